@@ -1,0 +1,7 @@
+---
+requires_ansible: ">=2.16.0"
+action_groups:
+  all:
+    - deployment_info
+    - instance_with_ports
+    - orphan_port_cleanup
