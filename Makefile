@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+WORKERS ?= 2
+BIN := $(abspath $(VENV))/bin
+READY := $(VENV)/requirements.txt
+# Runs a command with the lab up, and stops the lab afterwards unless it was running already.
+ON_LAB := $(BIN)/python -m tests.lab run --
+
+export PATH := $(BIN):$(PATH)
+
+.PHONY: venv pin lint unit integration test
+.NOTPARALLEL:
+
+venv: $(READY)
+
+# Bytecode is compiled now, since every module run would otherwise pay for it where Python may not write any.
+$(READY): tests/requirements.txt
+	test -x $(BIN)/uv || { $(PYTHON) -m venv $(VENV) && $(BIN)/python -m pip install --quiet --constraint $< uv; }
+	$(BIN)/uv pip sync --quiet --compile-bytecode --python $(BIN)/python $<
+	cp $< $@
+
+pin: $(READY)
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		tests/requirements.in --output-file tests/requirements.txt
+	$(BIN)/uv pip compile --quiet --python-version 3.11 --no-header --no-annotate \
+		tests/lab/requirements.in --output-file tests/lab/requirements.txt
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/ansible-lint </dev/null
+
+unit: $(READY)
+	$(BIN)/pytest tests/unit
+
+integration: $(READY)
+	$(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal tests/integration
+
+test: lint unit integration
