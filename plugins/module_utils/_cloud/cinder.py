@@ -1,0 +1,81 @@
+"""Cinder: volumes. Nothing here needs a microversion."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+from .._marks import DEPLOYMENT_KEY, MARK_KEY, Mark
+from .._parallel import SharedPoll
+from .records import Named, Quota, Volume, timestamp
+from .service import Service, segment
+from .transport import Json, Transport
+
+
+class Cinder(Service):
+    title = "Cinder"
+    catalog_type = "block-storage"
+    major_version = "3"
+
+    def __init__(self, transport: Transport) -> None:
+        super().__init__(transport)
+        self._polls: dict[str, SharedPoll[dict[str, Volume]]] = {}
+
+    def volumes(self, deployment: str | None = None) -> list[Volume]:
+        """The project's volumes, or at least those of one deployment. A cloud without Cinder has none."""
+        if not self.available:
+            return []
+        query = {"metadata": json.dumps({DEPLOYMENT_KEY: deployment}, ensure_ascii=False)} if deployment else {}
+        return [self._volume(raw) for raw in self.listing("/volumes/detail", "volumes", query)]
+
+    def volume(self, volume_id: str) -> Volume | None:
+        raw = self.get(f"/volumes/{segment(volume_id)}", "volume")
+        return self._volume(raw) if raw else None
+
+    def poll(self, mark: Mark) -> SharedPoll[dict[str, Volume]]:
+        name = mark.deployment
+        return self._polls.setdefault(name, SharedPoll(lambda: {volume.id: volume for volume in self.volumes(name)}))
+
+    def create_volume(self, body: Json) -> Volume:
+        return self._volume(self._part(self.request("POST", "/volumes", {"volume": body}), "volume"))
+
+    def set_metadata(self, volume_id: str, metadata: Mapping[str, str]) -> None:
+        self.request("POST", f"/volumes/{volume_id}/metadata", {"metadata": metadata}, repeatable=True)
+
+    def delete_volume(self, volume_id: str) -> None:
+        self.delete(f"/volumes/{volume_id}")
+
+    def types(self) -> list[Named]:
+        return [Named(id=raw["id"], name=raw["name"]) for raw in self.listing("/types", "volume_types")]
+
+    def quotas(self) -> dict[str, Quota]:
+        if not self.available:
+            return {}
+        limits = self._part(self.request("GET", "/limits"), "limits")["absolute"]
+        if "maxTotalVolumes" not in limits:
+            return {}
+        return {
+            "volumes": Quota(limits["totalVolumesUsed"], limits["maxTotalVolumes"]),
+            "gigabytes": Quota(limits["totalGigabytesUsed"], limits["maxTotalVolumeGigabytes"]),
+        }
+
+    def _volume(self, raw: Json) -> Volume:
+        metadata = raw.get("metadata") or {}
+        # We never clone, so a mark on a clone was copied there.
+        is_copy = raw.get("snapshot_id") or raw.get("source_volid") or metadata.get("src_backup_id")
+        return Volume(
+            id=raw["id"],
+            name=raw.get("name") or "",
+            project_id=raw.get("os-vol-tenant-attr:tenant_id") or self.project_id,
+            description=raw.get("description") or "",
+            mark=None if is_copy else Mark.parse(metadata.get(MARK_KEY)),
+            created=timestamp(raw.get("created_at")),
+            updated=timestamp(raw.get("updated_at") or raw.get("created_at")),
+            status=raw["status"],
+            size=raw["size"],
+            type=raw.get("volume_type") or "",
+            image_id=(raw.get("volume_image_metadata") or {}).get("image_id", ""),
+            multiattach=bool(raw.get("multiattach")),
+            server_ids=tuple(item["server_id"] for item in raw.get("attachments") or () if item.get("server_id")),
+            metadata=metadata,
+        )

@@ -1,0 +1,45 @@
+"""One project of one cloud."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from .._errors import CloudError
+from .._parallel import each
+from .cinder import Cinder
+from .glance import Glance
+from .login import Connection, Login
+from .neutron import Neutron
+from .nova import Nova
+from .records import Quota
+from .transport import Transport
+
+
+class Cloud:
+    def __init__(self, connection: Connection, *, read_only: bool) -> None:
+        self.transport = Transport(Login(connection), connection.concurrency, read_only=read_only)
+        self.project_id = self.transport.login.project_id
+        self.concurrency = connection.concurrency
+        self.neutron = Neutron(self.transport)
+        self.nova = Nova(self.transport)
+        self.cinder = Cinder(self.transport)
+        self.glance = Glance(self.transport)
+
+    def quotas(self, names: Collection[str] | None = None) -> dict[str, Quota]:
+        """Use and limit of at least the named quotas, or of all. Those that the cloud hides are left out."""
+        services: dict[Nova | Neutron | Cinder, set[str]] = {
+            self.nova: {"instances", "cores", "ram"},
+            self.neutron: {"ports", "floating_ips", "security_groups", "security_group_rules", "trunks"},
+            self.cinder: {"volumes", "gigabytes"},
+        }
+        asked = [service for service, own in services.items() if names is None or own.intersection(names)]
+        return {name: quota for quotas in each(_visible_quotas, asked) for name, quota in quotas.items()}
+
+
+def _visible_quotas(service: Nova | Neutron | Cinder) -> dict[str, Quota]:
+    try:
+        return service.quotas()
+    except CloudError as error:
+        if error.status not in {403, 404}:
+            raise
+        return {}

@@ -1,0 +1,161 @@
+"""Configuration, authentication and the catalog: the part that openstacksdk does for us."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any
+
+from ansible.module_utils.basic import missing_required_lib
+
+from .._budget import pause
+from .._errors import CloudError, PortkeeperError
+from .._inputs import Options, boolean, choice, integer, mapping, positive_duration, text
+
+OLDEST_SDK = (4, 0)
+DEFAULT_API_TIMEOUT = 60
+LOGIN_ATTEMPTS = 4
+
+# Each option with its aliases.
+CONNECTION_OPTIONS: dict[str, tuple[str, ...]] = {
+    "cloud": (),
+    "auth": (),
+    "auth_type": (),
+    "region_name": (),
+    "interface": ("endpoint_type",),
+    "validate_certs": ("verify",),
+    "ca_cert": ("cacert",),
+    "client_cert": ("cert",),
+    "client_key": ("key",),
+    "api_timeout": (),
+    "timeout": (),
+    "wait": (),
+    "concurrency": (),
+}
+
+_SECRET_KEY = re.compile(r"password|secret|passcode|token$")
+
+
+@dataclass(frozen=True)
+class Connection:
+    sdk_options: dict[str, Any] = field(repr=False)
+    timeout: float
+    concurrency: int
+
+
+def read_connection(options: Options) -> Connection:
+    cloud = options.get("cloud", lambda value: dict(value) if isinstance(value, Mapping) else {"cloud": text(value)})
+    given = {
+        "auth": options.get("auth", mapping),
+        "auth_type": options.get("auth_type", text),
+        "region_name": options.get("region_name", text),
+        "interface": options.get("interface", choice("public", "internal", "admin")),
+        "verify": options.get("validate_certs", boolean),
+        "cacert": options.get("ca_cert", _path),
+        "cert": options.get("client_cert", _path),
+        "key": options.get("client_key", _path),
+        "api_timeout": options.get("api_timeout", positive_duration),
+    }
+    return Connection(
+        sdk_options={**(cloud or {}), **{key: value for key, value in given.items() if value is not None}},
+        timeout=options.get("timeout", positive_duration, 900.0),
+        concurrency=options.get("concurrency", integer(1, 100), 8),
+    )
+
+
+def _path(value: Any) -> str:
+    return text(value, 4096)
+
+
+class Login:
+    """An authenticated keystoneauth session, scoped to one project."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._secrets = set(_secrets_in(connection.sdk_options))
+        get_cloud_region = _import_sdk()
+        try:
+            self._region = get_cloud_region(app_name="portkeeper", **connection.sdk_options)
+            self.session = self._region.get_session()
+        except Exception as error:  # noqa: BLE001 - bad settings surface as KeyError, TypeError, YAMLError and more
+            hint = "give cloud or auth, or set OS_CLOUD or OS_AUTH_URL"
+            raise CloudError(self.redact(f"cloud: the settings are not usable ({hint}): {error}")) from None
+        self._secrets.update(_secrets_in(self._region.config))
+        self.session.timeout = self.api_timeout = float(self.session.timeout or DEFAULT_API_TIMEOUT)
+        for adapter in self.session.session.adapters.values():
+            adapter.__setstate__({**adapter.__getstate__(), "_pool_maxsize": connection.concurrency})
+        self.project_id = self._log_in()
+
+    def _log_in(self) -> str:
+        from keystoneauth1 import exceptions
+
+        for attempt in range(1, LOGIN_ATTEMPTS + 1):
+            try:
+                project_id = self.session.get_project_id()
+                break
+            except (exceptions.ClientException, OSError) as error:
+                status = getattr(error, "http_status", None)
+                if status == 401:
+                    raise CloudError("auth: Keystone refused the credentials (HTTP 401)", status) from None
+                passing = not isinstance(error, (exceptions.SSLError, OSError)) and (status or 500) in {
+                    429,
+                    *range(500, 600),
+                }
+                if not passing or attempt == LOGIN_ATTEMPTS:
+                    address = self._region.config.get("auth", {}).get("auth_url")
+                    raise CloudError(self.redact(f"cloud: cannot log in at {address}: {root_cause(error)}")) from None
+                pause(min(getattr(error, "retry_after", 0) or attempt / 2, 60), "logging in")
+        if not project_id:
+            raise CloudError("auth: the credentials are not scoped to a project; give project_name or project_id")
+        return str(project_id)
+
+    def endpoint(self, service_type: str, major_version: str | None) -> str | None:
+        """The service's URL, or None if the catalog has no such service."""
+        from keystoneauth1 import exceptions
+
+        bounds = (major_version, f"{major_version}.latest") if major_version else ()
+        try:
+            url = self._region.get_session_endpoint(service_type, *bounds)
+        except exceptions.ClientException as error:
+            raise CloudError(self.redact(f"cannot find the {service_type} endpoint: {root_cause(error)}")) from None
+        return str(url).rstrip("/") if url else None
+
+    def keep_secret(self, secret: str) -> None:
+        self._secrets.add(secret)
+
+    def redact(self, message: str) -> str:
+        """Services quote requests in their errors."""
+        for secret in sorted(self._secrets.copy(), key=len, reverse=True):
+            message = message.replace(secret, "********")
+        return message
+
+
+def root_cause(error: BaseException) -> str:
+    """The innermost message, without the wrapping of keystoneauth, requests and urllib3."""
+    while error.__context__ and not getattr(error, "http_status", None):
+        error = error.__context__
+    return " ".join(str(error).split())[:300] or type(error).__name__
+
+
+def _secrets_in(settings: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _secrets_in(value)
+        elif value and _SECRET_KEY.search(str(key)):
+            yield str(value)
+
+
+def _import_sdk() -> Any:
+    wanted = "openstacksdk>=" + ".".join(map(str, OLDEST_SDK))
+    try:
+        version = metadata.version("openstacksdk")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_SDK:
+            raise PortkeeperError(f"openstacksdk {version} is too old; install {wanted}")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            from openstack.config import get_cloud_region
+    except ImportError:
+        raise PortkeeperError(missing_required_lib(wanted)) from None
+    return get_cloud_region

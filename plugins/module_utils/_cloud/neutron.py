@@ -1,0 +1,277 @@
+"""Neutron: ports, floating IPs, trunks, security groups, and what they refer to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import asdict, fields
+from sys import intern
+from typing import Any, Generic, TypeVar
+
+from .._errors import CloudError
+from .._marks import Mark
+from .._parallel import Once
+from .records import (
+    AddressPair,
+    FixedIp,
+    FloatingIp,
+    Named,
+    Network,
+    Port,
+    Quota,
+    Resource,
+    Rule,
+    SecurityGroup,
+    Subnet,
+    Subport,
+    Trunk,
+    timestamp,
+)
+from .service import Service, is_uuid, segment
+from .transport import Json, Transport
+
+R = TypeVar("R")
+
+REQUIRED_EXTENSIONS = ("standard-attr-description", "standard-attr-timestamp")
+RULES_PER_REQUEST = 100
+_QUOTA_NAMES = {
+    "port": "ports",
+    "floatingip": "floating_ips",
+    "security_group": "security_groups",
+    "security_group_rule": "security_group_rules",
+    "trunk": "trunks",
+}
+_RULE_FIELDS = [known.name for known in fields(Rule)]
+_PORT_FIELDS = (
+    "id name project_id description tags created_at updated_at revision_number network_id device_id device_owner "
+    "status mac_address fixed_ips security_groups allowed_address_pairs port_security_enabled qos_policy_id dns_name "
+    "binding:vnic_type binding:profile"
+)
+
+
+class Table(Generic[R]):
+    """One kind of Neutron resource."""
+
+    def __init__(
+        self, neutron: Neutron, path: str, read: Callable[[Json], R], extension: str | None = None, only: str = ""
+    ) -> None:
+        self._neutron, self.path, self._read, self._extension = neutron, path, read, extension
+        self._plural = path.rpartition("/")[2].replace("-", "_")
+        self._singular = self._plural.removesuffix("s")
+        self._fields = {"fields": only.split()} if only else {}
+
+    def visible(self, **filters: Any) -> list[R]:
+        """What the token can see, in any project. A cloud without the extension has none."""
+        if self._extension and not self._neutron.supports(self._extension):
+            return []
+        return [self._read(item) for item in self._neutron.listing(self.path, self._plural, filters | self._fields)]
+
+    def owned(self, **filters: Any) -> list[R]:
+        return self.visible(project_id=self._neutron.project_id, **filters)
+
+    def called(self, references: Collection[str], **filters: Any) -> list[R]:
+        """Those with one of these names or IDs, and perhaps more: a database may ignore case."""
+        by_id = self.visible(id=[reference for reference in references if is_uuid(reference)], **filters)
+        found = {getattr(item, "id", None) for item in by_id}
+        return by_id + self.visible(name=[reference for reference in references if reference not in found], **filters)
+
+    def create(self, body: Json) -> R:
+        return self._read(self._neutron.request("POST", self.path, {self._singular: body})[self._singular])
+
+    def create_all(self, bodies: Sequence[Json]) -> list[R]:
+        """All or nothing. The reply is in the order of the request."""
+        reply = self._neutron.request("POST", self.path, {self._plural: bodies})
+        return [self._read(item) for item in reply[self._plural]]
+
+    def update(self, resource_id: str, body: Json, revision: int | None = None) -> R:
+        path = f"{self.path}/{segment(resource_id)}"
+        reply = self._neutron.request("PUT", path, {self._singular: body}, headers=_if_match(revision))
+        return self._read(reply[self._singular])
+
+    def delete(self, resource_id: str, revision: int | None = None) -> None:
+        self._neutron.delete(f"{self.path}/{segment(resource_id)}", _if_match(revision))
+
+
+class Neutron(Service):
+    title = "Neutron"
+    catalog_type = "network"
+    version_path = "/v2.0"
+
+    def __init__(self, transport: Transport) -> None:
+        super().__init__(transport)
+        self.extensions = Once(self._read_extensions)
+        self.ports = Table(self, "/ports", _port, only=_PORT_FIELDS)
+        self.floating_ips = Table(self, "/floatingips", _floating_ip, "router")
+        self.trunks = Table(self, "/trunks", _trunk, "trunk")
+        self.groups = Table(self, "/security-groups", _group, "security-group")
+        self.rules = Table(self, "/security-group-rules", _rule, "security-group")
+        self.networks = Table(self, "/networks", self._network)
+        self.subnets = Table(self, "/subnets", _subnet)
+        self.qos_policies = Table(self, "/qos/policies", self._qos_policy, "qos")
+
+    def _read_extensions(self) -> frozenset[str]:
+        aliases = frozenset(extension["alias"] for extension in self.listing("/extensions", "extensions"))
+        if missing := [alias for alias in REQUIRED_EXTENSIONS if alias not in aliases]:
+            raise CloudError(f"Neutron lacks the extension {' and '.join(missing)}, without which nothing is provable")
+        return aliases
+
+    def supports(self, extension: str) -> bool:
+        return extension in self.extensions()
+
+    def table_of(self, resource: Resource) -> Table[Any]:
+        tables: dict[type, Table[Any]] = {
+            Port: self.ports,
+            FloatingIp: self.floating_ips,
+            Trunk: self.trunks,
+            SecurityGroup: self.groups,
+        }
+        return tables[type(resource)]
+
+    def ports_in_groups(self, group_ids: Collection[str]) -> list[Port]:
+        """In any project that the token can see."""
+        if not group_ids:
+            return []
+        filters = {"security_groups": list(group_ids)} if self.supports("port-security-groups-filtering") else {}
+        wanted = set(group_ids)
+        return [port for port in self.ports.visible(**filters) if wanted.intersection(port.security_groups)]
+
+    def groups_shared_with_others(self, group_ids: Iterable[str]) -> set[str]:
+        """A group's own `shared` tells only whether it is shared with the caller."""
+        if not self.supports("rbac-security-groups"):
+            return set()
+        policies = self.listing("/rbac-policies", "rbac_policies", {"object_id": list(group_ids)})
+        return {
+            policy["object_id"]
+            for policy in policies
+            if policy.get("target_project", policy.get("target_tenant")) != self.project_id
+        }
+
+    def add_rules(self, group_id: str, rules: Sequence[Rule]) -> list[Rule]:
+        bodies = [
+            {
+                **{key: value for key, value in asdict(rule).items() if value not in {None, ""}},
+                "security_group_id": group_id,
+            }
+            for rule in rules
+        ]
+        starts = range(0, len(bodies), RULES_PER_REQUEST)
+        return [rule for start in starts for rule in self.rules.create_all(bodies[start : start + RULES_PER_REQUEST])]
+
+    def default_rules(self) -> list[Rule]:
+        """The rules that a new group starts with. In them, the remote group PARENT is the group itself."""
+        if self.supports("security-groups-default-rules"):
+            try:
+                templates = self.listing("/default-security-group-rules", "default_security_group_rules")
+            except CloudError as error:
+                if error.status != 403:
+                    raise
+            else:
+                # A policy that hides the templates gives an empty list.
+                if templates:
+                    return [_rule({**rule, "id": ""}) for rule in templates if rule["used_in_non_default_sg"]]
+        return [Rule(direction="egress", ethertype=ethertype) for ethertype in ("IPv4", "IPv6")]
+
+    def retag(self, resource: Resource, add: Iterable[str], remove: Iterable[str]) -> None:
+        """One tag at a time, so that tags which others add meanwhile survive."""
+        path = f"{self.table_of(resource).path}/{resource.id}/tags/"
+        for tag in add:
+            self.request("PUT", path + segment(tag))
+        for tag in remove:
+            self.delete(path + segment(tag))
+
+    def edit_subports(self, trunk_id: str, add: Sequence[Subport], remove: Sequence[str]) -> None:
+        changes = {"remove": [{"port_id": port_id} for port_id in remove], "add": [item._asdict() for item in add]}
+        for action, subports in changes.items():
+            if subports:
+                self.request("PUT", f"/trunks/{trunk_id}/{action}_subports", {"sub_ports": subports}, repeatable=False)
+
+    def quotas(self) -> dict[str, Quota]:
+        if not self.supports("quota_details"):
+            return {}
+        details = self.request("GET", f"/quotas/{self.project_id}/details")["quota"]
+        return {
+            name: Quota(details[key]["used"] + details[key].get("reserved", 0), details[key]["limit"])
+            for key, name in _QUOTA_NAMES.items()
+            if key in details
+        }
+
+    def _network(self, raw: Json) -> Network:
+        external = bool(raw.get("router:external"))
+        return Network(
+            id=raw["id"],
+            name=raw["name"],
+            usable=external or raw["shared"] or raw.get("project_id") == self.project_id,
+            external=external,
+            port_security_enabled=raw.get("port_security_enabled", True),
+        )
+
+    def _qos_policy(self, raw: Json) -> Named:
+        return Named(id=raw["id"], name=raw["name"], usable=raw["shared"] or raw.get("project_id") == self.project_id)
+
+
+def _if_match(revision: int | None) -> dict[str, str]:
+    return {} if revision is None else {"If-Match": f"revision_number={revision}"}
+
+
+def _common(raw: Json) -> dict[str, Any]:
+    return {
+        "id": raw["id"],
+        "name": raw.get("name") or raw.get("floating_ip_address") or "",
+        "project_id": intern(raw.get("project_id") or ""),
+        "description": raw.get("description") or "",
+        "mark": Mark.parse(raw.get("description")),
+        "tags": tuple(sorted(raw.get("tags") or ())),
+        "created": timestamp(raw.get("created_at")),
+        "updated": timestamp(raw.get("updated_at") or raw.get("created_at")),
+        "revision": raw.get("revision_number"),
+    }
+
+
+def _port(raw: Json) -> Port:
+    pairs = raw.get("allowed_address_pairs") or ()
+    return Port(
+        **_common(raw),
+        network_id=intern(raw["network_id"]),
+        device_id=raw["device_id"] or "",
+        device_owner=raw["device_owner"] or "",
+        status=raw["status"],
+        mac_address=raw["mac_address"],
+        fixed_ips=tuple(sorted(FixedIp(ip["subnet_id"], ip["ip_address"]) for ip in raw["fixed_ips"])),
+        security_groups=tuple(sorted(raw.get("security_groups") or ())),
+        address_pairs=tuple(sorted(AddressPair(pair["ip_address"], pair["mac_address"]) for pair in pairs)),
+        port_security_enabled=raw.get("port_security_enabled"),
+        qos_policy_id=raw.get("qos_policy_id"),
+        dns_name=raw.get("dns_name") or "",
+        vnic_type=raw.get("binding:vnic_type") or "normal",
+        binding_profile=raw.get("binding:profile"),
+    )
+
+
+def _floating_ip(raw: Json) -> FloatingIp:
+    return FloatingIp(
+        **_common(raw),
+        network_id=raw["floating_network_id"],
+        port_id=raw["port_id"],
+        fixed_address=raw["fixed_ip_address"],
+        forwards_ports=bool(raw.get("port_forwardings")),
+    )
+
+
+def _trunk(raw: Json) -> Trunk:
+    subports = (
+        Subport(item["port_id"], item["segmentation_type"], item["segmentation_id"]) for item in raw["sub_ports"]
+    )
+    return Trunk(**_common(raw), port_id=raw["port_id"], subports=tuple(sorted(subports)))
+
+
+def _rule(raw: Json) -> Rule:
+    return Rule(**{name: raw[name] for name in _RULE_FIELDS if name in raw})
+
+
+def _group(raw: Json) -> SecurityGroup:
+    rules = tuple(map(_rule, raw.get("security_group_rules") or ()))
+    return SecurityGroup(**_common(raw), rules=rules, shared=bool(raw.get("shared")))
+
+
+def _subnet(raw: Json) -> Subnet:
+    automatic = bool({raw.get("ipv6_address_mode"), raw.get("ipv6_ra_mode")} & {"slaac", "dhcpv6-stateless"})
+    return Subnet(id=raw["id"], name=raw["name"], network_id=raw["network_id"], cidr=raw["cidr"], automatic=automatic)

@@ -1,0 +1,168 @@
+"""Nova: servers, and what a boot request refers to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from .._errors import CloudError, NoAnswer
+from .._marks import MARK_KEY, Manifest, Mark
+from .._parallel import Once, SharedPoll
+from .records import Flavor, Named, Quota, Server, timestamp
+from .service import Service, segment
+from .transport import Json, Transport
+
+# 2.52 sets tags in the create request. 2.69 shows the servers of a cell that is down.
+OLDEST_MICROVERSION = 52
+PREFERRED_MICROVERSION = 69
+
+
+@dataclass(frozen=True)
+class Roster:
+    """The names of the project's servers, by ID."""
+
+    names: dict[str, str]
+    cell_down: bool
+
+
+class Nova(Service):
+    title = "Nova"
+    catalog_type = "compute"
+    major_version = "2"
+
+    def __init__(self, transport: Transport) -> None:
+        super().__init__(transport)
+        self.microversion = Once(self._agree_microversion)
+        self._polls: dict[str, SharedPoll[dict[str, Server]]] = {}
+
+    def _agree_microversion(self) -> int:
+        root = re.sub(r"(/v2(\.1)?)/[^/]+$", r"\1", self.url)
+        reply, _ = self._transport.send(self.title, "GET", root + "/", None, {}, repeatable=True)
+        highest = self._part(reply, "version").get("version") or "2.0"
+        minor = int(highest.partition(".")[2])
+        if minor < OLDEST_MICROVERSION:
+            raise CloudError(f"Nova offers microversions up to {highest}, and 2.{OLDEST_MICROVERSION} is needed")
+        return min(minor, PREFERRED_MICROVERSION)
+
+    def headers(self) -> dict[str, str]:
+        version = f"2.{self.microversion()}"
+        return {"OpenStack-API-Version": f"compute {version}", "X-OpenStack-Nova-API-Version": version}
+
+    def servers(self, tag: str | None = None) -> list[Server]:
+        """Soft-deleted servers are not listed. A down cell's have status UNKNOWN, or with `tag`, are left out."""
+        return [_server(raw) for raw in self.listing("/servers/detail", "servers", {"tags": tag} if tag else {})]
+
+    def roster(self) -> Roster:
+        listed = self.listing("/servers", "servers")
+        return Roster(
+            names={raw["id"]: raw["name"] for raw in listed if "name" in raw},
+            cell_down=any("name" not in raw for raw in listed),
+        )
+
+    def server(self, server_id: str) -> Server | None:
+        """None only on Nova's own 404."""
+        raw = self.get(f"/servers/{segment(server_id)}", "server")
+        return _server(raw) if raw else None
+
+    def poll(self, mark: Mark) -> SharedPoll[dict[str, Server]]:
+        """The deployment's servers by ID, shared by everyone who waits for one of them."""
+        tag = mark.server_tag
+        return self._polls.setdefault(tag, SharedPoll(lambda: {server.id: server for server in self.servers(tag)}))
+
+    def create_server(self, body: Json, scheduler_hints: Json) -> str:
+        """Return only the ID: the reply also holds the administrator's password."""
+        if user_data := body.get("user_data"):
+            self._transport.login.keep_secret(user_data)
+        hints = {"os:scheduler_hints": scheduler_hints} if scheduler_hints else {}
+        return str(self._part(self.request("POST", "/servers", {"server": body, **hints}), "server")["id"])
+
+    def delete_server(self, server_id: str) -> None:
+        self.delete(f"/servers/{server_id}")
+
+    def reclaim(self, server_id: str) -> None:
+        """Finish deleting a soft-deleted server."""
+        self.request("POST", f"/servers/{server_id}/action", {"forceDelete": None}, repeatable=True)
+
+    def describe(self, server_id: str, description: str) -> None:
+        self.request("PUT", f"/servers/{server_id}", {"server": {"description": description}})
+
+    def set_metadata(self, server_id: str, metadata: Mapping[str, str]) -> None:
+        self.request("POST", f"/servers/{server_id}/metadata", {"metadata": metadata}, repeatable=True)
+
+    def delete_metadata(self, server_id: str, keys: Iterable[str]) -> None:
+        for key in keys:
+            self.delete(f"/servers/{server_id}/metadata/{segment(key)}")
+
+    def retag(self, server_id: str, add: Iterable[str], remove: Iterable[str]) -> None:
+        for tag in add:
+            self.request("PUT", f"/servers/{server_id}/tags/{segment(tag)}")
+        for tag in remove:
+            self.delete(f"/servers/{server_id}/tags/{segment(tag)}")
+
+    def attach_port(self, server_id: str, port_id: str) -> None:
+        self.request("POST", f"/servers/{server_id}/os-interface", {"interfaceAttachment": {"port_id": port_id}})
+
+    def detach_port(self, server_id: str, port_id: str) -> None:
+        self.delete(f"/servers/{server_id}/os-interface/{port_id}")
+
+    def attach_volume(self, server_id: str, volume_id: str) -> None:
+        path = f"/servers/{server_id}/os-volume_attachments"
+        self.request("POST", path, {"volumeAttachment": {"volumeId": volume_id}})
+
+    def detach_volume(self, server_id: str, volume_id: str) -> None:
+        self.delete(f"/servers/{server_id}/os-volume_attachments/{volume_id}")
+
+    def flavors(self) -> list[Flavor]:
+        listed = self.listing("/flavors/detail", "flavors")
+        return [Flavor(id=raw["id"], name=raw["name"], vcpus=raw["vcpus"], ram=raw["ram"]) for raw in listed]
+
+    def key_pairs(self) -> list[Named]:
+        names = (raw["keypair"]["name"] for raw in self.listing("/os-keypairs", "keypairs"))
+        return [Named(id=name, name=name) for name in names]
+
+    def server_groups(self) -> list[Named]:
+        return [Named(id=raw["id"], name=raw["name"]) for raw in self.listing("/os-server-groups", "server_groups")]
+
+    def zones(self) -> list[Named]:
+        names = (raw["zoneName"] for raw in self.listing("/os-availability-zone", "availabilityZoneInfo"))
+        return [Named(id=name, name=name) for name in names]
+
+    def quotas(self) -> dict[str, Quota]:
+        limits = self._part(self.request("GET", "/limits"), "limits")["absolute"]
+        return {
+            "instances": Quota(limits["totalInstancesUsed"], limits["maxTotalInstances"]),
+            "cores": Quota(limits["totalCoresUsed"], limits["maxTotalCores"]),
+            "ram": Quota(limits["totalRAMUsed"], limits["maxTotalRAMSize"]),
+        }
+
+
+def _server(raw: Json) -> Server:
+    if "status" not in raw:
+        raise NoAnswer("Nova sent a server without a status")
+    metadata = raw.get("metadata") or {}
+    mark = Mark.parse(metadata.get(MARK_KEY))
+    return Server(
+        id=raw["id"],
+        name=raw.get("name") or "",
+        project_id=raw.get("tenant_id") or "",
+        description=raw.get("description") or "",
+        mark=mark if mark and mark.instance else None,
+        tags=tuple(sorted(raw.get("tags") or ())),
+        created=timestamp(raw.get("created")),
+        updated=timestamp(raw.get("updated")),
+        status=raw["status"],
+        task_state=raw.get("OS-EXT-STS:task_state"),
+        # An older cloud's policy may hide the field, and then the server may have run.
+        launched=bool(raw.get("OS-SRV-USG:launched_at", True)),
+        locked=bool(raw.get("locked")),
+        fault=" ".join((raw.get("fault") or {}).get("message", "").split()),
+        metadata=metadata,
+        manifest=Manifest.read(metadata),
+        image_id=(raw.get("image") or {}).get("id", ""),
+        flavor_name=(raw.get("flavor") or {}).get("original_name", ""),
+        key_name=raw.get("key_name"),
+        availability_zone=raw.get("OS-EXT-AZ:availability_zone") or "",
+        config_drive=bool(raw.get("config_drive")),
+        volume_ids=tuple(volume["id"] for volume in raw.get("os-extended-volumes:volumes_attached") or ()),
+    )

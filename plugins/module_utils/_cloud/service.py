@@ -1,0 +1,160 @@
+"""One service's API: its URL, its clock, and listings that are whole or fail."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+from .._errors import CloudError, NoAnswer, NotFound
+from .._parallel import Once, each
+from .transport import Json, Transport
+
+# Common web servers refuse a request line of more than 8 KiB.
+MAX_FILTER_LENGTH = 6000
+LISTING_ATTEMPTS = 3
+
+Query = Mapping[str, Any]
+
+
+def segment(value: str) -> str:
+    return quote(value, safe="")
+
+
+def is_uuid(value: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", value, re.IGNORECASE))
+
+
+class Service:
+    title: str
+    catalog_type: str
+    # Asked of version discovery, which sends a request only if the catalog's URL names no version.
+    major_version: str | None = None
+    # Appended to the catalog's URL instead, where that URL never names one.
+    version_path = ""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self.project_id = transport.login.project_id
+        self._catalog_url = Once(lambda: transport.login.endpoint(self.catalog_type, self.major_version))
+        self._clock_offset = time.time() - time.monotonic()
+
+    @property
+    def available(self) -> bool:
+        return self._catalog_url() is not None
+
+    @property
+    def url(self) -> str:
+        url = self._catalog_url()
+        if url is None:
+            raise CloudError(f"the cloud has no {self.title} ({self.catalog_type}) in this region and interface")
+        return url.removesuffix(self.version_path) + self.version_path
+
+    def now(self) -> float:
+        """The time by this service's clock, as of its last reply's Date."""
+        return time.monotonic() + self._clock_offset
+
+    def headers(self) -> dict[str, str]:
+        return {}
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        repeatable: bool | None = None,
+    ) -> Json:
+        reply, date = self._transport.send(
+            self.title,
+            method,
+            self.url + path,
+            body,
+            {**self.headers(), **(headers or {})},
+            repeatable=method != "POST" if repeatable is None else repeatable,
+        )
+        if date:
+            self._clock_offset = date - time.monotonic()
+        return reply
+
+    def get(self, path: str, key: str) -> Json | None:
+        """The resource, or None on the service's own 404."""
+        try:
+            found: Json = self._part(self.request("GET", path), key)
+        except NotFound:
+            return None
+        return found
+
+    def delete(self, path: str, headers: Mapping[str, str] | None = None) -> None:
+        try:
+            self.request("DELETE", path, headers=headers)
+        except NotFound:
+            return
+
+    def listing(self, path: str, key: str, query: Query | None = None) -> list[Json]:
+        """Every item of every page. A list as a filter matches any of its values, so an empty one matches none."""
+        query = dict(query or {})
+        lists = [name for name, value in query.items() if isinstance(value, list) and name != "fields"]
+        if not lists:
+            return self._all_pages(path, key, query)
+        if not all(query[name] for name in lists):
+            return []
+        longest = max(lists, key=lambda name: len(query[name]))
+        batches = each(
+            lambda values: self._all_pages(path, key, {**query, longest: values}), _batches(longest, query[longest])
+        )
+        return list({item["id"]: item for batch in batches for item in batch}.values())
+
+    def _all_pages(self, path: str, key: str, query: Query) -> list[Json]:
+        items: list[Json] = []
+        page: dict[str, str] = {}
+        markers: set[str] = set()
+        restarts = 0
+        while True:
+            encoded = urlencode({**query, **page}, doseq=True)
+            try:
+                reply = self.request("GET", f"{path}?{encoded}" if encoded else path)
+            except CloudError as error:
+                restarts += 1
+                if not page or error.status not in {400, 404} or restarts == LISTING_ATTEMPTS:
+                    raise
+                # The item that marked our place was deleted between two pages.
+                items, page, markers = [], {}, set()
+                continue
+            items += self._part(reply, key)
+            page = _next_page(reply, key)
+            if not page:
+                return items
+            if "marker" not in page or page["marker"] in markers:
+                raise CloudError(f"{self.title} sent a page of {key} that does not lead to the next one")
+            markers.add(page["marker"])
+
+    def _part(self, reply: Json, key: str) -> Any:
+        if key not in reply:
+            raise NoAnswer(f"{self.title} sent a reply without {key}")
+        return reply[key]
+
+
+def _next_page(reply: Json, key: str) -> dict[str, str]:
+    """Only the position is taken from a link: behind a proxy, its host is often one that clients cannot reach."""
+    links = [link["href"] for link in reply.get(f"{key}_links") or () if link.get("rel") == "next"]
+    href = links[0] if links else reply.get("next")
+    if not href:
+        return {}
+    return {name: value for name, value in parse_qsl(urlsplit(href).query) if name in {"marker", "limit"}} or {"": ""}
+
+
+def _batches(name: str, values: Sequence[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    length = 0
+    for value in dict.fromkeys(values):
+        size = len(urlencode({name: value})) + 1
+        if batch and length + size > MAX_FILTER_LENGTH:
+            yield batch
+            batch, length = [], 0
+        batch.append(value)
+        length += size
+    yield batch

@@ -1,0 +1,123 @@
+"""Sends requests: timeouts, retries, rate limits, and the cloud's clock."""
+
+from __future__ import annotations
+
+import random
+import threading
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from .._budget import pause, seconds_left
+from .._errors import CloudError, Conflict, NoAnswer, NotFound, Stopped
+from .login import Login, root_cause
+
+Json = dict[str, Any]
+
+ATTEMPTS = 6
+MAX_RETRY_AFTER = 60
+SHORTEST_TIMEOUT = 2
+
+
+class _SlowDown(CloudError):
+    """The request was turned away unprocessed, so even a create may be sent again."""
+
+
+class Transport:
+    def __init__(self, login: Login, concurrency: int, *, read_only: bool) -> None:
+        self.login = login
+        self._read_only = read_only
+        self._in_flight = threading.Semaphore(concurrency)
+        self._quiet_until = 0.0
+
+    def send(
+        self, service: str, method: str, url: str, body: object, headers: Mapping[str, str], *, repeatable: bool
+    ) -> tuple[Json, float | None]:
+        """Return the reply and its Date. Only a `repeatable` request is sent again when it got no answer."""
+        if self._read_only and method != "GET":
+            raise AssertionError(f"check mode tried to send {method} {url}")
+        failures = refusals = 0
+        failure: CloudError | None = None
+        while True:
+            try:
+                if failures:
+                    pause(0.25 * 2**failures * random.uniform(0.5, 1), f"retrying a request to {service}")
+                return self._exchange(service, method, url, body, headers)
+            except _SlowDown as error:
+                failure, refusals = error, refusals + 1
+                self._be_quiet_for(min(0.25 * 2**refusals, 15) if refusals < 10 else 15)
+            except NoAnswer as error:
+                failure, failures = error, failures + 1
+                if not repeatable or failures == ATTEMPTS:
+                    raise
+            except Stopped as stop:
+                raise Stopped(f"{stop}; before that, {failure}") if failure else stop from None
+
+    def _be_quiet_for(self, seconds: float) -> None:
+        """A rate limit is on the project, so every thread waits."""
+        self._quiet_until = max(self._quiet_until, time.monotonic() + seconds)
+
+    def _exchange(
+        self, service: str, method: str, url: str, body: object, headers: Mapping[str, str]
+    ) -> tuple[Json, float | None]:
+        from keystoneauth1.exceptions import ClientException
+
+        doing = f"calling {service}"
+        with self._in_flight:
+            while (quiet := self._quiet_until - time.monotonic()) > 0:
+                pause(quiet, f"waiting for the rate limit of {service}")
+            timeout = min(self.login.api_timeout, max(seconds_left(doing), SHORTEST_TIMEOUT))
+            try:
+                # The session renews an expired token by itself. Its own retries would repeat creates.
+                reply = self.login.session.request(
+                    url,
+                    method,
+                    json=body,
+                    headers={"Accept": "application/json", **headers},
+                    timeout=timeout,
+                    connect_retries=0,
+                    raise_exc=False,
+                    log=False,
+                )
+            except ClientException as error:
+                raise NoAnswer(self.login.redact(f"{service} did not answer: {root_cause(error)}")) from None
+            date = _timestamp(reply.headers.get("Date"))
+            if reply.status_code in {413, 429, 503} and (asked := reply.headers.get("Retry-After", "").strip()):
+                delay = float(asked) if asked.isdigit() else (_timestamp(asked) or 0) - (date or time.time())
+                self._be_quiet_for(min(delay, MAX_RETRY_AFTER))
+        try:
+            content = reply.json() if reply.content else {}
+        except ValueError:
+            content = None
+        if reply.status_code >= 300:
+            self.login.keep_secret(reply.request.headers.get("X-Auth-Token") or "X-Auth-Token")
+            raise self._refusal(service, reply.status_code, reply.reason, content)
+        # Nova answers some actions in plain text, with 202.
+        if (
+            reply.status_code in {200, 201}
+            and method in {"GET", "POST"}
+            and not (content and isinstance(content, dict))
+        ):
+            raise NoAnswer(f"{service} sent a reply that is not its JSON (HTTP {reply.status_code})")
+        return content if isinstance(content, dict) else {}, date
+
+    def _refusal(self, service: str, status: int, reason: str, content: object) -> CloudError:
+        fault = content if isinstance(content, dict) else {}
+        details = next((value for value in (*fault.values(), fault) if isinstance(value, dict)), {})
+        cause = " ".join(self.login.redact(str(details.get("message") or reason)).split())[:600]
+        message = f"{service} answered {status}: {cause}"
+        if status == 429:
+            return _SlowDown(message, status)
+        if status >= 500 or status == 408:
+            return NoAnswer(message, status)
+        if status == 404 and fault.keys() & {"itemNotFound", "NeutronError"}:
+            return NotFound(message, status)
+        if status in {409, 412} and details.get("type") != "OverQuota":
+            return Conflict(message, status)
+        return CloudError(message, status)
+
+
+def _timestamp(http_date: str | None) -> float | None:
+    parsed = parsedate_tz(http_date or "")
+    return float(mktime_tz(parsed)) if parsed else None
