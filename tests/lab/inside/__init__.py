@@ -1,0 +1,1 @@
+"""The half of the lab that runs in the services' own environment and processes."""
