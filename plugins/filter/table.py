@@ -1,0 +1,68 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Aligned text tables for the roles' summaries."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: table
+short_description: Lay out a list of mappings as lines of aligned text
+version_added: 1.0.0
+author: The portkeeper maintainers
+description:
+  - Gives a heading and one line per row. As the C(msg) of M(ansible.builtin.debug), each prints on a line of its own.
+  - A missing or empty value shows as V(-), and a list as its items between commas.
+  - Line breaks and other control characters in a value become spaces.
+positional: columns, limit
+options:
+  _input:
+    description: The rows.
+    type: list
+    elements: dict
+    required: true
+  columns:
+    description: The keys to show, in order. In capitals, they are also the headings.
+    type: list
+    elements: str
+    required: true
+  limit:
+    description: How many rows to show. A last line counts the rest.
+    type: int
+    default: 50
+"""
+
+EXAMPLES = r"""
+- name: Show what a cleanup deleted
+  ansible.builtin.debug:
+    msg: "{{ cleanup.deleted | portkeeper.openstack.table(['kind', 'name', 'reason'], limit=20) }}"
+"""
+
+RETURN = r"""
+_value:
+  description: The lines. With no rows there are none.
+  type: list
+  elements: str
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+
+def table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], limit: int = 50) -> list[str]:
+    rows = list(rows)
+    if not rows:
+        return []
+    cells = [[column.upper() for column in columns]]
+    cells += [[_cell(row.get(column)) for column in columns] for row in rows[:limit]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
+    return [*lines, f"and {len(rows) - limit} more"] if len(rows) > limit else lines
+
+
+def _cell(value: object) -> str:
+    shown = ", ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+    return "".join(character if character.isprintable() else " " for character in shown) or "-"
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., list[str]]]:
+        return {"table": table}

@@ -1,0 +1,42 @@
+"""Heat: which stacks exist, and what they own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._parallel import each
+from .service import Service, segment
+from .transport import Json
+
+# Heat lowers this to the deepest nesting that it allows.
+_EVERY_LEVEL = 100
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stack:
+    """A stack with all that is nested in it."""
+
+    name: str
+    resource_names: frozenset[str] = frozenset()
+    resource_ids: frozenset[str] = frozenset()
+
+
+class Heat(Service):
+    title = "Heat"
+    catalog_type = "orchestration"
+
+    def stacks(self) -> list[Stack] | None:
+        """The project's stacks that are not deleted, failed and hidden ones too. None if the cloud has no Heat."""
+        if not self.available:
+            return None
+        listed = self.listing("/stacks", "stacks", {"show_hidden": "true", "tenant": self.project_id})
+        return each(self._stack, listed)
+
+    def _stack(self, raw: Json) -> Stack:
+        path = f"/stacks/{segment(raw['stack_name'])}/{segment(raw['id'])}/resources"
+        resources = self.listing(path, "resources", {"nested_depth": _EVERY_LEVEL})
+        return Stack(
+            name=raw["stack_name"],
+            resource_names=frozenset(resource["resource_name"] for resource in resources),
+            resource_ids=frozenset(filter(None, (resource.get("physical_resource_id") for resource in resources))),
+        )

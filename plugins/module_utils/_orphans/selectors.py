@@ -1,0 +1,153 @@
+"""The entries of `select` and `exclude`: reading them, resolving their names, and matching."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import translate
+from ipaddress import ip_address, ip_network
+from typing import Any, TypeVar
+
+from .._cloud.records import FloatingIp, Named, Network, Port, Resource, SecurityGroup, Subnet, Trunk, Volume
+from .._inputs import Options, boolean, choice, text
+from .recognisers.registry import TOOLS, is_made_by
+
+KINDS = tuple(kind.kind for kind in (Port, SecurityGroup, FloatingIp, Trunk, Volume))
+_KEYS = ("made_by", "server_gone", "kind", "name", "description", "tag", "network", "subnet", "security_group")
+
+Target = TypeVar("Target", Network, Subnet, SecurityGroup)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selector:
+    """Matches what all of its keys match. `network`, `subnet` and `security_group` are IDs once resolved."""
+
+    where: str = ""
+    made_by: str | None = None
+    server_gone: bool = False
+    kind: str | None = None
+    name: re.Pattern[str] | None = None
+    description: re.Pattern[str] | None = None
+    tag: re.Pattern[str] | None = None
+    network: str | None = None
+    subnet: str | None = None
+    cidr: str | None = None
+    security_group: str | None = None
+
+    def matches(self, resource: Resource, port: Port | None, *, server_gone: bool) -> bool:
+        """`port` is the resource itself, a trunk's parent, or what a floating IP points at."""
+        return bool(
+            (not self.kind or self.kind == resource.kind)
+            and (not self.server_gone or server_gone)
+            and (not self.name or self.name.match(resource.name))
+            and (not self.description or self.description.match(resource.description))
+            and (not self.tag or any(map(self.tag.match, resource.tags)))
+            and (not self.made_by or is_made_by(self.made_by, resource, port))
+            and self._is_in_place(resource, port)
+            and self._is_in_group(resource, port)
+        )
+
+    def may_nominate(self, resource: Resource) -> bool:
+        """What is costly to lose, or is only referred to, must be asked for in so many words."""
+        if isinstance(resource, FloatingIp) and not resource.mark:
+            return bool(self.kind or self.made_by)
+        if isinstance(resource, SecurityGroup) and self.security_group:
+            return bool(self.kind)
+        return not isinstance(resource, Volume) or bool(resource.mark)
+
+    def _is_in_place(self, resource: Resource, port: Port | None) -> bool:
+        if isinstance(resource, FloatingIp):
+            on_subnet = not self.cidr or ip_address(resource.name) in ip_network(self.cidr)
+            return on_subnet and self.network in {None, resource.network_id}
+        if port is None:
+            return not self.network and not self.subnet
+        on_subnet = not self.subnet or any(fixed.subnet_id == self.subnet for fixed in port.fixed_ips)
+        return on_subnet and self.network in {None, port.network_id}
+
+    def _is_in_group(self, resource: Resource, port: Port | None) -> bool:
+        return self.security_group in {None, resource.id, *(port.security_groups if port else ())}
+
+
+def read_kind(value: Any) -> str:
+    word = re.sub(r"[\s-]", "_", str(value).strip().lower()).removesuffix("s")
+    if word not in KINDS:
+        raise ValueError(f"must be one of {', '.join(KINDS)}, or its plural, not {value!r}")
+    return word
+
+
+def read_selector(options: Options) -> Selector:
+    if not options.values:
+        raise ValueError("is empty, and would match everything; give it one of " + ", ".join(_KEYS))
+    for key in _KEYS:
+        # Skipping a blank key would make the entry match more.
+        if not options.given(key) and key in options.values:
+            options.complain(key, "must not be empty")
+    return Selector(
+        where=options.where,
+        made_by=options.get("made_by", _tool),
+        server_gone=options.get("server_gone", _only_true, False),
+        kind=options.get("kind", read_kind),
+        name=options.get("name", glob),
+        description=options.get("description", glob),
+        tag=options.get("tag", glob),
+        network=options.get("network", text),
+        subnet=options.get("subnet", text),
+        security_group=options.get("security_group", text),
+    )
+
+
+def glob(value: Any) -> re.Pattern[str]:
+    """Only `*` and `?` are special. Brackets stay text, since they occur in names."""
+    return re.compile(translate(text(value).replace("[", "[[]")))
+
+
+def _tool(value: Any) -> str:
+    return choice(*TOOLS)(re.sub(r"[\s-]", "_", text(value)))
+
+
+def _only_true(value: Any) -> bool:
+    if not boolean(value):
+        raise ValueError("can only be true; leave it out to match whatever became of the server")
+    return True
+
+
+class Resolver:
+    """Turns the names in selectors into IDs, and collects what is wrong with them."""
+
+    def __init__(self, networks: Sequence[Network], subnets: Sequence[Subnet], groups: Sequence[SecurityGroup]) -> None:
+        unusable = {network.id for network in networks if not network.usable}
+        self._networks = networks
+        self._subnets = [replace(subnet, usable=subnet.network_id not in unusable) for subnet in subnets]
+        self._groups = groups
+        self.problems: list[str] = []
+
+    def resolve(self, selector: Selector) -> Selector:
+        network = self._find(selector.where, "network", selector.network, self._networks)
+        nearby = [subnet for subnet in self._subnets if not network or subnet.network_id == network.id]
+        subnet = self._find(selector.where, "subnet", selector.subnet, nearby, " on that network" if network else "")
+        group = self._find(selector.where, "security_group", selector.security_group, self._groups)
+        return replace(
+            selector,
+            network=subnet.network_id if subnet else network.id if network else None,
+            subnet=subnet.id if subnet else None,
+            cidr=subnet.cidr if subnet else None,
+            security_group=group.id if group else None,
+        )
+
+    def _find(
+        self, where: str, key: str, reference: str | None, known: Sequence[Target], place: str = ""
+    ) -> Target | None:
+        if reference is None:
+            return None
+        found = [item for item in known if item.id == reference] or [
+            item for item in known if item.name == reference and (not isinstance(item, Named) or item.usable)
+        ]
+        if len(found) == 1:
+            return found[0]
+        noun, ids = key.replace("_", " "), ", ".join(sorted(item.id for item in found))
+        if found:
+            self.problems.append(f"{where}{key}: {len(found)} {noun}s are called {reference!r}; give one ID of {ids}")
+        else:
+            self.problems.append(f"{where}{key}: there is no {noun} {reference!r}{place}")
+        return None

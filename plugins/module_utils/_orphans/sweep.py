@@ -1,0 +1,76 @@
+"""One cleanup from start to end: observe, plan, wait if asked to, apply, report."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from dataclasses import replace
+from math import ceil
+
+from .._ansible import Report, Task
+from .._budget import pause, seconds_left
+from .._removal import Outcome, Removal
+from .evidence import Evidence
+from .observe import Observer
+from .report import QUOTAS, report
+from .request import Request
+from .second_look import SecondLook
+from .verdicts import Plan, judge
+
+# Grounds that no wider look can overturn.
+_SETTLED = {"server_exists", "deployment_in_use", "kept_volume", "excluded"}
+# The part of the time left that may go on waiting. The rest is for deleting.
+_WAITING_SHARE = 0.8
+
+
+def sweep(task: Task, request: Request) -> Report:
+    observer = Observer(task.cloud)
+    request = observer.resolve(request)
+    plan = _plan(observer, request)
+    warnings: list[str] = []
+    wait = 0
+    if request.wait_for_age and plan.kept:
+        wait, ripe = worthwhile_wait(request, plan, seconds_left("planning") * _WAITING_SHARE)
+        if len(judge(replace(request, min_age=0), plan.evidence).going) > len(ripe.going):
+            warnings.append("wait_for_age: some resources would not reach min_age within timeout, and were kept")
+        plan = ripe
+    quotas = task.cloud.quotas(QUOTAS) if request.quotas else None
+
+    if wait and not task.check_mode and plan.unmarked_count <= request.max_deletions:
+        task.progress.start(len(plan.going), f"resources that reach min_age within {wait} s")
+        # The extra second covers the rounding of the cloud's clock.
+        pause(wait + 1, "waiting for resources to reach min_age")
+        plan = _plan(observer, request)
+
+    refused = plan.unmarked_count > request.max_deletions
+    if refused or task.check_mode or not plan.going:
+        outcome = Outcome(removed=plan.going)
+    else:
+        veto = SecondLook(task.cloud, request, plan, observer.began)
+        outcome = Removal(task.cloud, [plan.going], veto=veto, progress=task.progress).run()
+    return report(request, plan, outcome, quotas, warnings, refused=refused)
+
+
+def _plan(observer: Observer, request: Request) -> Plan:
+    if request.deployment and request.instances is not None:
+        plan = judge(request, observer.glance_at(request.deployment, request.instances))
+        if not plan.going and all(hold.reason in _SETTLED for _, hold in plan.kept):
+            return plan
+    return judge(request, observer.survey(request))
+
+
+def worthwhile_wait(request: Request, plan: Plan, longest: float) -> tuple[int, Plan]:
+    """The shortest wait that frees all that `longest` would, in seconds, and the plan as it will be then."""
+
+    def after(seconds: int) -> Plan:
+        return judge(request, _later(plan.evidence, seconds))
+
+    limit = min(int(longest), ceil(request.min_age) + 1)
+    most = len(after(limit).going)
+    if most == len(plan.going):
+        return 0, plan
+    wait = bisect_left(range(limit + 1), most, key=lambda seconds: len(after(seconds).going))
+    return wait, after(wait)
+
+
+def _later(evidence: Evidence, seconds: float) -> Evidence:
+    return replace(evidence, now=evidence.now + seconds, cinder_now=evidence.cinder_now + seconds)
