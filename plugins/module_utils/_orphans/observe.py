@@ -36,8 +36,6 @@ class Observer:
         self._neutron = cloud.neutron
         self._networks = Once(cloud.neutron.networks.visible)
         self._subnets = Once(cloud.neutron.subnets.visible)
-        # By Neutron's clock. What changed after this may be missing from the evidence.
-        self.began = 0.0
 
     def resolve(self, request: Request) -> Request:
         """Turn the names in selectors into IDs."""
@@ -78,7 +76,6 @@ class Observer:
         """All that a verdict on the request's resources can need."""
         # Whoever sees another project's private network sees the whole cloud, which is too much to list.
         sees_all = not all(network.usable for network in self._networks())
-        self.began = self._neutron.now()
         addresses = self._neutron.floating_ips
         evidence = self._list(
             self._ports_and_neighbours if sees_all else self._neutron.ports.visible,

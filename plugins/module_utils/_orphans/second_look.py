@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
+from math import ceil
 from typing import TypeVar
 
 from .._cloud.client import Cloud
-from .._cloud.neutron import Table
 from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
 from .._holds import Hold
 from .._parallel import together
@@ -20,45 +19,49 @@ from .verdicts import Plan, judge
 
 R = TypeVar("R", bound=Resource)
 
-# A change is stamped before it is committed, and perhaps by a host whose clock lags.
-_OVERLAP_SECONDS = 30
+# Neutron cannot be asked who lists an address as a pair, so the networks' ports are listed: before each batch, or
+# where there are more than this many, as much less often as keeps the cost in proportion to the deletions.
+PORTS_LISTED_PER_BATCH = 1000
 _NO_LONGER_SELECTED = Hold("changed", "changed while it was being examined, and is no longer selected")
 
 
 class SecondLook:
-    """Removal's veto. It asks only for what changed, so its cost does not grow with the project's ports.
+    """Removal's veto: the same verdicts, on evidence that is brought up to date where it bears on the batch.
 
     What has been deleted stays in the evidence, where it is judged to go and so holds nothing.
     """
 
-    def __init__(self, cloud: Cloud, request: Request, plan: Plan, since: float) -> None:
+    def __init__(self, cloud: Cloud, request: Request, plan: Plan) -> None:
         self._cloud = cloud
         self._going = planned = frozenset(resource.id for resource in plan.going)
         self._request = replace(request, approved=planned)
         self._evidence = plan.evidence
         self._holds: dict[str, Hold] = {}
-        self._since: dict[str, float] = defaultdict(lambda: since)
+        self._network_ids = sorted({port.network_id for port in map(plan.evidence.port_of, plan.going) if port})
+        self._batches_until_listing = 0
         # Deleting a trunk changes its ports, and deleting a group changes those that name it. That is no sign of life.
-        self._touched_by_us = {port_id for r in plan.going if isinstance(r, Trunk) for port_id in r.port_ids} | {
-            rule.security_group_id
-            for r in plan.going
-            if isinstance(r, SecurityGroup)
-            for rule in r.rules
-            if rule.remote_group_id in planned and rule.remote_group_id != r.id
-        }
+        self._touched_by_us: set[str] = set()
+        for resource in plan.going:
+            if isinstance(resource, Trunk):
+                self._touched_by_us.update(resource.port_ids)
+            elif isinstance(resource, SecurityGroup):
+                named = {rule.remote_group_id for rule in resource.rules} - {resource.id}
+                self._touched_by_us.update([resource.id] if named & planned else [])
 
     def __call__(self, batch: Sequence[Resource]) -> dict[str, Hold]:
         neutron, seen = self._cloud.neutron, self._evidence
-        marked = any(resource.mark for resource in batch)
+        marks = sorted({str(mark) for r in batch if r.mark for mark in (r.mark, r.mark.shared)})
         unmarked_ports = [resource.id for resource in batch if isinstance(resource, Port) and not resource.mark]
-        ports, groups, volumes, servers, addresses = together(
-            lambda: self._changed(neutron.ports),
-            lambda: self._changed(neutron.groups) if marked else [],
-            lambda: self._cloud.cinder.volumes(self._request.deployment) if marked else [],
+        servers, addresses, *listings = together(
             self._servers,
             lambda: neutron.floating_ips.visible(port_id=unmarked_ports),
+            lambda: self._neighbours() if any(map(seen.port_of, batch)) else [],
+            # A run that has just begun shows in these.
+            lambda: neutron.ports.owned(description=marks),
+            lambda: neutron.groups.owned(description=marks),
+            lambda: [v for v in self._cloud.cinder.volumes(self._request.deployment) if v.mark] if marks else [],
         )
-        fresh = map(self._with_true_age, (*ports, *groups, *(volume for volume in volumes if volume.mark), *batch))
+        fresh = map(self._with_true_age, chain(*listings, batch))
         news = {resource.id: resource for resource in fresh if resource != seen.resources.get(resource.id)}
         if news or servers is not seen.servers:
             self._evidence = self._updated(seen, news, servers)
@@ -69,12 +72,13 @@ class SecondLook:
         holds = {address.port_id: pointed_at_by(address) for address in addresses}
         return holds | {r.id: self._holds.get(r.id, _NO_LONGER_SELECTED) for r in batch if r.id not in self._going}
 
-    def _changed(self, table: Table[R]) -> list[R]:
-        began = self._cloud.neutron.now()
-        since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(self._since[table.path] - _OVERLAP_SECONDS))
-        changed = table.visible(changed_since=since)
-        self._since[table.path] = began
-        return changed
+    def _neighbours(self) -> list[Port]:
+        self._batches_until_listing -= 1
+        if self._batches_until_listing > 0:
+            return []
+        ports = self._cloud.neutron.ports.visible(network_id=self._network_ids)
+        self._batches_until_listing = ceil(len(ports) / PORTS_LISTED_PER_BATCH)
+        return ports
 
     def _servers(self) -> Sequence[Server] | Unknown:
         """The costly listing is repeated only when the cheap one shows a difference."""

@@ -45,7 +45,7 @@ def sweep(task: Task, request: Request) -> Report:
     if refused or task.check_mode or not plan.going:
         outcome = Outcome(removed=plan.going)
     else:
-        veto = SecondLook(task.cloud, request, plan, observer.began)
+        veto = SecondLook(task.cloud, request, plan)
         outcome = Removal(task.cloud, [plan.going], veto=veto, progress=task.progress).run()
     return report(request, plan, outcome, quotas, warnings, refused=refused)
 
