@@ -33,11 +33,14 @@ class Outcome:
     # The removed servers that the cloud keeps for a while.
     soft_deleted: list[Server] = field(default_factory=list)
 
+    def causes(self) -> dict[str, str]:
+        """By ID, why each resource that remains does so."""
+        failed = {resource.id: f"could not be deleted: {cause}" for resource, cause in self.failed}
+        return failed | {resource.id: hold.detail for resource, hold in self.held}
+
     def remains(self) -> list[str]:
-        return [
-            *(f"{resource} could not be deleted: {cause}" for resource, cause in self.failed),
-            *(f"{resource} {hold.detail}" for resource, hold in self.held),
-        ]
+        causes = self.causes()
+        return [f"{resource} {causes[resource.id]}" for resource, _ in (*self.failed, *self.held)]
 
 
 class Removal:
@@ -52,16 +55,21 @@ class Removal:
         bundles: Iterable[Sequence[Resource]],
         *,
         serving: Collection[str] = (),
+        gone: Collection[Resource] = (),
         veto: Veto | None = None,
         progress: Progress | None = None,
     ) -> None:
-        """`veto` adds the caller's own objections to the second look. It gets fresh records of one kind."""
+        """`gone` is what an earlier removal took, or would take.
+
+        `veto` adds the caller's own objections to the second look. It gets fresh records of one kind.
+        """
         self._cloud = cloud
         self._bundles = [bundle for bundle in bundles if bundle]
         self._holds = HoldFinder(cloud, serving=serving)
         self._veto = veto or (lambda _: {})
         self._progress = progress or Progress()
-        self._leaving = {resource.id for bundle in self._bundles for resource in bundle}
+        self._leaving = {resource.id for bundle in (*self._bundles, gone) for resource in bundle}
+        self._holds.gone_servers.update(resource.id for resource in gone if isinstance(resource, Server))
         self._reclaimed: set[str] = set()
         self._outcome = Outcome()
 
@@ -79,7 +87,7 @@ class Removal:
         return self._outcome
 
     def run(self) -> Outcome:
-        self._progress.start(len(self._leaving), "deletions")
+        self._progress.start(sum(map(len, self._bundles)), "deletions")
         servers = _servers(self._bundles)
         asked = each(self._ask_to_delete, servers, self._cloud.concurrency)
         going = [server for server, accepted in zip(servers, asked, strict=True) if accepted]

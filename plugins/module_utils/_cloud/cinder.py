@@ -52,7 +52,7 @@ class Cinder(Service):
         if not self.available:
             return {}
         limits = self._part(self.request("GET", "/limits"), "limits")["absolute"]
-        if "maxTotalVolumes" not in limits:
+        if "totalVolumesUsed" not in limits:
             return {}
         return {
             "volumes": Quota(limits["totalVolumesUsed"], limits["maxTotalVolumes"]),

@@ -140,7 +140,7 @@ class Nova(Service):
 def _server(raw: Json) -> Server:
     if "status" not in raw:
         raise NoAnswer("Nova sent a server without a status")
-    metadata = raw.get("metadata") or {}
+    metadata, flavor = raw.get("metadata") or {}, raw.get("flavor") or {}
     mark = Mark.parse(metadata.get(MARK_KEY))
     return Server(
         id=raw["id"],
@@ -160,7 +160,9 @@ def _server(raw: Json) -> Server:
         metadata=metadata,
         manifest=Manifest.read(metadata),
         image_id=(raw.get("image") or {}).get("id", ""),
-        flavor_name=(raw.get("flavor") or {}).get("original_name", ""),
+        flavor_name=flavor.get("original_name", ""),
+        vcpus=flavor.get("vcpus", 0),
+        ram=flavor.get("ram", 0),
         key_name=raw.get("key_name"),
         availability_zone=raw.get("OS-EXT-AZ:availability_zone") or "",
         config_drive=bool(raw.get("config_drive")),

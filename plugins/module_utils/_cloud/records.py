@@ -136,6 +136,8 @@ class Server(Resource):
     manifest: Manifest = field(default_factory=Manifest)
     image_id: str = ""
     flavor_name: str = ""
+    vcpus: int = 0
+    ram: int = 0
     key_name: str | None = None
     availability_zone: str = ""
     config_drive: bool = False
@@ -145,6 +147,21 @@ class Server(Resource):
     def stillborn(self) -> bool:
         """It failed without ever running, so it holds no data."""
         return self.status == "ERROR" and not self.launched
+
+    @property
+    def busy(self) -> bool:
+        """It is on its way into or out of existence."""
+        return self.status == "BUILD" or self.task_state in {"deleting", "soft-deleting"}
+
+    @property
+    def frozen(self) -> str | None:
+        """Why Nova would refuse to change it."""
+        if self.locked:
+            return "locked"
+        return self.status if self.status in {"SHELVED", "SHELVED_OFFLOADED", "RESCUE"} else None
+
+    def has_expired(self, now: float) -> bool:
+        return 0 < self.manifest.expires <= now
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,0 +1,158 @@
+"""What options refer to by name. Each table is read once, for the whole fleet, and only when it is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from .._cloud.client import Cloud
+from .._cloud.records import Flavor, Named, Network, Resource, Rule, SecurityGroup, Subnet
+from .._parallel import Once, together
+from .problems import Unusable
+from .spec import GroupSpec, InstanceSpec, Request
+
+N = TypeVar("N", bound=Named | Resource)
+
+
+def one(noun: str, reference: str, candidates: Iterable[N]) -> N | None:
+    """The candidate with this ID, or else with exactly this name."""
+    distinct = {candidate.id: candidate for candidate in candidates}
+    if by_id := distinct.get(reference) or distinct.get(reference.lower()):
+        return by_id
+    named = [item for item in distinct.values() if item.name == reference and getattr(item, "usable", True)]
+    if len(named) > 1:
+        ids = ", ".join(sorted(item.id for item in named))
+        raise Unusable(f"{len(named)} {noun}s are called {reference!r}; give the ID of one: {ids}")
+    return named[0] if named else None
+
+
+class Catalog:
+    def __init__(self, cloud: Cloud, request: Request, *, tolerant: bool = False) -> None:
+        """When `tolerant`, a name that does not exist yet is noted in `unresolved`, and stands for itself."""
+        self._cloud = cloud
+        self._tolerant = tolerant
+        self._ports = request.all_ports
+        self._request = request
+        self.unresolved: dict[str, None] = {}
+        # Names by ID, for results and diffs.
+        self.names: dict[str, str] = {}
+        self._named_subnets = Once(self._read_named_subnets)
+        self._networks = Once(self._read_networks)
+        self._subnets = Once(self._read_subnets)
+        self._groups = Once(self._read_groups)
+        self._default_groups = Once(lambda: cloud.neutron.groups.owned(name="default"))
+        policies = {port.qos_policy for port in self._ports if port.qos_policy}
+        self._qos_policies = Once(lambda: cloud.neutron.qos_policies.called(policies) if policies else [])
+        self._flavors = Once(cloud.nova.flavors)
+        self._key_pairs = Once(cloud.nova.key_pairs)
+        self._server_groups = Once(cloud.nova.server_groups)
+        self._zones = Once(cloud.nova.zones)
+        self._volume_types = Once(cloud.cinder.types)
+        images = {instance.image for instance in request.instances or () if instance.image}
+        self._images = {image: Once(partial(cloud.glance.images_called, image)) for image in images}
+        self.default_rules: Callable[[], list[Rule]] = Once(cloud.neutron.default_rules)
+        self.supports = cloud.neutron.supports
+
+    def prefetch(self) -> None:
+        together(self._subnets, self._groups, self._qos_policies)
+
+    def prefetch_boot(self, instances: Sequence[InstanceSpec]) -> None:
+        """Side by side, what planning would otherwise ask for one after the other."""
+        tables: set[Callable[[], Any]] = {self._images[instance.image] for instance in instances if instance.image}
+        for option, table in (
+            ("flavor", self._flavors),
+            ("key_name", self._key_pairs),
+            ("server_group", self._server_groups),
+            ("availability_zone", self._zones),
+            ("security_group_rules", self.default_rules),
+        ):
+            if any(getattr(instance, option) for instance in instances):
+                tables.add(table)
+        together(*tables)
+
+    def find(self, noun: str, reference: str, candidates: Iterable[N], stand_in: Callable[..., N]) -> N:
+        found = one(noun, reference, candidates)
+        if found is None:
+            if not self._tolerant:
+                raise Unusable(f"there is no {noun} {reference!r} that this project can use")
+            self.unresolved[reference] = None
+            found = stand_in(id=reference, name=reference)
+        self.names[found.id] = found.name or found.id
+        return found
+
+    def network(self, reference: str) -> Network:
+        return self.find("network", reference, self._networks(), partial(Network, external=True))
+
+    def subnet(self, reference: str, network: Network | None) -> Subnet:
+        usable = {known.id for known in self._networks() if known.usable or known == network}
+        candidates = [s for s in self._named_subnets() if s.network_id in usable or s.id == reference]
+        on_network = [subnet for subnet in candidates if network and subnet.network_id == network.id]
+        stand_in = partial(Subnet, network_id=network.id if network else reference, cidr="")
+        return self.find(
+            "subnet", reference, on_network if one("subnet", reference, on_network) else candidates, stand_in
+        )
+
+    def subnets_of(self, network_id: str) -> list[Subnet]:
+        return [subnet for subnet in self._subnets() if subnet.network_id == network_id]
+
+    def group(self, reference: str) -> SecurityGroup:
+        groups, project_id = self._groups(), self._cloud.project_id
+        own = [group for group in groups if group.project_id == project_id]
+        others = [group for group in groups if group.shared or group.id == reference]
+        candidates = own if one("security group", reference, own) else others
+        return self.find("security group", reference, candidates, SecurityGroup)
+
+    def default_group(self) -> SecurityGroup:
+        return self.find("security group", "default", self._default_groups(), SecurityGroup)
+
+    def qos_policy(self, reference: str) -> Named:
+        return self.find("QoS policy", reference, self._qos_policies(), Named)
+
+    def image(self, reference: str) -> Named:
+        return self.find("image", reference, self._images[reference](), Named)
+
+    def flavor(self, reference: str) -> Flavor:
+        return self.find("flavor", reference, self._flavors(), Flavor)
+
+    def key_pair(self, reference: str) -> Named:
+        return self.find("key pair", reference, self._key_pairs(), Named)
+
+    def server_group(self, reference: str) -> Named:
+        return self.find("server group", reference, self._server_groups(), Named)
+
+    def zone(self, reference: str) -> Named:
+        return self.find("availability zone", reference, self._zones(), Named)
+
+    def volume_type(self, reference: str) -> Named:
+        return self.find("volume type", reference, self._volume_types(), Named)
+
+    @property
+    def has_volumes(self) -> bool:
+        return self._cloud.cinder.available
+
+    def _read_named_subnets(self) -> list[Subnet]:
+        references = {fixed.subnet for port in self._ports for fixed in port.fixed_ips or () if fixed.subnet}
+        return self._cloud.neutron.subnets.called(references)
+
+    def _read_networks(self) -> list[Network]:
+        references = {port.network for port in self._ports}
+        references |= {port.floating_ip.network for port in self._ports if port.floating_ip}
+        networks = self._cloud.neutron.networks.called([reference for reference in references if reference])
+        implied = {subnet.network_id for subnet in self._named_subnets()} - {network.id for network in networks}
+        return networks + self._cloud.neutron.networks.visible(id=sorted(implied))
+
+    def _read_subnets(self) -> list[Subnet]:
+        networks = self._networks()
+        if all(port.fixed_ips is None for port in self._ports):
+            return []
+        return self._cloud.neutron.subnets.visible(network_id=[network.id for network in networks])
+
+    def _read_groups(self) -> list[SecurityGroup]:
+        instances = self._request.instances or ()
+        managed: Sequence[GroupSpec] = self._request.managed_groups or ()
+        lists = [owner.security_groups for owner in instances] + [port.security_groups for port in self._ports]
+        rules = {*(instance.security_group_rules for instance in instances), *(group.rules for group in managed)}
+        references = {name for names in lists for name in names or ()}
+        references |= {rule.remote_group_id for some in rules for rule in some or () if rule.remote_group_id}
+        return self._cloud.neutron.groups.called(references - {group.name for group in managed})

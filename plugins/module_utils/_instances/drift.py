@@ -1,0 +1,48 @@
+"""Finds the differences that only a new server could remove."""
+
+from __future__ import annotations
+
+from .._cloud.records import Server, Volume
+from .._marks import BOOT_VOLUME, Mark
+from .plan import Plan
+from .spec import InstanceSpec, volume_ref
+
+# Nova does not show these to a member, so only their fingerprints can tell.
+_HIDDEN = ("user_data", "server_group", "scheduler_hints")
+
+
+def fingerprints(mark: Mark, spec: InstanceSpec, image_id: str, flavor_name: str) -> dict[str, str]:
+    """Image and flavor are paired with what they meant at boot, which outlasts their deletion or renaming."""
+    return {
+        "image": mark.fingerprint(spec.image, image_id),
+        "flavor": mark.fingerprint(spec.flavor, flavor_name),
+        **{option: mark.fingerprint(getattr(spec, option)) for option in _HIDDEN},
+    }
+
+
+def find_drift(plan: Plan, spec: InstanceSpec, server: Server) -> None:
+    boot_volume = plan.find(Volume, volume_ref(BOOT_VOLUME))
+    image_id = server.image_id or (boot_volume.image_id if boot_volume else "")
+    recorded = server.manifest.boot if server.mark else {}
+    current = fingerprints(plan.mark, spec, image_id, server.flavor_name)
+    changed = {option for option, fingerprint in current.items() if recorded.get(option) != fingerprint}
+
+    if spec.image and image_id and "image" in changed and spec.image != image_id:
+        with plan.problems.blaming(spec.name, "image"):
+            if plan.catalog.image(spec.image).id != image_id:
+                plan.report_drift("image", spec.image, image_id)
+    if spec.flavor and "flavor" in changed and spec.flavor != server.flavor_name:
+        with plan.problems.blaming(spec.name, "flavor"):
+            if plan.catalog.flavor(spec.flavor).name != server.flavor_name:
+                plan.report_drift("flavor", spec.flavor, server.flavor_name)
+    for option in _HIDDEN:
+        if getattr(spec, option) is not None and option in recorded and option in changed:
+            plan.report_drift(option, "(changed)", "(as at boot)")
+    if spec.key_name and spec.key_name != server.key_name:
+        plan.report_drift("key_name", spec.key_name, server.key_name)
+    # A shelved server is in no zone, and a cloud may force a config drive on every server.
+    zone = (spec.availability_zone or "").partition(":")[0]
+    if zone and server.availability_zone not in {"", zone}:
+        plan.report_drift("availability_zone", zone, server.availability_zone)
+    if spec.config_drive and not server.config_drive:
+        plan.report_drift("config_drive", True, False)

@@ -1,0 +1,179 @@
+"""Plans where floating IPs point, and makes or moves them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from .._cloud.records import FloatingIp, Port, Server
+from .._errors import CloudError
+from .addresses import assign, leading_address
+from .plan import Change, Plan
+from .ports import expected
+from .run import Run
+from .spec import PortSpec
+
+
+def floating_ip_ref(port_ref: str) -> str:
+    return f"{port_ref}.floating_ip"
+
+
+@dataclass
+class FloatingIps:
+    """Chooses an address for each port that declares one. `within` has the IDs of the ports that we may rearrange."""
+
+    plan: Plan
+    specs: Sequence[PortSpec]
+    within: Collection[str]
+    adopting: bool = False
+
+    def __post_init__(self) -> None:
+        plan = self.plan
+        self._wanting = [spec for spec in self.specs if spec.floating_ip]
+        pinned = {spec.floating_ip.address for spec in self._wanting if spec.floating_ip}
+        # One of ours that someone pointed at their own port is theirs to use, and is left there.
+        self.spare = [
+            address
+            for address in plan.marked(FloatingIp)
+            if address.id not in pinned and (not address.port_id or address.port_id in self.within)
+        ]
+        self._chosen: dict[str, FloatingIp] = {}
+        for choose in (self._borrowed, self._in_place, self._from_namesake, self._any_spare):
+            for spec in self._wanting:
+                if spec.ref not in self._chosen and (address := choose(spec)):
+                    self._chosen[spec.ref] = plan.existing[floating_ip_ref(spec.ref)] = address
+                    self.spare = [other for other in self.spare if other.id != address.id]
+
+    def _borrowed(self, spec: PortSpec) -> FloatingIp | None:
+        if not (spec.floating_ip and spec.floating_ip.address):
+            return None
+        address = self.plan.find(FloatingIp, spec.floating_ip.address) or FloatingIp(
+            id="", name=spec.floating_ip.address
+        )
+        if address.port_id and address.port_id not in self.within:
+            self.plan.complain(floating_ip_ref(spec.ref), f"{address.name} is in use on port {address.port_id}")
+        return address
+
+    def _in_place(self, spec: PortSpec) -> FloatingIp | None:
+        """Even someone else's, since Neutron allows no second one from the same network."""
+        taken = {address.id for address in self._chosen.values()} | set(self._recorded)
+        on_port = self.plan.observation.on(FloatingIp, expected(self.plan, spec).id)
+        return self._first(spec, [address for address in on_port if address.id not in taken])
+
+    def _from_namesake(self, spec: PortSpec) -> FloatingIp | None:
+        """After a rebuild, each address goes to the successor of its port."""
+        name = expected(self.plan, spec).name
+        return self._first(
+            spec, [a for a in self.spare if (old := self.plan.find(Port, a.port_id)) and old.name == name]
+        )
+
+    def _any_spare(self, spec: PortSpec) -> FloatingIp | None:
+        return self._first(spec, self.spare)
+
+    @staticmethod
+    def _first(spec: PortSpec, addresses: Sequence[FloatingIp]) -> FloatingIp | None:
+        network = spec.floating_ip and spec.floating_ip.network
+        return next((address for address in addresses if address.network_id == network), None)
+
+    @property
+    def _recorded(self) -> Sequence[str]:
+        """The borrowed addresses that an earlier run put in place."""
+        return self.plan.server.manifest.floating_ips if self.plan.server else ()
+
+    def plan_unlinking(self) -> None:
+        """Take addresses off ports where they would be in the way: of another address, or of an edit to the port's."""
+        plan = self.plan
+        settled = {self._chosen[spec.ref].id for spec in self._wanting if self._is_settled(spec)}
+        wanting = {expected(plan, spec).id for spec in self._wanting}
+        readdressed = {expected(plan, spec).id for spec in self.specs if spec.fixed_ips is not None}
+        released = filter(None, (plan.find(FloatingIp, address_id) for address_id in self._recorded))
+        in_the_way = [address for address in self.spare if address.port_id in wanting | readdressed]
+        for address in {a.id: a for a in (*self._chosen.values(), *released, *in_the_way)}.values():
+            if address.id not in settled and address.port_id and address.port_id in self.within:
+                change = Change.update(address, {"port": plan.label(address.port_id)}, {"port": None})
+                plan.add(f"floating IP {address.name}", partial(unlink, address), change)
+
+    def _is_settled(self, spec: PortSpec) -> bool:
+        address, port = self._chosen.get(spec.ref), expected(self.plan, spec)
+        if not address or not port.id or address.port_id != port.id:
+            return False
+        staying = (
+            port.fixed_ips if spec.fixed_ips is None else assign(port, spec.fixed_ips, address.fixed_address or "")
+        )
+        return any(fixed and fixed.ip_address == address.fixed_address for fixed in staying)
+
+    def plan_linking(self) -> None:
+        plan = self.plan
+        for spec in self._wanting:
+            port, address = expected(plan, spec), self._chosen.get(spec.ref)
+            subject = f"floating IP of port {port.name}"
+            if not address:
+                network = (spec.floating_ip and spec.floating_ip.network) or ""
+                plan.needs["floating_ips"] += 1
+                change = Change.creation(FloatingIp, f"for {port.name}", {"network": plan.label(network)})
+                plan.add(subject, partial(_create, spec, network), change)
+                continue
+            self._plan_ownership(spec, address)
+            if not self._is_settled(spec):
+                plan.add(
+                    subject, partial(_link, spec, address), Change.update(address, {"port": None}, {"port": port.name})
+                )
+
+    def _plan_ownership(self, spec: PortSpec, address: FloatingIp) -> None:
+        if spec.floating_ip and spec.floating_ip.address:
+            # Naming an address makes it the user's, so that it outlasts the instance.
+            action, description = ("release", "") if address.mark else ("", "")
+        else:
+            adopts = self.adopting and not spec.existing and not address.description.startswith("portkeeper/")
+            action, description = ("adopt", str(self.plan.mark)) if adopts else ("", "")
+        if action:
+            change = Change.update(address, {"description": address.description}, {"description": description}, action)
+            self.plan.add(f"floating IP {address.name}", partial(_describe, address, description), change)
+
+
+def _target(spec: PortSpec, run: Run) -> dict[str, str]:
+    port = run.get(Port, spec.existing or spec.ref)
+    server = run.observation.get(Server, run.server_id)
+    address = leading_address(port, spec.fixed_ips, server.manifest.address if server else "")
+    if not address or ":" in address:
+        raise CloudError("the port has no IPv4 address")
+    return {"port_id": port.id, "fixed_ip_address": address}
+
+
+def _create(spec: PortSpec, network_id: str, run: Run) -> None:
+    body = {"floating_network_id": network_id, "description": str(run.mark), **_target(spec, run)}
+    with run.creating(FloatingIp):
+        run.record(floating_ip_ref(spec.ref), run.cloud.neutron.floating_ips.create(body))
+
+
+def _link(spec: PortSpec, address: FloatingIp, run: Run) -> None:
+    table, target = run.cloud.neutron.floating_ips, _target(spec, run)
+
+    def undo() -> None:
+        if table.owned(id=[address.id], port_id=target["port_id"]):
+            table.update(address.id, {"port_id": None})
+
+    # Neutron would silently take it from a port that someone gave it to since we looked.
+    for now in table.owned(id=[address.id]):
+        if now.port_id not in {None, target["port_id"]}:
+            raise CloudError(f"{address.name} is in use on port {now.port_id}")
+    run.undo.append(undo)
+    table.update(address.id, target)
+
+
+def unlink(address: FloatingIp, run: Run) -> None:
+    table = run.cloud.neutron.floating_ips
+    if table.owned(id=[address.id], port_id=address.port_id):
+        back = {"port_id": address.port_id, "fixed_ip_address": address.fixed_address}
+        run.undo.append(partial(table.update, address.id, back))
+        table.update(address.id, {"port_id": None})
+
+
+def _describe(address: FloatingIp, description: str, run: Run) -> None:
+    table = run.cloud.neutron.floating_ips
+    # Older clouds take an update without the port as the wish to leave it.
+    for now in table.owned(id=[address.id]):
+        link = {"port_id": now.port_id, "fixed_ip_address": now.fixed_address} if now.port_id else {}
+        run.undo.append(partial(table.update, address.id, {**link, "description": address.description}))
+        table.update(address.id, {**link, "description": description})

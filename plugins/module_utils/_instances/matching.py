@@ -1,0 +1,39 @@
+"""Decides which of an instance's ports answers which declared port, so that an edit replaces as few as it can."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+
+from .._cloud.records import Port
+from .addresses import assign
+from .spec import PortSpec
+
+
+def match_ports(declared: Sequence[PortSpec], ports: Sequence[Port], unnamed: Collection[str]) -> dict[str, Port]:
+    """`ports` is in NIC order, and `unnamed` has the IDs of those that nobody gave a name. Returns ports by symbol."""
+
+    def pinned(spec: PortSpec, port: Port) -> bool:
+        given = {fixed.ip_address for fixed in spec.fixed_ips or ()}
+        return spec.mac_address == port.mac_address or any(fixed.ip_address in given for fixed in port.fixed_ips)
+
+    def fits(spec: PortSpec, port: Port) -> bool:
+        return spec.mac_address in {None, port.mac_address} and all(assign(port, spec.fixed_ips or ()))
+
+    tests: list[Callable[[PortSpec, Port], bool]] = [
+        lambda spec, port: spec.name == port.name,
+        pinned,
+        lambda spec, port: not spec.name and port.id in unnamed and fits(spec, port),
+        lambda spec, port: not spec.name and port.id in unnamed,
+        # A port keeps its address when it is first given a name, or loses it.
+        lambda spec, port: not spec.name or port.id in unnamed,
+    ]
+    matched: dict[str, Port] = {}
+    spare = list(ports)
+    for test in tests:
+        for spec in declared:
+            if spec.ref not in matched:
+                found = next((port for port in spare if port.network_id == spec.network and test(spec, port)), None)
+                if found:
+                    matched[spec.ref] = found
+                    spare.remove(found)
+    return matched

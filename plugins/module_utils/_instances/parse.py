@@ -1,0 +1,270 @@
+"""Reads the options of instance_with_ports into a Request, without asking the cloud anything."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from .._inputs import (
+    MAX_INSTANCES,
+    Options,
+    boolean,
+    choice,
+    deployment_name,
+    instance_names,
+    integer,
+    is_blank,
+    items,
+    mapping,
+    positive_duration,
+    text,
+    texts,
+)
+from .._marks import BOOT_VOLUME, PREFIX, Mark
+from .parse_ports import MAX_MANAGED, as_tuple, or_false, read_instance_ports, read_managed_ports, read_tags, repeated
+from .problems import Problems, instances_label
+from .rules import read_rules
+from .spec import NO_LEASE, GroupSpec, InstanceSpec, Request, VolumeSpec
+
+# Nova takes 65,535 characters of base64.
+MAX_USER_DATA = 49149
+MAX_VOLUMES = 64
+MAX_GROUP_NAME = 200
+
+INSTANCE_OPTIONS = tuple(known.name for known in fields(InstanceSpec))
+OPTIONS = (
+    *INSTANCE_OPTIONS,
+    "deployment",
+    "state",
+    "instances",
+    "defaults",
+    "managed_security_groups",
+    "managed_ports",
+    "prune",
+    "expired",
+    "on_failure",
+    "on_drift",
+    "plan_unresolved",
+    "rollback_timeout",
+)
+
+
+def parse(options: Options) -> Request:
+    options.refuse_blank("deployment")
+    options.refuse_blank("state")
+    state = options.get("state", choice("present", "absent"), "present")
+    present = state == "present"
+    request = Request(
+        mark=Mark(options.get("deployment", deployment_name, "default")),
+        state=state,
+        instances=_read_instances(options, present=present),
+        single=options.given("name"),
+        # Teardown needs only names, so a mistake elsewhere in a vars file must not stop it.
+        managed_groups=_read_managed_groups(options) if present else None,
+        managed_ports=read_managed_ports(options) if present else None,
+        prune=options.get("prune", boolean, False),
+        expired=options.get("expired", boolean, False),
+        wait=options.get("wait", boolean, True),
+        on_failure=options.get("on_failure", choice("rollback", "rollback_all", "keep"), "rollback"),
+        on_drift=options.get("on_drift", choice("warn", "fail"), "warn"),
+        plan_unresolved=options.get("plan_unresolved", boolean, False),
+        rollback_timeout=options.get("rollback_timeout", positive_duration, 300.0),
+    )
+    _check_scope(options, request)
+    return request
+
+
+def _check_scope(options: Options, request: Request) -> None:
+    """No slip in a variable may turn into "all of them"."""
+    options.refuse_blank("name")
+    mentioned = [key for key in ("name", "instances") if options.values.get(key) is not None]
+    for key in ("prune", "expired"):
+        if getattr(request, key) and not options.given("deployment"):
+            options.complain(key, "needs an explicit deployment")
+    if request.expired and (request.prune or request.state == "present"):
+        options.complain("expired", "needs state: absent, and cannot be combined with prune")
+    if request.state == "absent":
+        options.refuse_blank("instances")
+        if request.prune and mentioned:
+            options.complain(
+                "prune", f"with state: absent it removes the whole deployment, so leave out {mentioned[0]}"
+            )
+        elif not (mentioned or request.prune or request.expired):
+            options.complain("name", "give this or instances; prune: true removes the whole deployment")
+    elif request.prune and mentioned and not request.instances:
+        options.complain("prune", "needs at least one instance; state: absent removes the whole deployment")
+    elif request.instances is None and request.managed_ports is None and request.managed_groups is None:
+        options.complain("name", "give this or instances")
+
+
+def _read_instances(options: Options, *, present: bool) -> tuple[InstanceSpec, ...] | None:
+    entries = _read_entries(options)
+    if entries is None:
+        return None
+    names = [name for expanded, _ in entries for name in expanded]
+    for name in repeated(names):
+        options.complain("instances", f"{name!r} is listed more than once")
+    if not present:
+        return tuple(map(InstanceSpec, names))
+
+    task = Options(options.values, instances_label(names), options.problems)
+    defaults = _merged(task.section("defaults", _read_settings) or {}, _read_settings(task))
+    already_wrong = bool(options.problems)
+    instances, problems = [], Problems()
+    for expanded, entry in entries:
+        item = Options(entry, instances_label(expanded), options.problems)
+        item.given("name")
+        settings = _merged(defaults, _read_settings(item))
+        item.refuse_unknown()
+        for name in expanded:
+            instances.append(InstanceSpec(name, **settings))
+            for option in _missing(instances[-1]):
+                # An option that was given wrongly has its own message.
+                if not (item.given(option) or task.given(option) or (already_wrong and options.given("defaults"))):
+                    problems.add(name, f"{option}: is required")
+            if settings.get("ports") == () and not options.problems:
+                problems.add(name, "ports: needs at least one port")
+    options.problems += problems.messages()
+    return tuple(instances)
+
+
+def _read_entries(options: Options) -> list[tuple[list[str], dict[str, Any]]] | None:
+    """Each entry's names, with its own options."""
+    if options.given("name"):
+        if options.given("instances"):
+            options.complain("name", "cannot be combined with instances")
+        return [(options.get("name", instance_names, []), {})]
+    listed = options.get("instances", items)
+    if listed is None:
+        return None
+    entries = []
+    total = 0
+    for index, value in enumerate(listed):
+        values = dict(value) if isinstance(value, Mapping) else {"name": value}
+        entry = Options(values, f"instances[{index}].", options.problems)
+        entry.require("name")
+        entries.append((entry.get("name", instance_names) or [], values))
+        total += len(entries[-1][0])
+        if max(total, len(listed)) > MAX_INSTANCES:
+            options.complain("instances", f"lists more than the limit of {MAX_INSTANCES} instances for one task")
+            return []
+    return entries
+
+
+def _merged(defaults: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**defaults, **own}
+    if "metadata" in merged:
+        merged["metadata"] = {**defaults.get("metadata", {}), **own.get("metadata", {})}
+    return merged
+
+
+def _missing(instance: InstanceSpec) -> list[str]:
+    boots_from_existing = instance.boot_volume and instance.boot_volume.existing
+    required = ["ports"] if instance.adopt else ["ports", "flavor", *([] if boots_from_existing else ["image"])]
+    return [option for option in required if not getattr(instance, option)]
+
+
+def _read_settings(options: Options) -> dict[str, Any]:
+    """The instance options that are given here."""
+    settings = {
+        **{key: options.get(key, text) for key in ("image", "flavor", "key_name", "availability_zone", "server_group")},
+        "ports": read_instance_ports(options),
+        "security_groups": as_tuple(options.get("security_groups", texts)),
+        "security_group_rules": read_rules(options, "security_group_rules"),
+        "user_data": options.get("user_data", _user_data),
+        "config_drive": options.get("config_drive", boolean),
+        "scheduler_hints": options.get("scheduler_hints", mapping),
+        "description": options.get("description", or_false(text)),
+        "metadata": options.get("metadata", _metadata),
+        "tags": options.get("tags", read_tags),
+        "groups": as_tuple(options.get("groups", texts)),
+        "boot_volume": options.section("boot_volume", _boot_volume, "size"),
+        "volumes": _read_volumes(options),
+        "expires_in": options.get("expires_in", _lease),
+        "adopt": options.get("adopt", boolean),
+    }
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _user_data(value: Any) -> str:
+    # JSON is YAML, so a mapping needs no more than cloud-init's header.
+    data = "#cloud-config\n" + json.dumps(value, sort_keys=True) if isinstance(value, Mapping) else value
+    if not isinstance(data, str):
+        raise ValueError("must be text, or a mapping of cloud-config")
+    if (size := len(data.encode(errors="surrogateescape"))) > MAX_USER_DATA:
+        raise ValueError(f"has {size} bytes, and the limit is {MAX_USER_DATA}")
+    return data
+
+
+def _metadata(value: Any) -> dict[str, str]:
+    metadata = {}
+    for written, item in mapping(value).items():
+        key = text(written)
+        if not re.fullmatch(r"[\w:. -]+", key, re.ASCII) or key.lower().startswith(PREFIX):
+            raise ValueError(f"the key {key!r} must be letters, digits and _:.- only, and not begin with {PREFIX}")
+        try:
+            metadata[key] = "" if is_blank(item) else text(str(item).lower() if isinstance(item, bool) else item)
+        except ValueError as cause:
+            raise ValueError(f"{key}: {cause}") from None
+    return metadata
+
+
+def _lease(value: Any) -> float:
+    return NO_LEASE if str(value).strip().lower() in {"never", "false"} else positive_duration(value)
+
+
+def _boot_volume(options: Options) -> VolumeSpec:
+    return _volume(options, "boot_volume", BOOT_VOLUME)
+
+
+def _data_volume(options: Options) -> VolumeSpec:
+    name = "" if options.given("existing") else options.get("name", lambda value: text(value, 60), "")
+    if name == BOOT_VOLUME:
+        options.complain("name", f"{BOOT_VOLUME!r} is the name of boot_volume")
+    if not options.given("existing"):
+        options.require("name")
+    return _volume(options, "volumes", name)
+
+
+def _volume(options: Options, option: str, name: str) -> VolumeSpec:
+    if options.given("existing"):
+        return VolumeSpec(option, name, existing=options.get("existing", text, ""))
+    options.require("size")
+    return VolumeSpec(
+        option,
+        name,
+        size=options.get("size", _gigabytes, 0),
+        type=options.get("type", text),
+        availability_zone=options.get("availability_zone", text),
+        keep=options.get("keep", boolean),
+    )
+
+
+def _gigabytes(value: Any) -> int:
+    return integer(1, 2**31 - 1)(re.sub(r"(?i)(?<=\d)\s*g(i?b)?\s*$", "", str(value)))
+
+
+def _read_volumes(options: Options) -> tuple[VolumeSpec, ...] | None:
+    volumes = options.sections("volumes", _data_volume, limit=MAX_VOLUMES)
+    for name in repeated(volume.name or None for volume in volumes or ()):
+        options.complain("volumes", f"two volumes are called {name!r}")
+    return as_tuple(volumes)
+
+
+def _read_managed_groups(options: Options) -> tuple[GroupSpec, ...] | None:
+    def read(group: Options) -> GroupSpec:
+        group.require("name")
+        return GroupSpec(
+            name=group.get("name", lambda value: text(value, MAX_GROUP_NAME), ""),
+            rules=read_rules(group, "rules"),
+            default_rules=group.get("default_rules", boolean),
+            tags=group.get("tags", read_tags),
+        )
+
+    groups = options.sections("managed_security_groups", read, "name", MAX_MANAGED)
+    for name in repeated(group.name or None for group in groups or ()):
+        options.complain("managed_security_groups", f"two groups are called {name!r}")
+    return as_tuple(groups)

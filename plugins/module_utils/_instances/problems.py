@@ -1,0 +1,43 @@
+"""Collects what is wrong with a request, and says it once for all the instances that share it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+NAMES_SHOWN = 3
+
+
+class Unusable(ValueError):
+    """Something that an option names cannot be used. The message is the cause."""
+
+
+def instances_label(names: Sequence[str]) -> str:
+    if not names:
+        return ""
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return f"instance{'s' * (len(names) > 1)} {', '.join(names[:NAMES_SHOWN])}{more}: "
+
+
+class Problems:
+    def __init__(self) -> None:
+        self._names: dict[str, dict[str, None]] = defaultdict(dict)
+        self._by_instance: dict[str | None, list[str]] = defaultdict(list)
+
+    def add(self, instance: str | None, message: str) -> None:
+        self._names[message].update({instance: None} if instance else {})
+        self._by_instance[instance].append(message)
+
+    @contextmanager
+    def blaming(self, instance: str | None, option: str) -> Iterator[None]:
+        try:
+            yield
+        except Unusable as cause:
+            self.add(instance, f"{option}: {cause}")
+
+    def of(self, instance: str | None) -> str | None:
+        return "; ".join(dict.fromkeys(self._by_instance.get(instance, ()))) or None
+
+    def messages(self) -> list[str]:
+        return [instances_label(list(names)) + message for message, names in self._names.items()]

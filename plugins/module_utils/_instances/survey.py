@@ -1,0 +1,81 @@
+"""Describes what exists, for deployment_info and the inventory. Reads only."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from .._cloud.client import Cloud
+from .._cloud.records import FloatingIp, Port, Resource, Server, Trunk, Volume
+from .._marks import Mark
+from .._parallel import together
+from .observe import Observation, Scope, observe, port_ids_in_use
+from .results import Describer, Result
+
+
+def running_instances(cloud: Cloud, deployments: Sequence[str] | None) -> list[Result]:
+    """The instances that have a server, of these deployments or of all."""
+    observation = observe(
+        cloud, Scope(deployments[0] if deployments and len(deployments) == 1 else None, volumes=False)
+    )
+    describer = Describer.naming_networks(cloud, observation)
+    marks = [mark for mark in observation.marks(None) if deployments is None or mark.deployment in deployments]
+    return [describer.instance(mark) for mark in marks if _has_server(observation, mark)]
+
+
+def survey(cloud: Cloud, deployment: str | None) -> Result:
+    observation, quotas = together(lambda: observe(cloud, Scope(deployment)), cloud.quotas)
+    describer = Describer.naming_networks(cloud, observation)
+    marks = observation.marks(deployment)
+    shared = [mark for mark in marks if not mark.instance]
+    return {
+        "deployments": sorted({mark.deployment for mark in marks}),
+        "instances": [describer.instance(mark) for mark in marks if _has_server(observation, mark)],
+        "managed_ports": [
+            {**port, "deployment": mark.deployment} for mark in shared for port in describer.managed_ports(mark)
+        ],
+        "security_groups": describer.security_groups(marks),
+        "kept_volumes": [
+            _entry(mark, volume)
+            for mark in marks
+            for volume in observation.marked(mark, Volume)
+            if volume.keep and not volume.server_ids
+        ],
+        "leftovers": [_entry(mark, resource) for mark in marks for resource in _leftovers(observation, mark, marks)],
+        "quotas": {name: quota._asdict() for name, quota in quotas.items()},
+        "complete": not observation.cell_down,
+    }
+
+
+def _has_server(observation: Observation, mark: Mark) -> bool:
+    return any(server.status != "SOFT_DELETED" for server in observation.marked(mark, Server))
+
+
+def _leftovers(observation: Observation, mark: Mark, marks: Sequence[Mark]) -> Iterator[Resource]:
+    """What carries the mark and serves no server or managed port."""
+    resources = observation.everything(mark)
+    if mark.instance:
+        alive = _has_server(observation, mark)
+        used = set(port_ids_in_use(observation, mark))
+        used |= {key for trunk in observation.marked(mark, Trunk) if trunk.port_id in used for key in trunk.port_ids}
+    else:
+        used = {port.id for port in observation.marked(mark, Port)}
+        alive = bool(used) or any(_has_server(observation, other) for other in marks if other.shared == mark)
+    for resource in resources:
+        if isinstance(resource, Volume):
+            idle = not resource.keep and not (alive and resource.server_ids)
+        elif isinstance(resource, FloatingIp):
+            idle = not (alive and resource.port_id)
+        else:
+            idle = not alive or (isinstance(resource, Port) and resource.id not in used)
+        if idle:
+            yield resource
+
+
+def _entry(mark: Mark, resource: Resource) -> Result:
+    return {
+        "kind": resource.kind,
+        "id": resource.id,
+        "name": resource.name,
+        "deployment": mark.deployment,
+        "instance": mark.instance,
+    }

@@ -1,0 +1,36 @@
+"""Plans the tags of a Neutron resource. They are set after its creation, since most kinds refuse them in it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from .._cloud.records import Resource
+from .plan import Change, Plan
+from .run import Run
+
+
+def edits(
+    present: Collection[str], declared: Collection[str] | None, ours: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """What to add and to remove, so that whatever others added stays."""
+    if declared is None:
+        return [], []
+    return [tag for tag in declared if tag not in present], [
+        tag for tag in ours if tag in present and tag not in declared
+    ]
+
+
+def plan_tags(plan: Plan, ref: str, resource: Resource, declared: Sequence[str] | None, ours: Collection[str]) -> None:
+    add, remove = edits(resource.tags, declared, ours)
+    if add or remove:
+        after = sorted({*resource.tags, *add}.difference(remove))
+        change = Change.update(resource, {"tags": list(resource.tags)}, {"tags": after})
+        plan.add(f"tags of {resource.name}", partial(_retag, ref, add, remove), change)
+
+
+def _retag(ref: str, add: Sequence[str], remove: Sequence[str], run: Run) -> None:
+    resource = run.get(Resource, ref)
+    if resource.id not in run.made:
+        run.undo.append(partial(run.cloud.neutron.retag, resource, remove, add))
+    run.cloud.neutron.retag(resource, add, remove)

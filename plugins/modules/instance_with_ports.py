@@ -1,0 +1,558 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: instance_with_ports
+short_description: Create, change and remove servers together with their ports, leaving nothing behind
+version_added: 1.0.0
+author: The portkeeper maintainers (!UNKNOWN)
+description:
+  - Manages one instance, or a fleet in parallel. An instance is a server with its ports, floating IPs, trunks, volumes
+    and security group, and is identified by project, O(deployment) and name.
+  - Everything is marked in the request that creates it, so no state file is needed. A failed create is rolled back,
+    and a removal succeeds only when a fresh listing shows nothing left.
+  - Names and quotas are checked before the first write. What can change in place does. What would need a new server
+    is reported as drift and never acted on.
+  - An attribute that is left out is never touched. A list that is given is the whole truth, except that metadata, tags
+    and ports that others added stay. A port, floating IP, trunk or own group of ours that is no longer declared is
+    removed.
+  - A server in C(ERROR) that never ran is replaced. One that has run is never replaced.
+extends_documentation_fragment:
+  - portkeeper.openstack.connection
+  - portkeeper.openstack.connection.task
+attributes:
+  check_mode:
+    description: Sends no write, and returns the plan that a real run carries out.
+    support: full
+  diff_mode:
+    description: Shows each resource before and after.
+    support: full
+options:
+  deployment:
+    description: The ownership scope within the project. Up to 49 characters, without space, slash or comma.
+    type: str
+    default: default
+  state:
+    description: V(absent) needs only O(deployment) and the names, and reads no other option of an instance.
+    type: str
+    choices: [present, absent]
+    default: present
+  name:
+    description: The name of one instance, of up to 190 characters. It may hold ranges, as in O(instances).
+    type: str
+  instances:
+    description:
+      - A fleet of up to 5,000. An entry is a name, or a mapping of C(name) and any instance options.
+      - A name may hold ranges as in an inventory, such as V(worker-[01:20]).
+      - The task's instance options are each entry's defaults. An entry's value replaces the default whole, except that
+        O(metadata) merges by key.
+      - An empty list means no instance, never all of them.
+    type: list
+    elements: raw
+  defaults:
+    description: Instance options as one mapping, for when they come from a variable. The task's own take precedence.
+    type: dict
+  prune:
+    description:
+      - Also remove the deployment's instances that are not listed, and its managed groups and ports that are not, where
+        that list is given. This happens last, and only if all else succeeded.
+      - With O(state=absent), remove the whole deployment. O(name) and O(instances) must then be left out.
+      - Needs an explicit O(deployment).
+    type: bool
+    default: false
+  expired:
+    description:
+      - With O(state=absent), remove only the instances whose lease has ended by the cloud's clock. See O(expires_in).
+      - Needs an explicit O(deployment). O(name) or O(instances) narrows it further.
+    type: bool
+    default: false
+  on_failure:
+    description: What becomes of this run's work when an instance fails. A server that was there before always stays.
+    type: str
+    choices:
+      rollback: Remove what this run made for each failed instance.
+      rollback_all: Remove all that this run made.
+      keep: Leave a failed server and what it owns, for debugging.
+    default: rollback
+  rollback_timeout:
+    description: How long a rollback may take, as a duration. It does not count against O(timeout).
+    type: str
+    default: 5m
+  on_drift:
+    description: Whether a difference that needs a new server gives a warning, or an error before any write.
+    type: str
+    choices: [warn, fail]
+    default: warn
+  plan_unresolved:
+    description:
+      - In check mode, go on past names that do not exist yet, such as a network that an earlier task would create, and
+        return them in RV(unresolved). A real run ignores this.
+    type: bool
+    default: false
+  managed_security_groups:
+    description:
+      - Groups that the deployment's instances share. In the cloud each is called C(DEPLOYMENT-NAME).
+      - They stay while the deployment has an instance or a managed port, and go with the last.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: The name by which instances, ports and rules refer to the group.
+        type: str
+        required: true
+      rules:
+        description: Up to 2,000 rules, with the options of O(security_group_rules).
+        type: list
+        elements: dict
+      default_rules:
+        description:
+          - V(false) removes the rules that the cloud gives a new group, usually all egress, and V(true) puts them back.
+          - When left out, they stay as they are.
+        type: bool
+      tags:
+        description: Tags to add. None is removed, since a group has no place to record which are ours.
+        type: list
+        elements: str
+  managed_ports:
+    description:
+      - Ports of the deployment itself, such as a VIP, or an address that outlasts its server.
+      - An entry takes the options of O(ports), except C(existing), C(primary) and C(trunk). Its C(name) is required,
+        and its C(tags) are only ever added.
+      - Such a port goes only by O(prune), or by the rollback of the run that made it.
+    type: list
+    elements: dict
+  image:
+    description: The image, by name or ID. Required, unless the server is adopted or boots from an existing volume.
+    type: str
+  flavor:
+    description: The flavor, by name or ID. Required, unless the server is adopted.
+    type: str
+  ports:
+    description:
+      - From 1 to 64 ports, in NIC order. An entry that is only text is a network.
+      - A port is matched by its C(name) if it has one, else by its network and its order among that network's ports.
+    type: list
+    elements: dict
+    suboptions:
+      network:
+        description: The network, by name or ID. Not needed when a subnet is given.
+        type: str
+      subnet:
+        description: The subnet to take an address from, by name or ID.
+        type: str
+      ip_address:
+        description: The address. Short for one entry of O(ports[].fixed_ips).
+        type: str
+      fixed_ips:
+        description: All the addresses of the port. An entry that is only text is an address.
+        type: list
+        elements: dict
+        suboptions:
+          subnet:
+            description: The subnet, by name or ID.
+            type: str
+          ip_address:
+            description: The address. Without it, the cloud chooses one.
+            type: str
+      existing:
+        description:
+          - A managed port, or a port of yours, by name or ID. It is attached, and never edited or deleted.
+          - Only C(primary) and C(floating_ip) may stand beside it.
+        type: str
+      name:
+        description: The name in the cloud. By default C(INSTANCE-NETWORK).
+        type: str
+      primary:
+        description: Whether RV(instances[].primary_ip) is this port's. By default it is the first port's.
+        type: bool
+      floating_ip:
+        description: A floating IP for the port. Text alone is a network or an address.
+        type: dict
+        suboptions:
+          network:
+            description: The external network to allocate from. The address is released with the instance.
+            type: str
+          address:
+            description: An address that the project has already. It is borrowed, and never released.
+            type: str
+      security_groups:
+        description: The port's groups in place of O(security_groups). V([]) means none.
+        type: list
+        elements: str
+      port_security_enabled:
+        description: V(false) turns filtering off, and leaves the port without groups.
+        type: bool
+      allowed_address_pairs:
+        description: Further addresses that the port may use. An entry that is only text is an address.
+        type: list
+        elements: dict
+        suboptions:
+          ip_address:
+            description: An address or a prefix.
+            type: str
+          port:
+            description: A managed port, or another of the project, whose addresses are meant.
+            type: str
+          mac_address:
+            description: The MAC address, by default the port's own.
+            type: str
+      mac_address:
+        description: The MAC address, in quotes. It cannot change while the port is attached.
+        type: str
+      vnic_type:
+        description: The VNIC type, such as V(direct). It cannot change while the port is attached.
+        type: str
+      binding_profile:
+        description: Keys to set in the binding profile. Most clouds allow this only to an admin.
+        type: dict
+      dns_name:
+        description: The DNS name, set once the port is attached. V(false) clears it.
+        type: str
+      qos_policy:
+        description: The QoS policy, by name or ID. V(false) removes it.
+        type: str
+      tags:
+        description: Tags of the port.
+        type: list
+        elements: str
+      trunk:
+        description: Makes the port the parent of a trunk.
+        type: dict
+        suboptions:
+          subports:
+            description:
+              - Each takes C(segmentation_id), the VLAN from 1 to 4094, and the options of a port except C(existing),
+                C(primary), C(floating_ip) and C(trunk).
+            type: list
+            elements: dict
+  security_groups:
+    description:
+      - Groups for each port that has no list of its own, managed or existing, by name or ID. V([]) means none.
+      - With neither these nor O(security_group_rules), the cloud's C(default) group applies.
+    type: list
+    elements: str
+  security_group_rules:
+    description:
+      - Gives the instance a group of its own, on all its own ports, with up to 2,000 rules beside the cloud's defaults.
+      - New rules are added before old ones are removed.
+    type: list
+    elements: dict
+    suboptions:
+      protocol:
+        description: A name such as V(tcp), a number, or V(-1) for any, which is the default.
+        type: str
+      port:
+        description: One port such as V(22), or one range such as V(8000-8100).
+        type: str
+      port_range_min:
+        description: The first port, or the ICMP type.
+        type: int
+      port_range_max:
+        description: The last port, or the ICMP code.
+        type: int
+      remote_ip_prefix:
+        description: The other side's address or prefix. Empty text is an error, since it would mean anyone.
+        type: str
+      remote_group:
+        description: The other side's group, managed or existing. The instance's name means its own group.
+        type: str
+      direction:
+        description: The direction of the traffic.
+        type: str
+        choices: [ingress, egress]
+        default: ingress
+      ethertype:
+        description: By default that of C(remote_ip_prefix), else V(IPv4).
+        type: str
+        choices: [IPv4, IPv6]
+      description:
+        description: Set when the rule is made. Neutron cannot change it afterwards.
+        type: str
+  key_name:
+    description: The key pair.
+    type: str
+  user_data:
+    description: Up to 49,149 bytes for cloud-init, as text or as a mapping of cloud-config. Never shown or logged.
+    type: raw
+  config_drive:
+    description: Whether to give the server a config drive.
+    type: bool
+  availability_zone:
+    description: The availability zone.
+    type: str
+  server_group:
+    description: The server group, by name or ID.
+    type: str
+  scheduler_hints:
+    description: Hints for Nova's scheduler.
+    type: dict
+  description:
+    description: The server's description. V(false) clears it.
+    type: str
+  metadata:
+    description: The server's metadata. Keys that begin with C(portkeeper:) are reserved.
+    type: dict
+  tags:
+    description: Up to 49 tags of the server.
+    type: list
+    elements: str
+  groups:
+    description: The inventory groups that the instance is in.
+    type: list
+    elements: str
+  boot_volume:
+    description:
+      - Boot from a volume made from O(image). A number alone is the size.
+      - It takes the options of O(volumes), except C(name).
+    type: dict
+  volumes:
+    description:
+      - Up to 64 data volumes, attached in the boot request. One that is added later is attached to the running server.
+      - One that is no longer declared is reported as drift, and stays.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: The name within the instance. In the cloud the volume is called C(INSTANCE-NAME).
+        type: str
+      size:
+        description: The size in GiB.
+        type: int
+      type:
+        description: The volume type.
+        type: str
+      availability_zone:
+        description: Cinder's availability zone.
+        type: str
+      keep:
+        description: With V(true) the volume outlasts the instance, and the next instance of that name gets it back.
+        type: bool
+      existing:
+        description: In place of all the above, a volume of yours, by name or ID. It is attached, and never deleted.
+        type: str
+  expires_in:
+    description:
+      - A lease, as a duration from now. Each run renews it, and so reports a change. V(never) removes it.
+      - Nothing happens when it ends, until a task with O(expired=true) runs.
+    type: str
+  adopt:
+    description:
+      - Take over the one unmarked server of this name, without rebooting it or changing an address.
+      - Its ports that match declared ones become ours, as do their floating IPs where C(network) is declared. The mark
+        replaces their description. RV(actions) lists them.
+      - Ports that Nova made are deleted with the server, even when they are declared C(existing).
+    type: bool
+    default: false
+seealso:
+  - module: portkeeper.openstack.orphan_port_cleanup
+  - module: portkeeper.openstack.deployment_info
+"""
+
+EXAMPLES = r"""
+- name: One server on two networks, reached through the second
+  portkeeper.openstack.instance_with_ports:
+    deployment: shop
+    name: web-1
+    image: debian-12
+    flavor: small
+    security_group_rules:
+      - {protocol: tcp, port: 22, remote_ip_prefix: 192.0.2.0/24}
+    ports:
+      - subnet: db-v4
+      - network: app
+        primary: true
+        floating_ip: {network: public}
+
+- name: A fleet that shares a group and a VIP, and nothing else in the deployment
+  portkeeper.openstack.instance_with_ports:
+    deployment: cluster
+    prune: true
+    image: debian-12
+    flavor: small
+    managed_security_groups:
+      - name: nodes
+        rules: [{remote_group: nodes}, {protocol: tcp, port: 6443}]
+    managed_ports:
+      - {name: cluster-vip, network: app}
+    security_groups: [nodes]
+    ports: [app]
+    instances:
+      - name: control
+        boot_volume: {size: 2}
+        ports:
+          - {network: app, allowed_address_pairs: [{port: cluster-vip}]}
+      - worker-[01:02]
+
+- name: Remove one instance with all that it owns
+  portkeeper.openstack.instance_with_ports:
+    deployment: shop
+    name: web-1
+    state: absent
+
+- name: Remove a whole deployment
+  portkeeper.openstack.instance_with_ports:
+    deployment: cluster
+    state: absent
+    prune: true
+"""
+
+RETURN = r"""
+instances:
+  description:
+    - The instances, in the order given. In check mode, what only the cloud can choose is null.
+  returned: success, and any failure after the cloud was read
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The instance's name.
+      type: str
+    deployment:
+      description: Its deployment.
+      type: str
+    id:
+      description: The server's ID, or null when there is none.
+      type: str
+    status:
+      description: Nova's status, or V(ABSENT) when there is no server.
+      type: str
+    changed:
+      description: Whether the task changed this instance.
+      type: bool
+    error:
+      description: Why this instance failed.
+      returned: when it failed
+      type: str
+    primary_ip:
+      description: The fixed address of the primary port. IPv4 if it has both.
+      type: str
+    access_ip:
+      description: The floating IP of the primary port, else C(primary_ip).
+      type: str
+    drift:
+      description: The differences that were left, each with C(option), C(declared) and C(actual).
+      type: list
+      elements: dict
+    image_id:
+      description: The image that the server or its boot volume was made from.
+      type: str
+    flavor:
+      description: The flavor's name.
+      type: str
+    availability_zone:
+      description: The server's zone.
+      type: str
+    metadata:
+      description: The server's metadata, without our marks.
+      type: dict
+    tags:
+      description: The server's tags, without our mark.
+      type: list
+      elements: str
+    groups:
+      description: Its inventory groups.
+      type: list
+      elements: str
+    expires_at:
+      description: When its lease ends, in UTC, or null.
+      type: str
+    volumes:
+      description: Its volumes, each with C(name), C(id), C(size), C(status), C(owned) and C(keep).
+      type: list
+      elements: dict
+    ports:
+      description:
+        - Its ports as declared. That is the NIC order, except that a guest sees a port added later as its last.
+      type: list
+      elements: dict
+      contains:
+        name:
+          description: The port's name.
+          type: str
+        id:
+          description: Its ID.
+          type: str
+        network:
+          description: Its network's name.
+          type: str
+        network_id:
+          description: Its network's ID.
+          type: str
+        mac_address:
+          description: Its MAC address.
+          type: str
+        fixed_ips:
+          description: Its addresses, each with C(subnet_id) and C(ip_address).
+          type: list
+          elements: dict
+        address:
+          description: The first of those.
+          type: str
+        ipv4:
+          description: The first IPv4 address, or null.
+          type: str
+        ipv6:
+          description: The first IPv6 address, or null.
+          type: str
+        floating_ip:
+          description: Its floating IP, or null.
+          type: str
+        primary:
+          description: Whether it is the primary port.
+          type: bool
+        owned:
+          description: Whether it goes with the instance.
+          type: bool
+        trunk:
+          description: The C(id) and C(subports) of the trunk whose parent it is, or null.
+          type: dict
+instance:
+  description: The only entry of RV(instances).
+  returned: when O(name) names one instance
+  type: dict
+managed_ports:
+  description: The deployment's managed ports, the declared ones first, with the fields of RV(instances[].ports).
+  returned: with RV(instances)
+  type: list
+  elements: dict
+security_groups:
+  description:
+    - The managed groups, then the instances' own. Each has C(name), C(cloud_name), C(id), C(deployment), and
+      C(instance), which is null for a managed group.
+  returned: with RV(instances)
+  type: list
+  elements: dict
+actions:
+  description:
+    - What was done, or in check mode would be, with rollbacks and pruning. Each has C(instance), C(action), C(kind),
+      C(name) and, unless it is a creation, C(id).
+    - An action is V(create), V(update), V(attach), V(detach), V(adopt), V(release) or V(delete).
+  returned: with RV(instances)
+  type: list
+  elements: dict
+unresolved:
+  description: The names that O(plan_unresolved) went past.
+  returned: with RV(instances), when O(state=present)
+  type: list
+  elements: str
+"""
+
+from ..module_utils._ansible import Report, Task, run_module
+from ..module_utils._instances.absent import remove
+from ..module_utils._instances.parse import OPTIONS, parse
+from ..module_utils._instances.provision import Provision
+from ..module_utils._instances.spec import Request
+
+
+def work(task: Task, request: Request) -> Report:
+    return Provision(task, request).run() if request.state == "present" else remove(task, request)
+
+
+def main() -> None:
+    run_module(OPTIONS, parse, work)
+
+
+if __name__ == "__main__":
+    main()
