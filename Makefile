@@ -38,3 +38,5 @@ integration: $(READY)
 	$(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal tests/integration
 
 test: lint unit integration
+
+include $(wildcard tests/make/*.mk)
