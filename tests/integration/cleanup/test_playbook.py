@@ -1,0 +1,62 @@
+import json
+
+from tests.integration.cleanup.helpers import ids, mark, remaining
+
+OPTIONAL = "select exclude min_age max_deletions wait_for_age report"
+WITH_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "true"}
+
+
+def stats(result):
+    return json.loads(result.stdout.partition("RUN:")[2])
+
+
+def test_review_then_apply(cloud, run_playbook, tmp_path):
+    odd_name = "ci-{{ 6 * 7 }}<b>"
+    reviewed = [cloud.create_port(name=name) for name in ("ci-1", odd_name)]
+    spared = cloud.create_port(name="ci-keep")
+    report = tmp_path / "reports/today.html"
+    survey = {
+        "portkeeper_cloud": "",
+        "portkeeper_deployment": "shop",
+        "portkeeper_cleanup_deployment": "",
+        "portkeeper_cleanup_select": "- name: ci-*\r\n  network: app\r\n",
+        "portkeeper_cleanup_exclude": '[{"name": "*-keep"}]',
+        "portkeeper_cleanup_min_age": "0",
+        "portkeeper_cleanup_report": " reports/today.html",
+    }
+
+    review = run_playbook("cleanup", survey, "--check", "--diff", env=WITH_STATS, cwd=tmp_path).ok()
+    assert not review.writes
+    assert "Would delete: 2 port" in review.stdout and "Kept: 1 excluded" in review.stdout
+    assert "ci-42" not in review.output and "ci-{{ 6 * 7 }}&lt;b&gt;" in report.read_text()
+    assert {item["name"] for item in stats(review)["portkeeper_result_deleted"]} == {"ci-1", odd_name}
+
+    refused = run_playbook("cleanup", survey | {"portkeeper_cleanup_max_deletions": "1"}, cwd=tmp_path)
+    assert refused.failed and not refused.writes
+    assert "Nothing was deleted" in refused.stdout and "max_deletions: the plan holds 2" in report.read_text()
+
+    late = cloud.create_port(name="ci-late")
+    approved = stats(review)["portkeeper_result_deleted_ids"]
+    assert set(approved) == ids(*reviewed)
+    answers = {"portkeeper_cleanup_approved": approved, "portkeeper_cleanup_report": "", "portkeeper_auth": cloud.auth}
+    applied = run_playbook("cleanup", survey | answers, "-vvv").ok()
+    assert cloud.auth["password"] not in applied.output
+    assert "Deleted: 2 port" in applied.stdout and "1 not_approved" in applied.stdout
+    assert remaining(cloud) == ids(spared, late)
+
+
+def test_an_empty_answer_never_widens_a_deletion(cloud, run_playbook, proxy):
+    ours, others = (cloud.create_port(description=mark(owner)) for owner in ("shop/web-1", "blog/web-1"))
+    open_questions = {f"portkeeper_cleanup_{name}": "" for name in OPTIONAL.split()}
+    survey = open_questions | {"portkeeper_cleanup_min_age": 0}
+
+    for name in ("portkeeper_cleanup_deployment", "portkeeper_deployment"):
+        result = run_playbook("cleanup", survey | {name: None})
+        assert result.failed and "deployment: must not be empty" in result.output
+    for name, blank in (("approved", None), ("instances", " "), ("resources", "")):
+        run_playbook("cleanup", survey | {"portkeeper_deployment": "shop", f"portkeeper_cleanup_{name}": blank}).ok()
+    assert "1 too_young" in run_playbook("cleanup", open_questions | {"portkeeper_deployment": "shop"}).ok().stdout
+    assert not proxy.writes and remaining(cloud) == ids(ours, others)
+
+    run_playbook("cleanup", survey | {"portkeeper_deployment": "shop", "portkeeper_cleanup_deployment": ""}).ok()
+    assert remaining(cloud) == ids(others)
