@@ -122,7 +122,10 @@ class Ties:
                 yield other, Hold("in_use", f"points at {port}, which stays", (port,))
         for prefix in _prefixes(port):
             for covered in self._covered.pop(prefix, ()):
-                if covered.id != port.id:
+                if covered is port:
+                    # It is no VIP by its own pair, but may yet be by another port's.
+                    self._covered[prefix] = [port]
+                else:
                     yield covered, Hold("vip", f"has an address in {prefix[1]}, an allowed pair of {port}", (port,))
 
 
