@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar, overload
@@ -116,6 +117,13 @@ def _load_yaml(source: str) -> Any:
 
     class TextLoader(yaml.SafeLoader):
         """Keeps `no`, `1.10` and MAC addresses as they were typed."""
+
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+            # YAML would keep only the last, and a dropped exclusion widens a deletion.
+            for key, count in Counter(str(key.value) for key, _ in node.value).items():
+                if count > 1:
+                    raise ValueError(f"repeats the key {key}; start each entry of a list with '- '")
+            return super().construct_mapping(node, deep)
 
     TextLoader.yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]

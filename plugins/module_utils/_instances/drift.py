@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from .._cloud.records import Server, Volume
 from .._marks import BOOT_VOLUME, Mark
 from .plan import Plan
+from .problems import Unusable
 from .spec import InstanceSpec, volume_ref
 
 # Nova does not show these to a member, so only their fingerprints can tell.
@@ -18,6 +21,13 @@ def fingerprints(mark: Mark, spec: InstanceSpec, image_id: str, flavor_name: str
         "flavor": mark.fingerprint(spec.flavor, flavor_name),
         **{option: mark.fingerprint(getattr(spec, option)) for option in _HIDDEN},
     }
+
+
+def has_other_image(plan: Plan, spec: InstanceSpec, boot_volume: Volume) -> bool:
+    """A surviving boot volume needs no image, so one that has been deleted since is no mistake."""
+    with suppress(Unusable):
+        return bool(spec.image and boot_volume.image_id not in {"", plan.catalog.image(spec.image).id})
+    return False
 
 
 def find_drift(plan: Plan, spec: InstanceSpec, server: Server) -> None:

@@ -140,6 +140,9 @@ def _read_entries(options: Options) -> list[tuple[list[str], dict[str, Any]]] | 
     listed = options.get("instances", items)
     if listed is None:
         return None
+    if isinstance(written := options.values["instances"], str) and not re.search(r"[:\"']|^\s*[-\[]", written):
+        for name in (name for name in listed if re.search(r"[\s;]", str(name))):
+            options.complain("instances", f"{name!r} may be one name or several; separate names by commas or lines")
     entries = []
     total = 0
     for index, value in enumerate(listed):

@@ -27,6 +27,10 @@ CELL_DOWN = "a cell of Nova is down, so it cannot be told whether the server exi
 def plan_instance(plan: Plan, spec: InstanceSpec, retired_groups: Mapping[str, str | None], *, wait: bool) -> None:
     dead = _find_server(plan, spec)
     server = plan.server
+    if plan.problems.of(spec.name) and not server:
+        # Nothing will be applied. This only finds the remaining mistakes, so that all are reported together.
+        plan_volumes(plan, spec, [known.id for known in dead])
+        plan_boot(plan, spec)
     if plan.error or plan.problems.of(spec.name):
         return
     _match_ports(plan, spec)

@@ -112,7 +112,6 @@ class Provision:
         instances, problems = [spec] if spec else [], Problems()
         shared, plans = self._plan(observe(self._cloud, self._scope(instances)), instances, problems, run.made)
         if spec is None:
-            # Whether groups are left without an instance was settled when all the instances were in view.
             return shared
         if message := problems.of(spec.name):
             raise InputError([message])
@@ -151,6 +150,8 @@ class Provision:
             self._findings.changes[name] += run.changes
 
     def _converge(self, spec: InstanceSpec | None, plan: Plan) -> None:
+        if self._findings.errors and self._request.on_failure == "rollback_all":
+            return
         name = spec.name if spec else None
         run = self._runs[name] = Run(self._cloud, plan.mark, self._turns.idle if spec else nullcontext)
         try:

@@ -13,7 +13,7 @@ from .._cloud.transport import Json
 from .._errors import CloudError, NoAnswer
 from .._marks import MARK_KEY, Manifest
 from .addresses import leading_address
-from .drift import fingerprints
+from .drift import fingerprints, has_other_image
 from .plan import Change, Plan
 from .ports import expected
 from .run import Run
@@ -89,6 +89,9 @@ def plan_boot(plan: Plan, spec: InstanceSpec) -> None:
     optional = {"description": spec.description, "config_drive": spec.config_drive, "user_data": user_data}
     body |= {key: value for key, value in optional.items() if value}
     manifest = Manifest(boot=fingerprints(plan.mark, spec, image_id, flavor_name))
+    if boot_volume and has_other_image(plan, spec, boot_volume):
+        plan.report_drift("image", spec.image, image_id)
+        del manifest.boot["image"]
     shown = {"image": spec.image, "flavor": spec.flavor, "ports": [expected(plan, port).name for port in spec.ports]}
     plan.add("server", partial(_boot, spec, body, hints, manifest), Change.creation(Server, spec.name, shown))
 

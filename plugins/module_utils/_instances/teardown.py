@@ -126,7 +126,9 @@ class Teardown:
     def _look_again(self, names: Sequence[str]) -> None:
         if not self.task.check_mode:
             try:
-                self.observation = observe(self.task.cloud, Scope(self.mark.deployment, names, volumes=bool(names)))
+                self.observation = observe(
+                    self.task.cloud, Scope(self.mark.deployment, set(names), volumes=bool(names))
+                )
                 return
             except PortkeeperError as error:
                 self.errors[None].append(f"the removal could not be verified: {error}")

@@ -1,0 +1,37 @@
+def test_an_unmarked_server_is_untouched_until_it_is_adopted(shop, cloud):
+    app, db, spare = (cloud.create_port(network, name=f"old-{network}") for network in ("app", "db", "multi"))
+    address = cloud.create_floating_ip(app)
+    server = cloud.boot("web-1", [db, app, spare], metadata={"theirs": "1"})
+    before = cloud.snapshot()
+    ports = [{"network": "app", "floating_ip": "public"}, {"existing": "old-db"}]
+
+    shop.refused(server["id"], "adopt: true", ports=ports)
+    left = shop.absent(adopt=True).ok()
+    assert not left.changed and "adopt: true" in left.warnings[0]
+    shop.refused("adoption changes no address", adopt=True, ports=[{"network": "app", "ip_address": "10.10.0.3"}])
+    assert cloud.snapshot() == before
+
+    result = shop.converge(adopt=True, ports=ports, on_drift="fail")
+    instance = result["instance"]
+    assert (instance["id"], instance["access_ip"]) == (server["id"], address["floating_ip_address"])
+    assert instance["primary_ip"] == app["fixed_ips"][0]["ip_address"] and instance["metadata"] == {"theirs": "1"}
+    adopted = {item["id"] for item in result["actions"] if item["action"] == "adopt"}
+    assert adopted == {server["id"], app["id"], address["id"]}
+    assert not any(write.matches("POST /servers/*/action") or "os-interface" in write.path for write in result.writes)
+
+    shop.tear_down()
+    assert ([port["name"] for port in cloud.ports()], cloud.floating_ips()) == (["old-db", "old-multi"], [])
+
+
+def test_a_port_that_nova_made_is_warned_about_when_declared_existing(shop, cloud):
+    cloud.boot("web-1")
+    [port] = cloud.ports()
+    result = shop.converge(adopt=True, image=None, flavor=None, ports=[{"existing": port["id"]}])
+    assert "Nova deletes those with the server" in result.warnings[0]
+    assert result["instance"]["ports"][0]["network"] == "app" and cloud.get("port", port["id"])["description"] == ""
+
+
+def test_adoption_needs_exactly_one_unmarked_server(shop, cloud):
+    shop.refused("flavor: is required, since there is no server to adopt", adopt=True, flavor=None)
+    twins = [cloud.boot("web-1", wait=False)["id"] for _ in range(2)]
+    shop.refused(*twins, adopt=True)

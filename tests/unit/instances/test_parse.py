@@ -1,0 +1,195 @@
+import pytest
+
+from ansible_collections.portkeeper.openstack.plugins.module_utils._errors import InputError
+from ansible_collections.portkeeper.openstack.plugins.module_utils._inputs import Options, duration
+from ansible_collections.portkeeper.openstack.plugins.module_utils._instances.parse import parse
+
+BASE = {"deployment": "shop", "image": "debian", "flavor": "small", "ports": ["app"]}
+
+
+def read(**values):
+    options = Options({**BASE, **values})
+    request = parse(options)
+    options.raise_problems()
+    return request
+
+
+def mistake(**values):
+    with pytest.raises(InputError) as caught:
+        read(**values)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "instances",
+    [
+        ["web-1", "web-2"],
+        [{"name": " web-1 "}, "web-2"],
+        "web-[1:2]",
+        "web-1,web-2",
+        " web-1 ,\u00a0web-2, ",
+        "web-1\r\nweb-2\r\n\r\n",
+        "- web-1\n- name: web-2\n",
+        "[web-1, web-2]",
+        "['web-1', 'web-2']",
+        '[{"name": "web-1", "flavor": null}, {"name": "web-2", "flavor": ""}]',
+    ],
+)
+def test_a_list_reads_the_same_however_it_is_typed(instances):
+    assert read(instances=instances) == read(instances=["web-1", "web-2"])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("w-[08:10]", ["w-08", "w-09", "w-10"]),
+        ("[0:4:2]-w", ["0-w", "2-w", "4-w"]),
+        ("r[a:b]n[1:2]", ["ran1", "ran2", "rbn1", "rbn2"]),
+        ("a.b+c", ["a.b+c"]),
+    ],
+)
+def test_ranges_expand_as_in_an_inventory(pattern, names):
+    assert read(instances=pattern).names == names
+
+
+def test_survey_text_reads_like_typed_values():
+    typed = read(
+        name="a",
+        prune=True,
+        expires_in=300,
+        security_group_rules=[{"protocol": "tcp", "port_range_min": 8000, "port_range_max": 8100}],
+        ports=[{"network": "app", "mac_address": "52:54:00:12:34:56"}],
+        metadata={"version": "1.10", "debug": "no"},
+    )
+    assert typed == read(
+        name=" a ",
+        prune=" True",
+        expires_in="5m",
+        key_name="",
+        on_failure=" ",
+        security_group_rules="- {protocol: TCP, port: 8000-8100}",
+        ports="network: app\nmac_address: 52:54:00:12:34:56",
+        metadata="{version: 1.10, debug: no}",
+    )
+
+
+def test_an_entry_replaces_a_default_whole_but_metadata_merges():
+    defaults = {"tags": ["d"], "flavor": "tiny", "metadata": {"a": "0", "c": "3"}}
+    request = read(
+        defaults=defaults, metadata={"a": "1"}, instances=["x", {"name": "y", "tags": [], "metadata": {"b": 2}}]
+    )
+    assert [(item.flavor, item.tags, item.metadata) for item in request.instances] == [
+        ("small", ("d",), {"a": "1", "c": "3"}),
+        ("small", (), {"a": "1", "b": "2", "c": "3"}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"name": ""}, "name: must not be empty"),
+        ({"name": 1.1}, "name: YAML read this as 1.1"),
+        ({"name": "a,b"}, "looks like several names"),
+        ({"name": "w-[3:1]"}, "runs backwards"),
+        ({"name": "w-[1-3]"}, "malformed range"),
+        ({"name": "x" * 191}, "the limit is 190"),
+        ({"instances": "web-1 web-2"}, "may be one name or several"),
+        ({"instances": ["a", ""]}, "instances[1].name: is required"),
+        ({"instances": ["w-[1:3]", "w-2"]}, "'w-2' is listed more than once"),
+        ({"instances": [{"name": "a", "flavour": "x"}]}, "instance a: flavour: unknown option; did you mean flavor?"),
+        ({"instances": "- name: a\n user_data: [secret"}, "is not valid YAML or JSON at line 2"),
+        ({"instances": "name: a\nname: b"}, "repeats the key name"),
+        ({"name": "a", "instances": ["b"]}, "name: cannot be combined with instances"),
+        ({"name": "a", "deployment": "feature/x"}, "deployment: 'feature/x' must not hold"),
+        ({"name": "a", "image": None}, "instance a: image: is required"),
+        ({"name": "a", "ports": []}, "instance a: ports: needs at least one port"),
+        ({"name": "a", "ports": [{"name": "p"}]}, "ports[0].network: is required"),
+        ({"name": "a", "ports": [{"network": "n", "mac_address": 41135085296}]}, "put it in quotes"),
+        ({"name": "a", "ports": [{"network": "n", "ip_address": "10.0.0.256"}]}, "ports[0].ip_address: '10.0.0.256'"),
+        ({"name": "a", "ports": [{"existing": "p", "tags": ["x"]}]}, "ports[0].tags: cannot be combined with existing"),
+        ({"name": "a", "ports": [{"network": "n", "floating_ip": True}]}, "must say where from"),
+        (
+            {"name": "a", "ports": [{"network": "n", "port_security_enabled": False, "security_groups": ["g"]}]},
+            "cannot be false while security groups",
+        ),
+        ({"name": "a", "tags": ["portkeeper:other"]}, "begin with portkeeper:"),
+        ({"name": "a", "metadata": {"portkeeper:mark": "x"}}, "not begin with portkeeper:"),
+        ({"name": "a", "volumes": [{"name": "boot", "size": 1}]}, "is the name of boot_volume"),
+        ({"name": "a", "expires_in": "-1h"}, "is not a duration"),
+    ],
+)
+def test_a_mistake_names_its_option_and_cause(values, message):
+    assert message in mistake(**values)
+    assert "secret" not in mistake(**values)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({"port": 22}, "needs a protocol"),
+        ({"protocol": "tpc"}, "is not a protocol"),
+        ({"protocol": "tcp", "port": "22,80"}, "must be one port"),
+        ({"protocol": "tcp", "port": "90-80"}, "lowest first"),
+        ({"protocol": "tcp", "port": 0}, "from 1 to 65535"),
+        ({"protocol": "tcp", "port": ""}, "port: must not be empty"),
+        ({"protocol": "icmp", "port": 8}, "ICMP has no ports"),
+        ({"remote_ip_prefix": ""}, "remote_ip_prefix: must not be empty"),
+        ({"remote_ip_prefix": "10.0.0.0/33"}, "does not appear to be"),
+        ({"remote_ip_prefix": "::/0", "ethertype": "IPv4"}, "is IPv4, but"),
+        ({"remote_ip_prefix": "10.0.0.0/8", "remote_group": "g"}, "write two rules"),
+        ({"direction": "in"}, "one of ingress, egress"),
+        ("ssh", "must be a mapping"),
+    ],
+)
+def test_a_malformed_rule_is_refused(rule, message):
+    assert message in mistake(name="a", security_group_rules=[rule])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"state": "absent"},
+        {"state": "absent", "name": ""},
+        {"state": "absent", "instances": " "},
+        {"state": "absent", "name": "a", "deployment": ""},
+        {"state": "absent", "prune": True, "deployment": None},
+        {"state": "absent", "prune": True, "name": ""},
+        {"state": "absent", "prune": True, "instances": []},
+        {"state": "absent", "expired": True, "instances": ""},
+        {"state": "absent", "expired": True, "prune": True},
+        {"state": "", "name": "a"},
+        {"expired": True, "name": "a"},
+        {"prune": True, "instances": []},
+        {"prune": True, "instances": "", "managed_ports": []},
+        {"prune": True, "instances": ","},
+    ],
+)
+def test_nothing_empty_or_missing_ever_means_all(values):
+    assert mistake(**values)
+
+
+def test_teardown_reads_only_names():
+    request = read(state="absent", instances=[{"name": "a", "ports": "[", "flavour": 1.5}], managed_ports=[{}])
+    assert request.names == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("at_limit", "beyond", "limit"),
+    [
+        ({"instances": "w-[1:5000]"}, {"instances": "w-[1:999999999]"}, 5000),
+        ({"instances": ["w-[1:4999]", "x"]}, {"instances": ["w-[1:5000]", "x"]}, 5000),
+        ({"name": "a", "ports": ["n"] * 64}, {"name": "a", "ports": ["n"] * 65}, 64),
+        ({"name": "a", "security_group_rules": [{}] * 2000}, {"name": "a", "security_group_rules": [{}] * 2001}, 2000),
+        ({"name": "a", "user_data": "x" * 49149}, {"name": "a", "user_data": "x" * 49150}, 49149),
+    ],
+)
+def test_limits_are_reachable_and_named_beyond(at_limit, beyond, limit):
+    assert read(**at_limit).instances
+    assert str(limit) in mistake(**beyond)
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"), [(0, 0), ("300", 300), ("1.5h", 5400), ("1h 30m", 5400), ("2 Days", 172800)]
+)
+def test_durations(written, seconds):
+    assert duration(written) == seconds
