@@ -1,0 +1,10 @@
+---
+- name: Provision OpenStack instances with their ports
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    ansible_pipelining: true
+  roles:
+    - portkeeper.openstack.provision

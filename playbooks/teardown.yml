@@ -1,0 +1,10 @@
+---
+- name: Tear down OpenStack instances with all that they own
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    ansible_pipelining: true
+  roles:
+    - portkeeper.openstack.teardown

@@ -1,0 +1,39 @@
+---
+- name: Load the variables that all roles share
+  ansible.builtin.include_vars: "{{ role_path }}/../{{ __portkeeper_role }}/vars/main.yml"
+  loop: [cleanup, provision]
+  loop_control:
+    loop_var: __portkeeper_role
+  no_log: true
+
+- name: Tear down, and clean up whatever happens
+  block:
+    - name: Remove the instances with all that they own
+      portkeeper.openstack.instance_with_ports:
+        state: absent
+        deployment: "{{ __portkeeper_deployment }}"
+        # Null would mean no limit beside `expired`, so it reaches the module as empty text, which is refused.
+        instances: >-
+          {{ omit if __portkeeper_removes_all | bool or portkeeper_instances is undefined
+             else '' if portkeeper_instances is none else portkeeper_instances }}
+        prune: "{{ omit if __portkeeper_only_expired | bool else portkeeper_all | default(omit) }}"
+        expired: "{{ portkeeper_expired | default(omit) }}"
+      module_defaults:
+        portkeeper.openstack.instance_with_ports: "{{ __portkeeper_given_connection }}"
+      register: portkeeper_result
+
+  always:
+    - name: Clean up and report
+      ansible.builtin.import_role:
+        name: portkeeper.openstack.provision
+        tasks_from: finish
+      vars:
+        __portkeeper_sweep:
+          instances: >-
+            {{ portkeeper_result.instances | default([]) | map(attribute='name') | list
+               if __portkeeper_only_expired | bool else portkeeper_instances | default([], true) }}
+          whole_deployment: "{{ __portkeeper_removes_all }}"
+          # What a removal left half done need not age. After a verified one, anything new is another run's.
+          min_age: >-
+            {{ 0 if portkeeper_result is failed and 'instances' in portkeeper_result
+               and not __portkeeper_only_expired | bool else __portkeeper_rival_age }}
