@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -39,6 +39,11 @@ def time_budget(seconds: float, *, outlasts_signals: bool = False) -> Iterator[N
         yield
     finally:
         _current.reset(token)
+
+
+def grace(seconds: float) -> AbstractContextManager[None]:
+    """The enclosing budget, extended to at least so many seconds."""
+    return time_budget(max(seconds, round(_current.get().ends - time.monotonic())))
 
 
 def seconds_left(doing: str) -> float:

@@ -141,6 +141,7 @@ def _server(raw: Json) -> Server:
     if "status" not in raw:
         raise NoAnswer("Nova sent a server without a status")
     metadata, flavor = raw.get("metadata") or {}, raw.get("flavor") or {}
+    volumes = raw.get("os-extended-volumes:volumes_attached") or ()
     mark = Mark.parse(metadata.get(MARK_KEY))
     return Server(
         id=raw["id"],
@@ -166,5 +167,6 @@ def _server(raw: Json) -> Server:
         key_name=raw.get("key_name"),
         availability_zone=raw.get("OS-EXT-AZ:availability_zone") or "",
         config_drive=bool(raw.get("config_drive")),
-        volume_ids=tuple(volume["id"] for volume in raw.get("os-extended-volumes:volumes_attached") or ()),
+        volume_ids=tuple(volume["id"] for volume in volumes),
+        transient_volume_ids=tuple(volume["id"] for volume in volumes if volume.get("delete_on_termination")),
     )

@@ -142,6 +142,8 @@ class Server(Resource):
     availability_zone: str = ""
     config_drive: bool = False
     volume_ids: tuple[str, ...] = ()
+    # Those of them that Nova deletes with the server.
+    transient_volume_ids: tuple[str, ...] = ()
 
     @property
     def stillborn(self) -> bool:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .._ansible import Task
-from .._budget import time_budget
+from .._budget import grace
 from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
 from .._errors import NotFound, PortkeeperError
 from .._holds import Hold
@@ -53,7 +53,7 @@ class Teardown:
         veto = self._spare_the_renewed if only_expired else None
         outcome = self._carry_out(bundles, serving, veto)
         renewed = {server.mark for server, hold in outcome.held if hold.reason == _RENEWED}
-        with time_budget(GRACE_SECONDS):
+        with grace(GRACE_SECONDS):
             self._release_floating_ips([server for server in servers if server in outcome.removed], before)
             self._look_again(names)
         for mark in marks:
@@ -77,7 +77,7 @@ class Teardown:
         """With `unless_in_use`, it is no error when other instances of the deployment still need them."""
         if not resources:
             return
-        with time_budget(GRACE_SECONDS):
+        with grace(GRACE_SECONDS):
             if unless_in_use:
                 held = Removal(self.task.cloud, [resources], gone=self.removed).predict().held
                 holders = (holder.mark for _, hold in held for holder in hold.holders)

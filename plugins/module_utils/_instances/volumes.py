@@ -83,6 +83,10 @@ def plan_volumes(plan: Plan, spec: InstanceSpec, own_server_ids: Sequence[str]) 
             change = Change.update(volume, {"keep": volume.keep}, {"keep": declared.keep})
             plan.add(str(volume), partial(_set_keep, volume, keep=declared.keep), change)
         if volume and volume.id in attached:
+            if plan.server and volume.id in plan.server.transient_volume_ids:
+                plan.warnings.append(
+                    f"{volume} was attached with delete_on_termination, so Nova deletes it with the server"
+                )
             continue
         if plan.server and declared is spec.boot_volume:
             plan.report_drift("boot_volume", declared.existing or declared.size, None)

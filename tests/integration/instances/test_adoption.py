@@ -23,11 +23,20 @@ def test_an_unmarked_server_is_untouched_until_it_is_adopted(shop, cloud):
     assert ([port["name"] for port in cloud.ports()], cloud.floating_ips()) == (["old-db", "old-multi"], [])
 
 
-def test_a_port_that_nova_made_is_warned_about_when_declared_existing(shop, cloud):
-    cloud.boot("web-1")
+def test_what_nova_would_delete_with_the_server_is_warned_about_when_declared_existing(shop, cloud):
+    volume = cloud.create_volume("data")
+    device = {
+        "uuid": volume["id"],
+        "source_type": "volume",
+        "destination_type": "volume",
+        "delete_on_termination": True,
+    }
+    cloud.boot("web-1", block_device_mapping_v2=[device])
     [port] = cloud.ports()
-    result = shop.converge(adopt=True, image=None, flavor=None, ports=[{"existing": port["id"]}])
-    assert "Nova deletes those with the server" in result.warnings[0]
+    options = {"adopt": True, "image": None, "flavor": None, "ports": [{"existing": port["id"]}]}
+    shop.refused("declare it as existing", volumes=[{"name": "data", "size": 1}], **options)
+    result = shop.converge(volumes=[{"existing": "data"}], **options)
+    assert "Nova deletes those with the server" in result.warnings[0] and "delete_on_termination" in result.warnings[1]
     assert result["instance"]["ports"][0]["network"] == "app" and cloud.get("port", port["id"])["description"] == ""
 
 
