@@ -1,0 +1,163 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The instances of this collection as an inventory."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: instances
+short_description: The instances that this collection manages, as an inventory
+version_added: 1.0.0
+author: The portkeeper maintainers (!UNKNOWN)
+description:
+  - Reads a file whose name ends in C(portkeeper.yml) or C(portkeeper.yaml). It sends no write.
+  - A host is called C(INSTANCE.DEPLOYMENT). It is in the group C(portkeeper_DEPLOYMENT) and in its instance's groups.
+  - The variable C(portkeeper) has the fields of RV(portkeeper.openstack.instance_with_ports#module:instances).
+  - An instance without an address is left out, with a warning.
+  - Text from the cloud is never evaluated as a template. The connection options and O(deployments) may be templates.
+extends_documentation_fragment:
+  - portkeeper.openstack.connection
+  - ansible.builtin.constructed
+  - ansible.builtin.inventory_cache
+options:
+  plugin:
+    description: Marks the file as this plugin's.
+    type: str
+    required: true
+    choices: [portkeeper.openstack.instances]
+  deployments:
+    description: The deployments to show. If left out, all of the project's. If empty, none.
+    type: list
+    elements: str
+  address:
+    description: What C(ansible_host) is.
+    type: str
+    choices:
+      access_ip: The primary port's floating IP, or its fixed address if it has none.
+      primary_ip: The primary port's fixed address.
+    default: access_ip
+  host_suffix:
+    description: Text to end each host's name with, such as V(.eu), when several projects or regions have a deployment.
+    type: str
+  timeout:
+    description: How long reading the cloud may take, as seconds or as text such as V(30s) or V(2m).
+    type: str
+    default: 15m
+seealso:
+  - module: portkeeper.openstack.instance_with_ports
+  - module: portkeeper.openstack.deployment_info
+"""
+
+EXAMPLES = r"""
+# portkeeper.yml: every deployment of the project that clouds.yaml or OS_* selects
+plugin: portkeeper.openstack.instances
+
+---
+# shop.portkeeper.yml: one deployment by its fixed addresses, with more variables and groups
+plugin: portkeeper.openstack.instances
+cloud: production
+deployments: [shop]
+address: primary_ip
+compose:
+  ansible_user: portkeeper.metadata.login | default('debian')
+groups:
+  running: portkeeper.status == 'ACTIVE'
+keyed_groups:
+  - {key: portkeeper.availability_zone, prefix: zone}
+cache: true
+cache_plugin: ansible.builtin.jsonfile
+cache_connection: ~/.cache/portkeeper-inventory
+cache_timeout: 300
+"""
+
+import json
+from collections.abc import Mapping
+from ipaddress import ip_address
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.inventory.data import InventoryData
+from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
+from ansible.utils.unsafe_proxy import wrap_var
+
+from ..module_utils._cloud.login import CONNECTION_OPTIONS
+from ..module_utils._errors import InputError, PortkeeperError
+from ..module_utils._inputs import Options
+from ..module_utils._instances.results import Result
+from ..plugin_utils._hosts import group_names
+from ..plugin_utils._source import Source, read_source
+
+
+class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
+    NAME = "portkeeper.openstack.instances"
+    inventory: InventoryData
+
+    def verify_file(self, path: str) -> bool:
+        return path.endswith(("portkeeper.yml", "portkeeper.yaml")) and bool(super().verify_file(path))
+
+    def parse(self, inventory: InventoryData, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        config = self._read_config_data(path)
+        try:
+            source = self._read_source(config)
+            hosts = self._hosts(source, self._instances(source, path, refresh=not cache))
+        except PortkeeperError as error:
+            raise AnsibleParserError(str(error)) from None
+        for host, instance in hosts.items():
+            self._add_host(host, instance, instance[source.address])
+
+    def _read_source(self, config: Mapping[str, Any]) -> Source:
+        canonical = {alias: name for name, aliases in CONNECTION_OPTIONS.items() for alias in aliases}
+        values = {canonical.get(key, key): value for key, value in config.items()}
+        for key in values.keys() & {*CONNECTION_OPTIONS, "deployments"}:
+            # The SDK needs plain text, and str() is what decrypts a vaulted value.
+            values[key] = json.loads(json.dumps(self.templar.template(values[key]), default=str))
+        options = Options(values)
+        source = read_source(options)
+        options.known.update(self.option_definitions)
+        options.refuse_unknown()
+        options.raise_problems()
+        return source
+
+    def _instances(self, source: Source, path: str, *, refresh: bool) -> list[Result]:
+        if not self.get_option("cache"):
+            return source.instances()
+        key = f"{self.get_cache_key(path)}_{source.fingerprint()}"
+        # Cached as one text, since Ansible's decoders give a meaning to keys such as __ansible_vault.
+        cached = None if refresh else self._cache.get(key)
+        if cached is None:
+            cached = self._cache[key] = json.dumps(source.instances())
+        return list(json.loads(cached))
+
+    def _hosts(self, source: Source, instances: list[Result]) -> dict[str, Result]:
+        hosts = {}
+        for instance in instances:
+            host = source.host_name(instance)
+            if instance[source.address]:
+                hosts[host] = instance
+            else:
+                # Ansible would look the name up in DNS, and might reach another machine.
+                self.display.warning(f"{host} has no address, and is left out of the inventory")
+        if taken := [host for host, instance in hosts.items() if self._means_something_else(host, instance)]:
+            raise InputError(f"host_suffix: is needed, since another source already has {host}" for host in taken)
+        return hosts
+
+    def _means_something_else(self, host: str, instance: Result) -> bool:
+        known = (
+            self.inventory.hosts[host].vars.get("portkeeper", instance) if host in self.inventory.hosts else instance
+        )
+        return host in self.inventory.groups or known["id"] != instance["id"]
+
+    def _add_host(self, host: str, instance: Result, address: str) -> None:
+        self.inventory.add_host(host)
+        variables = {"ansible_host": str(ip_address(address)), "portkeeper": wrap_var(instance)}
+        for name, value in variables.items():
+            self.inventory.set_variable(host, name, value)
+        for group in group_names(instance):
+            if group in self.inventory.hosts:
+                self.display.warning(f"{host} is not put in the group {group}, since a host has that name")
+            else:
+                self.inventory.add_host(host, self.inventory.add_group(group))
+        strict = self.get_option("strict")
+        self._set_composite_vars(self.get_option("compose"), self.inventory.hosts[host].get_vars(), host, strict)
+        self._add_host_to_composed_groups(self.get_option("groups"), {}, host, strict)
+        self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, host, strict)
