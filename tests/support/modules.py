@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, Self
 
 from .cloud import Cloud
 from .proxy import Proxy
-from .runs import COLLECTIONS, Environment, Outcome, Run, Runner, clean_environment
+from .runs import COLLECTIONS, PYTHON, Environment, Outcome, Run, Runner, clean_environment
 
 MODULES = "ansible_collections.portkeeper.openstack.plugins.modules"
 
@@ -20,7 +19,7 @@ class ForkServer:
 
     def __init__(self, home: Path) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", Path(__file__).with_name("forkserver.py")],
+            [PYTHON, "-I", Path(__file__).with_name("forkserver.py")],
             cwd=home,
             env=clean_environment(home),
             stdin=subprocess.PIPE,

@@ -17,6 +17,8 @@ from .proxy import Proxy
 
 ROOT = Path(__file__).resolve().parents[2]
 COLLECTIONS = ROOT / "playbooks/collections"
+# Modules and playbooks run in this Python's environment, which may be older than the tests themselves need.
+PYTHON = os.environ.get("TESTED_PYTHON", sys.executable)
 
 R = TypeVar("R")
 Environment = Mapping[str, str | None]
@@ -24,7 +26,7 @@ Environment = Mapping[str, str | None]
 
 def clean_environment(home: Path) -> dict[str, str]:
     """Nothing of the developer's own clouds, proxies or Ansible settings."""
-    return {"PATH": f"{Path(sys.executable).parent}:{os.defpath}", "HOME": str(home), "LANG": "C.UTF-8"}
+    return {"PATH": f"{Path(PYTHON).parent}:{os.defpath}", "HOME": str(home), "LANG": "C.UTF-8"}
 
 
 @dataclass(repr=False)
