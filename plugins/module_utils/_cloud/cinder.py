@@ -15,7 +15,7 @@ from .transport import Json, Transport
 class Cinder(Service):
     title = "Cinder"
     catalog_type = "block-storage"
-    major_version = "3"
+    api_version = "3"
 
     def __init__(self, transport: Transport) -> None:
         super().__init__(transport)

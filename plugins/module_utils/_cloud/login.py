@@ -111,11 +111,11 @@ class Login:
             raise CloudError("auth: the credentials are not scoped to a project; give project_name or project_id")
         return str(project_id)
 
-    def endpoint(self, service_type: str, major_version: str | None) -> str | None:
+    def endpoint(self, service_type: str, api_version: str | None) -> str | None:
         """The service's URL, or None if the catalog has no such service."""
         from keystoneauth1 import exceptions
 
-        bounds = (major_version, f"{major_version}.latest") if major_version else ()
+        bounds = (api_version, api_version.partition(".")[0] + ".latest") if api_version else ()
         try:
             url = self._region.get_session_endpoint(service_type, *bounds)
         except exceptions.ClientException as error:

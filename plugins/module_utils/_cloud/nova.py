@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
-from .._errors import CloudError, NoAnswer
+from .._errors import CloudError, NoAnswer, NotFound
 from .._marks import MARK_KEY, Manifest, Mark
 from .._parallel import Once, SharedPoll
 from .records import Flavor, Named, Quota, Server, timestamp
@@ -29,7 +30,8 @@ class Roster:
 class Nova(Service):
     title = "Nova"
     catalog_type = "compute"
-    major_version = "2"
+    # Older catalogs name /v2, which has no microversions. Discovery leads from there to /v2.1.
+    api_version = "2.1"
 
     def __init__(self, transport: Transport) -> None:
         super().__init__(transport)
@@ -82,7 +84,8 @@ class Nova(Service):
 
     def reclaim(self, server_id: str) -> None:
         """Finish deleting a soft-deleted server."""
-        self.request("POST", f"/servers/{server_id}/action", {"forceDelete": None}, repeatable=True)
+        with suppress(NotFound):
+            self.request("POST", f"/servers/{server_id}/action", {"forceDelete": None}, repeatable=True)
 
     def describe(self, server_id: str, description: str) -> None:
         self.request("PUT", f"/servers/{server_id}", {"server": {"description": description}})

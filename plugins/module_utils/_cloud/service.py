@@ -30,15 +30,15 @@ def is_uuid(value: str) -> bool:
 class Service:
     title: str
     catalog_type: str
-    # Asked of version discovery, which sends a request only if the catalog's URL names no version.
-    major_version: str | None = None
+    # Asked of version discovery, which sends a request only if the catalog's URL does not name it.
+    api_version: str | None = None
     # Appended to the catalog's URL instead, where that URL never names one.
     version_path = ""
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self.project_id = transport.login.project_id
-        self._catalog_url = Once(lambda: transport.login.endpoint(self.catalog_type, self.major_version))
+        self._catalog_url = Once(lambda: transport.login.endpoint(self.catalog_type, self.api_version))
         self._clock_offset = time.time() - time.monotonic()
 
     @property
@@ -125,7 +125,7 @@ class Service:
                 items, page, markers = [], {}, set()
                 continue
             items += self._part(reply, key)
-            page = _next_page(reply, key)
+            page = _next_page(reply)
             if not page:
                 return items
             if "marker" not in page or page["marker"] in markers:
@@ -138,10 +138,11 @@ class Service:
         return reply[key]
 
 
-def _next_page(reply: Json, key: str) -> dict[str, str]:
+def _next_page(reply: Json) -> dict[str, str]:
     """Only the position is taken from a link: behind a proxy, its host is often one that clients cannot reach."""
-    links = [link["href"] for link in reply.get(f"{key}_links") or () if link.get("rel") == "next"]
-    href = links[0] if links else reply.get("next")
+    # Not always named after the items: Cinder's volume_types have volume_type_links.
+    links = [link for key, value in reply.items() if key.endswith("_links") for link in value or ()]
+    href = next((link["href"] for link in links if link.get("rel") == "next"), reply.get("next"))
     if not href:
         return {}
     return {name: value for name, value in parse_qsl(urlsplit(href).query) if name in {"marker", "limit"}} or {"": ""}

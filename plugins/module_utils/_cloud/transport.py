@@ -61,7 +61,7 @@ class Transport:
     def _exchange(
         self, service: str, method: str, url: str, body: object, headers: Mapping[str, str]
     ) -> tuple[Json, float | None]:
-        from keystoneauth1.exceptions import ClientException
+        from keystoneauth1.exceptions import ClientException, Unauthorized
 
         doing = f"calling {service}"
         with self._in_flight:
@@ -80,6 +80,9 @@ class Transport:
                     raise_exc=False,
                     log=False,
                 )
+            except Unauthorized:
+                # Trying again could lock the account.
+                raise CloudError("auth: the token ran out, and Keystone refused a new one (HTTP 401)", 401) from None
             except ClientException as error:
                 raise NoAnswer(self.login.redact(f"{service} did not answer: {root_cause(error)}")) from None
             date = _timestamp(reply.headers.get("Date"))
@@ -111,7 +114,8 @@ class Transport:
             return _SlowDown(message, status)
         if status >= 500 or status == 408:
             return NoAnswer(message, status)
-        if status == 404 and fault.keys() & {"itemNotFound", "NeutronError"}:
+        # HTTPNotFound is how Neutron answers for an unknown path, and how it hides a refusal by policy.
+        if status == 404 and fault.keys() & {"itemNotFound", "NeutronError"} and details.get("type") != "HTTPNotFound":
             return NotFound(message, status)
         if status in {409, 412} and details.get("type") != "OverQuota":
             return Conflict(message, status)
