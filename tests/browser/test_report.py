@@ -17,7 +17,7 @@ def report(page, run_playbook, proxy, tmp_path):
     """Runs the playbook and opens its report, which must load nothing else and raise no error."""
     path, requests, errors = tmp_path / "report.html", [], []
     page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
+    page.on("pageerror", lambda error: errors.append(error.message))
     proxy.always(quirks.skew_date(9 * 86400))
 
     def open_report(*flags):

@@ -8,8 +8,7 @@ argument_specs:
     description:
       - Runs M(portkeeper.openstack.orphan_port_cleanup), prints what went and what stays, and can write a report.
       - Through M(ansible.builtin.set_stats), in check mode too, it gives C(portkeeper_result_deleted),
-        C(portkeeper_result_deleted_ids), C(portkeeper_result_kept), C(portkeeper_result_errors) and
-        C(portkeeper_result_summary).
+        C(portkeeper_result_deleted_ids), C(portkeeper_result_errors) and C(portkeeper_result_summary).
       - Unless a variable says otherwise, empty text means that it is not given.
     options:
       portkeeper_deployment:

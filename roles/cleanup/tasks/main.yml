@@ -34,8 +34,10 @@
         wait_for_age: "{{ portkeeper_cleanup_wait_for_age | default(omit) }}"
         max_deletions: "{{ portkeeper_cleanup_max_deletions | default(omit) }}"
         quotas: "{{ __portkeeper_cleanup_reports | bool }}"
+      # On ansible-core 2.16, even an omitted argument would hide the play's defaults for the action group.
       module_defaults:
-        portkeeper.openstack.orphan_port_cleanup: "{{ __portkeeper_connection }}"
+        portkeeper.openstack.orphan_port_cleanup: >-
+          {{ __portkeeper_connection | dict2items | rejectattr('value', 'in', [none, '']) | items2dict }}
       register: __portkeeper_cleanup
 
   always:
@@ -46,7 +48,6 @@
         data:
           portkeeper_result_deleted: "{{ __portkeeper_cleanup.deleted | default([]) }}"
           portkeeper_result_deleted_ids: "{{ __portkeeper_cleanup.deleted | default([]) | map(attribute='id') | list }}"
-          portkeeper_result_kept: "{{ __portkeeper_cleanup.kept | default([]) }}"
           portkeeper_result_errors: "{{ __portkeeper_cleanup.errors | default([]) }}"
           portkeeper_result_summary: "{{ __portkeeper_cleanup.summary | default({}) }}"
 

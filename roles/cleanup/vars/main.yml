@@ -1,5 +1,5 @@
 ---
-# The provision and teardown roles load this mapping too. The modules read null as not given.
+# The provision and teardown roles load this mapping too.
 __portkeeper_connection:
   cloud: "{{ portkeeper_cloud | default(none) }}"
   auth: "{{ portkeeper_auth | default(none) }}"

@@ -1,6 +1,7 @@
 import json
 
-from tests.integration.cleanup.helpers import ids, mark, remaining
+from tests.integration.cleanup.helpers import group, ids, mark, remaining
+from tests.support import faults
 
 OPTIONAL = "select exclude min_age max_deletions wait_for_age report"
 WITH_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "true"}
@@ -60,3 +61,21 @@ def test_an_empty_answer_never_widens_a_deletion(cloud, run_playbook, proxy):
 
     run_playbook("cleanup", survey | {"portkeeper_deployment": "shop", "portkeeper_cleanup_deployment": ""}).ok()
     assert remaining(cloud) == ids(others)
+
+
+def test_the_plays_own_defaults_choose_the_cloud(cloud, other_cloud, run_playbook, proxy, tmp_path):
+    here, there = (project.create_port(description=mark("shop/web-1")) for project in (cloud, other_cloud))
+    group(other_cloud, "shop-web", mark("shop"))
+    rule = proxy.on("GET /rbac-policies", faults.refuse(403))
+    playbook, report = tmp_path / "play.yml", tmp_path / "report.html"
+    play = {
+        "hosts": "localhost",
+        "gather_facts": False,
+        "module_defaults": {"group/portkeeper.openstack.all": {"auth": other_cloud.auth}},
+        "roles": ["portkeeper.openstack.cleanup"],
+    }
+    playbook.write_text(json.dumps([play]))
+
+    run_playbook(playbook, {"portkeeper_cleanup_min_age": 0, "portkeeper_cleanup_report": str(report)}).ok()
+    assert cloud.get("port", here["id"]) and not other_cloud.get("port", there["id"])
+    assert rule.hits and "listing what is shared failed" in report.read_text()

@@ -24,6 +24,7 @@ OTHER_ID = "6b0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a11"
         ({"select": [{"name": "x"}], "deployment": "shop"}, "select: cannot be combined"),
         ({"select": [{"name": "x"}], "instances": ""}, "select: cannot be combined"),
         ({"exclude": "tag=keep"}, "exclude[0]: must be a mapping"),
+        ({"exclude": "name: vip-*\nname: db-*"}, "exclude: repeats the key"),
         ({"exclude": [{"tag": " "}]}, "exclude[0].tag: must not be empty"),
         ({"deployment": ""}, "deployment: must not be empty"),
         ({"instances": [""]}, "instances: must not be empty"),
