@@ -158,7 +158,7 @@ def test_text_from_the_cloud_stays_text_also_after_the_cache(cloud, run_module, 
     assert re.findall(r"\S+\.odd", limited.stdout) == ["db%3A2222.odd"]
 
 
-def test_a_name_never_comes_to_mean_another_projects_machine(cloud, other_cloud, run_module, inventory):
+def test_a_name_never_comes_to_mean_another_projects_machine(cloud, other_cloud, run_module, run_playbook, inventory):
     (here,) = provision(run_module, "shop", "web")
     (there,) = provision(run_module, "shop", "web", cloud=other_cloud)
 
@@ -179,7 +179,8 @@ def test_a_name_never_comes_to_mean_another_projects_machine(cloud, other_cloud,
     assert "host_suffix: is needed, since another source already has web.shop" in words(both)
 
     cloud.remove("server", here["id"])
-    assert not inventory.list(cached, "--flush-cache").hosts
+    assert run_playbook("cleanup", None, cached, "--list-hosts", "--flush-cache").ok().requests
+    assert not inventory.list(cached).hosts
 
 
 def test_an_empty_list_a_mistake_or_a_failed_listing_shows_nothing(cloud, proxy, run_module, run_playbook, inventory):

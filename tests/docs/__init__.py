@@ -1,0 +1,1 @@
+"""The reference's generator, and the tests that keep the manual true."""

@@ -1,0 +1,63 @@
+"""The plugins' real option parsers, with no cloud behind them."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from types import ModuleType
+from typing import Any
+from unittest import mock
+
+import yaml
+
+from .sources import PREFIX, Json, documented
+
+
+def _import(name: str) -> ModuleType:
+    return importlib.import_module(f"ansible_collections.{PREFIX}plugins.{name}")
+
+
+Options = _import("module_utils._inputs").Options
+_login = _import("module_utils._cloud.login")
+
+
+@dataclass(frozen=True)
+class Parser:
+    # What is accepted although `read` does not ask for it.
+    names: frozenset[str]
+    read: Callable[[Any], object]
+
+    def problems(self, values: Json) -> list[str]:
+        canonical = {alias: name for name, aliases in _login.CONNECTION_OPTIONS.items() for alias in aliases}
+        options = Options({canonical.get(key, key): value for key, value in values.items()})
+        self.read(options)
+        options.known.update(self.names)
+        options.refuse_unknown()
+        return list(options.problems)
+
+
+@cache
+def module_parser(name: str) -> Parser:
+    """Runs main() as far as AnsibleModule, to learn what it would accept and how it would read that."""
+    module, plumbing = _import(f"modules.{name}"), _import("module_utils._ansible")
+    with (
+        mock.patch.object(module, "run_module", wraps=module.run_module) as run_module,
+        mock.patch.object(plumbing, "_Module", side_effect=SystemExit) as ansible_module,
+    ):
+        try:
+            module.main()
+        except SystemExit:
+            parse = run_module.call_args.args[1]
+    names = frozenset(ansible_module.call_args.kwargs["argument_spec"])
+    return Parser(names, lambda options: (_login.read_connection(options), parse(options)))
+
+
+@cache
+def inventory_parser() -> Parser:
+    ansible_fragments = (
+        importlib.import_module("ansible.plugins.doc_fragments." + name.removeprefix("ansible.builtin."))
+        for name in documented("inventory")["instances"].fragments
+        if not name.startswith(PREFIX)
+    )
+    options = (yaml.safe_load(source.ModuleDocFragment.DOCUMENTATION)["options"] for source in ansible_fragments)
+    return Parser(frozenset({"plugin"}.union(*options)), _import("plugin_utils._source").read_source)
