@@ -118,8 +118,8 @@ options:
   managed_ports:
     description:
       - Ports of the deployment itself, such as a VIP, or an address that outlasts its server.
-      - An entry takes the options of O(ports), except C(existing), C(primary) and C(trunk). Its C(name) is required,
-        and its C(tags) are only ever added.
+      - An entry takes the options of O(ports), except C(existing), C(primary), C(device_tag) and C(trunk). Its C(name)
+        is required, and its C(tags) are only ever added.
       - Such a port goes only by O(prune), or by the rollback of the run that made it.
     type: list
     elements: dict
@@ -159,7 +159,7 @@ options:
       existing:
         description:
           - A managed port, or a port of yours, by name or ID. It is attached, and never edited or deleted.
-          - Only C(primary) and C(floating_ip) may stand beside it.
+          - Only C(primary), C(device_tag) and C(floating_ip) may stand beside it.
         type: str
       name:
         description: The name in the cloud. By default C(INSTANCE-NETWORK).
@@ -167,6 +167,9 @@ options:
       primary:
         description: Whether RV(instances[].primary_ip) is this port's. By default it is the first port's.
         type: bool
+      device_tag:
+        description: A tag by which the guest finds this NIC in its metadata. It is set only when the port is attached.
+        type: str
       floating_ip:
         description: A floating IP for the port. Text alone is a network or an address.
         type: dict
@@ -224,7 +227,7 @@ options:
           subports:
             description:
               - Each takes C(segmentation_id), the VLAN from 1 to 4094, and the options of a port except C(existing),
-                C(primary), C(floating_ip) and C(trunk).
+                C(primary), C(device_tag), C(floating_ip) and C(trunk). Its C(segmentation_type) can only be V(vlan).
             type: list
             elements: dict
   security_groups:

@@ -103,8 +103,9 @@ class Nova(Service):
         for tag in remove:
             self.delete(f"/servers/{server_id}/tags/{segment(tag)}")
 
-    def attach_port(self, server_id: str, port_id: str) -> None:
-        self.request("POST", f"/servers/{server_id}/os-interface", {"interfaceAttachment": {"port_id": port_id}})
+    def attach_port(self, server_id: str, port_id: str, device_tag: str | None = None) -> None:
+        attachment = {"port_id": port_id, **({"tag": device_tag} if device_tag else {})}
+        self.request("POST", f"/servers/{server_id}/os-interface", {"interfaceAttachment": attachment})
 
     def detach_port(self, server_id: str, port_id: str) -> None:
         self.delete(f"/servers/{server_id}/os-interface/{port_id}")

@@ -10,8 +10,9 @@ from .._cloud.records import Port, Server
 from .._errors import CloudError
 from .._parallel import POLL_SECONDS
 from .plan import Change, Plan
-from .ports import NewPort, create_ports
+from .ports import NewPort, create_ports, expected
 from .run import Run
+from .spec import PortSpec
 
 CLAIM = "claim"
 DETACH_POLLS = 240
@@ -42,9 +43,10 @@ def drop_claim(run: Run) -> None:
     run.remove([run.get(Port, CLAIM)])
 
 
-def plan_attachment(plan: Plan, ref: str, port: Port) -> None:
+def plan_attachment(plan: Plan, spec: PortSpec) -> None:
+    port = expected(plan, spec)
     change = Change.update(port, {"attached": False}, {"attached": True}, "attach")
-    plan.add(f"port {port.name or port.id}", partial(_attach, ref), change, touches_server=True)
+    plan.add(f"port {port.name or port.id}", partial(_attach, spec), change, touches_server=True)
 
 
 def plan_detachment(plan: Plan, port: Port) -> None:
@@ -52,10 +54,10 @@ def plan_detachment(plan: Plan, port: Port) -> None:
     plan.add(f"port {port.name or port.id}", partial(_detach, port.id), change, touches_server=True)
 
 
-def _attach(ref: str, run: Run) -> None:
-    port_id = run.id_of(ref)
+def _attach(spec: PortSpec, run: Run) -> None:
+    port_id = run.id_of(spec.existing or spec.ref)
     run.undo.append(partial(_ensure_detached, port_id, run))
-    run.cloud.nova.attach_port(run.server_id, port_id)
+    run.cloud.nova.attach_port(run.server_id, port_id, spec.device_tag)
 
 
 def _detach(port_id: str, run: Run) -> None:

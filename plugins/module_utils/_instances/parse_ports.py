@@ -20,6 +20,7 @@ MAX_PORTS = 64
 MAX_SUBPORTS = 4094
 MAX_MANAGED = 1000
 MAX_TAGS = 49
+_OF_THE_ATTACHMENT = {"existing", "primary", "device_tag", "floating_ip"}
 
 
 def as_tuple(values: Iterable[T] | None) -> tuple[T, ...] | None:
@@ -35,11 +36,15 @@ def or_false(parse: Callable[[Any], str]) -> Callable[[Any], str]:
     return lambda value: "" if str(value).strip().lower() == "false" else parse(value)
 
 
+def _tag(value: Any) -> str:
+    tag = text(value, TAG_LENGTH)
+    if re.search("[/,]", tag) or not tag.strip(".") or tag.lower().startswith(PREFIX):
+        raise ValueError(f"{tag!r} must not hold a slash or comma, be only dots, or begin with {PREFIX}")
+    return tag
+
+
 def read_tags(value: Any) -> tuple[str, ...]:
-    tags = list_of(lambda item: text(item, TAG_LENGTH))(value)
-    for tag in tags:
-        if re.search("[/,]", tag) or not tag.strip(".") or tag.lower().startswith(PREFIX):
-            raise ValueError(f"{tag!r} must not hold a slash or comma, be only dots, or begin with {PREFIX}")
+    tags = list_of(_tag)(value)
     if len(tags) > MAX_TAGS:
         raise ValueError(f"has {len(tags)} entries, and the limit is {MAX_TAGS}")
     return tuple(tags)
@@ -73,12 +78,17 @@ def _placed(port: PortSpec, ref: str) -> PortSpec:
 def _instance_port(options: Options) -> PortSpec:
     if options.given("existing"):
         port = PortSpec("", existing=options.get("existing", text, ""))
-        for key in [key for key in options.values if key not in {"existing", "primary", "floating_ip"}]:
+        for key in [key for key in options.values if key not in _OF_THE_ATTACHMENT]:
             if options.given(key):
                 options.complain(key, "cannot be combined with existing, since such a port is never edited")
     else:
         port = replace(_port(options), subports=options.section("trunk", _trunk))
-    return replace(port, primary=options.get("primary", boolean, False), floating_ip=_floating_ip(options))
+    return replace(
+        port,
+        primary=options.get("primary", boolean, False),
+        device_tag=options.get("device_tag", _tag),
+        floating_ip=_floating_ip(options),
+    )
 
 
 def _managed_port(options: Options) -> PortSpec:

@@ -54,7 +54,7 @@ def plan_instance(plan: Plan, spec: InstanceSpec, retired_groups: Mapping[str, s
     attaching = [port for port in spec.ports if not server or not _is_attached(server, expected(plan, port))]
     if server:
         for port in attaching:
-            plan_attachment(plan, port.existing or port.ref, expected(plan, port))
+            plan_attachment(plan, port)
         for volume in new_volumes:
             plan_volume_attachment(plan, volume)
     else:

@@ -99,11 +99,14 @@ def plan_boot(plan: Plan, spec: InstanceSpec) -> None:
 def _boot(spec: InstanceSpec, body: Json, hints: Json, manifest: Manifest, run: Run) -> None:
     request = {
         **body,
-        "networks": [{"port": run.id_of(port.existing or port.ref)} for port in spec.ports],
+        "networks": [
+            {"port": run.id_of(port.existing or port.ref), **({"tag": port.device_tag} if port.device_tag else {})}
+            for port in spec.ports
+        ],
         "metadata": {**(spec.metadata or {}), **_own_metadata(spec, manifest, run)},
     }
     if spec.all_volumes:
-        request["block_device_mapping_v2"] = list(_block_devices(spec, run))
+        request["block_device_mapping_v2"] = list(_block_devices(spec, body["imageRef"], run))
     try:
         with run.creating(Server):
             run.server_id = run.cloud.nova.create_server(request, hints)
@@ -112,7 +115,10 @@ def _boot(spec: InstanceSpec, body: Json, hints: Json, manifest: Manifest, run: 
     run.record("server", Server(id=run.server_id, name=spec.name, mark=run.mark))
 
 
-def _block_devices(spec: InstanceSpec, run: Run) -> Iterator[Json]:
+def _block_devices(spec: InstanceSpec, image_id: str, run: Run) -> Iterator[Json]:
+    # Once any device is listed, Nova wants the first one listed too.
+    if not spec.boot_volume:
+        yield {"uuid": image_id, "source_type": "image", "destination_type": "local", "boot_index": 0}
     for volume in spec.all_volumes:
         yield {
             "uuid": run.id_of(ref_of(volume)),

@@ -55,6 +55,7 @@ class PortSpec:
     name: str | None = None
     existing: str | None = None
     primary: bool = False
+    device_tag: str | None = None
     network: str | None = None
     fixed_ips: tuple[FixedIpSpec, ...] | None = None
     security_groups: tuple[str, ...] | None = None

@@ -14,7 +14,7 @@ def attached(cloud, result):
 
 
 def test_ports_come_and_go_without_replacing_the_others(shop, cloud):
-    first = shop.present(ports=["app", {"subnet": "multi-v4a"}]).ok()
+    first = shop.present(ports=[{"network": "app", "device_tag": "front"}, {"subnet": "multi-v4a"}]).ok()
     app, multi = port_ids(first)
     foreign = cloud.create_port("db", name="added-by-kubernetes")
     cloud.request(
@@ -25,7 +25,11 @@ def test_ports_come_and_go_without_replacing_the_others(shop, cloud):
     )
     legacy = cloud.create_port("db", name="legacy")
 
-    inserted = shop.converge(ports=["app", {"subnet": "multi-v4b"}, {"existing": "legacy"}, {"subnet": "multi-v4a"}])
+    inserted = shop.converge(
+        ports=["app", {"subnet": "multi-v4b"}, {"existing": "legacy", "device_tag": "back"}, {"subnet": "multi-v4a"}]
+    )
+    nics = cloud.request("GET", "nova", f"/servers/{first['instance']['id']}/os-interface")["interfaceAttachments"]
+    assert {nic["port_id"]: nic["tag"] for nic in nics if nic["tag"]} == {app: "front", legacy["id"]: "back"}
     assert port_ids(inserted)[::3] == [app, multi] and attached(cloud, inserted) == {*port_ids(inserted), foreign["id"]}
 
     reduced = shop.converge(ports=[{"network": "app", "name": "front"}, {"subnet": "multi-v4a", "primary": True}])

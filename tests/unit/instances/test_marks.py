@@ -11,8 +11,8 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._marks import
 def test_format_1_is_read_whole():
     stored = {
         "portkeeper:manifest.0": '{"ports":["p1","p2"],"primary":"p2","address":"10.0.0.5","floating_ips":["f1"],"po',
-        "portkeeper:manifest.1": 'rt_tags":{"p1":["x"]},"tags":["t"],"keys":["k"],"groups":["g"],"boot":{"image":"0a"},',
-        "portkeeper:manifest.2": '"expires":1800000000}',
+        "portkeeper:manifest.1": 'rt_tags":{"p1":["x"]},"tags":["t"],"keys":["k"],"groups":["g"],"boot":',
+        "portkeeper:manifest.2": '{"image":"0a"},"expires":1800000000}',
         "portkeeper:manifest.3": 'the tail of a longer one"]}',
     }
     assert Manifest.read(stored) == Manifest(
