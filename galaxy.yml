@@ -9,7 +9,7 @@ authors:
 license:
   - GPL-3.0-or-later
 tags: [cloud, networking, openstack, neutron, cleanup]
-repository: https://github.com/portkeeper/portkeeper.openstack
+repository: https://example.org/portkeeper.openstack  # Galaxy requires one: set it before publishing
 build_ignore:
   - .*
   - Makefile

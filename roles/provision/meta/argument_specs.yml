@@ -54,6 +54,9 @@ argument_specs:
       portkeeper_rollback_timeout:
         description: How long a rollback may take, and the cleanup after it, as a duration. If not given, V(5m).
         type: raw
+      portkeeper_add_hosts:
+        description: Whether to add the instances to the running inventory. If not given, V(true).
+        type: raw
       portkeeper_host_address:
         description: Which address becomes C(ansible_host). If not given, V(access_ip).
         type: str

@@ -22,18 +22,21 @@
         portkeeper.openstack.instance_with_ports: "{{ __portkeeper_given_connection }}"
       register: portkeeper_result
 
-    # A later play must not try to reach a server that check mode only plans, nor look one up by its name.
     - name: Add the instances to the inventory
-      portkeeper.openstack._add_instance:
-        instance: "{{ __portkeeper_host }}"
-        address: "{{ __portkeeper_address }}"
-      loop: "{{ portkeeper_result.instances | selectattr('id') | selectattr(__portkeeper_address) | list }}"
+      ansible.builtin.add_host:
+        name: "{{ __portkeeper_host.name }}"
+        groups: "{{ __portkeeper_host.groups }}"
+        ansible_host: "{{ __portkeeper_host.ansible_host }}"
+        portkeeper: "{{ __portkeeper_host.portkeeper }}"
+      # A `when` would be tested, and printed, for each host.
+      loop: >-
+        {{ [] if portkeeper_add_hosts | default('') | string | trim | lower in __portkeeper_no
+           else portkeeper_result.instances
+             | portkeeper.openstack.hosts(portkeeper_host_address | default('access_ip', true)) }}
       loop_control:
         loop_var: __portkeeper_host
         label: "{{ __portkeeper_host.name }}"
       changed_when: false
-      vars:
-        __portkeeper_address: "{{ portkeeper_host_address | default('access_ip', true) }}"
 
   always:
     - name: Clean up and report

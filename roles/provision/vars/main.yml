@@ -6,7 +6,8 @@ __portkeeper_deployment: "{{ portkeeper_deployment | default('', true) }}"
 # What is not given must not hide the play's own module_defaults.
 __portkeeper_given_connection: >-
   {{ __portkeeper_connection | dict2items | rejectattr('value', 'in', [none, '']) | items2dict }}
-# The words that the modules read as true. The bool filter knows others, and differs between versions.
+# The words that the modules read as true and false. The bool filter knows others, and differs between versions.
 __portkeeper_yes: ["true", "yes", "on", "y", "1"]
+__portkeeper_no: ["false", "no", "off", "n", "0"]
 # Twice as long as instance_with_ports allows another run between making its ports and requesting their server.
 __portkeeper_rival_age: 1m
