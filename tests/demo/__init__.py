@@ -1,0 +1,1 @@
+"""`make demo`: one deployment's life on the lab, through the real playbooks."""

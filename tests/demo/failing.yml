@@ -1,0 +1,3 @@
+---
+portkeeper_instances:
+  - {name: web-2, flavor: unschedulable}

@@ -1,0 +1,4 @@
+.PHONY: demo
+
+demo: $(READY)
+	@$(ON_LAB) $(BIN)/python -m tests.demo
