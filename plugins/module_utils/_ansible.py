@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
@@ -55,6 +57,9 @@ def run_module(
     Options reach `parse` raw: Ansible's own conversion stops at the first mistake, refuses the "" of an open survey
     question, and turns a MAC that YAML misread into a plausible string.
     """
+    # Nearly all that a task allocates lives until it ends, so searching it for cycles, now or on exit, is wasted.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     aliases = {**dict.fromkeys((*option_names, "progress_file"), ()), **CONNECTION_OPTIONS}
     module = _Module(  # type: ignore[no-untyped-call]
         argument_spec={name: {"type": "raw", "aliases": list(others)} for name, others in aliases.items()},

@@ -63,7 +63,13 @@ class Table(Generic[R]):
         """What the token can see, in any project. A cloud without the extension has none."""
         if self._extension and not self._neutron.supports(self._extension):
             return []
-        return [self._read(item) for item in self._neutron.listing(self.path, self._plural, filters | self._fields)]
+        try:
+            listed = self._neutron.listing(self.path, self._plural, filters | self._fields)
+        except CloudError as error:
+            if error.status == 400:
+                self._neutron.extensions()  # names a required extension, if its absence is the cause
+            raise
+        return [self._read(item) for item in listed]
 
     def owned(self, **filters: Any) -> list[R]:
         return self.visible(project_id=self._neutron.project_id, **filters)
@@ -170,13 +176,8 @@ class Neutron(Service):
                     return [_rule({**rule, "id": ""}) for rule in templates if rule["used_in_non_default_sg"]]
         return [Rule(direction="egress", ethertype=ethertype) for ethertype in ("IPv4", "IPv6")]
 
-    def retag(self, resource: Resource, add: Iterable[str], remove: Iterable[str]) -> None:
-        """One tag at a time, so that tags which others add meanwhile survive."""
-        path = f"{self.table_of(resource).path}/{resource.id}/tags/"
-        for tag in add:
-            self.request("PUT", path + segment(tag))
-        for tag in remove:
-            self.delete(path + segment(tag))
+    def retag(self, resource: Resource, add: Collection[str], remove: Collection[str]) -> None:
+        self.edit_tags(f"{self.table_of(resource).path}/{resource.id}/tags", add, remove)
 
     def edit_subports(self, trunk_id: str, add: Sequence[Subport], remove: Sequence[str]) -> None:
         changes = {"remove": [{"port_id": port_id} for port_id in remove], "add": [item._asdict() for item in add]}

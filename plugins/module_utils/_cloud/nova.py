@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -93,15 +93,14 @@ class Nova(Service):
     def set_metadata(self, server_id: str, metadata: Mapping[str, str]) -> None:
         self.request("POST", f"/servers/{server_id}/metadata", {"metadata": metadata}, repeatable=True)
 
-    def delete_metadata(self, server_id: str, keys: Iterable[str]) -> None:
-        for key in keys:
-            self.delete(f"/servers/{server_id}/metadata/{segment(key)}")
+    def delete_metadata(self, server_id: str, keys: Collection[str]) -> None:
+        if keys:
+            path = f"/servers/{server_id}/metadata"
+            present = self._part(self.request("GET", path), "metadata")
+            self.request("PUT", path, {"metadata": {key: value for key, value in present.items() if key not in keys}})
 
-    def retag(self, server_id: str, add: Iterable[str], remove: Iterable[str]) -> None:
-        for tag in add:
-            self.request("PUT", f"/servers/{server_id}/tags/{segment(tag)}")
-        for tag in remove:
-            self.delete(f"/servers/{server_id}/tags/{segment(tag)}")
+    def retag(self, server_id: str, add: Collection[str], remove: Collection[str]) -> None:
+        self.edit_tags(f"/servers/{server_id}/tags", add, remove)
 
     def attach_port(self, server_id: str, port_id: str, device_tag: str | None = None) -> None:
         attachment = {"port_id": port_id, **({"tag": device_tag} if device_tag else {})}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
@@ -93,6 +93,12 @@ class Service:
             self.request("DELETE", path, headers=headers)
         except NotFound:
             return
+
+    def edit_tags(self, path: str, add: Collection[str], remove: Collection[str]) -> None:
+        """As a whole list, freshly read: the services misread a tag in a URL that has a dot or is not ASCII."""
+        if add or remove:
+            present = self._part(self.request("GET", path), "tags")
+            self.request("PUT", path, {"tags": sorted({*present, *add}.difference(remove))})
 
     def listing(self, path: str, key: str, query: Query | None = None) -> list[Json]:
         """Every item of every page. A list as a filter matches any of its values, so an empty one matches none."""

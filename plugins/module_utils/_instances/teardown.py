@@ -36,9 +36,11 @@ class Teardown:
     errors: dict[str | None, list[str]] = field(default_factory=lambda: defaultdict(list))
     warnings: list[str] = field(default_factory=list)
     removed: list[Resource] = field(default_factory=list)
+    _leaving: set[Mark] = field(default_factory=set)
 
     def remove_instances(self, names: Sequence[str], *, only_expired: bool = False) -> None:
         marks = [Mark(self.mark.deployment, name) for name in names]
+        self._leaving.update(marks)
         if self.observation.cell_down:
             unproven = {mark for mark in marks if not self.observation.marked(mark, Server)}
             for mark in unproven:
@@ -80,7 +82,7 @@ class Teardown:
         with grace(GRACE_SECONDS):
             if unless_in_use:
                 held = Removal(self.task.cloud, [resources], gone=self.removed).predict().held
-                holders = (holder.mark for _, hold in held for holder in hold.holders)
+                holders = {holder.mark for _, hold in held for holder in hold.holders} - self._leaving
                 if any(mark and mark.instance and mark.shared == self.mark for mark in holders):
                     return
             serving = [port.id for port in self.observation.marked(self.mark, Port)]

@@ -69,7 +69,7 @@ def test_a_ports_attributes_change_in_place_and_what_is_left_out_stays(shop, clo
         "allowed_address_pairs": ["10.30.1.200"],
         "qos_policy": "lab-qos",
         "dns_name": "front",
-        "tags": ["new"],
+        "tags": ["né v1.json"],
         "floating_ip": "public",
     }
     result = shop.converge(ports=[edited])
@@ -77,7 +77,7 @@ def test_a_ports_attributes_change_in_place_and_what_is_left_out_stays(shop, clo
     assert {fixed["ip_address"] for fixed in port["fixed_ips"]} == {"10.30.1.50", "2001:db8:30::50"}
     assert (port["security_groups"], sorted(port["tags"]), port["dns_name"]) == (
         [extra["id"]],
-        ["new", "theirs"],
+        ["né v1.json", "theirs"],
         "front",
     )
     assert port["qos_policy_id"] and port["mac_address"] == "fa:16:3e:00:00:07"
@@ -159,9 +159,11 @@ def test_rules_are_added_before_others_are_removed(shop, cloud):
 
 
 def test_the_servers_labels_change_and_those_of_others_stay(shop, cloud):
-    server_id = shop.present(metadata={"a": "1", "b": "2"}, tags=["x", "y"], description="old").ok()["instance"]["id"]
+    server_id = shop.present(metadata={"a.json": "1", "b": "2"}, tags=["v1.2", "y"], description="old").ok()[
+        "instance"
+    ]["id"]
     cloud.request("POST", "nova", f"/servers/{server_id}/metadata", {"metadata": {"theirs": "1"}})
-    cloud.request("PUT", "nova", f"/servers/{server_id}/tags", {"tags": ["x", "y", "theirs"]})
+    cloud.request("PUT", "nova", f"/servers/{server_id}/tags", {"tags": ["v1.2", "y", "theirs"]})
 
     instance = shop.converge(metadata={"b": "3", "c d": 4}, tags=["y", "z é?"], description="new", groups=["web"])[
         "instance"
@@ -169,7 +171,7 @@ def test_the_servers_labels_change_and_those_of_others_stay(shop, cloud):
     assert instance["metadata"] == {"b": "3", "c d": "4", "theirs": "1"} and instance["groups"] == ["web"]
     server = cloud.get("server", server_id)
     assert (sorted(server["tags"]), server["description"]) == (["portkeeper:shop", "theirs", "y", "z é?"], "new")
-    assert "a" not in server["metadata"]
+    assert "a.json" not in server["metadata"]
     assert not shop.present().ok().changed
 
 

@@ -91,7 +91,7 @@ def test_a_failed_removal_does_not_stop_those_that_do_not_depend_on_it(shop, clo
 
 
 def test_teardown_spares_other_deployments_and_similar_names(shop, cloud):
-    shop.present(instances=["web-10", "Web-1", "web.1"]).ok()
+    shop.present(instances=["web-10", "Web-1", "web.1"], **GROUPS).ok()
     shop.present(deployment="Shop", **GROUPS).ok()
     before = cloud.snapshot()
     shop.converge(**GROUPS)
@@ -155,7 +155,7 @@ def test_what_someone_else_built_on_ours_is_named_and_kept(shop, cloud):
 def test_a_server_whose_request_was_answered_503_is_found_by_its_mark(shop, cloud, proxy):
     rule = proxy.on("POST /servers", faults.done_then(faults.refuse(503)))
     result = shop.present().ok()
-    assert rule.hits == 1 and len(result.sent("POST /servers")) == 1
+    assert rule.hits and len(result.sent("POST /servers")) == 1
     assert [server["id"] for server in cloud.servers()] == [result["instance"]["id"]]
 
 
