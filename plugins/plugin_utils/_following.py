@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 import time
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ REPEAT_SECONDS = 30
 
 class FollowingAction(ActionModule):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        # This is a forked worker, about to parse every file of the module. Collections would copy the parent's pages.
+        gc.set_threshold(500_000)
         if not self._can_follow():
             return dict(super().run(tmp, task_vars))
         with NamedTemporaryFile("r", encoding="utf-8", dir=constants.DEFAULT_LOCAL_TMP) as file, _following(file):
