@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
-WORKERS ?= 2
+# The workers mostly wait for the lab, so there are more of them than cores.
+WORKERS ?= 4
 BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/requirements.txt
 # Runs a command with the lab up, and stops the lab afterwards unless it was running already.
@@ -29,7 +30,7 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/ansible-lint </dev/null
+	ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/playbooks/collections $(BIN)/ansible-lint </dev/null
 
 unit: $(READY)
 	$(BIN)/pytest tests/unit
@@ -37,6 +38,6 @@ unit: $(READY)
 integration: $(READY)
 	$(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal tests/integration
 
-test: lint unit integration
+test: lint unit docs-check packaging integration
 
 include $(wildcard tests/make/*.mk)
