@@ -1,4 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# mypy: allow-untyped-calls
 """The instances of this collection as an inventory."""
 
 from __future__ import annotations

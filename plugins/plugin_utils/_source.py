@@ -44,7 +44,7 @@ class Source:
 
 
 def read_source(options: Options) -> Source:
-    deployments = options.get("deployments", list_of(deployment_name), [])
+    deployments = options.get("deployments", list_of(deployment_name)) or []
     return Source(
         connection=read_connection(options),
         # An empty variable must not aim a play at every deployment.

@@ -10,10 +10,10 @@ from tests.docs.sources import PREFIX, documented, fragment
 
 # Sections that are documented in prose, as "the options of X, except ...": the model, what goes, and what comes.
 LIKE = {
-    "managed_ports": ("ports", {"existing", "primary", "trunk"}, set()),
+    "managed_ports": ("ports", {"existing", "primary", "device_tag", "trunk"}, set()),
     "ports.trunk.subports": (
         "ports",
-        {"existing", "primary", "floating_ip", "trunk"},
+        {"existing", "primary", "device_tag", "floating_ip", "trunk"},
         {"segmentation_id", "segmentation_type"},
     ),
     "boot_volume": ("volumes", {"name"}, set()),

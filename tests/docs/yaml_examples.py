@@ -30,7 +30,7 @@ class _Loader(yaml.SafeLoader):
     """Reads !vault and !unsafe as text."""
 
 
-_Loader.add_constructor(None, yaml.SafeLoader.construct_scalar)  # type: ignore[arg-type]
+_Loader.add_multi_constructor("!", lambda _loader, _tag, node: node.value)
 
 
 def problems_in(example: str) -> list[str]:

@@ -1,0 +1,5 @@
+---
+plugin: portkeeper.openstack.instances
+deployments: [cluster]
+compose:
+  ansible_user: "'debian'"
