@@ -1,0 +1,95 @@
+"""The commands with which the floor, this collection and the peer do the same work."""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.lab.layout import Lab
+from tests.lab.processes import run_logged
+from tests.support.playbooks import SETTINGS
+from tests.support.runs import COLLECTIONS, ROOT, clean_environment
+
+from .floor import NETWORKS, TCP_PORTS
+
+Command = list[str | Path]
+
+FLOOR, OURS, PEER = "floor", "portkeeper", "openstack.cloud"
+HERE = Path(__file__).parent
+# Holds openstack.cloud 2.6.0. The Python version only satisfies the wheel's metadata.
+PEER_WHEEL, PEER_WHEEL_PYTHON = "ansible==15.0.0", "3.13"
+# Each fork takes over 100 MiB, and the peer is bound by the CPU long before this many.
+MOST_FORKS = 20
+INVENTORIES = {
+    OURS: ("bench.portkeeper.yml", {"plugin": "portkeeper.openstack.instances", "deployments": ["bench"]}),
+    PEER: ("openstack.yml", {"plugin": "openstack.cloud.openstack", "only_clouds": ["lab"], "legacy_groups": False}),
+}
+
+
+def install_peer(lab: Lab) -> Path:
+    collections = lab.directory / PEER_WHEEL.replace("==", "-")
+    if not collections.exists():
+        with tempfile.TemporaryDirectory(dir=lab.directory) as scratch:
+            wheel, kept, folder = Path(scratch, "wheel"), Path(scratch, "kept"), "ansible_collections/openstack/cloud"
+            install = [sys.executable, "-m", "uv", "pip", "install", "--no-deps", "--python", sys.executable]
+            options = ["--python-version", PEER_WHEEL_PYTHON, "--target", str(wheel)]
+            run_logged([*install, *options, PEER_WHEEL], lab.log("peer"))
+            shutil.copytree(wheel / folder, kept / folder)
+            kept.rename(collections)
+    return collections
+
+
+def instance_names(count: int) -> list[str]:
+    return [f"vm-{index}" for index in range(count)]
+
+
+class Contenders:
+    """All three give their resources the same names, so that each finds a fleet of this collection's unchanged."""
+
+    def __init__(self, lab: Lab, directory: Path) -> None:
+        self.directory = directory
+        self.env = {
+            **clean_environment(directory),
+            **SETTINGS,
+            "ANSIBLE_COLLECTIONS_PATH": f"{COLLECTIONS}:{install_peer(lab)}",
+            "ANSIBLE_REMOTE_TEMP": str(directory / ".ansible/tmp"),
+            "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",
+            "OS_CLIENT_CONFIG_FILE": str(lab.clouds_file),
+            "OS_CLOUD": "lab",
+        }
+
+    def fleet(self, who: str, action: str, count: int, flavor: str, **overrides: object) -> Command:
+        """`action` is provision or teardown."""
+        if who == FLOOR:
+            return floor(action, *([str(count), flavor] if action == "provision" else []))
+        if who == PEER:
+            playbook = self._playbook(HERE / f"peer/{action}.yml", {"count": count, "flavor": flavor} | overrides)
+            return [*playbook, "--forks", str(min(count, MOST_FORKS))]
+        rules = [{"protocol": "tcp", "port": port, "remote_ip_prefix": "10.0.0.0/8"} for port in TCP_PORTS]
+        ports = [{"network": network} for network in NETWORKS]
+        defaults = {"image": "lab-image", "flavor": flavor, "ports": ports, "security_group_rules": rules}
+        variables = {
+            "portkeeper_deployment": "bench",
+            "portkeeper_instances": instance_names(count),
+            "portkeeper_defaults": defaults,
+        }
+        return self._playbook(ROOT / f"playbooks/{action}.yml", variables | overrides)
+
+    def sweep(self, who: str, *, check: bool) -> Command:
+        if who == FLOOR:
+            return floor("list" if check else "delete")
+        return [*self._playbook(ROOT / "playbooks/cleanup.yml", {}), *(["--check"] if check else [])]
+
+    def inventory(self, who: str) -> Command:
+        name, settings = INVENTORIES[who]
+        (self.directory / name).write_text(json.dumps(settings))
+        return ["ansible-inventory", "--inventory", name, "--list"]
+
+    def _playbook(self, path: Path, variables: object) -> Command:
+        (self.directory / "variables.json").write_text(json.dumps(variables))
+        return ["ansible-playbook", path, "--extra-vars", "@variables.json"]
+
+
+def floor(*arguments: str) -> Command:
+    return [sys.executable, "-I", "-S", HERE / "floor.py", *arguments]

@@ -1,0 +1,62 @@
+"""Figures that are read from a run's requests and replies."""
+
+import json
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+
+from tests.support.messages import Request
+
+from .measure import Figures, Measurement
+
+NOTICE_SECONDS = 2
+NOTICE_SHARE = 0.1
+
+
+def per_task(requests: Sequence[Request]) -> Figures:
+    """The most logins and other requests of any task. Each task begins by turning to Keystone."""
+    tasks: list[list[Request]] = []
+    for request in requests:
+        if not tasks or (request.service == "keystone" and tasks[-1][-1].service != "keystone"):
+            tasks.append([])
+        tasks[-1].append(request)
+    logins = [sum(request.matches("POST /auth/tokens") for request in task) for task in tasks]
+    others = [len(task) - count for task, count in zip(tasks, logins, strict=True)]
+    return {"task_logins": max(logins), "task_requests": max(others)}
+
+
+def besides_polls(requests: Sequence[Request]) -> Figures:
+    """How often a run polls depends on how long the cloud takes."""
+    return {"besides_polls": sum(not request.matches("nova GET /servers/detail") for request in requests)}
+
+
+def first_seen_active(run: Measurement) -> dict[str, tuple[float, float, float]]:
+    """By name: when each server was created, when it was launched, and when the client first saw it ACTIVE."""
+
+    def seconds(text: str) -> float:
+        return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
+
+    seen: dict[str, tuple[float, float, float]] = {}
+    for when, content in run.sightings:
+        reply = json.loads(content)
+        for server in reply.get("servers", [reply.get("server")]):
+            if server and server["status"] == "ACTIVE" and server["name"] not in seen:
+                seen[server["name"]] = (seconds(server["created"]), seconds(server["OS-SRV-USG:launched_at"]), when)
+    return seen
+
+
+def waiting(run: Measurement) -> Figures:
+    times = first_seen_active(run).values()
+    first, last = min(created for created, _, _ in times), max(seen for _, _, seen in times)
+    return {
+        "polls_per_second": sum(first <= when <= last for when, _ in run.sightings) / (last - first),
+        "notice_seconds": max(seen - launched for _, launched, seen in times),
+        "notice_share": max(
+            (seen - launched) / max(NOTICE_SECONDS, NOTICE_SHARE * (seen - created))
+            for created, launched, seen in times
+        ),
+    }
+
+
+def ready_after(run: Measurement, names: Collection[str]) -> Figures:
+    seen = first_seen_active(run)
+    return {"others_ready": max(seen[name][2] for name in names) - run.started}
