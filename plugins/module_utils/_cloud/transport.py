@@ -18,6 +18,7 @@ Json = dict[str, Any]
 ATTEMPTS = 6
 MAX_RETRY_AFTER = 60
 SHORTEST_TIMEOUT = 2
+_LOGGED_OUT = "auth: the token ran out, and Keystone refused a new one (HTTP 401)"
 
 
 class _SlowDown(CloudError):
@@ -30,6 +31,8 @@ class Transport:
         self._read_only = read_only
         self._in_flight = threading.Semaphore(concurrency)
         self._quiet_until = 0.0
+        # Each further request would try the refused credentials again, which can lock the account.
+        self._logged_out = False
 
     def send(
         self, service: str, method: str, url: str, body: object, headers: Mapping[str, str], *, repeatable: bool
@@ -68,6 +71,8 @@ class Transport:
             while (quiet := self._quiet_until - time.monotonic()) > 0:
                 pause(quiet, f"waiting for the rate limit of {service}")
             timeout = min(self.login.api_timeout, max(seconds_left(doing), SHORTEST_TIMEOUT))
+            if self._logged_out:
+                raise CloudError(_LOGGED_OUT, 401)
             try:
                 # The session renews an expired token by itself. Its own retries would repeat creates.
                 reply = self.login.session.request(
@@ -81,8 +86,8 @@ class Transport:
                     log=False,
                 )
             except Unauthorized:
-                # Trying again could lock the account.
-                raise CloudError("auth: the token ran out, and Keystone refused a new one (HTTP 401)", 401) from None
+                self._logged_out = True
+                raise CloudError(_LOGGED_OUT, 401) from None
             except ClientException as error:
                 raise NoAnswer(self.login.redact(f"{service} did not answer: {root_cause(error)}")) from None
             date = _timestamp(reply.headers.get("Date"))

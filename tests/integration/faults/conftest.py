@@ -1,4 +1,7 @@
+# ruff: noqa: E402
 import pytest
+
+pytest.register_assert_rewrite(*(f"tests.integration.faults.{name}" for name in ("leaks", "trial", "world")))
 
 from tests.integration.faults.leaks import Secrets
 from tests.integration.faults.scenarios import INSTANCE

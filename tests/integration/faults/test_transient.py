@@ -94,7 +94,7 @@ def test_an_expired_token_is_renewed(cloud, proxy, run):
 def test_credentials_that_stop_working_are_not_tried_over_and_over(cloud, proxy, run):
     proxy.on("GET /extensions", faults.refuse(401))
     logins = proxy.on("POST /auth/tokens", faults.refuse(401), nth=2, times=None)
-    result = run(SWEEP_ALL, CLEANUP)
+    result = run(SWEEP_ALL | {"concurrency": 1}, CLEANUP)
     assert result.failed and "Keystone refused" in result.msg
     assert len(logins.hits) == 1
 
