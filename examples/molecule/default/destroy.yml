@@ -3,7 +3,7 @@
   hosts: localhost
   connection: local
   gather_facts: false
-  vars_files: [vars.yml]
+  vars_files: [vars/main.yml]
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   tasks:
