@@ -21,7 +21,7 @@ Record = dict[str, Any]
 NETWORKS = ("app", "db")
 TCP_PORTS = (22, 443)
 THREADS = 8  # the collection's default concurrency
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.5
 
 
 class Floor:

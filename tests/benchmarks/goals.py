@@ -53,7 +53,7 @@ def same_requests(row: Medians) -> Verdict:
 
 
 WAITING = [
-    at_most(1, "polls_per_second", "at most {} look a second at the servers, for the whole fleet"),
+    at_most(1, "polls_per_second", "at most {} listing of servers a second"),
     at_most(1, "notice_share", "the latest notice of a boot, over 2 s or a tenth of the wait: at most {}"),
 ]
 FEW_REQUESTS = [

@@ -24,9 +24,13 @@ def per_task(requests: Sequence[Request]) -> Figures:
     return {"task_logins": max(logins), "task_requests": max(others)}
 
 
+def lists_servers(request: Request) -> bool:
+    return request.matches("nova GET /servers") or request.matches("nova GET /servers/detail")
+
+
 def besides_polls(requests: Sequence[Request]) -> Figures:
     """How often a run polls depends on how long the cloud takes."""
-    return {"besides_polls": sum(not request.matches("nova GET /servers/detail") for request in requests)}
+    return {"besides_polls": sum(not lists_servers(request) for request in requests)}
 
 
 def first_seen_active(run: Measurement) -> dict[str, tuple[float, float, float]]:
@@ -46,9 +50,11 @@ def first_seen_active(run: Measurement) -> dict[str, tuple[float, float, float]]
 
 def waiting(run: Measurement) -> Figures:
     times = first_seen_active(run).values()
-    first, last = min(created for created, _, _ in times), max(seen for _, _, seen in times)
+    first = next(request.started for request in run.requests if request.matches("nova POST /servers"))
+    seconds = max(seen for _, _, seen in times) - min(created for created, _, _ in times)
+    listings = [request for request in run.requests if lists_servers(request) and 0 < request.started - first < seconds]
     return {
-        "polls_per_second": sum(first <= when <= last for when, _ in run.sightings) / (last - first),
+        "polls_per_second": len(listings) / seconds,
         "notice_seconds": max(seen - launched for _, launched, seen in times),
         "notice_share": max(
             (seen - launched) / max(NOTICE_SECONDS, NOTICE_SHARE * (seen - created))
