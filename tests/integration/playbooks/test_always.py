@@ -1,0 +1,133 @@
+"""How far teardown and the cleanup in always: reach, and how failures are told."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.integration.playbooks.helpers import SMALL, WITH_STATS, leftover, names, role, shop, stats, write_playbook
+from tests.support import faults, quirks
+
+WIDER = {
+    "cleanup_deployment": "blog",
+    "cleanup_select": [{"name": "*"}],
+    "cleanup_min_age": 0,
+    "cleanup_instances": "x",
+}
+
+
+@pytest.fixture
+def provide(run_module):
+    return lambda *instances: run_module(
+        "instance_with_ports", {"deployment": "shop", "instances": instances, **SMALL}
+    ).ok()
+
+
+def rescued(task):
+    message = "RESCUED {{ ansible_failed_result.msg | replace('\n', ' ') }}"
+    return {"block": [task], "rescue": [{"ansible.builtin.debug": {"msg": message}}]}
+
+
+def rescues(result):
+    return [line for line in result.stdout.splitlines() if '"RESCUED' in line]
+
+
+def test_a_failed_provision_sweeps_what_its_rollback_left_and_nothing_else(cloud, run_playbook, proxy):
+    others = [leftover(cloud, owner) for owner in ("shop/unlisted", "blog/bad")] + [cloud.create_port(name="mine")]
+    # The rollback is refused. From then on, ports are ten seconds short of the age that the cleanup waits for.
+    refusal = proxy.on("DELETE /ports/*", faults.refuse(403))
+    proxy.on(lambda _request: refusal.hits, quirks.skew_date(50), times=None)
+    instances = ["good", {"name": "bad", "flavor": "unschedulable"}]
+
+    result = run_playbook("provision", shop(instances=instances, **WIDER), env=WITH_STATS)
+
+    assert result.failed and "No valid host" in result.stdout.partition('"Failed: ')[2]
+    assert refusal.hits and "Removed in the cleanup: 1 port" in result.stdout
+    assert names(stats(result)["portkeeper_result_orphans"]) == ["bad-app"]
+    assert names(cloud.ports()) == sorted([*names(others), "good-app"])
+
+
+def test_what_keep_kept_stays_even_when_prune_widens_the_cleanup(cloud, run_playbook, proxy):
+    leftover(cloud, "shop/unlisted")
+    leftover(cloud, "blog/bad")
+    proxy.always(quirks.skew_date(3600))
+    bad = {"name": "bad", "flavor": "spawn-fails", "security_group_rules": [{"protocol": "tcp", "port": 22}]}
+
+    result = run_playbook("provision", shop(instances=[bad], on_failure="keep", prune=" True "))
+
+    assert result.failed and "ERROR" in result.stdout.partition("Deployment shop: failed")[2]
+    assert [server["status"] for server in cloud.servers()] == ["ERROR"]
+    assert names(cloud.ports()) == ["bad-app", "blog/bad"] and len(cloud.security_groups()) == 1
+
+
+def test_the_fresh_ports_of_another_run_stay(cloud, run_playbook, proxy):
+    """They are older than the 30 s that the module allows, and appear while this run is at work."""
+    rival = proxy.on("POST /servers", faults.before(lambda _request: leftover(cloud, "shop/rival")))
+    asked = proxy.on(lambda request: rival.hits and request.service == "keystone", faults.before(lambda _: None))
+
+    def as_if_40_seconds_old(request, forward):
+        reply = forward(request)
+        for port in cloud.ports(name="shop/rival"):
+            age = datetime.now(UTC) - datetime.fromisoformat(port["updated_at"])
+            return quirks.skew_date(40 - age.total_seconds())(request, lambda _request: reply)
+        return reply
+
+    proxy.on(lambda _request: asked.hits, as_if_40_seconds_old, times=None)
+
+    result = run_playbook("provision", shop(instances="web-1", prune=True, **WIDER)).ok()
+
+    assert "too_young" in result.stdout and names(cloud.ports()) == ["shop/rival", "web-1-app"]
+
+
+def test_a_failed_cleanup_is_told_beside_a_failure_and_fails_the_play_alone(cloud, run_playbook, proxy, tmp_path):
+    logins = []
+
+    def is_the_cleanups(request):
+        logins.extend([request] if request.matches("POST /auth/tokens") and request not in logins else [])
+        return request.service == "neutron" and len(logins) % 2 == 0
+
+    proxy.on(is_the_cleanups, faults.refuse(403, "closed for the cleanup"), times=None)
+    tasks = [rescued(role("provision", **shop(instances=[entry]))) for entry in ({"name": "a", "image": "nope"}, "b")]
+
+    result = run_playbook(write_playbook(tmp_path, tasks)).ok()
+
+    both, alone = rescues(result)
+    assert "nope" in both and "closed for the cleanup" not in both
+    assert "closed for the cleanup" in alone
+    assert result.stdout.count('"The cleanup failed: ') == 2 and names(cloud.servers()) == ["b"]
+
+
+def test_a_failed_teardown_is_finished_by_its_cleanup_and_still_fails(cloud, run_playbook, proxy, provide):
+    provide("web-1", "web-2")
+    leftover(cloud, "shop/unlisted")
+    refusal = proxy.on("DELETE /ports/*", faults.refuse(403, "not this time"))
+
+    result = run_playbook("teardown", shop(instances="web-1", prune=True, **WIDER))
+
+    assert result.failed and refusal.hits and "not this time" in result.stdout
+    assert names(cloud.ports()) == ["shop/unlisted", "web-2-app"]
+
+
+def test_no_slip_widens_a_teardown_and_expired_takes_only_the_expired(cloud, run_playbook, proxy, provide, tmp_path):
+    provide(*({"name": name, "expires_in": "1h"} for name in ("old", "old-too")), {"name": "new", "expires_in": "9h"})
+    leftover(cloud, "shop/in-progress")
+    leftover(cloud, "default/old")
+    proxy.always(quirks.skew_date(7200))
+    slips = [
+        ({"instances": " ", "all": ""}, "instances: must not be empty"),
+        ({"instances": None, "expired": "true", "all": True}, "instances: must not be empty"),
+        ({"instances": "{{ misspelt }}", "expired": True}, "misspelt"),
+        ({"expired": "ture", "all": True}, "expired: must be true or false"),
+        ({"deployment": None, "all": True}, "deployment"),
+    ]
+    tasks = [rescued(role("teardown", **shop(**variables))) for variables, _ in slips]
+    tasks.append(role("teardown", **shop(instances=[], all="false")))
+
+    result = run_playbook(write_playbook(tmp_path, tasks)).ok()
+    assert not result.writes
+    for line, (_, message) in zip(rescues(result), slips, strict=True):
+        assert message in line
+
+    run_playbook("teardown", shop(instances="old, new", expired="yes", all=True)).ok()
+    assert names(cloud.servers()) == ["new", "old-too"]
+    run_playbook("teardown", shop(expired=True, all=True)).ok()
+    assert names(cloud.ports()) == ["default/old", "new-app", "shop/in-progress"]

@@ -1,0 +1,101 @@
+"""The playbooks as AWX runs them, with the examples of docs/awx.md."""
+
+import json
+import re
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.integration.playbooks.helpers import SMALL, examples, leftover, names
+from tests.packaging.builds import copy_of_the_work_tree
+from tests.support import faults, quirks
+from tests.support.runs import ROOT
+
+EXAMPLES = {name: yaml.safe_load(text) for name, text in examples("awx.md").items()}
+TO_A_REMOTE_NODE = """
+set -o pipefail
+ansible-runner transmit control --playbook "$1" |
+    ansible-runner worker --private-data-dir remote |
+    ansible-runner process control --ident job
+"""
+
+
+def survey(name, **answers):
+    """All that a launch sends: the answers, the defaults, and empty text for each question left open."""
+    questions = json.loads((ROOT / f"awx/{name}-survey.json").read_text())["spec"]
+    sent = {question["variable"]: question.get("default", "") for question in questions}
+    assert answers.keys() <= sent.keys()
+    return sent | answers
+
+
+@pytest.fixture
+def launch(cloud, run_playbook, tmp_path):
+    """Runs a job, and returns its log and its artifacts."""
+    project = copy_of_the_work_tree(tmp_path / "project")
+    auth = {key: cloud.auth[key] for key in ("auth_url", "username", "password", "project_name")}
+    credential = {"clouds": {"devstack": {"auth": auth | {"domain_name": "Default"}, "verify": True}}}
+
+    def run(playbook, variables, *, check=False):
+        job = Path(tempfile.mkdtemp(dir=tmp_path))
+        shutil.copytree(project, job / "control/project", symlinks=True)
+        files = {
+            "credential": yaml.safe_dump(credential),
+            "envvars": yaml.safe_dump({"OS_CLIENT_CONFIG_FILE": str(job / "remote/env/credential")}),
+            "extravars": yaml.safe_dump(variables),
+            "cmdline": "--check" if check else "",
+        }
+        (job / "control/env").mkdir()
+        for name, text in files.items():
+            (job / "control/env" / name).write_text(text)
+        unset = dict.fromkeys(("OS_CLOUD", "OS_CLIENT_CONFIG_FILE", "ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_PIPELINING"))
+        command = ("bash", "-c", TO_A_REMOTE_NODE, "job", f"playbooks/{playbook}.yml")
+        result = run_playbook.command(*command, cwd=job, env=unset).ok()
+
+        events = [json.loads(path.read_text()) for path in job.glob("control/artifacts/**/job_events/*.json")]
+        log = "\n".join(event.get("stdout", "") for event in events)
+        (end,) = (event["event_data"] for event in events if event["event"] == "playbook_on_stats")
+        assert not end["failures"] and not (check and result.writes), log
+        assert auth["password"] not in json.dumps(events)
+        return log, end["artifact_data"]
+
+    return run
+
+
+def test_provision_and_teardown_from_surveys_then_the_schedules(cloud, proxy, launch, run_module):
+    assert EXAMPLES.keys() == {"provision.yml", "answers", "expired", "workflow", "apply"}
+    cloud.create_image("debian-12")
+    before = cloud.snapshot()
+    proxy.on("POST /servers", faults.before(lambda _request: time.sleep(6)))
+
+    log, made = launch("provision", survey("provision", **EXAMPLES["answers"]))
+    assert names(cloud.servers()) == ["db", "web-1", "web-2"]
+    assert made["portkeeper_result_addresses"]["web-1"] == cloud.find("port", "web-1-app")["fixed_ips"][0]["ip_address"]
+    assert re.search(r"instances: \d done, 0 failed, \d waiting", log)
+
+    launch("teardown", made | survey("teardown", portkeeper_deployment=" shop ", portkeeper_all="true"))
+    assert cloud.snapshot() == before
+
+    run_module("instance_with_ports", {"deployment": "ci", "name": "job-7", "expires_in": "4h", **SMALL}).ok()
+    leftover(cloud, "shop/killed")
+    proxy.always(quirks.skew_date(5 * 3600))
+    launch("teardown", EXAMPLES["expired"])
+    launch("cleanup", {})
+    assert cloud.snapshot() == before
+
+
+def test_a_reviewed_plan_passes_through_an_approval(cloud, proxy, launch):
+    cloud.create_port(name="runner-1")
+    proxy.always(quirks.skew_date(2 * 86400))
+    workflow = survey("cleanup", **EXAMPLES["workflow"])
+
+    _, plan = launch("cleanup", workflow, check=True)
+    cloud.create_port(name="runner-late")
+    launch("cleanup", EXAMPLES["apply"] | workflow)
+    assert names(cloud.ports()) == ["runner-1", "runner-late"]
+
+    launch("cleanup", EXAMPLES["apply"] | plan | workflow)
+    assert names(cloud.ports()) == ["runner-late"]

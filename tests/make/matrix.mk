@@ -1,0 +1,38 @@
+.PHONY: packaging test-matrix test-oldest test-newest
+
+# The first of these Python versions that is on PATH, or in pyenv, and starts.
+find_python = $(shell for version in $(1); do \
+	for python in python$$version $${PYENV_ROOT:-$$HOME/.pyenv}/versions/$$version.*/bin/python; do \
+		$$python -c 'import sys; print(sys.executable)' 2>/dev/null && exit; \
+	done; done)
+
+OLDEST_PYTHON ?= $(call find_python,3.10 3.11)
+NEWEST_PYTHON ?= $(call find_python,3.15 3.14 3.13)
+
+# One test for each place where the versions differ: the SDK's login and discovery, templating, and the plugin APIs.
+MATRIX_TESTS ?= $(addprefix tests/integration/, \
+	instances/test_bad_input.py::test_wrong_credentials_and_an_unreachable_cloud_get_short_errors \
+	instances/test_field_cases.py::test_a_boot_that_cannot_be_scheduled_leaves_nothing \
+	instances/test_volumes.py::test_a_volume_is_added_in_place_and_never_taken_away \
+	cleanup/test_playbook.py::test_review_then_apply \
+	inventory/test_inventory.py::test_text_from_the_cloud_stays_text_also_after_the_cache \
+	playbooks/test_always.py::test_no_slip_widens_a_teardown_and_expired_takes_only_the_expired \
+	playbooks/test_guide.py::test_later_plays_get_the_hosts_of_the_inventory_plugin_and_no_secret_is_shown \
+	playbooks/test_progress.py)
+
+packaging: $(READY)
+	$(BIN)/pytest tests/packaging
+
+test-matrix: $(READY)
+	$(ON_LAB) $(MAKE) --keep-going test-oldest test-newest
+
+test-oldest: MATRIX_PYTHON = $(or $(OLDEST_PYTHON),$(error Set OLDEST_PYTHON to a Python 3.10 or 3.11))
+test-oldest: MATRIX_PACKAGES = 'ansible-core==2.16.*' openstacksdk==4.0.0
+test-newest: MATRIX_PYTHON = $(or $(NEWEST_PYTHON),$(error Set NEWEST_PYTHON to a Python 3.13 or newer))
+test-newest: MATRIX_PACKAGES = ansible-core openstacksdk
+
+test-oldest test-newest: test-%: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(MATRIX_PYTHON) .venv-$*
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-$* $(MATRIX_PACKAGES)
+	@.venv-$*/bin/python --version; $(BIN)/uv pip freeze --quiet --python .venv-$* | grep -E '^(ansible-core|openstacksdk)='
+	TESTED_PYTHON=$(CURDIR)/.venv-$*/bin/python $(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) $(MATRIX_TESTS)
