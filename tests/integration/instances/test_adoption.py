@@ -31,7 +31,13 @@ def test_what_nova_would_delete_with_the_server_is_warned_about_when_declared_ex
         "destination_type": "volume",
         "delete_on_termination": True,
     }
-    cloud.boot("web-1", block_device_mapping_v2=[device])
+    root = {
+        "uuid": cloud.id("image", "lab-image"),
+        "source_type": "image",
+        "destination_type": "local",
+        "boot_index": 0,
+    }
+    cloud.boot("web-1", block_device_mapping_v2=[root, device])
     [port] = cloud.ports()
     options = {"adopt": True, "image": None, "flavor": None, "ports": [{"existing": port["id"]}]}
     shop.refused("declare it as existing", volumes=[{"name": "data", "size": 1}], **options)
