@@ -37,6 +37,7 @@ class Nova(Service):
         super().__init__(transport)
         self.microversion = Once(self._agree_microversion)
         self._polls: dict[str, SharedPoll[dict[str, Server]]] = {}
+        self._build_polls: dict[str, SharedPoll[set[str]]] = {}
 
     def _agree_microversion(self) -> int:
         root = re.sub(r"(/v2(\.1)?)/[^/]+$", r"\1", self.url)
@@ -71,6 +72,12 @@ class Nova(Service):
         """The deployment's servers by ID, shared by everyone who waits for one of them."""
         tag = mark.server_tag
         return self._polls.setdefault(tag, SharedPoll(lambda: {server.id: server for server in self.servers(tag)}))
+
+    def poll_builds(self, mark: Mark) -> SharedPoll[set[str]]:
+        """The IDs of the deployment's servers in BUILD. A listing with details has Nova query Neutron as well."""
+        query = {"tags": mark.server_tag, "status": "BUILD"}
+        poll = SharedPoll(lambda: {raw["id"] for raw in self.listing("/servers", "servers", query)})
+        return self._build_polls.setdefault(mark.server_tag, poll)
 
     def create_server(self, body: Json, scheduler_hints: Json) -> str:
         """Return only the ID: the reply also holds the administrator's password."""

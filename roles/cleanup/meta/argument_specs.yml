@@ -7,8 +7,8 @@ argument_specs:
     author: The portkeeper maintainers
     description:
       - Runs M(portkeeper.openstack.orphan_port_cleanup), prints what went and what stays, and can write a report.
-      - Through M(ansible.builtin.set_stats), in check mode too, it gives C(portkeeper_result_deleted),
-        C(portkeeper_result_deleted_ids), C(portkeeper_result_errors) and C(portkeeper_result_summary).
+      - Through M(ansible.builtin.set_stats), in check mode too, it gives C(portkeeper_result_deleted) (the first
+        1,000), C(portkeeper_result_deleted_ids) (all), C(portkeeper_result_errors) and C(portkeeper_result_summary).
       - Unless a variable says otherwise, empty text means that it is not given.
     options:
       portkeeper_deployment:

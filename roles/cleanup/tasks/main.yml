@@ -46,7 +46,8 @@
       ansible.builtin.set_stats:
         aggregate: false
         data:
-          portkeeper_result_deleted: "{{ __portkeeper_cleanup.deleted | default([]) }}"
+          # Ansible takes seconds to pass on many thousands of items. The IDs are always whole.
+          portkeeper_result_deleted: "{{ (__portkeeper_cleanup.deleted | default([]))[:1000] }}"
           portkeeper_result_deleted_ids: "{{ __portkeeper_cleanup.deleted | default([]) | map(attribute='id') | list }}"
           portkeeper_result_errors: "{{ __portkeeper_cleanup.errors | default([]) }}"
           portkeeper_result_summary: "{{ __portkeeper_cleanup.summary | default({}) }}"
