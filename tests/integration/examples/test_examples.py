@@ -3,9 +3,6 @@
 import base64
 import re
 import shutil
-import socket
-
-import pytest
 
 from tests.support.runs import ROOT
 
@@ -84,17 +81,7 @@ def test_the_molecule_scenario(cloud, run_playbook, tmp_path):
     assert cloud.snapshot() == before
 
 
-@pytest.fixture
-def closed_port():
-    """Bound and never listening, so that it refuses connections and nobody else can take it."""
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        yield reserved.getsockname()[1]
-
-
-def test_the_ci_job_tears_down_after_success_and_after_unreachable_hosts(
-    cloud, run_module, run_playbook, closed_port, tmp_path
-):
+def test_the_ci_job_tears_down_after_success_and_after_unreachable_hosts(cloud, run_module, run_playbook, tmp_path):
     cloud.create_keypair("ci")
     neighbour = {"deployment": "ci", "name": "job-7-1", "image": "lab-image", "flavor": "small", "ports": ["app"]}
     run_module("instance_with_ports", neighbour).ok()
@@ -111,9 +98,13 @@ def test_the_ci_job_tears_down_after_success_and_after_unreachable_hosts(
     assert sorted(path.name for path in (tmp_path / "worked").iterdir()) == ["job-42-1", "job-42-2"]
     assert cloud.snapshot() == before
 
-    nowhere = {"ansible_host": "127.0.0.1", "ansible_port": closed_port, "ci_boot_seconds": 1}
-    failed = run_playbook("examples/ci/job.yml", settings | nowhere, env={"ANSIBLE_SSH_ARGS": "-F /dev/null"})
+    # The lab's addresses lead nowhere, and the machine may have no ssh. This ends as ssh does when it cannot connect.
+    ssh = tmp_path / "ssh"
+    ssh.write_text("#!/bin/sh\nexit 255\n")
+    ssh.chmod(0o755)
+    nowhere = {"ansible_host": "127.0.0.1", "ansible_ssh_executable": str(ssh), "ci_boot_seconds": 1}
+    failed = run_playbook("examples/ci/job.yml", settings | nowhere)
     assert len(failed.sent("POST /servers")) == 2
     assert failed.rc == 4, failed.output
-    assert len(re.findall(rf"UNREACHABLE!.*port {closed_port}: Connection refused", failed.stdout)) == 2
+    assert failed.stdout.count("UNREACHABLE!") == 2
     assert cloud.snapshot() == before
