@@ -9,7 +9,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, overload
 
 from ._errors import InputError
@@ -108,8 +108,24 @@ class Options:
             self.complain(key, cause)
 
 
+class _Bare(str):
+    """A value that stood without quotes in YAML text."""
+
+    __slots__ = ()
+
+
+def _without_comments(source: str) -> str:
+    return re.sub(r"(?m)(^|\s)#.*|^---\s*$", "", source)
+
+
 def _looks_like_yaml(value: object) -> bool:
-    return isinstance(value, str) and bool(re.match(r"\s*(\{|\[(?!\w+:\w+(:\d+)?\])|-\s|---|#|\w+:\s)", value))
+    start = r"\s*(\{|\[(?!\w+:\w+(:\d+)?\])|-\s|\w+:\s)"
+    return isinstance(value, str) and bool(re.match(start, _without_comments(value)))
+
+
+def is_plain_list(value: object) -> bool:
+    """Whether `items` would split it at commas and line ends."""
+    return isinstance(value, str) and not _looks_like_yaml(value)
 
 
 def _load_yaml(source: str) -> Any:
@@ -129,8 +145,12 @@ def _load_yaml(source: str) -> Any:
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+    TextLoader.add_constructor(
+        "tag:yaml.org,2002:str", lambda _, node: node.value if getattr(node, "style", None) else _Bare(node.value)
+    )
     try:
-        return yaml.load(source, TextLoader)
+        # JSON may be indented with tabs, which YAML refuses.
+        return yaml.load(source.replace("\t", " ") if source.lstrip().startswith(("[", "{")) else source, TextLoader)
     except yaml.YAMLError as error:
         # The error's own text quotes the source, which may hold a secret.
         place = getattr(error, "problem_mark", None)
@@ -139,10 +159,14 @@ def _load_yaml(source: str) -> Any:
 
 def items(value: Any) -> list[Any]:
     """A list; or as text, YAML, JSON, or values on separate lines or between commas."""
-    if _looks_like_yaml(value):
+    if is_plain_list(value):
+        written = _without_comments(value)
+        if value.strip() and not written.strip():
+            raise ValueError("holds only a comment; write [] for an empty list")
+        parts = (part.strip() for part in re.split(r"[,\r\n]", written))
+        return [re.sub(r"^([\"'])(.*)\1$", r"\2", part) for part in parts if part]
+    if isinstance(value, str):
         value = _load_yaml(value)
-    elif isinstance(value, str):
-        return [part.strip() for part in re.split(r"[,\r\n]", value) if part.strip()]
     if value is None:
         return []
     return list(value) if isinstance(value, (list, tuple)) else [value]
@@ -153,6 +177,24 @@ def mapping(value: Any) -> dict[str, Any]:
     if not isinstance(loaded, Mapping):
         raise ValueError("must be a mapping of keys to values")
     return dict(loaded)
+
+
+def free_form(value: Any) -> dict[str, Any]:
+    """A mapping that is passed on unread, so its booleans and numbers must be real ones even if it came as text."""
+
+    def typed(item: Any) -> Any:
+        if isinstance(item, Mapping):
+            return {str(key): typed(nested) for key, nested in item.items()}
+        if isinstance(item, list):
+            return [typed(nested) for nested in item]
+        if isinstance(item, _Bare) and re.fullmatch(r"[\w.+-]+", item):
+            import yaml
+
+            with suppress(yaml.YAMLError):
+                return read if isinstance(read := yaml.safe_load(str(item)), (int, float)) else str(item)
+        return item
+
+    return {str(key): typed(item) for key, item in mapping(value).items()}
 
 
 def text(value: Any, limit: int = VALUE_LENGTH) -> str:

@@ -24,6 +24,7 @@ TAG_LENGTH = 60
 MAX_DEPLOYMENT_LENGTH = TAG_LENGTH - len(PREFIX)
 MAX_INSTANCE_LENGTH = 190
 
+_FAR_FUTURE = 10**11
 _MARK = re.compile(r"portkeeper/1 ([^\s/,]+)(?:/(\S(?:.*\S)?))?")
 
 
@@ -102,4 +103,4 @@ def _is_like(value: Any, blank: object) -> bool:
     """Anyone in the project can edit metadata, so a damaged field reads as a missing one."""
     if isinstance(value, list):
         return isinstance(blank, list) and all(isinstance(item, str) for item in value)
-    return type(value) is type(blank)
+    return type(value) is type(blank) and (not isinstance(value, int) or 0 <= value < _FAR_FUTURE)

@@ -83,7 +83,11 @@ class Removal:
         resources = self._take_freed()
         for kind in ORDER:
             batch = [resource for resource in resources if type(resource) is kind]
-            self._outcome.removed += self._unheld(batch, self._holds.find(batch, self._leaving))
+            try:
+                self._outcome.removed += self._unheld(batch, self._holds.find(batch, self._leaving))
+            except PortkeeperError as error:
+                for resource in batch:
+                    self._fail(resource, error)
         return self._outcome
 
     def run(self) -> Outcome:
@@ -279,8 +283,7 @@ class Removal:
     def _delete_from_neutron(self, resource: Resource) -> None:
         if isinstance(resource, Port) and resource.bound_by_nova:
             # Its server is proven gone, but a member may not delete a port that still names one.
-            unbound = {"device_id": "", "device_owner": ""}
-            resource = self._cloud.neutron.ports.update(resource.id, unbound, resource.revision)
+            resource = self._cloud.neutron.unbind(resource)
         self._cloud.neutron.table_of(resource).delete(resource.id, resource.revision)
 
     def _delete_volume(self, volume: Volume) -> None:

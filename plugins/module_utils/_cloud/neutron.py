@@ -132,6 +132,9 @@ class Neutron(Service):
         }
         return tables[type(resource)]
 
+    def unbind(self, port: Port) -> Port:
+        return self.ports.update(port.id, {"device_id": "", "device_owner": ""}, port.revision)
+
     def ports_in_groups(self, group_ids: Collection[str]) -> list[Port]:
         """In any project that the token can see."""
         if not group_ids:

@@ -20,9 +20,6 @@ DETACH_POLLS = 240
 
 def claim_with(ports: Sequence[NewPort], run: Run) -> None:
     """OpenStack has no lock. An instance's ports serve as one: whoever sees another run's beside its own backs off."""
-    if ports[0].ref == CLAIM:
-        borrowed = run.get(Port, ports[0].attributes["network_id"])
-        ports = [NewPort(CLAIM, {**ports[0].attributes, "network_id": borrowed.network_id})]
     made = create_ports(ports, run)
     listed = [port for port in run.cloud.neutron.ports.owned(description=str(run.mark)) if port.mark == run.mark]
     rivals: list[Port | Server] = list(listed)
@@ -33,10 +30,12 @@ def claim_with(ports: Sequence[NewPort], run: Run) -> None:
         run.withdraw(made)
 
 
-def claim_port(plan: Plan, borrowed_ref: str) -> NewPort:
+def claim_beside(borrowed_ref: str, run: Run) -> None:
     """For an instance with only borrowed ports: one of ours without an address, on the network of one of those."""
-    plan.needs["ports"] += 1
-    return NewPort(CLAIM, {"name": f"{plan.mark.instance}-{CLAIM}", "network_id": borrowed_ref, "fixed_ips": []})
+    network_id = run.get(Port, borrowed_ref).network_id
+    claim_with(
+        [NewPort(CLAIM, {"name": f"{run.mark.instance}-{CLAIM}", "network_id": network_id, "fixed_ips": []})], run
+    )
 
 
 def drop_claim(run: Run) -> None:
@@ -52,6 +51,12 @@ def plan_attachment(plan: Plan, spec: PortSpec) -> None:
 def plan_detachment(plan: Plan, port: Port) -> None:
     change = Change.update(port, {"attached": True}, {"attached": False}, "detach")
     plan.add(f"port {port.name or port.id}", partial(_detach, port.id), change, touches_server=True)
+
+
+def plan_unbinding(plan: Plan, port: Port) -> None:
+    """For a port of ours that still names a server which is proven gone."""
+    change = Change.update(port, {"device_id": port.device_id}, {"device_id": ""}, "detach")
+    plan.add(f"port {port.name}", lambda run: run.cloud.neutron.unbind(port), change)
 
 
 def _attach(spec: PortSpec, run: Run) -> None:

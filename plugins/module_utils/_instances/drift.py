@@ -30,9 +30,22 @@ def has_other_image(plan: Plan, spec: InstanceSpec, boot_volume: Volume) -> bool
     return False
 
 
-def find_drift(plan: Plan, spec: InstanceSpec, server: Server) -> None:
+def _image_id(plan: Plan, server: Server) -> str:
     boot_volume = plan.find(Volume, volume_ref(BOOT_VOLUME))
-    image_id = server.image_id or (boot_volume.image_id if boot_volume else "")
+    return server.image_id or (boot_volume.image_id if boot_volume else "")
+
+
+def fingerprints_at_adoption(plan: Plan, spec: InstanceSpec, server: Server) -> dict[str, str]:
+    """Only of what could be compared, and was found to match."""
+    current = fingerprints(plan.mark, spec, _image_id(plan, server), server.flavor_name)
+    drifted = {item["option"] for item in plan.drift}
+    return {
+        option: current[option] for option in ("image", "flavor") if getattr(spec, option) and option not in drifted
+    }
+
+
+def find_drift(plan: Plan, spec: InstanceSpec, server: Server) -> None:
+    image_id = _image_id(plan, server)
     recorded = server.manifest.boot if server.mark else {}
     current = fingerprints(plan.mark, spec, image_id, server.flavor_name)
     changed = {option for option, fingerprint in current.items() if recorded.get(option) != fingerprint}

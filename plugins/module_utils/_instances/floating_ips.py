@@ -52,7 +52,10 @@ class FloatingIps:
             id="", name=spec.floating_ip.address
         )
         if address.port_id and address.port_id not in self.within:
-            self.plan.complain(floating_ip_ref(spec.ref), f"{address.name} is in use on port {address.port_id}")
+            self.plan.complain(
+                floating_ip_ref(spec.ref),
+                f"{address.name} is in use on port {address.port_id}; free it in an earlier task",
+            )
         return address
 
     def _in_place(self, spec: PortSpec) -> FloatingIp | None:
@@ -89,6 +92,11 @@ class FloatingIps:
         readdressed = {expected(plan, spec).id for spec in self.specs if spec.fixed_ips is not None}
         released = filter(None, (plan.find(FloatingIp, address_id) for address_id in self._recorded))
         in_the_way = [address for address in self.spare if address.port_id in wanting | readdressed]
+        for spec in self._wanting:
+            # Neutron allows a port's address one floating IP of a network, so the one named displaces any other.
+            if spec.floating_ip and spec.floating_ip.address and not spec.existing:
+                named, on_port = self._chosen[spec.ref], plan.observation.on(FloatingIp, expected(plan, spec).id)
+                in_the_way += [other for other in on_port if other.network_id == named.network_id]
         for address in {a.id: a for a in (*self._chosen.values(), *released, *in_the_way)}.values():
             if address.id not in settled and address.port_id and address.port_id in self.within:
                 change = Change.update(address, {"port": plan.label(address.port_id)}, {"port": None})

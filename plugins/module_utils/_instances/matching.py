@@ -9,8 +9,16 @@ from .addresses import assign
 from .spec import PortSpec
 
 
-def match_ports(declared: Sequence[PortSpec], ports: Sequence[Port], unnamed: Collection[str]) -> dict[str, Port]:
-    """`ports` is in NIC order, and `unnamed` has the IDs of those that nobody gave a name. Returns ports by symbol."""
+def match_ports(
+    declared: Sequence[PortSpec],
+    ports: Sequence[Port],
+    unnamed: Collection[str],
+    primary: tuple[str, str] | None = None,
+) -> dict[str, Port]:
+    """`ports` is in NIC order, and `unnamed` has the IDs of those that nobody gave a name.
+
+    `primary` pairs the symbol of the declared primary port with the ID of the present one. Returns ports by symbol.
+    """
 
     def pinned(spec: PortSpec, port: Port) -> bool:
         given = {fixed.ip_address for fixed in spec.fixed_ips or ()}
@@ -19,9 +27,17 @@ def match_ports(declared: Sequence[PortSpec], ports: Sequence[Port], unnamed: Co
     def fits(spec: PortSpec, port: Port) -> bool:
         return spec.mac_address in {None, port.mac_address} and all(assign(port, spec.fixed_ips or ()))
 
+    def stays_primary(spec: PortSpec, port: Port) -> bool:
+        """An entry that is inserted before the primary one, and that any port would fit, must not take its port."""
+        grows = sum(other.network == spec.network for other in declared) > sum(
+            p.network_id == spec.network for p in ports
+        )
+        return (spec.ref, port.id) == primary and grows and not spec.name and bool(spec.fixed_ips) and fits(spec, port)
+
     tests: list[Callable[[PortSpec, Port], bool]] = [
         lambda spec, port: spec.name == port.name,
         pinned,
+        stays_primary,
         lambda spec, port: not spec.name and port.id in unnamed and fits(spec, port),
         lambda spec, port: not spec.name and port.id in unnamed,
         # A port keeps its address when it is first given a name, or loses it.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
@@ -86,6 +86,17 @@ class Observation:
     def on(self, kind: type[R], holder_id: str) -> list[R]:
         """The floating IPs or trunks on a port, or the ports on a server."""
         return _only(kind, self._by_handle.get(("on", holder_id), ()))
+
+    @cached_property
+    def awaited_ports(self) -> dict[str, Server]:
+        """A server that is building may have no other link to its ports than its manifest."""
+        building = (server for server in _only(Server, self.resources) if server.status == "BUILD")
+        return {port_id: server for server in building for port_id in server.manifest.ports}
+
+    def port_ids_of(self, servers: Iterable[Server], mark: Mark) -> set[str]:
+        """The ports that these servers have or were given, with the subports of our trunks on them."""
+        ids = {key for server in servers for key in (*server.manifest.ports, *(p.id for p in self.on(Port, server.id)))}
+        return ids.union(*(trunk.port_ids for trunk in self.marked(mark, Trunk) if trunk.port_id in ids))
 
     def namesakes(self, name: str) -> list[Server]:
         """Servers of this name that no release of ours has marked."""
@@ -176,13 +187,6 @@ def _servers(cloud: Cloud, scope: Scope) -> tuple[list[Server], bool]:
             return [*tagged, *filter(None, each(nova.server, others))], roster.cell_down
     servers = nova.servers()
     return servers, any(server.status == "UNKNOWN" and not server.name for server in servers)
-
-
-def port_ids_in_use(observation: Observation, mark: Mark) -> Iterator[str]:
-    """The ports that the instance's servers have, or were given."""
-    for server in observation.marked(mark, Server):
-        yield from server.manifest.ports
-        yield from (port.id for port in observation.on(Port, server.id))
 
 
 def group_ids_in_use(observation: Observation, groups: Sequence[SecurityGroup]) -> set[str]:

@@ -14,9 +14,11 @@ from .._inputs import (
     boolean,
     choice,
     deployment_name,
+    free_form,
     instance_names,
     integer,
     is_blank,
+    is_plain_list,
     items,
     mapping,
     positive_duration,
@@ -33,6 +35,7 @@ from .spec import NO_LEASE, GroupSpec, InstanceSpec, Request, VolumeSpec
 MAX_USER_DATA = 49149
 MAX_VOLUMES = 64
 MAX_GROUP_NAME = 200
+MAX_LEASE_DAYS = 3650
 
 INSTANCE_OPTIONS = tuple(known.name for known in fields(InstanceSpec))
 OPTIONS = (
@@ -140,8 +143,8 @@ def _read_entries(options: Options) -> list[tuple[list[str], dict[str, Any]]] | 
     listed = options.get("instances", items)
     if listed is None:
         return None
-    if isinstance(written := options.values["instances"], str) and not re.search(r"[:\"']|^\s*[-\[]", written):
-        for name in (name for name in listed if re.search(r"[\s;]", str(name))):
+    for name in listed if is_plain_list(options.values["instances"]) else ():
+        if re.search(r"[\s;\"']", name):
             options.complain("instances", f"{name!r} may be one name or several; separate names by commas or lines")
     entries = []
     total = 0
@@ -179,7 +182,7 @@ def _read_settings(options: Options) -> dict[str, Any]:
         "security_group_rules": read_rules(options, "security_group_rules"),
         "user_data": options.get("user_data", _user_data),
         "config_drive": options.get("config_drive", boolean),
-        "scheduler_hints": options.get("scheduler_hints", mapping),
+        "scheduler_hints": options.get("scheduler_hints", free_form),
         "description": options.get("description", or_false(text)),
         "metadata": options.get("metadata", _metadata),
         "tags": options.get("tags", read_tags),
@@ -194,7 +197,7 @@ def _read_settings(options: Options) -> dict[str, Any]:
 
 def _user_data(value: Any) -> str:
     # JSON is YAML, so a mapping needs no more than cloud-init's header.
-    data = "#cloud-config\n" + json.dumps(value, sort_keys=True) if isinstance(value, Mapping) else value
+    data = "#cloud-config\n" + json.dumps(free_form(value), sort_keys=True) if isinstance(value, Mapping) else value
     if not isinstance(data, str):
         raise ValueError("must be text, or a mapping of cloud-config")
     if (size := len(data.encode(errors="surrogateescape"))) > MAX_USER_DATA:
@@ -216,7 +219,11 @@ def _metadata(value: Any) -> dict[str, str]:
 
 
 def _lease(value: Any) -> float:
-    return NO_LEASE if str(value).strip().lower() in {"never", "false"} else positive_duration(value)
+    if str(value).strip().lower() in {"never", "false"}:
+        return NO_LEASE
+    if (seconds := positive_duration(value)) > MAX_LEASE_DAYS * 86400:
+        raise ValueError(f"is beyond the limit of {MAX_LEASE_DAYS}d; give never for no lease")
+    return seconds
 
 
 def _boot_volume(options: Options) -> VolumeSpec:

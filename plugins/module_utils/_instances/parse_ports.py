@@ -9,7 +9,7 @@ from dataclasses import replace
 from ipaddress import ip_address, ip_interface
 from typing import Any, TypeVar
 
-from .._inputs import Options, boolean, choice, integer, list_of, mapping, text, texts
+from .._inputs import Options, boolean, choice, free_form, integer, list_of, text, texts
 from .._marks import PREFIX, TAG_LENGTH
 from .spec import FixedIpSpec, FloatingIpSpec, PairSpec, PortSpec
 
@@ -123,7 +123,7 @@ def _port(options: Options) -> PortSpec:
         allowed_address_pairs=as_tuple(options.sections("allowed_address_pairs", _pair, "ip_address")),
         mac_address=options.get("mac_address", _mac_address),
         vnic_type=options.get("vnic_type", lambda value: text(value).lower()),
-        binding_profile=options.get("binding_profile", mapping),
+        binding_profile=options.get("binding_profile", free_form),
         dns_name=options.get("dns_name", or_false(_dns_name)),
         qos_policy=options.get("qos_policy", or_false(text)),
         tags=options.get("tags", read_tags),

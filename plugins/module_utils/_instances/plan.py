@@ -50,7 +50,7 @@ class Change:
 class Step:
     # What an error is about, such as "port web-1-app".
     subject: str
-    apply: Callable[[Run], None]
+    apply: Callable[[Run], object]
     changes: Sequence[Change] = ()
     # Nova refuses such a step on a locked or shelved server.
     touches_server: bool = False
@@ -84,7 +84,7 @@ class Plan:
     def changes(self) -> list[Change]:
         return [] if self.error else [change for step in self.steps for change in step.changes]
 
-    def add(self, subject: str, apply: Callable[[Run], None], *changes: Change, touches_server: bool = False) -> None:
+    def add(self, subject: str, apply: Callable[[Run], object], *changes: Change, touches_server: bool = False) -> None:
         self.steps.append(Step(subject, apply, changes, touches_server))
 
     def complain(self, option: str, cause: str) -> None:

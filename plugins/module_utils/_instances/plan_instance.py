@@ -7,7 +7,7 @@ from functools import partial
 
 from .._cloud.records import Port, Resource, SecurityGroup, Server, Trunk
 from .._marks import is_other_version
-from .attachments import claim_port, claim_with, drop_claim, plan_attachment, plan_detachment
+from .attachments import claim_beside, claim_with, drop_claim, plan_attachment, plan_detachment, plan_unbinding
 from .drift import find_drift
 from .floating_ips import FloatingIps
 from .groups import find_group, plan_group, plan_group_contents
@@ -119,7 +119,7 @@ def _match_ports(plan: Plan, spec: InstanceSpec) -> None:
         candidates += foreign
         unnamed = {port.id for port in candidates}
     candidates.sort(key=lambda port: (order.get(port.id, len(order)), port.created, port.id))
-    plan.existing |= match_ports(own, candidates, unnamed)
+    plan.existing |= match_ports(own, candidates, unnamed, (spec.primary.ref, server.manifest.primary))
     for declared in own:
         if port := plan.find(Port, declared.ref):
             match_trunk(plan, declared, port)
@@ -132,30 +132,35 @@ def _check_borrowed_ports(plan: Plan, spec: InstanceSpec, dead: Sequence[Server]
     own_server_ids = {known.id for known in (*dead, *([server] if server else []))}
     for declared in spec.ports:
         port = plan.find(Port, declared.existing)
-        if port and port.device_id and port.device_id not in own_server_ids:
-            user = plan.find(Server, port.device_id) or f"{port.device_owner} {port.device_id}"
+        if not port:
+            continue
+        awaiting = plan.observation.awaited_ports.get(port.id)
+        user_id = port.device_id or (awaiting.id if awaiting else "")
+        if port.mark == plan.mark.shared and port.server_id in plan.observation.gone_servers:
+            plan_unbinding(plan, port)
+        elif user_id and user_id not in own_server_ids:
+            user = plan.find(Server, user_id) or f"{port.device_owner} {user_id}"
             plan.complain(f"{declared.ref}.existing", f"{port} is in use by {user}")
-        # The API does not say who made a port. Nova's have no name, and are no older than their server.
-        elif port and server and port.device_id and not port.name and port.created >= server.created:
+        elif server and port.device_id and _looks_made_by_nova(port, server):
             plan.warnings.append(f"{port} looks like one that Nova made, and Nova deletes those with the server")
+
+
+def _looks_made_by_nova(port: Port, server: Server) -> bool:
+    """The API does not say who made a port. Nova's have no name, and are no older than their server."""
+    return not port.name and port.created >= server.created
 
 
 def _plan_clearing(plan: Plan, dead: Sequence[Server], volumes: Sequence[Resource]) -> None:
     """Remove what an earlier attempt left. A port that is neither recorded nor made by this run is never used."""
     server = plan.server
     kept = {resource.id for resource in plan.existing.values()}
-    used = {*(server.manifest.ports if server else ()), *(port.id for port in _attached(plan))}
+    used = plan.observation.port_ids_of([server] if server else [], plan.mark)
     trunks = [trunk for trunk in plan.marked(Trunk) if trunk.port_id in used]
-    used |= {port_id for trunk in trunks for port_id in trunk.port_ids}
-    plan.surplus += [
-        resource
-        for resource in (*trunks, *plan.marked(Port))
-        if resource.id not in kept and (resource.id in used or resource in trunks)
-    ]
+    in_use = (*trunks, *(port for port in plan.marked(Port) if port.id in used))
+    plan.surplus += [resource for resource in in_use if resource.id not in kept]
 
     strays: list[Resource] = [trunk for trunk in plan.marked(Trunk) if trunk not in trunks]
-    explained = {port_id for known in dead for port_id in known.manifest.ports}
-    explained |= {port_id for trunk in plan.marked(Trunk) if trunk.port_id in explained for port_id in trunk.port_ids}
+    explained = plan.observation.port_ids_of(dead, plan.mark)
     dead_ids = {*(known.id for known in dead), *plan.observation.gone_servers}
     for port in plan.marked(Port):
         if port.id in used:
@@ -195,7 +200,8 @@ def _plan_ports(plan: Plan, spec: InstanceSpec, groups: GroupContext) -> bool:
         names = ", ".join(change.name for _, change in new)
         plan.add(f"port {names}", partial(claim_with, [port for port, _ in new]), *(change for _, change in new))
     elif not plan.server:
-        plan.add("claiming the instance", partial(claim_with, [claim_port(plan, spec.ports[0].existing or "")]))
+        plan.needs["ports"] += 1
+        plan.add("claiming the instance", partial(claim_beside, spec.ports[0].existing or ""))
     recorded_tags = plan.server.manifest.port_tags if plan.server else {}
     for declared in own:
         port = expected(plan, declared)
@@ -227,7 +233,13 @@ def _plan_new_server(plan: Plan, spec: InstanceSpec, *, wait: bool) -> None:
 def _plan_ending(plan: Plan, spec: InstanceSpec, server: Server, *, readdressed: bool) -> None:
     declared = {expected(plan, port).id for port in spec.ports}
     for port in _attached(plan):
-        if port.id not in declared and (port.mark == plan.mark or port.id in server.manifest.ports):
+        if port.id in declared or not (port.mark == plan.mark or port.id in server.manifest.ports):
+            continue
+        if port.mark != plan.mark and _looks_made_by_nova(port, server):
+            plan.warnings.append(
+                f"{port} stays attached: it looks like one that Nova made, and would delete on detaching"
+            )
+        else:
             plan_detachment(plan, port)
     plan_server_edit(plan, spec, server, readdressed=readdressed)
     refused = [step.subject for step in plan.steps if step.touches_server]

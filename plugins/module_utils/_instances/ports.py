@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from ipaddress import ip_interface
 from typing import Any
 
 from .._cloud.records import FixedIp, Port
 from .._cloud.transport import Json
+from .._errors import CloudError
 from .._marks import VALUE_LENGTH
 from .addresses import assign
 from .plan import Change, Plan
@@ -57,6 +58,17 @@ def expected(plan: Plan, spec: PortSpec) -> Port:
         mac_address=spec.mac_address or "",
         fixed_ips=tuple(FixedIp(f.subnet or "", f.ip_address) for f in spec.fixed_ips or () if f.ip_address),
     )
+
+
+def readdressed(port: Port, spec: PortSpec, recorded: str) -> Port:
+    """The port with those of its declared addresses that are known already."""
+    if spec.fixed_ips is None:
+        return port
+    pairs = list(zip(assign(port, spec.fixed_ips, recorded), spec.fixed_ips, strict=True))
+    if all(have for have, _ in pairs):
+        return port
+    known = (have or FixedIp(want.subnet or "", want.ip_address or "") for have, want in pairs)
+    return replace(port, fixed_ips=tuple(fixed for fixed in known if fixed.ip_address))
 
 
 def new_port(plan: Plan, spec: PortSpec, context: GroupContext) -> tuple[NewPort, Change]:
@@ -183,7 +195,10 @@ def _edited_groups(plan: Plan, spec: PortSpec, port: Port, context: GroupContext
     listed = context.inherited if spec.security_groups is None else spec.security_groups
     if listed is not None:
         return [*listed, *context.own]
-    retired = context.retired or {}
+    retired = dict(context.retired or {})
+    if port.security_groups and any(plan.id_of(own) not in port.security_groups for own in context.own):
+        # The default group applied only for want of any other, and would undercut the new rules.
+        retired[plan.catalog.default_group().id] = None
     staying = filter(None, (retired.get(group_id, group_id) for group_id in port.security_groups))
     groups = list({plan.id_of(group): group for group in (*staying, *context.own)}.values())
     if not groups and (port.security_groups or port.port_security_enabled is False):
@@ -252,3 +267,5 @@ def _edit(ref: str, edits: Json, run: Run) -> None:
     revision = port.revision if _GROUPS in edits else None
     updated = ports.update(port.id, _body(run, edits), revision)
     run.resources[ref] = updated
+    if edits.get("dns_name") and not updated.dns_name:
+        raise CloudError("Neutron ignored dns_name, as it does until its operator sets a dns_domain")

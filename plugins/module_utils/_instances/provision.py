@@ -11,7 +11,7 @@ from functools import partial
 from .._ansible import Report, Task
 from .._budget import time_budget
 from .._cloud.records import SecurityGroup, Server
-from .._errors import InputError, PortkeeperError, bulleted
+from .._errors import PortkeeperError, bulleted
 from .._marks import Mark
 from .._parallel import Turns, each, together
 from .catalog import Catalog
@@ -23,7 +23,7 @@ from .problems import Problems
 from .report import Findings
 from .resolve import Resolver
 from .run import Run
-from .spec import InstanceSpec, Request
+from .spec import InstanceSpec, Request, managed_group_ref, managed_port_ref
 from .teardown import Teardown
 
 
@@ -55,7 +55,7 @@ class Provision:
         if self._task.check_mode:
             findings.predict([shared, *plans])
         else:
-            self._apply(shared, plans)
+            shared = self._apply(shared, plans)
         if not findings.errors:
             self._remove_surplus(first, shared)
         return self._report()
@@ -64,7 +64,7 @@ class Provision:
         return Mark(self._request.mark.deployment, name)
 
     def _scope(self, instances: Sequence[InstanceSpec]) -> Scope:
-        ports = [*(self._request.managed_ports or ()), *(port for spec in instances for port in spec.all_ports)]
+        ports = replace(self._request, instances=tuple(instances)).all_ports
         references = {port.existing for port in ports}
         references |= {pair.port for port in ports for pair in port.allowed_address_pairs or ()}
         references -= {port.name for port in self._request.managed_ports or ()}
@@ -72,7 +72,7 @@ class Provision:
         return Scope(
             self._request.mark.deployment,
             {spec.name for spec in instances},
-            ports=set(filter(None, references)),
+            ports={name for name in references if name and not name.startswith(managed_port_ref(""))},
             volumes=bool(volumes) or self._request.prune,
             borrows_volumes=any(volume.existing for volume in volumes),
             adopts=any(spec.adopt for spec in instances),
@@ -108,19 +108,25 @@ class Provision:
                     use = f"{quota.used} of {quota.limit} are in use, and this task needs {needs[name]} more"
                     problems.add(None, f"the quota for {name} is too low: {use}")
 
+    def _plan_afresh(self, instances: Sequence[InstanceSpec], own: Collection[str] = ()) -> tuple[Plan, list[Plan]]:
+        """Too late to refuse the whole task, so a problem that has arisen since fails the one that it concerns."""
+        problems = Problems()
+        shared, plans = self._plan(observe(self._cloud, self._scope(instances)), instances, problems, own)
+        for plan in (shared, *plans):
+            plan.error = plan.error or problems.of(plan.mark.instance)
+        return shared, plans
+
     def _replan(self, spec: InstanceSpec | None, run: Run) -> Plan:
-        instances, problems = [spec] if spec else [], Problems()
-        shared, plans = self._plan(observe(self._cloud, self._scope(instances)), instances, problems, run.made)
+        shared, plans = self._plan_afresh([spec] if spec else [], run.made)
         if spec is None:
             return shared
-        if message := problems.of(spec.name):
-            raise InputError([message])
         plans[0].waits_for = plans[0].waits_for or shared.waits_for
         if any(change.action == "create" for change in shared.changes):
-            raise PortkeeperError("a managed group or port was deleted while this task was running")
+            plans[0].error = "a managed group or port was deleted while this task was running"
         return plans[0]
 
-    def _apply(self, shared: Plan, plans: Sequence[Plan]) -> None:
+    def _apply(self, shared: Plan, plans: Sequence[Plan]) -> Plan:
+        """Return the latest plan for what is shared."""
         request, errors = self._request, self._findings.errors
         instances = request.instances or ()
         self._task.progress.start(len(instances), "instances")
@@ -128,7 +134,7 @@ class Provision:
             self._converge(None, shared)
             try:
                 if not errors and instances:
-                    _, plans = self._plan(observe(self._cloud, self._scope(instances)), instances, Problems())
+                    shared, plans = self._plan_afresh(instances)
             except PortkeeperError as error:
                 errors[None].append(str(error))
         if not errors:
@@ -148,6 +154,7 @@ class Provision:
             self._roll_back(None)
         for name, run in self._runs.items():
             self._findings.changes[name] += run.changes
+        return shared
 
     def _converge(self, spec: InstanceSpec | None, plan: Plan) -> None:
         if self._findings.errors and self._request.on_failure == "rollback_all":
@@ -178,8 +185,12 @@ class Provision:
         request = self._request
         teardown = Teardown(self._task, request.mark, first)
         if self._task.check_mode:
-            # The instances' own plans would by now have let go of what they no longer declare.
-            teardown.removed += [port for name in request.names for port in first.everything(self._mark(name))]
+            # What is declared would by now have let go of what it no longer declares.
+            teardown.removed += [resource for name in request.names for resource in first.everything(self._mark(name))]
+            rewritten = (
+                managed_group_ref(group.name) for group in request.managed_groups or () if group.rules is not None
+            )
+            teardown.removed += [shared.existing[ref] for ref in rewritten if ref in shared.existing]
         if request.prune and request.instances:
             present = (mark.instance for mark in first.marks(request.mark.deployment))
             listed = set(request.names)
@@ -189,6 +200,9 @@ class Provision:
             teardown.remove_shared([resource for resource in shared.surplus if resource not in twins])
             teardown.remove_shared(twins, unless_in_use=True)
         self._findings.absorb(teardown)
+        self._findings.observation = first.without(
+            resource for resource in shared.surplus if resource in teardown.removed
+        )
 
     def _report(self) -> Report:
         findings = self._findings

@@ -124,6 +124,11 @@ class Resolver:
             asked = value is not None if feature in {"subports", "port_security_enabled"} else value
             if asked and not self._need(f"{port.ref}.{feature.replace('subports', 'trunk')}", feature):
                 return port
+        # Without the extension there is nothing to clear.
+        if not self._catalog.supports("dns-integration"):
+            port = replace(port, dns_name=None)
+        if not self._catalog.supports("qos"):
+            port = replace(port, qos_policy=None)
         blaming, instance = self._problems.blaming, self._instance
         with blaming(instance, f"{port.ref}.existing"):
             port = replace(port, existing=port.existing and self._existing_port(port.existing))
@@ -153,6 +158,9 @@ class Resolver:
                 first = next(fixed.subnet for fixed in port.fixed_ips or () if fixed.subnet)
                 network = self._catalog.network(self._catalog.subnet(first, None).network_id)
             fixed_ips = port.fixed_ips and tuple(self._fixed_ip(fixed, network, port) for fixed in port.fixed_ips)
+            v6 = {subnet.id for subnet in self._catalog.subnets_of(network.id) if ":" in subnet.cidr}
+            if port.floating_ip and fixed_ips is not None and all(fixed.subnet in v6 for fixed in fixed_ips):
+                raise Unusable("a floating IP needs an IPv4 address on the port")
             return replace(port, network=network.id, fixed_ips=fixed_ips)
         return port
 
@@ -168,6 +176,8 @@ class Resolver:
             if not holding:
                 ranges = ", ".join(f"{subnet.name or subnet.id} ({subnet.cidr})" for subnet in subnets) or "any subnet"
                 self._problems.add(self._instance, f"{port.ref}.ip_address: {address} is outside {ranges}")
+            elif holding[0].automatic:
+                self._problems.add(self._instance, f"{port.ref}.ip_address: {address} is in a subnet that uses SLAAC")
             subnets = holding
         return replace(fixed, subnet=subnets[0].id) if subnets else fixed
 
@@ -175,23 +185,27 @@ class Resolver:
         noun = kind.kind.replace("_ip", " IP")
         return self._catalog.find(noun, reference, self._observation.called(kind, reference), kind)
 
-    def _existing_port(self, reference: str) -> str:
+    def _named_port(self, reference: str) -> str:
         if reference in self._ports:
             return managed_port_ref(reference)
         port = self._observed(Port, reference)
-        if port.mark == self._request.mark:
-            if port.name not in self._ports:
-                raise Unusable(f"{port} is a managed port that this task prunes")
-            return managed_port_ref(port.name)
-        self._refuse_lending(port)
-        return port.id
+        if port.mark != self._request.mark:
+            return port.id
+        if port.name not in self._ports:
+            raise Unusable(f"{port} is a managed port that this task prunes")
+        return managed_port_ref(port.name)
+
+    def _existing_port(self, reference: str) -> str:
+        resolved = self._named_port(reference)
+        if port := self._observation.get(Port, resolved):
+            self._refuse_lending(port)
+        for managed in self._request.managed_ports or ():
+            if managed_port_ref(managed.name or "") == resolved and managed.dns_name not in {None, "", self._instance}:
+                raise Unusable("Nova takes no port whose dns_name differs from the instance's name")
+        return resolved
 
     def _pair(self, pair: PairSpec) -> PairSpec:
-        if not pair.port:
-            return pair
-        return replace(
-            pair, port=managed_port_ref(pair.port) if pair.port in self._ports else self._observed(Port, pair.port).id
-        )
+        return replace(pair, port=pair.port and self._named_port(pair.port))
 
     def _floating_ip(self, wanted: FloatingIpSpec) -> FloatingIpSpec:
         network = self._catalog.network(wanted.network) if wanted.network else None

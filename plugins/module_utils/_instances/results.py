@@ -13,7 +13,7 @@ from .addresses import in_order, leading_address
 from .floating_ips import floating_ip_ref
 from .observe import Observation
 from .plan import Change, Plan
-from .ports import expected
+from .ports import expected, readdressed
 from .spec import InstanceSpec, PortSpec
 
 Result = dict[str, Any]
@@ -61,6 +61,8 @@ class Describer:
         """The instance as the plan would leave it. What only the cloud can choose is null."""
         ports = [self.planned_port(plan, port, primary=port is spec.primary) for port in spec.ports]
         result = self._instance(plan.mark, plan.server, ports)
+        if spec.primary.floating_ip and not plan.find(FloatingIp, floating_ip_ref(spec.primary.ref)):
+            result["access_ip"] = None
         recorded = plan.server.manifest if plan.server else None
         if spec.tags is not None:
             result["tags"] = sorted({*result["tags"]}.difference(recorded.tags if recorded else ()).union(spec.tags))
@@ -72,8 +74,9 @@ class Describer:
         return result
 
     def planned_port(self, plan: Plan, spec: PortSpec, *, primary: bool = False) -> Result:
-        port = expected(plan, spec)
-        leading = leading_address(port, spec.fixed_ips, plan.server.manifest.address if plan.server else "")
+        recorded = plan.server.manifest.address if plan.server else ""
+        port = readdressed(expected(plan, spec), spec, recorded)
+        leading = leading_address(port, spec.fixed_ips, recorded)
         result = self.port(port, plan.mark, primary=primary, leading=leading or "")
         address = plan.find(FloatingIp, floating_ip_ref(spec.ref))
         if address or any(resource.name == result["floating_ip"] for resource in plan.surplus):

@@ -13,7 +13,7 @@ from .._cloud.records import Port, Resource, Server
 from .._errors import CloudError, Conflict, NoAnswer, NotFound, PortkeeperError
 from .._marks import Mark
 from .._removal import Removal
-from .observe import Observation, port_ids_in_use
+from .observe import Observation
 from .plan import RIVAL_SECONDS, Change, Plan
 
 R = TypeVar("R", bound=Resource)
@@ -187,7 +187,7 @@ class Run:
         while self._unanswered or self._maybe_made:
             observation = look()
             self._claim(observation)
-            self._maybe_made -= set(port_ids_in_use(observation, self.mark))
+            self._maybe_made -= observation.port_ids_of(observation.marked(self.mark, Server), self.mark)
             ports = [port for port in observation.marked(self.mark, Port) if port.id in self._maybe_made]
             young_for = max((port.created + RIVAL_SECONDS - observation.now for port in ports), default=0)
             if young_for > 0:

@@ -13,7 +13,7 @@ from .._cloud.transport import Json
 from .._errors import CloudError, NoAnswer
 from .._marks import MARK_KEY, Manifest
 from .addresses import leading_address
-from .drift import fingerprints, has_other_image
+from .drift import fingerprints, fingerprints_at_adoption, has_other_image
 from .plan import Change, Plan
 from .ports import expected
 from .run import Run
@@ -142,8 +142,10 @@ def _search(run: Run, error: NoAnswer) -> str:
 def await_boot(spec: InstanceSpec, run: Run) -> None:
     nova = run.cloud.nova
     with run.idle():
-        for listed in nova.poll(run.mark).listings("waiting for it to become ACTIVE"):
-            server = listed.get(run.server_id) or nova.server(run.server_id)
+        for building in nova.poll_builds(run.mark).listings("waiting for it to become ACTIVE"):
+            if run.server_id in building:
+                continue
+            server = nova.server(run.server_id)
             if server is None or server.status in {"DELETED", "SOFT_DELETED"}:
                 raise CloudError("it was deleted while it was being built")
             if server.status == "ERROR":
@@ -159,7 +161,7 @@ def await_boot(spec: InstanceSpec, run: Run) -> None:
 
 
 def plan_server_edit(plan: Plan, spec: InstanceSpec, server: Server, *, readdressed: bool) -> None:
-    previous = server.manifest if server.mark else Manifest()
+    previous = server.manifest if server.mark else Manifest(boot=fingerprints_at_adoption(plan, spec, server))
     # A lease is renewed by the cloud's clock when the step runs, so it is no part of this comparison.
     manifest = _manifest(replace(spec, expires_in=None), previous, partial(expected, plan), 0)
     add_tags, remove_tags = edits(server.tags, spec.tags, previous.tags)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from .._cloud.client import Cloud
-from .._cloud.records import FloatingIp, Port, Resource, Server, Trunk, Volume
+from .._cloud.records import FloatingIp, Port, Resource, Server, Volume
 from .._marks import Mark
 from .._parallel import together
-from .observe import Observation, Scope, observe, port_ids_in_use
+from .observe import Observation, Scope, observe
 from .results import Describer, Result
 
 
@@ -55,8 +55,7 @@ def _leftovers(observation: Observation, mark: Mark, marks: Sequence[Mark]) -> I
     resources = observation.everything(mark)
     if mark.instance:
         alive = _has_server(observation, mark)
-        used = set(port_ids_in_use(observation, mark))
-        used |= {key for trunk in observation.marked(mark, Trunk) if trunk.port_id in used for key in trunk.port_ids}
+        used = observation.port_ids_of(observation.marked(mark, Server), mark)
     else:
         used = {port.id for port in observation.marked(mark, Port)}
         alive = bool(used) or any(_has_server(observation, other) for other in marks if other.shared == mark)

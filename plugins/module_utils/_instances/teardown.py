@@ -77,6 +77,10 @@ class Teardown:
 
     def remove_shared(self, resources: Sequence[Resource], *, unless_in_use: bool = False) -> None:
         """With `unless_in_use`, it is no error when other instances of the deployment still need them."""
+        for resource in resources:
+            if (server := self.observation.awaited_ports.get(resource.id)) and server not in self.removed:
+                self.errors[None].append(f"{resource} was given to {server}, which is being built")
+                return
         if not resources:
             return
         with grace(GRACE_SECONDS):
@@ -85,7 +89,8 @@ class Teardown:
                 holders = {holder.mark for _, hold in held for holder in hold.holders} - self._leaving
                 if any(mark and mark.instance and mark.shared == self.mark for mark in holders):
                     return
-            serving = [port.id for port in self.observation.marked(self.mark, Port)]
+            # A floating IP may be taken off a managed port that stays. That of one that is to go shares its fate.
+            serving = [port.id for port in self.observation.marked(self.mark, Port) if port not in resources]
             outcome = self._carry_out([resources], serving)
             self._look_again(())
         self._verify(None, [r for r in resources if self.observation.get(Resource, r.id)], outcome)

@@ -44,7 +44,7 @@ def match_volumes(plan: Plan, spec: InstanceSpec) -> list[Volume]:
     declared_ids = {plan.id_of(ref_of(declared)) for declared in spec.all_volumes}
     for volume in marked:
         if volume.id not in declared_ids and volume not in useless and (volume.server_ids or not volume.keep):
-            plan.report_drift("volumes", None, volume.declared_name)
+            plan.report_drift(f"volumes.{volume.declared_name}", "absent", "present")
     plan.needs.subtract({"volumes": len(useless), "gigabytes": sum(volume.size for volume in useless)})
     return useless
 
@@ -89,7 +89,7 @@ def plan_volumes(plan: Plan, spec: InstanceSpec, own_server_ids: Sequence[str]) 
                 )
             continue
         if plan.server and declared is spec.boot_volume:
-            plan.report_drift("boot_volume", declared.existing or declared.size, None)
+            plan.report_drift("boot_volume", declared.existing or "ours", "another disk")
             continue
         pending.append(declared)
         if volume:
@@ -154,6 +154,9 @@ def _create(ref: str, body: Json, run: Run) -> None:
 
 
 def _set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
+    # Only towards safety: a failed run must not leave a kept volume deletable.
+    if not keep:
+        run.undo.append(partial(run.cloud.cinder.set_metadata, volume.id, {KEEP_KEY: _flag(True)}))
     run.cloud.cinder.set_metadata(volume.id, {KEEP_KEY: _flag(keep)})
 
 

@@ -1,7 +1,7 @@
 def test_an_unmarked_server_is_untouched_until_it_is_adopted(shop, cloud):
     app, db, spare = (cloud.create_port(network, name=f"old-{network}") for network in ("app", "db", "multi"))
     address = cloud.create_floating_ip(app)
-    server = cloud.boot("web-1", [db, app, spare], metadata={"theirs": "1"})
+    server = cloud.boot("web-1", [db, app, spare], metadata={"theirs": "1"}, imageRef=cloud.create_image("old")["id"])
     before = cloud.snapshot()
     ports = [{"network": "app", "floating_ip": "public"}, {"existing": "old-db"}]
 
@@ -11,7 +11,9 @@ def test_an_unmarked_server_is_untouched_until_it_is_adopted(shop, cloud):
     shop.refused("adoption changes no address", adopt=True, ports=[{"network": "app", "ip_address": "10.10.0.3"}])
     assert cloud.snapshot() == before
 
-    result = shop.converge(adopt=True, ports=ports, on_drift="fail")
+    result = shop.converge(adopt=True, ports=ports, image="old", on_drift="fail")
+    cloud.delete("image", cloud.id("image", "old"))
+    assert not shop.present(ports=ports, image="old", on_drift="fail").ok().changed
     instance = result["instance"]
     assert (instance["id"], instance["access_ip"]) == (server["id"], address["floating_ip_address"])
     assert instance["primary_ip"] == app["fixed_ips"][0]["ip_address"] and instance["metadata"] == {"theirs": "1"}
@@ -43,6 +45,8 @@ def test_what_nova_would_delete_with_the_server_is_warned_about_when_declared_ex
     shop.refused("declare it as existing", volumes=[{"name": "data", "size": 1}], **options)
     result = shop.converge(volumes=[{"existing": "data"}], **options)
     assert "Nova deletes those with the server" in result.warnings[0] and "delete_on_termination" in result.warnings[1]
+    dropped = shop.present(**{**options, "ports": ["db"]}).ok()
+    assert "stays attached" in dropped.warnings[0] and cloud.get("port", port["id"])["device_id"]
     assert result["instance"]["ports"][0]["network"] == "app" and cloud.get("port", port["id"])["description"] == ""
 
 

@@ -20,6 +20,7 @@ def test_every_unknown_name_is_reported_at_once(shop):
         "ports[4].existing: there is no port 'no-port'",
         "ports[5].floating_ip: network 'db' is not external",
         "ports[5].qos_policy: there is no QoS policy 'no-qos'",
+        "ports[6].subnet: a floating IP needs an IPv4 address",
         "volumes.type: there is no volume type 'no-type'",
         instances=["web-[1:2]"],
         image="no-image",
@@ -36,6 +37,7 @@ def test_every_unknown_name_is_reported_at_once(shop):
             {"subnet": "db-v4", "ip_address": "10.99.0.1"},
             {"existing": "no-port"},
             {"network": "app", "floating_ip": "db", "qos_policy": "no-qos"},
+            {"subnet": "multi-v6", "floating_ip": "public"},
         ],
     )
     assert all("no-image" in instance["error"] for instance in result["instances"])

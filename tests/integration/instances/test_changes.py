@@ -72,6 +72,7 @@ def test_a_ports_attributes_change_in_place_and_what_is_left_out_stays(shop, clo
         "tags": ["né v1.json"],
         "floating_ip": "public",
     }
+    assert shop.present(ports=[edited], check_mode=True).ok()["instance"]["primary_ip"] == "10.30.1.50"
     result = shop.converge(ports=[edited])
     port = cloud.get("port", port_id)
     assert {fixed["ip_address"] for fixed in port["fixed_ips"]} == {"10.30.1.50", "2001:db8:30::50"}
@@ -140,7 +141,9 @@ def test_rules_are_added_before_others_are_removed(shop, cloud):
         rules = cloud.find("security_group", name)["security_group_rules"]
         return sorted(str(rule["port_range_min"] or rule["direction"]) for rule in rules)
 
+    shop.present().ok()
     shop.present(**options([SSH])).ok()
+    assert cloud.ports()[0]["security_groups"] == [cloud.id("security_group", "shop-web-1")]
     result = shop.converge(**options([HTTPS], default_rules=False, tags=["managed"]))
     assert [write.method for write in result.writes if "rules" in write.path] == [
         "POST",

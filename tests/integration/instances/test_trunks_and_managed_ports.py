@@ -1,3 +1,6 @@
+import uuid
+
+
 def trunk(*subports):
     return [
         {"network": "app", "trunk": {"subports": [{"network": n, "segmentation_id": vlan} for n, vlan in subports]}}
@@ -72,3 +75,26 @@ def test_a_managed_port_is_known_before_boot_and_outlasts_its_server(shop, cloud
     shop.tear_down(prune=True)
     assert cloud.snapshot() == before
     shop.refused("need an instance or a managed port", instances=[], managed_security_groups=["front"])
+
+
+def test_prune_spares_a_managed_port_that_is_needed_and_its_address(shop, cloud):
+    managed = [{"name": "fixed", "network": "app", "floating_ip": "public"}]
+    shop.present(instances=[], managed_ports=managed).ok()
+    paired = [{"network": "app", "allowed_address_pairs": [{"port": "fixed"}]}]
+    shop.refused("a managed port that this task prunes", ports=paired, managed_ports=[], prune=True)
+
+    # Nova may leave a port bound to a server that is gone.
+    [port] = cloud.ports()
+    cloud.admin.update("port", port["id"], device_id=str(uuid.uuid4()), device_owner="compute:nova")
+    server_id = shop.present(ports=[{"existing": "fixed"}]).ok()["instance"]["id"]
+    result = shop.present(name=None, managed_ports=[], prune=True)
+    assert result.failed and result.writes == [] and server_id in result.msg
+    assert [address["port_id"] for address in cloud.floating_ips()] == [port["id"]]
+
+
+def test_a_managed_ports_borrowed_address_gives_way_to_the_next(shop, cloud):
+    first, second = (cloud.create_floating_ip()["floating_ip_address"] for _ in range(2))
+    for address in (first, second):
+        shop.converge(instances=[], managed_ports=[{"name": "vip", "network": "app", "floating_ip": address}])
+    links = {address["floating_ip_address"]: address["port_id"] for address in cloud.floating_ips()}
+    assert links == {first: None, second: cloud.id("port", "vip")}

@@ -40,9 +40,11 @@ def test_a_volume_is_added_in_place_and_never_taken_away(shop, cloud):
     shop.present().ok()
     shop.converge(volumes=[{"name": "data", "size": 1, "keep": True}])
     assert states(cloud) == {"web-1-data": "in-use"}
-    for volumes, option in (([], "volumes"), ([{"name": "data", "size": 5}], "volumes.data.size")):
+    for volumes, option in (([], "volumes.data"), ([{"name": "data", "size": 5}], "volumes.data.size")):
         result = shop.present(volumes=volumes).ok()
         assert not result.changed and [item["option"] for item in result["instance"]["drift"]] == [option]
+    assert shop.present(volumes=[{"name": "data", "size": 1, "keep": False}], ports=["app", "unbindable"]).failed
+    assert cloud.find("volume", "web-1-data")["metadata"]["portkeeper:keep"] == "true"
     shop.converge(volumes=[{"name": "data", "size": 1, "keep": False}])
     shop.tear_down()
     assert states(cloud) == {}

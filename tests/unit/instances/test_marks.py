@@ -57,7 +57,17 @@ def test_a_manifest_can_be_written_over_any_other(old, new):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "{", "[]", '{"ports":"p"}', '{"ports":[1]}', '{"expires":"soon"}', '{"expires":true}']
+    "text",
+    [
+        "",
+        "{",
+        "[]",
+        '{"ports":"p"}',
+        '{"ports":[1]}',
+        '{"expires":"soon"}',
+        '{"expires":true}',
+        '{"expires":999999999999999}',
+    ],
 )
 def test_a_damaged_manifest_reads_as_blank(text):
     assert Manifest.read({"portkeeper:manifest.0": text}) == Manifest()

@@ -43,6 +43,14 @@ def test_inserting_a_port_that_can_be_told_apart_moves_no_other(declared, positi
     assert matched_ids(edited, ports) == {spec.ref: spec.ref for spec in declared}
 
 
+def test_a_port_inserted_before_the_primary_one_does_not_take_its_address():
+    primary = PortSpec("primary", network="n", fixed_ips=(FixedIpSpec("a"),))
+    port = made_from(primary, 1)
+    assert match_ports([PortSpec("new", network="n"), primary], [port], {port.id}, ("primary", port.id)) == {
+        "primary": port
+    }
+
+
 def test_a_renamed_port_is_replaced_unless_its_address_is_given():
     port = Port(id="old", name="a", network_id="n", fixed_ips=(FixedIp("s", "10.0.0.5"),))
     assert matched_ids([PortSpec("p", name="b", network="n")], [port]) == {}

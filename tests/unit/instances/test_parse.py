@@ -31,6 +31,11 @@ def mistake(**values):
         "web-1\r\nweb-2\r\n\r\n",
         "- web-1\n- name: web-2\n",
         "[web-1, web-2]",
+        '"web-1", "web-2"',
+        "# fleet\nweb-1 # front\nweb-2",
+        "---\nweb-1\nweb-2",
+        "# fleet\n- web-1\n- web-2",
+        '[\n\t"web-1",\n\t"web-2"\n]',
         "['web-1', 'web-2']",
         '[{"name": "web-1", "flavor": null}, {"name": "web-2", "flavor": ""}]',
     ],
@@ -73,6 +78,12 @@ def test_survey_text_reads_like_typed_values():
     )
 
 
+def test_cloud_config_given_as_text_keeps_its_booleans_and_numbers():
+    typed = {"user_data": {"users": [{"lock_passwd": False, "uid": 1001, "name": "1001", "shell": "/bin/sh"}]}}
+    written = "user_data: {users: [{lock_passwd: false, uid: 1001, name: '1001', shell: /bin/sh}]}"
+    assert read(name="a", defaults=written) == read(name="a", defaults=typed)
+
+
 def test_an_entry_replaces_a_default_whole_but_metadata_merges():
     defaults = {"tags": ["d"], "flavor": "tiny", "metadata": {"a": "0", "c": "3"}}
     request = read(
@@ -94,6 +105,9 @@ def test_an_entry_replaces_a_default_whole_but_metadata_merges():
         ({"name": "w-[1-3]"}, "malformed range"),
         ({"name": "x" * 191}, "the limit is 190"),
         ({"instances": "web-1 web-2"}, "may be one name or several"),
+        ({"instances": "web-[1:2] db-1"}, "may be one name or several"),
+        ({"name": "a", "managed_ports": "# none yet"}, "holds only a comment"),
+        ({"name": "a", "expires_in": "9999999d"}, "beyond the limit of 3650d"),
         ({"instances": ["a", ""]}, "instances[1].name: is required"),
         ({"instances": ["w-[1:3]", "w-2"]}, "'w-2' is listed more than once"),
         ({"instances": [{"name": "a", "flavour": "x"}]}, "instance a: flavour: unknown option; did you mean flavor?"),
