@@ -137,10 +137,9 @@ CHANGES = (
         SMALL | {"metadata": {"new": "2"}, "tags": ["new"], "description": "edited"},
         [*NOTHING, PORT, "server web-1 ACTIVE new portkeeper:shop new=2 edited"],
         {
-            "DELETE /servers/ID/metadata/old": 1,
-            "DELETE /servers/ID/tags/old": 1,
+            "PUT /servers/ID/metadata": 1,
+            "PUT /servers/ID/tags": 2,
             "POST /servers/ID/metadata": 1,
-            "PUT /servers/ID/tags/new": 1,
             "PUT /servers/ID": 1,
         },
         standing=SMALL | {"metadata": {"old": "1"}, "tags": ["old"]},
@@ -164,7 +163,7 @@ CHANGES = (
         {
             "PUT /floatingips/ID": 1,
             "POST /ports": 1,
-            "PUT /ports/ID/tags/back": 1,
+            "PUT /ports/ID/tags": 1,
             "POST /servers/ID/os-interface": 1,
             "DELETE /servers/ID/os-interface/ID": 1,
             "POST /servers/ID/metadata": 1,

@@ -2,18 +2,20 @@
 
 import random
 import time
+from datetime import datetime, timedelta
 
 import pytest
 
-from tests.integration.cleanup.helpers import remaining
+from tests.integration.cleanup.helpers import mark, remaining
 from tests.integration.faults.extent import ROUNDS
 from tests.integration.faults.scenarios import ABSENT, CLEANUP, INSTANCE, SMALL, opening
 from tests.integration.faults.world import is_empty
 from tests.support import faults
 
-pytestmark = pytest.mark.parametrize("round_number", ROUNDS)
+in_rounds = pytest.mark.parametrize("round_number", ROUNDS)
 
 GUARDED = SMALL | {"security_group_rules": opening(22)}
+SHARING = SMALL | {"managed_security_groups": [{"name": "web", "rules": opening(443)}], "security_groups": ["web"]}
 
 
 def assert_one_instance(cloud, ports=1, groups=1):
@@ -24,6 +26,7 @@ def assert_one_instance(cloud, ports=1, groups=1):
     return server
 
 
+@in_rounds
 def test_three_provisions_of_one_instance_make_one(cloud, run_module, round_number):
     # Without a group, the runs meet first at the ports.
     groups = round_number % 2
@@ -35,10 +38,10 @@ def test_three_provisions_of_one_instance_make_one(cloud, run_module, round_numb
     assert sum(len(result.sent("POST /servers")) for result in results) == 1
 
 
+@in_rounds
 def test_instances_that_share_a_managed_group_make_one_group(cloud, run_module, round_number):
-    shared = SMALL | {"managed_security_groups": [{"name": "web", "rules": opening(443)}], "security_groups": ["web"]}
     names = [f"web-{number}" for number in range(2 + round_number % 2)]
-    for result in run_module.together(INSTANCE, *(shared | {"name": name} for name in names)):
+    for result in run_module.together(INSTANCE, *(SHARING | {"name": name} for name in names)):
         result.ok()
     [group] = cloud.security_groups()
     assert [rule["port_range_min"] for rule in group["security_group_rules"] if rule["protocol"]] == [443]
@@ -46,6 +49,7 @@ def test_instances_that_share_a_managed_group_make_one_group(cloud, run_module, 
     assert [server["name"] for server in cloud.servers(status="ACTIVE")] == names
 
 
+@in_rounds
 def test_cleanup_at_its_default_age_takes_nothing_from_a_provision(cloud, proxy, run_module, round_number):
     # One cleanup certainly runs while the ports have no server, and another starts at some other write.
     sweeps, free_running = [], []
@@ -57,6 +61,7 @@ def test_cleanup_at_its_default_age_takes_nothing_from_a_provision(cloud, proxy,
     assert_one_instance(cloud)
 
 
+@in_rounds
 def test_after_provision_beside_teardown_the_next_run_of_either_puts_it_right(cloud, proxy, run_module, round_number):
     teardowns = []
 
@@ -73,3 +78,26 @@ def test_after_provision_beside_teardown_the_next_run_of_either_puts_it_right(cl
     else:
         run_module(INSTANCE, ABSENT).ok()
         assert is_empty(cloud)
+
+
+def test_a_group_that_a_rival_is_about_to_withdraw_is_not_used(cloud, proxy, run_module):
+    """The rival's group appears after our election, and sorts first, as one that is made in the same second may."""
+    rival, sightings = {}, []
+
+    def appear(_request):
+        rival.update(cloud.create("security_group", name="shop-web", description=mark("shop")))
+
+    def backdate_then_withdraw(reply):
+        for group in reply["security_groups"]:
+            if group["id"] == rival.get("id"):
+                made = datetime.fromisoformat(group["created_at"]) - timedelta(seconds=20)
+                group["created_at"] = made.strftime("%Y-%m-%dT%H:%M:%SZ")
+                sightings.append(group)
+                if len(sightings) == 2 and not cloud.ports():
+                    cloud.delete("security_group", group["id"])
+
+    proxy.on("POST /security-group-rules", faults.after(appear))
+    proxy.on("GET /security-groups", faults.rewrite(backdate_then_withdraw), times=None)
+    result = run_module(INSTANCE, SHARING).ok()
+    assert sightings and not [write for write in result.writes if rival["id"].encode() in write.content]
+    assert_one_instance(cloud)
