@@ -119,7 +119,7 @@ class Plan:
         if len(twins) < 2:
             return next(iter(twins), None), []
         chosen, *others = sorted(twins, key=lambda twin: (not in_use(twin), twin.created, twin.id))
-        self.wait_for_rivals(twin for twin in others if not in_use(twin))
+        self.wait_for_rivals(twin for twin in twins if not in_use(twin))
         return chosen, others
 
     def report_drift(self, option: str, declared: object, actual: object) -> None:

@@ -130,11 +130,14 @@ class Provision:
         request, errors = self._request, self._findings.errors
         instances = request.instances or ()
         self._task.progress.start(len(instances), "instances")
-        if shared.steps or shared.waits_for:
+        unsettled = bool(shared.steps or shared.waits_for)
+        while unsettled and not errors:
             self._converge(None, shared)
             try:
-                if not errors and instances:
-                    shared, plans = self._plan_afresh(instances)
+                if not errors:
+                    shared, plans = self._plan_afresh(instances, self._runs[None].made)
+                # A rival's twin may have appeared after ours was found to be alone, and is about to be withdrawn.
+                unsettled = bool(shared.waits_for)
             except PortkeeperError as error:
                 errors[None].append(str(error))
         if not errors:
@@ -160,7 +163,7 @@ class Provision:
         if self._findings.errors and self._request.on_failure == "rollback_all":
             return
         name = spec.name if spec else None
-        run = self._runs[name] = Run(self._cloud, plan.mark, self._turns.idle if spec else nullcontext)
+        run = self._runs.setdefault(name, Run(self._cloud, plan.mark, self._turns.idle if spec else nullcontext))
         try:
             run.converge(plan, partial(self._replan, spec))
         except Exception as error:  # noqa: BLE001 - even a fault of ours must not leak what was made

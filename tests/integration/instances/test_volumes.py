@@ -36,14 +36,15 @@ def test_volumes_are_in_the_boot_request_and_go_with_the_instance_unless_kept(sh
     assert [volume["id"] for volume in shop.converge(volumes=volumes[:1])["instance"]["volumes"]] == [data["id"]]
 
 
-def test_a_volume_is_added_in_place_and_never_taken_away(shop, cloud):
+def test_a_volume_is_added_in_place_and_never_taken_away(shop, cloud, proxy):
     shop.present().ok()
     shop.converge(volumes=[{"name": "data", "size": 1, "keep": True}])
     assert states(cloud) == {"web-1-data": "in-use"}
     for volumes, option in (([], "volumes.data"), ([{"name": "data", "size": 5}], "volumes.data.size")):
         result = shop.present(volumes=volumes).ok()
         assert not result.changed and [item["option"] for item in result["instance"]["drift"]] == [option]
-    assert shop.present(volumes=[{"name": "data", "size": 1, "keep": False}], ports=["app", "unbindable"]).failed
+    proxy.on("POST /ports", faults.refuse(403))
+    assert shop.present(volumes=[{"name": "data", "size": 1, "keep": False}], ports=["app", "db"]).failed
     assert cloud.find("volume", "web-1-data")["metadata"]["portkeeper:keep"] == "true"
     shop.converge(volumes=[{"name": "data", "size": 1, "keep": False}])
     shop.tear_down()
