@@ -57,16 +57,19 @@ class Removal:
         serving: Collection[str] = (),
         gone: Collection[Resource] = (),
         veto: Veto | None = None,
+        let_go: Callable[[Server], None] | None = None,
         progress: Progress | None = None,
     ) -> None:
         """`gone` is what an earlier removal took, or would take.
 
         `veto` adds the caller's own objections to the second look. It gets fresh records of one kind.
+        `let_go` is called for a server that is about to go, and keeps it by raising.
         """
         self._cloud = cloud
         self._bundles = [bundle for bundle in bundles if bundle]
         self._holds = HoldFinder(cloud, serving=serving)
         self._veto = veto or (lambda _: {})
+        self._let_go = let_go or (lambda _: None)
         self._progress = progress or Progress()
         self._leaving = {resource.id for bundle in (*self._bundles, gone) for resource in bundle}
         self._holds.gone_servers.update(resource.id for resource in gone if isinstance(resource, Server))
@@ -79,6 +82,7 @@ class Removal:
             if server.locked:
                 self._keep(server, _LOCKED)
             else:
+                self._let_go(server)
                 self._server_is_gone(server)
         resources = self._take_freed()
         for kind in ORDER:
@@ -125,6 +129,7 @@ class Removal:
         try:
             server = self._cloud.nova.server(seen.id)
             if server is None or self._is_as_good_as_gone(server):
+                self._let_go(seen)
                 self._server_is_gone(seen)
                 return False
             if server.mark != seen.mark or not server.mark:
@@ -134,6 +139,7 @@ class Removal:
             if hold:
                 self._keep(seen, hold)
                 return False
+            self._let_go(seen)
             if server.id not in self._reclaimed:
                 self._cloud.nova.delete_server(server.id)
         except PortkeeperError as error:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from .._ansible import Task
 from .._budget import grace
 from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
-from .._errors import NotFound, PortkeeperError
+from .._errors import CloudError, NotFound, PortkeeperError
 from .._holds import Hold
 from .._marks import Mark
 from .._removal import Outcome, Removal, Veto
@@ -56,7 +56,6 @@ class Teardown:
         outcome = self._carry_out(bundles, serving, veto)
         renewed = {server.mark for server, hold in outcome.held if hold.reason == _RENEWED}
         with grace(GRACE_SECONDS):
-            self._release_floating_ips([server for server in servers if server in outcome.removed], before)
             self._look_again(names)
         for mark in marks:
             if mark not in renewed:
@@ -102,7 +101,15 @@ class Teardown:
         self, bundles: Sequence[Sequence[Resource]], serving: Sequence[str], veto: Veto | None = None
     ) -> Outcome:
         task = self.task
-        removal = Removal(task.cloud, bundles, serving=serving, gone=self.removed, veto=veto, progress=task.progress)
+        removal = Removal(
+            task.cloud,
+            bundles,
+            serving=serving,
+            gone=self.removed,
+            veto=veto,
+            let_go=self._release_floating_ips,
+            progress=task.progress,
+        )
         outcome = removal.predict() if task.check_mode else removal.run()
         self.removed += outcome.removed
         for resource in outcome.removed:
@@ -114,21 +121,19 @@ class Teardown:
         servers = (resource for resource in resources if isinstance(resource, Server))
         return {server.id: Hold(_RENEWED, "has a new lease") for server in servers if not server.has_expired(now)}
 
-    def _release_floating_ips(self, servers: Sequence[Server], before: Observation) -> None:
-        """Deleting a port of ours frees a borrowed address by itself. A port that stays does not."""
-        for server in servers:
-            for address in filter(None, (before.get(FloatingIp, key) for key in server.manifest.floating_ips)):
-                port = before.get(Port, address.port_id)
-                if server.mark and port and port.id in server.manifest.ports and port.mark != server.mark:
-                    try:
-                        if not self.task.check_mode:
-                            with suppress(NotFound):
-                                unlink(address, Run(self.task.cloud, server.mark))
-                    except PortkeeperError as error:
-                        self.errors[server.mark.instance].append(f"{address} could not be released: {error}")
-                    else:
-                        change = Change.update(address, {"port": port.name}, {"port": None})
-                        self.changes[server.mark.instance].append(change)
+    def _release_floating_ips(self, server: Server) -> None:
+        """Take borrowed addresses off ports that stay, while the server's manifest still says that we put them on."""
+        seen = self.observation
+        for address in filter(None, (seen.get(FloatingIp, key) for key in server.manifest.floating_ips)):
+            port = seen.get(Port, address.port_id)
+            if server.mark and port and port.id in server.manifest.ports and port.mark != server.mark:
+                try:
+                    if not self.task.check_mode:
+                        with suppress(NotFound):
+                            unlink(address, Run(self.task.cloud, server.mark))
+                except PortkeeperError as error:
+                    raise CloudError(f"{address} could not be released: {error}") from None
+                self.changes[server.mark.instance].append(Change.update(address, {"port": port.name}, {"port": None}))
 
     def _look_again(self, names: Sequence[str]) -> None:
         if not self.task.check_mode:
