@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
@@ -19,15 +19,17 @@ REPEAT_SECONDS = 30
 
 
 class FollowingAction(ActionModule):
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         # This is a forked worker, about to parse every file of the module. Collections would copy the parent's pages.
         gc.set_threshold(500_000)
+        run_module: Callable[..., dict[str, Any]] = super().run
         if not self._can_follow():
-            return dict(super().run(tmp, task_vars))
-        with NamedTemporaryFile("r", encoding="utf-8", dir=constants.DEFAULT_LOCAL_TMP) as file, _following(file):
+            return run_module(tmp, task_vars)
+        directory = constants.DEFAULT_LOCAL_TMP  # type: ignore[attr-defined]
+        with NamedTemporaryFile("r", encoding="utf-8", dir=directory) as file, _following(file):
             self._task.args["progress_file"] = file.name
             try:
-                return dict(super().run(tmp, task_vars))
+                return run_module(tmp, task_vars)
             finally:
                 # A retry by `until` gets the same arguments.
                 self._task.args.pop("progress_file", None)
