@@ -60,4 +60,7 @@ class Trial:
     def assert_teardown_would_take_everything(self):
         actions = self._start(INSTANCE, ABSENT, check_mode=True).ok()["actions"]
         ours = records_of(self.snapshot).keys() - records_of(self.world.start).keys()
-        assert {action["id"] for action in actions if action["action"] == "delete"} == ours
+        named = {action["id"] for action in actions if action["action"] == "delete"}
+        assert named <= ours
+        # What a killed run had asked to delete may have gone since.
+        assert named == ours or not (ours - named).intersection(records_of(self.world.cloud.snapshot()))
