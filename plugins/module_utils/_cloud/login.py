@@ -13,7 +13,8 @@ from ansible.module_utils.basic import missing_required_lib
 
 from .._budget import pause
 from .._errors import CloudError, PortkeeperError
-from .._inputs import Options, boolean, choice, integer, mapping, positive_duration, text
+from .._inputs import Options, boolean, choice, integer, positive_duration, text
+from .._structures import mapping
 
 OLDEST_SDK = (4, 0)
 DEFAULT_API_TIMEOUT = 60

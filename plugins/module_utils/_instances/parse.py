@@ -14,18 +14,15 @@ from .._inputs import (
     boolean,
     choice,
     deployment_name,
-    free_form,
     instance_names,
     integer,
     is_blank,
-    is_plain_list,
-    items,
-    mapping,
     positive_duration,
     text,
     texts,
 )
 from .._marks import BOOT_VOLUME, PREFIX, Mark
+from .._structures import free_form, is_plain_list, items, mapping
 from .parse_ports import MAX_MANAGED, as_tuple, or_false, read_instance_ports, read_managed_ports, read_tags, repeated
 from .problems import Problems, instances_label
 from .rules import read_rules

@@ -9,8 +9,9 @@ from dataclasses import replace
 from ipaddress import ip_address, ip_interface
 from typing import Any, TypeVar
 
-from .._inputs import Options, boolean, choice, free_form, integer, list_of, text, texts
+from .._inputs import Options, boolean, choice, integer, list_of, text, texts
 from .._marks import PREFIX, TAG_LENGTH
+from .._structures import free_form
 from .spec import FixedIpSpec, FloatingIpSpec, PairSpec, PortSpec
 
 T = TypeVar("T")

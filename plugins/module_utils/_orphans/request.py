@@ -8,19 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._cloud.service import is_uuid
-from .._inputs import (
-    MAX_INSTANCES,
-    Options,
-    boolean,
-    deployment_name,
-    duration,
-    instance_names,
-    integer,
-    items,
-    list_of,
-    mapping,
-    text,
-)
+from .._inputs import MAX_INSTANCES, Options, boolean, deployment_name, duration, instance_names, integer, list_of, text
+from .._structures import items, mapping
 from .selectors import KINDS, Selector, read_kind, read_selector
 
 OPTION_NAMES = (
