@@ -18,6 +18,7 @@ VOLUME_KEY = PREFIX + "volume"
 KEEP_KEY = PREFIX + "keep"
 SERVED_KEY = PREFIX + "served"
 BOOT_VOLUME = "boot"
+DEFAULT_DEPLOYMENT = "default"
 
 VALUE_LENGTH = 255
 TAG_LENGTH = 60

@@ -151,6 +151,10 @@ class Server(Resource):
         return self.status == "ERROR" and not self.launched
 
     @property
+    def in_down_cell(self) -> bool:
+        return self.status == "UNKNOWN" and not self.name
+
+    @property
     def busy(self) -> bool:
         """It is on its way into or out of existence."""
         return self.status == "BUILD" or self.task_state in {"deleting", "soft-deleting"}

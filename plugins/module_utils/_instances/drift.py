@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from .._cloud.records import Server, Volume
 from .._marks import BOOT_VOLUME, Mark
+from .._naming import Unusable
 from .plan import Plan
-from .problems import Unusable
 from .spec import InstanceSpec, volume_ref
 
 # Nova does not show these to a member, so only their fingerprints can tell.

@@ -186,7 +186,7 @@ def _servers(cloud: Cloud, scope: Scope) -> tuple[list[Server], bool]:
         if len(others) <= MOST_SINGLE_LOOKUPS:
             return [*tagged, *filter(None, each(nova.server, others))], roster.cell_down
     servers = nova.servers()
-    return servers, any(server.status == "UNKNOWN" and not server.name for server in servers)
+    return servers, any(server.in_down_cell for server in servers)
 
 
 def group_ids_in_use(observation: Observation, groups: Sequence[SecurityGroup]) -> set[str]:

@@ -21,7 +21,7 @@ from .._inputs import (
     text,
     texts,
 )
-from .._marks import BOOT_VOLUME, PREFIX, Mark
+from .._marks import BOOT_VOLUME, DEFAULT_DEPLOYMENT, PREFIX, Mark
 from .._structures import free_form, is_plain_list, items, mapping
 from .parse_ports import MAX_MANAGED, as_tuple, or_false, read_instance_ports, read_managed_ports, read_tags, repeated
 from .problems import Problems, instances_label
@@ -58,7 +58,7 @@ def parse(options: Options) -> Request:
     state = options.get("state", choice("present", "absent"), "present")
     present = state == "present"
     request = Request(
-        mark=Mark(options.get("deployment", deployment_name, "default")),
+        mark=Mark(options.get("deployment", deployment_name, DEFAULT_DEPLOYMENT)),
         state=state,
         instances=_read_instances(options, present=present),
         single=options.given("name"),

@@ -6,11 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from .._naming import Unusable
+
 NAMES_SHOWN = 3
-
-
-class Unusable(ValueError):
-    """Something that an option names cannot be used. The message is the cause."""
 
 
 def instances_label(names: Sequence[str]) -> str:

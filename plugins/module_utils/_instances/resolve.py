@@ -10,9 +10,10 @@ from typing import TypeVar
 
 from .._cloud.records import FloatingIp, Network, Port, Resource, Rule, SecurityGroup, Volume
 from .._marks import Mark
+from .._naming import Unusable
 from .catalog import Catalog
 from .observe import Observation
-from .problems import Problems, Unusable
+from .problems import Problems
 from .spec import (
     OWN_GROUP,
     FixedIpSpec,

@@ -63,7 +63,7 @@ class Evidence:
 
     @cached_property
     def cell_down(self) -> bool:
-        return any(server.status == "UNKNOWN" and not server.name for server in self.listed_servers.values())
+        return any(server.in_down_cell for server in self.listed_servers.values())
 
     def server(self, server_id: str) -> Server | Unknown | None:
         return self.listed_servers.get(server_id) or self.unlisted_servers.get(server_id, NOT_ASKED)

@@ -104,9 +104,9 @@ def _proof(resource: Resource, evidence: Evidence) -> tuple[str, str]:
         return "unused", "is used by no port and named by no rule that stays"
     if isinstance(resource, (FloatingIp, Trunk)) and port:
         return "unattached", f"is on {port}, which nothing uses"
-    return "unattached", "has no device, and nothing refers to it" if isinstance(
-        resource, Port
-    ) else "points at no port"
+    if isinstance(resource, Port):
+        return "unattached", "has no device, and nothing refers to it"
+    return "unattached", "points at no port"
 
 
 def _count(listed: Sequence[Item], key: str) -> dict[str, int]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from .._cloud.service import is_uuid
 from .._inputs import MAX_INSTANCES, Options, boolean, deployment_name, duration, instance_names, integer, list_of, text
-from .._structures import items, mapping
+from .._marks import DEFAULT_DEPLOYMENT
+from .._structures import items, looks_like_yaml, mapping
 from .selectors import KINDS, Selector, read_kind, read_selector
 
 OPTION_NAMES = (
@@ -24,7 +24,6 @@ OPTION_NAMES = (
     "approved",
     "quotas",
 )
-DEFAULT_DEPLOYMENT = "default"
 DEFAULT_MIN_AGE = 600.0
 DEFAULT_MAX_DELETIONS = 100
 MAX_SELECTORS = 200
@@ -83,7 +82,7 @@ def _limit(options: Options, key: str, values: list[str]) -> frozenset[str] | No
 
 def _field(entry: Any, key: str) -> Any:
     """An entry stands for itself, unless it is a mapping or the text of one."""
-    if isinstance(entry, str) and re.match(r"\s*(\{|\w+:\s)", entry):
+    if looks_like_yaml(entry):
         entry = mapping(entry)
     if not isinstance(entry, Mapping):
         return entry

@@ -9,8 +9,9 @@ from fnmatch import translate
 from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
 
-from .._cloud.records import FloatingIp, Named, Network, Port, Resource, SecurityGroup, Subnet, Trunk, Volume
+from .._cloud.records import FloatingIp, Network, Port, Resource, SecurityGroup, Subnet, Trunk, Volume
 from .._inputs import Options, boolean, choice, text
+from .._naming import Unusable, one
 from .recognisers.registry import TOOLS, is_made_by
 
 KINDS = tuple(kind.kind for kind in (Port, SecurityGroup, FloatingIp, Trunk, Volume))
@@ -140,14 +141,11 @@ class Resolver:
     ) -> Target | None:
         if reference is None:
             return None
-        found = [item for item in known if item.id == reference] or [
-            item for item in known if item.name == reference and (not isinstance(item, Named) or item.usable)
-        ]
-        if len(found) == 1:
-            return found[0]
-        noun, ids = key.replace("_", " "), ", ".join(sorted(item.id for item in found))
-        if found:
-            self.problems.append(f"{where}{key}: {len(found)} {noun}s are called {reference!r}; give one ID of {ids}")
-        else:
+        noun = key.replace("_", " ")
+        try:
+            if found := one(noun, reference, known):
+                return found
             self.problems.append(f"{where}{key}: there is no {noun} {reference!r}{place}")
+        except Unusable as cause:
+            self.problems.append(f"{where}{key}: {cause}")
         return None
