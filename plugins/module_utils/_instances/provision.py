@@ -47,7 +47,7 @@ class Provision:
         self._catalog.prefetch_boot([spec for spec in instances if not first.marked(self._mark(spec.name), Server)])
         self._request = findings.request = Resolver(request, first, self._catalog, problems).resolve()
         shared, plans = self._plan(first, self._request.instances or (), problems)
-        self._check(plans, problems, [shared, *plans])
+        self._check(shared, plans, problems)
         findings.extra["unresolved"] = list(self._catalog.unresolved)
         if messages := problems.messages():
             return findings.refusal(self._cloud, bulleted(messages), problems)
@@ -91,7 +91,7 @@ class Provision:
             plans.append(plan)
         return shared, plans
 
-    def _check(self, plans: Sequence[Plan], problems: Problems, all_plans: Sequence[Plan]) -> None:
+    def _check(self, shared: Plan, plans: Sequence[Plan], problems: Problems) -> None:
         """Whatever can be known to go wrong is refused before the first write."""
         for plan in plans:
             name = plan.mark.instance
@@ -101,7 +101,7 @@ class Provision:
             if plan.error and self._request.on_failure == "rollback_all":
                 problems.add(name, plan.error)
         # What one instance frees may come too late for another, so it counts for that instance alone.
-        needs = sum((+plan.needs for plan in all_plans if not plan.error), Counter[str]())
+        needs = sum((+plan.needs for plan in (shared, *plans) if not plan.error), Counter[str]())
         if needs and not problems.messages():
             for name, quota in self._cloud.quotas(needs).items():
                 if needs[name] and 0 <= quota.limit < quota.used + needs[name]:

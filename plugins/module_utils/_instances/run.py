@@ -12,7 +12,7 @@ from .._cloud.client import Cloud
 from .._cloud.records import Port, Resource, Server
 from .._errors import CloudError, Conflict, NoAnswer, NotFound, PortkeeperError
 from .._marks import Mark
-from .._removal import Removal
+from .._removal import Outcome, Removal
 from .observe import Observation
 from .plan import RIVAL_SECONDS, Change, Plan
 
@@ -129,14 +129,17 @@ class Run:
         raise Rival
 
     def remove(self, resources: Sequence[Resource]) -> None:
-        serving = [port.id for port in self.resources.values() if isinstance(port, Port)]
         with self.idle():
-            outcome = Removal(self.cloud, [resources], serving=serving).run()
+            outcome = self._delete(resources)
         for resource in outcome.removed:
             self.made.pop(resource.id, None)
         if remains := outcome.remains():
             self.changes += map(Change.deletion, outcome.removed)
             raise CloudError("; ".join(remains))
+
+    def _delete(self, resources: Sequence[Resource]) -> Outcome:
+        serving = [port.id for port in self.resources.values() if isinstance(port, Port)]
+        return Removal(self.cloud, [resources], serving=serving).run()
 
     @property
     def made_server(self) -> bool:
@@ -177,8 +180,7 @@ class Run:
                 continue
             except PortkeeperError as error:
                 remains.append(f"a change could not be undone: {error}")
-        serving = [port.id for port in self.resources.values() if isinstance(port, Port)]
-        outcome = Removal(self.cloud, [list(self.made.values())], serving=serving).run()
+        outcome = self._delete(list(self.made.values()))
         self.changes += map(Change.deletion, outcome.removed)
         self.made.clear()
         return remains + outcome.remains()

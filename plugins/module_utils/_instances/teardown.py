@@ -49,9 +49,8 @@ class Teardown:
         bundles = [self._belongings(mark) for mark in marks]
         if not any(bundles):
             return
-        before = self.observation
-        servers = [server for mark in marks for server in before.marked(mark, Server)]
-        serving = [port.id for server in servers for port in before.on(Port, server.id)]
+        servers = [server for mark in marks for server in self.observation.marked(mark, Server)]
+        serving = [port.id for server in servers for port in self.observation.on(Port, server.id)]
         veto = self._spare_the_renewed if only_expired else None
         outcome = self._carry_out(bundles, serving, veto)
         renewed = {server.mark for server, hold in outcome.held if hold.reason == _RENEWED}
