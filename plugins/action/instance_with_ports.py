@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._following import FollowingAction
+from ..modules.instance_with_ports import MODULE
+from ..plugin_utils._action import Action
 
 
-class ActionModule(FollowingAction):
-    """Shows the module's progress."""
+class ActionModule(Action):
+    module = MODULE

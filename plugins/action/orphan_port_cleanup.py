@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._following import FollowingAction
+from ..modules.orphan_port_cleanup import MODULE
+from ..plugin_utils._action import Action
 
 
-class ActionModule(FollowingAction):
-    """Shows the module's progress."""
+class ActionModule(Action):
+    module = MODULE

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import atexit
 import gc
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -38,7 +38,7 @@ class Task:
     progress: Progress
 
 
-class _Module(AnsibleModule):
+class _QuietModule(AnsibleModule):
     """Never echoes its arguments. Secrets may sit anywhere in them, even inside text, where no_log cannot reach."""
 
     def log(self, *_args: Any, **_kwargs: Any) -> None:
@@ -49,38 +49,49 @@ class _Module(AnsibleModule):
         raise AssertionError
 
 
-def run_module(
-    option_names: Iterable[str], parse: Callable[[Options], Request], work: Callable[[Task, Request], Report]
-) -> None:
-    """Parse, connect, work and exit.
-
-    Options reach `parse` raw: Ansible's own conversion stops at the first mistake, refuses the "" of an open survey
+@dataclass(frozen=True)
+class Module(Generic[Request]):
+    """Options reach `parse` raw: Ansible's own conversion stops at the first mistake, refuses the "" of an open survey
     question, and turns a MAC that YAML misread into a plausible string.
     """
-    # Nearly all that a task allocates lives until it ends, so searching it for cycles, now or on exit, is wasted.
-    gc.set_threshold(500_000)
-    atexit.register(gc.freeze)
-    aliases = {**dict.fromkeys((*option_names, "progress_file"), ()), **CONNECTION_OPTIONS}
-    module = _Module(  # type: ignore[no-untyped-call]
-        argument_spec={name: {"type": "raw", "aliases": list(others)} for name, others in aliases.items()},
-        supports_check_mode=True,
-    )
-    stop_on_signals()
-    try:
-        options = Options(module.params)
-        connection, request = read_connection(options), parse(options)
-        progress = Progress(options.get("progress_file", lambda path: text(path, 4096)))
-        options.raise_problems()
-        with time_budget(connection.timeout):
-            report = work(Task(Cloud(connection, read_only=module.check_mode), module.check_mode, progress), request)
-    except PortkeeperError as error:
-        report = Report(error=str(error))
 
-    for warning in report.warnings:
-        module.warn(warning)
-    result = {**report.values, "changed": report.changed}
-    if report.diff and module._diff:
-        result["diff"] = report.diff
-    if report.error:
-        module.fail_json(msg=report.error, **result)
-    module.exit_json(invocation={}, **result)
+    option_names: Collection[str]
+    parse: Callable[[Options], Request]
+    work: Callable[[Task, Request], Report]
+
+    @property
+    def aliases(self) -> dict[str, tuple[str, ...]]:
+        """Each option with its other names."""
+        return {**dict.fromkeys((*self.option_names, "progress_file"), ()), **CONNECTION_OPTIONS}
+
+    def perform(self, params: Mapping[str, Any], *, check_mode: bool, diff: bool) -> dict[str, Any]:
+        """Parse, connect and work, in a process that is the task's own. Return the task's result."""
+        # Nearly all that a task allocates lives until it ends, so searching it for cycles is wasted.
+        gc.set_threshold(500_000)
+        stop_on_signals()
+        try:
+            options = Options(params)
+            connection, request = read_connection(options), self.parse(options)
+            progress = Progress(options.get("progress_file", lambda path: text(path, 4096)))
+            options.raise_problems()
+            with time_budget(connection.timeout):
+                report = self.work(Task(Cloud(connection, read_only=check_mode), check_mode, progress), request)
+        except PortkeeperError as error:
+            report = Report(error=str(error))
+        if not diff:
+            report.diff = None
+        optional = {"failed": bool(report.error), "msg": report.error, "warnings": report.warnings, "diff": report.diff}
+        return {**report.values, "changed": report.changed, **{key: value for key, value in optional.items() if value}}
+
+    def main(self) -> None:
+        atexit.register(gc.freeze)  # spares the last search for cycles
+        module = _QuietModule(  # type: ignore[no-untyped-call]
+            argument_spec={name: {"type": "raw", "aliases": list(others)} for name, others in self.aliases.items()},
+            supports_check_mode=True,
+        )
+        result = self.perform(module.params, check_mode=module.check_mode, diff=module._diff)
+        for warning in result.pop("warnings", ()):
+            module.warn(warning)
+        if result.pop("failed", False):
+            module.fail_json(**result)
+        module.exit_json(invocation={}, **result)

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import threading
-import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, Generic, TypeVar
 
-from ._budget import pause, seconds_left
-from ._errors import Stopped
-
 T = TypeVar("T")
 R = TypeVar("R")
-
-POLL_SECONDS = 1.0
 
 
 def each(function: Callable[[T], R], items: Iterable[T], threads: int = 8) -> list[R]:
@@ -78,40 +73,25 @@ class Turns:
             self._turns.acquire()
 
 
-class SharedPoll(Generic[T]):
-    """One listing per interval, however many threads wait on it."""
+class FairLimit:
+    """Lets so many threads in at once, in the order of their coming. A semaphore lets a leaver straight back in."""
 
-    def __init__(self, fetch: Callable[[], T]) -> None:
-        self._fetch = fetch
+    def __init__(self, at_once: int) -> None:
+        self._free = at_once
+        self._waiting: deque[threading.Event] = deque()
         self._lock = threading.Lock()
-        self._next: Future[T] | None = None
-        self._newest_wait = 0.0
 
-    def listings(self, doing: str) -> Iterator[T]:
-        """Yield listings, each begun after it was asked for, until the caller's budget ends."""
-        self._newest_wait = time.monotonic()
-        while True:
-            with self._lock:
-                leads = self._next is None
-                listing = self._next = self._next or Future()
-            if leads:
-                self._lead(listing, doing)
-            # A leader whose own budget ended leaves the next poll to whoever still has time.
-            if not isinstance(listing.exception(), Stopped):
-                yield listing.result()
-            seconds_left(doing)
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                return
+            self._waiting.append(called := threading.Event())
+        called.wait()
 
-    def _lead(self, listing: Future[T], doing: str) -> None:
-        began = time.monotonic()
-        try:
-            try:
-                # Long waits poll less often, and a newcomer restores the pace.
-                pause(POLL_SECONDS, doing)
-                while time.monotonic() - began < (began - self._newest_wait) / 15:
-                    pause(POLL_SECONDS / 2, doing)
-            finally:
-                with self._lock:
-                    self._next = None
-            listing.set_result(self._fetch())
-        except Exception as error:  # noqa: BLE001 - raised in every waiting thread
-            listing.set_exception(error)
+    def __exit__(self, *_exception: object) -> None:
+        with self._lock:
+            if self._waiting:
+                self._waiting.popleft().set()
+            else:
+                self._free += 1

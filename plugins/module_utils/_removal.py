@@ -12,7 +12,8 @@ from ._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, T
 from ._errors import CloudError, Conflict, NotFound, PortkeeperError
 from ._holds import Hold, HoldFinder
 from ._marks import Mark
-from ._parallel import POLL_SECONDS, each
+from ._parallel import each
+from ._polling import POLL_SECONDS
 from ._progress import Progress
 
 ORDER: tuple[type[Resource], ...] = (FloatingIp, Trunk, Port, Volume, SecurityGroup)
@@ -148,7 +149,7 @@ class Removal:
         return True
 
     def _await_servers(self, mark: Mark, going: list[Server]) -> None:
-        listings = self._cloud.nova.poll(mark).listings("waiting for the server to go")
+        listings = self._cloud.nova.poll_deletions(mark).listings("waiting for the server to go")
         while going:
             try:
                 listed = next(listings)
@@ -160,10 +161,12 @@ class Removal:
                 going = []
             self._remove_freed()
 
-    def _has_ended(self, seen: Server, listed: Mapping[str, Server]) -> bool:
+    def _has_ended(self, seen: Server, listed: Collection[str]) -> bool:
+        if seen.id in listed:
+            return False
         try:
             # Absence from a listing proves nothing.
-            server = listed.get(seen.id) or self._cloud.nova.server(seen.id)
+            server = self._cloud.nova.server(seen.id)
             if server is None or self._is_as_good_as_gone(server):
                 self._server_is_gone(seen)
             elif server.status == "ERROR" and not server.task_state:

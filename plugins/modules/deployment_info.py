@@ -90,18 +90,15 @@ complete:
   type: bool
 """
 
-from ..module_utils._ansible import Report, run_module
+from ..module_utils._ansible import Module, Report
 from ..module_utils._inputs import deployment_name
 from ..module_utils._instances.survey import survey
 
-
-def main() -> None:
-    run_module(
-        ["deployment"],
-        lambda options: options.get("deployment", deployment_name),
-        lambda task, deployment: Report(survey(task.cloud, deployment)),
-    )
-
+MODULE = Module(
+    ["deployment"],
+    lambda options: options.get("deployment", deployment_name),
+    lambda task, deployment: Report(survey(task.cloud, deployment)),
+)
 
 if __name__ == "__main__":
-    main()
+    MODULE.main()

@@ -542,7 +542,7 @@ unresolved:
   elements: str
 """
 
-from ..module_utils._ansible import Report, Task, run_module
+from ..module_utils._ansible import Module, Report, Task
 from ..module_utils._instances.absent import remove
 from ..module_utils._instances.parse import OPTIONS, parse
 from ..module_utils._instances.provision import Provision
@@ -553,9 +553,7 @@ def work(task: Task, request: Request) -> Report:
     return Provision(task, request).run() if request.state == "present" else remove(task, request)
 
 
-def main() -> None:
-    run_module(OPTIONS, parse, work)
-
+MODULE = Module(OPTIONS, parse, work)
 
 if __name__ == "__main__":
-    main()
+    MODULE.main()

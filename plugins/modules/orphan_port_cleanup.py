@@ -249,14 +249,11 @@ quotas:
   sample: {ports: {limit: 500, before: 498, after: 61}}
 """
 
-from ..module_utils._ansible import run_module
+from ..module_utils._ansible import Module
 from ..module_utils._orphans.request import OPTION_NAMES, read_request
 from ..module_utils._orphans.sweep import sweep
 
-
-def main() -> None:
-    run_module(OPTION_NAMES, read_request, sweep)
-
+MODULE = Module(OPTION_NAMES, read_request, sweep)
 
 if __name__ == "__main__":
-    main()
+    MODULE.main()

@@ -143,7 +143,7 @@ def rerun(bench: Bench) -> None:
 
 def inventory(bench: Bench) -> None:
     bench.restore_fleet()
-    for who in bench.turns(OURS, PEER):
+    for who in bench.turns(FLOOR, OURS, PEER):
         run = bench.run(bench.contenders.inventory(who))
         listed = json.JSONDecoder().raw_decode(run.output, run.output.index("{\n"))[0]
         expect("hosts", len(listed["_meta"]["hostvars"]), bench.sizes.fleet)

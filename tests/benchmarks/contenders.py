@@ -1,6 +1,7 @@
 """The commands with which the floor, this collection and the peer do the same work."""
 
 import json
+import shlex
 import shutil
 import sys
 import tempfile
@@ -82,9 +83,15 @@ class Contenders:
         return [*self._playbook(ROOT / "playbooks/cleanup.yml", {}), *(["--check"] if check else [])]
 
     def inventory(self, who: str) -> Command:
-        name, settings = INVENTORIES[who]
-        (self.directory / name).write_text(json.dumps(settings))
-        return ["ansible-inventory", "--inventory", name, "--list"]
+        if who == FLOOR:
+            source = self.directory / "floor.sh"
+            source.write_text(f"#!/bin/sh\nexec {shlex.join(map(str, floor('inventory')))}\n")
+            source.chmod(0o755)
+        else:
+            name, settings = INVENTORIES[who]
+            source = self.directory / name
+            source.write_text(json.dumps(settings))
+        return ["ansible-inventory", "--inventory", source, "--list"]
 
     def _playbook(self, path: Path, variables: object) -> Command:
         (self.directory / "variables.json").write_text(json.dumps(variables))

@@ -1,6 +1,6 @@
 """The floor: the benchmarks' work by bare API calls. It marks nothing, proves nothing and survives no fault.
 
-    floor.py provision COUNT FLAVOR | teardown | list | delete
+    floor.py provision COUNT FLAVOR | teardown | list | delete | inventory
 
 It is a script on the standard library alone, so that it starts at once.
 """
@@ -127,6 +127,14 @@ class Floor:
 
     def delete(self) -> None:
         list(self.pool.map(lambda port: self.call("DELETE", f"{self.neutron}/ports/{port}"), self.detached()))
+
+    def inventory(self) -> None:
+        """Only a listing with details holds the addresses."""
+        hosts = {
+            name: {"ansible_host": server["addresses"][NETWORKS[0]][0]["addr"]}
+            for name, server in self.named(f"{self.nova}/servers/detail").items()
+        }
+        print(json.dumps({"bench": list(hosts), "_meta": {"hostvars": hosts}}))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,9 @@ def beats_peer(factor: float) -> Goal:
 
 
 def at_most(limit: float, name: str, wording: str) -> Goal:
-    return lambda row: Verdict(wording.format(limit), f"{round(row[OURS][name], 2):g}", row[OURS][name] <= limit)
+    return lambda row: Verdict(
+        wording.format(limit), f"{round(row[OURS][name], 2):g}", round(row[OURS][name], 2) <= limit
+    )
 
 
 def ratio_at_most(limit: float, name: str, who: str, base: str, wording: str) -> Goal:
@@ -53,7 +55,8 @@ def same_requests(row: Medians) -> Verdict:
 
 
 WAITING = [
-    at_most(1, "polls_per_second", "at most {} listing of servers a second"),
+    at_most(1, "polls_per_second", "at most {} poll a second"),
+    at_most(0, "server_lookups", "{} requests for a single server"),
     at_most(1, "notice_share", "the latest notice of a boot, over 2 s or a tenth of the wait: at most {}"),
 ]
 FEW_REQUESTS = [

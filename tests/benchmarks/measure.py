@@ -30,7 +30,7 @@ class Measurement:
     figures: Figures
     requests: list[Request]
     # Nova's replies about servers, each with the time at which the client got it.
-    sightings: list[tuple[float, bytes]]
+    sightings: list[tuple[float, Request, bytes]]
     started: float
     output: str
 
@@ -42,12 +42,12 @@ def measure(
 
     def keep_sighting(request: Request, forward: Forward) -> Reply:
         reply = forward(request)
-        sightings.append((time.time(), reply.content))
+        sightings.append((time.time(), request, reply.content))
         return reply
 
     log = directory / "output.log"
     with Proxy(lab) as proxy, log.open("w") as output:
-        proxy.on("nova GET /servers/*", keep_sighting, times=None)
+        proxy.on("nova GET /servers*", keep_sighting, times=None)
         if distant:
             proxy.always(quirks.latency(LATENCY_SECONDS))
         started = time.time()

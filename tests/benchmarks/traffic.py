@@ -28,6 +28,10 @@ def lists_servers(request: Request) -> bool:
     return request.matches("nova GET /servers") or request.matches("nova GET /servers/detail")
 
 
+def is_poll(request: Request) -> bool:
+    return lists_servers(request) and request.query.get("status") == ["BUILD"]
+
+
 def besides_polls(requests: Sequence[Request]) -> Figures:
     """How often a run polls depends on how long the cloud takes."""
     return {"besides_polls": sum(not lists_servers(request) for request in requests)}
@@ -39,22 +43,24 @@ def first_seen_active(run: Measurement) -> dict[str, tuple[float, float, float]]
     def seconds(text: str) -> float:
         return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
 
-    seen: dict[str, tuple[float, float, float]] = {}
-    for when, content in run.sightings:
+    seen: dict[str, float] = {}
+    lives: dict[str, tuple[float, float]] = {}
+    for when, request, content in run.sightings:
         reply = json.loads(content)
-        for server in reply.get("servers", [reply.get("server")]):
-            if server and server["status"] == "ACTIVE" and server["name"] not in seen:
-                seen[server["name"]] = (seconds(server["created"]), seconds(server["OS-SRV-USG:launched_at"]), when)
-    return seen
+        for server in filter(None, reply.get("servers", [reply.get("server")])):
+            if server.get("status") == "ACTIVE":
+                lives[server["name"]] = (seconds(server["created"]), seconds(server["OS-SRV-USG:launched_at"]))
+            if server.get("status") == "ACTIVE" or request.query.get("status") == ["ACTIVE"]:
+                seen.setdefault(server["name"], when)
+    return {name: (*life, seen[name]) for name, life in lives.items()}
 
 
 def waiting(run: Measurement) -> Figures:
     times = first_seen_active(run).values()
-    first = next(request.started for request in run.requests if request.matches("nova POST /servers"))
-    seconds = max(seen for _, _, seen in times) - min(created for created, _, _ in times)
-    listings = [request for request in run.requests if lists_servers(request) and 0 < request.started - first < seconds]
+    polls = [request.started for request in run.requests if is_poll(request)]
     return {
-        "polls_per_second": len(listings) / seconds,
+        "polls_per_second": (len(polls) - 1) / max(polls[-1] - polls[0], 1),
+        "server_lookups": sum(r.matches("nova GET /servers/*") and not lists_servers(r) for r in run.requests),
         "notice_seconds": max(seen - launched for _, launched, seen in times),
         "notice_share": max(
             (seen - launched) / max(NOTICE_SECONDS, NOTICE_SHARE * (seen - created))

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 
 from .._marks import DEPLOYMENT_KEY, MARK_KEY, Mark
-from .._parallel import SharedPoll
+from .._polling import SharedPoll
 from .records import Named, Quota, Volume, timestamp
 from .service import Service, segment
 from .transport import Json, Transport
@@ -34,7 +34,8 @@ class Cinder(Service):
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Volume]]:
         name = mark.deployment
-        return self._polls.setdefault(name, SharedPoll(lambda: {volume.id: volume for volume in self.volumes(name)}))
+        poll = SharedPoll(lambda _: {volume.id: volume for volume in self.volumes(name)})
+        return self._polls.setdefault(name, poll)
 
     def create_volume(self, body: Json) -> Volume:
         return self._volume(self._part(self.request("POST", "/volumes", {"volume": body}), "volume"))

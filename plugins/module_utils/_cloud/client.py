@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
 
 from .._errors import CloudError
+from .._marks import Mark
 from .._parallel import each
+from .._polling import SharedPoll
+from .boots import Boots, look_at_boots
 from .cinder import Cinder
 from .glance import Glance
 from .login import Connection, Login
@@ -24,6 +28,11 @@ class Cloud:
         self.nova = Nova(self.transport)
         self.cinder = Cinder(self.transport)
         self.glance = Glance(self.transport)
+        self._boot_polls: dict[str, SharedPoll[Boots]] = {}
+
+    def poll_boots(self, mark: Mark) -> SharedPoll[Boots]:
+        poll = SharedPoll(partial(look_at_boots, self.nova, self.neutron, mark))
+        return self._boot_polls.setdefault(mark.deployment, poll)
 
     def quotas(self, names: Collection[str] | None = None) -> dict[str, Quota]:
         """Use and limit of at least the named quotas, or of all. Those that the cloud hides are left out."""

@@ -76,7 +76,7 @@ class Login:
 
     def __init__(self, connection: Connection) -> None:
         self._secrets = set(_secrets_in(connection.sdk_options))
-        get_cloud_region = _import_sdk()
+        get_cloud_region = import_sdk()
         try:
             self._region = get_cloud_region(app_name="portkeeper", **connection.sdk_options)
             self.session = self._region.get_session()
@@ -86,7 +86,7 @@ class Login:
         self._secrets.update(_secrets_in(self._region.config))
         self.session.timeout = self.api_timeout = float(self.session.timeout or DEFAULT_API_TIMEOUT)
         for adapter in self.session.session.adapters.values():
-            adapter.__setstate__({**adapter.__getstate__(), "_pool_maxsize": connection.concurrency})
+            adapter.__setstate__({**adapter.__getstate__(), "_pool_maxsize": connection.concurrency + 1})
         self.project_id = self._log_in()
 
     def _log_in(self) -> str:
@@ -148,7 +148,7 @@ def _secrets_in(settings: Mapping[str, Any]) -> Iterator[str]:
             yield str(value)
 
 
-def _import_sdk() -> Any:
+def import_sdk() -> Any:
     wanted = "openstacksdk>=" + ".".join(map(str, OLDEST_SDK))
     try:
         version = metadata.version("openstacksdk")

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from .._errors import CloudError, NoAnswer, NotFound
 from .._marks import MARK_KEY, Manifest, Mark
-from .._parallel import Once, SharedPoll
+from .._parallel import Once
+from .._polling import SharedPoll
 from .records import Flavor, Named, Quota, Server, timestamp
 from .service import Service, segment
 from .transport import Json, Transport
@@ -37,7 +38,7 @@ class Nova(Service):
         super().__init__(transport)
         self.microversion = Once(self._agree_microversion)
         self._polls: dict[str, SharedPoll[dict[str, Server]]] = {}
-        self._build_polls: dict[str, SharedPoll[set[str]]] = {}
+        self._deletion_polls: dict[str, SharedPoll[dict[str, str]]] = {}
 
     def _agree_microversion(self) -> int:
         root = re.sub(r"(/v2(\.1)?)/[^/]+$", r"\1", self.url)
@@ -56,6 +57,11 @@ class Nova(Service):
         """Soft-deleted servers are not listed. A down cell's have status UNKNOWN, or with `tag`, are left out."""
         return [_server(raw) for raw in self.listing("/servers/detail", "servers", {"tags": tag} if tag else {})]
 
+    def names(self, mark: Mark, *statuses: str) -> dict[str, str]:
+        """Of the deployment's servers in these statuses, by ID. Details cost Nova about seven times as much."""
+        listed = self.listing("/servers", "servers", {"tags": mark.server_tag, "status": list(statuses)})
+        return {raw["id"]: raw["name"] for raw in listed if "name" in raw}
+
     def roster(self) -> Roster:
         listed = self.listing("/servers", "servers")
         return Roster(
@@ -71,13 +77,12 @@ class Nova(Service):
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Server]]:
         """The deployment's servers by ID, shared by everyone who waits for one of them."""
         tag = mark.server_tag
-        return self._polls.setdefault(tag, SharedPoll(lambda: {server.id: server for server in self.servers(tag)}))
+        return self._polls.setdefault(tag, SharedPoll(lambda _: {server.id: server for server in self.servers(tag)}))
 
-    def poll_builds(self, mark: Mark) -> SharedPoll[set[str]]:
-        """The IDs of the deployment's servers in BUILD. A listing with details has Nova query Neutron as well."""
-        query = {"tags": mark.server_tag, "status": "BUILD"}
-        poll = SharedPoll(lambda: {raw["id"] for raw in self.listing("/servers", "servers", query)})
-        return self._build_polls.setdefault(mark.server_tag, poll)
+    def poll_deletions(self, mark: Mark) -> SharedPoll[dict[str, str]]:
+        """A server keeps its status while it is being deleted, so those listed have neither gone nor failed."""
+        poll = SharedPoll(lambda _: self.names(mark, "ACTIVE", "SHUTOFF", "BUILD"))
+        return self._deletion_polls.setdefault(mark.server_tag, poll)
 
     def create_server(self, body: Json, scheduler_hints: Json) -> str:
         """Return only the ID: the reply also holds the administrator's password."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import threading
 import time
 from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
@@ -11,6 +10,8 @@ from typing import Any
 
 from .._budget import pause, seconds_left
 from .._errors import CloudError, Conflict, NoAnswer, NotFound, Stopped
+from .._parallel import FairLimit
+from .._polling import is_polling
 from .login import Login, root_cause
 
 Json = dict[str, Any]
@@ -29,7 +30,8 @@ class Transport:
     def __init__(self, login: Login, concurrency: int, *, read_only: bool) -> None:
         self.login = login
         self._read_only = read_only
-        self._in_flight = threading.Semaphore(concurrency)
+        self._in_flight = FairLimit(concurrency)
+        self._poll_in_flight = FairLimit(1)
         self._quiet_until = 0.0
         # Each further request would try the refused credentials again, which can lock the account.
         self._logged_out = False
@@ -67,7 +69,7 @@ class Transport:
         from keystoneauth1.exceptions import ClientException, Unauthorized
 
         doing = f"calling {service}"
-        with self._in_flight:
+        with self._poll_in_flight if is_polling.get() else self._in_flight:
             while (quiet := self._quiet_until - time.monotonic()) > 0:
                 pause(quiet, f"waiting for the rate limit of {service}")
             timeout = min(self.login.api_timeout, max(seconds_left(doing), SHORTEST_TIMEOUT))

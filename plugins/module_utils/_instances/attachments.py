@@ -8,7 +8,7 @@ from functools import partial
 from .._budget import pause
 from .._cloud.records import Port, Server
 from .._errors import CloudError
-from .._parallel import POLL_SECONDS
+from .._polling import POLL_SECONDS
 from .plan import Change, Plan
 from .ports import NewPort, create_ports, expected
 from .run import Run

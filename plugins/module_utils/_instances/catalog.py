@@ -41,7 +41,11 @@ class Catalog:
         self.supports = cloud.neutron.supports
 
     def prefetch(self) -> None:
-        together(self._subnets, self._groups, self._qos_policies)
+        tables: list[Callable[[], Any]] = [self._subnets, self._groups, self._qos_policies]
+        instances = self._request.instances or ()
+        if self._request.managed_groups or any(spec.security_group_rules is not None for spec in instances):
+            tables.append(self.default_rules)
+        together(*tables)
 
     def prefetch_boot(self, instances: Sequence[InstanceSpec]) -> None:
         """Side by side, what planning would otherwise ask for one after the other."""
@@ -51,7 +55,6 @@ class Catalog:
             ("key_name", self._key_pairs),
             ("server_group", self._server_groups),
             ("availability_zone", self._zones),
-            ("security_group_rules", self.default_rules),
         ):
             if any(getattr(instance, option) for instance in instances):
                 tables.add(table)

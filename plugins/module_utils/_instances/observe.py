@@ -11,6 +11,7 @@ from typing import TypeVar
 from .._cloud.client import Cloud
 from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
 from .._errors import CloudError
+from .._holds import SUBPORT_OWNER
 from .._marks import MARK_KEY, Mark
 from .._parallel import each, together
 
@@ -28,6 +29,7 @@ class Scope:
     names: Collection[str] | None = None
     # Names or IDs of borrowed ports.
     ports: Collection[str] = ()
+    groups: bool = True
     volumes: bool = True
     borrows_volumes: bool = False
     adopts: bool = False
@@ -118,13 +120,12 @@ def observe(cloud: Cloud, scope: Scope) -> Observation:
     by_mark = {}
     if scope.deployment and scope.names is not None:
         by_mark["description"] = [str(Mark(scope.deployment, name)) for name in (None, *scope.names)]
-    (ports, servers, gone, cell_down), groups, floating_ips, trunks, volumes, _ = together(
-        lambda: _ports_then_servers(cloud, scope, by_mark),
-        lambda: neutron.groups.owned(**by_mark),
+    (ports, servers, gone, cell_down), groups, floating_ips, trunks, volumes = together(
+        lambda: _ports_and_servers(cloud, scope, by_mark),
+        lambda: neutron.groups.owned(**by_mark) if scope.groups else [],
         neutron.floating_ips.owned,
         neutron.trunks.owned,
         lambda: cloud.cinder.volumes(None if scope.borrows_volumes else scope.deployment) if scope.volumes else [],
-        cloud.nova.microversion,
     )
     if scope.names is not None:
         relevant = [s for s in servers if (s.mark.instance if s.mark else s.name) in scope.names]
@@ -142,15 +143,17 @@ def observe(cloud: Cloud, scope: Scope) -> Observation:
     return Observation([*own.values(), *servers], neutron.now(), gone, cell_down)
 
 
-def _ports_then_servers(
+def _ports_and_servers(
     cloud: Cloud, scope: Scope, by_mark: dict[str, list[str]]
 ) -> tuple[list[Port], list[Server], set[str], bool]:
-    """In this order, a port whose server is not listed had none when the port was seen."""
-    marked, borrowed = together(
+    marked, borrowed, (servers, cell_down) = together(
         lambda: cloud.neutron.ports.owned(**by_mark),
         lambda: cloud.neutron.ports.called(scope.ports if by_mark else (), project_id=cloud.project_id),
+        lambda: _servers(cloud, scope),
     )
-    servers, cell_down = _servers(cloud, scope)
+    if _any_without_server([port for port in marked if _is_within(scope, port.mark)], servers):
+        # Only a listing begun after a port was seen shows that the port had no server then.
+        servers, cell_down = _servers(cloud, scope)
     listed = {server.id for server in servers}
     named = {
         port.server_id: port
@@ -161,6 +164,14 @@ def _ports_then_servers(
     asked = dict(zip(named, each(lambda item: _ask_for(cloud, *item), named.items(), cloud.concurrency), strict=True))
     gone = {server_id for server_id, server in asked.items() if server is None}
     return [*marked, *borrowed], [*servers, *filter(None, asked.values())], gone, cell_down
+
+
+def _any_without_server(ports: Sequence[Port], servers: Sequence[Server]) -> bool:
+    """A managed port needs none, and a subport's is that of its trunk's parent."""
+    listed = {server.id for server in servers}
+    recorded = {port_id for server in servers for port_id in server.manifest.ports}
+    nics = (port for port in ports if port.mark and port.mark.instance and port.device_owner != SUBPORT_OWNER)
+    return any(port.device_id not in listed and port.id not in recorded for port in nics)
 
 
 def _is_within(scope: Scope, mark: Mark | None) -> bool:

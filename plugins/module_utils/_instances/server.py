@@ -22,7 +22,7 @@ from .tags import edits
 from .volumes import ref_of
 
 # How many polls a server has to show up after its request went unanswered.
-LOST_REPLY_POLLS = 8
+LOST_REPLY_POLLS = 9
 
 
 def _manifest(spec: InstanceSpec, previous: Manifest, port_of: Callable[[PortSpec], Port], now: float) -> Manifest:
@@ -140,24 +140,30 @@ def _search(run: Run, error: NoAnswer) -> str:
 
 
 def await_boot(spec: InstanceSpec, run: Run) -> None:
-    nova = run.cloud.nova
     with run.idle():
-        for building in nova.poll_builds(run.mark).listings("waiting for it to become ACTIVE"):
-            if run.server_id in building:
-                continue
-            server = nova.server(run.server_id)
-            if server is None or server.status in {"DELETED", "SOFT_DELETED"}:
-                raise CloudError("it was deleted while it was being built")
-            if server.status == "ERROR":
-                # Nova sets the status a moment before it records the reason.
-                fault = server.fault or (nova.server(server.id) or server).fault
-                raise CloudError(f"it went to ERROR: {fault or 'Nova gave no reason'}")
-            if server.status not in {"BUILD", "UNKNOWN"}:
-                break
+        bound = _ports_once_running(run)
     given = [run.get(Port, port.existing or port.ref) for port in spec.ports]
-    bound = {port.id for port in run.cloud.neutron.ports.owned(device_id=run.server_id)}
     if lost := [str(port) for port in given if port.id not in bound]:
         raise CloudError(f"it started without {', '.join(lost)}")
+
+
+def _ports_once_running(run: Run) -> set[str]:
+    nova = run.cloud.nova
+    for boots in run.cloud.poll_boots(run.mark).listings("waiting for it to become ACTIVE", run.server_id):
+        if run.server_id in boots.active:
+            return boots.active[run.server_id]
+        if run.server_id in boots.building:
+            continue
+        server = nova.server(run.server_id)
+        if server is None or server.status in {"DELETED", "SOFT_DELETED"}:
+            raise CloudError("it was deleted while it was being built")
+        if server.status == "ERROR":
+            # Nova sets the status a moment before it records the reason.
+            fault = server.fault or (nova.server(server.id) or server).fault
+            raise CloudError(f"it went to ERROR: {fault or 'Nova gave no reason'}")
+        if server.status not in {"BUILD", "UNKNOWN"}:
+            break
+    return {port.id for port in run.cloud.neutron.ports.owned(device_id=run.server_id)}
 
 
 def plan_server_edit(plan: Plan, spec: InstanceSpec, server: Server, *, readdressed: bool) -> None:

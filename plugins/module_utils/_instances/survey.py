@@ -14,9 +14,8 @@ from .results import Describer, Result
 
 def running_instances(cloud: Cloud, deployments: Sequence[str] | None) -> list[Result]:
     """The instances that have a server, of these deployments or of all."""
-    observation = observe(
-        cloud, Scope(deployments[0] if deployments and len(deployments) == 1 else None, volumes=False)
-    )
+    deployment = deployments[0] if deployments and len(deployments) == 1 else None
+    observation = observe(cloud, Scope(deployment, groups=False, volumes=False))
     describer = Describer.naming_networks(cloud, observation)
     marks = [mark for mark in observation.marks(None) if deployments is None or mark.deployment in deployments]
     return [describer.instance(mark) for mark in marks if _has_server(observation, mark)]

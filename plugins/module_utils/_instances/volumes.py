@@ -10,7 +10,7 @@ from .._cloud.records import Volume
 from .._cloud.transport import Json
 from .._errors import CloudError
 from .._marks import DEPLOYMENT_KEY, KEEP_KEY, MARK_KEY, SERVED_KEY, VOLUME_KEY
-from .._parallel import POLL_SECONDS
+from .._polling import POLL_SECONDS
 from .plan import Change, Plan
 from .run import Run
 from .spec import InstanceSpec, VolumeSpec, volume_ref

@@ -28,6 +28,15 @@ def attempt(doing: str, lookup: Callable[[], T]) -> T | Unknown:
         return Unknown(f"{doing} failed ({error})")
 
 
+def _known_by_their_ports(evidence: Evidence) -> list[Server]:
+    """Marks for servers that were listed without details: one that has an instance's port and name is its server.
+
+    That is a reason to keep, and never one to delete.
+    """
+    bound = ((evidence.listed_servers.get(port.device_id), port.mark) for port in evidence.ports)
+    return [replace(server, mark=mark) for server, mark in bound if server and mark and server.name == mark.instance]
+
+
 class Observer:
     """Without its ports, floating IPs, trunks and groups nothing can be said of a project, so those listings raise."""
 
@@ -64,13 +73,20 @@ class Observer:
         """Only what carries these marks, whatever the project's size. It can show that all stays, and no more."""
         shared = Mark(deployment)
         marks = [str(shared), *(str(Mark(deployment, name)) for name in sorted(instances))]
-        return self._list(
+        nova = self._cloud.nova
+        evidence = self._list(
             lambda: self._neutron.ports.owned(description=marks),
             lambda: self._neutron.floating_ips.owned(description=marks),
-            partial(self._cloud.nova.servers, shared.server_tag),
+            lambda: [Server(id=key, name=name) for key, name in nova.names(shared, "ACTIVE").items()],
             deployment,
             description=marks,
         )
+        running = _known_by_their_ports(evidence)
+        served = {mark for server in running if server.mark for mark in (server.mark, server.mark.shared)}
+        present = {resource.mark for resource in evidence.owned if resource.mark}
+        if all(mark in served for mark in present if mark.instance is None or mark.instance in instances):
+            return replace(evidence, servers=running)
+        return replace(evidence, servers=attempt("listing the servers", partial(nova.servers, shared.server_tag)))
 
     def survey(self, request: Request) -> Evidence:
         """All that a verdict on the request's resources can need."""

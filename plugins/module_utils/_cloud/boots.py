@@ -1,0 +1,26 @@
+"""Watches a deployment's builds. Servers that finish in the same interval are checked by the same two requests."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._marks import Mark
+from .neutron import Neutron
+from .nova import Nova
+
+
+@dataclass(frozen=True)
+class Boots:
+    """A server that is in neither has to be asked for: it may have failed, be gone, or be in a cell that is down."""
+
+    building: set[str]
+    # The IDs of the ports of each awaited server that is ACTIVE.
+    active: dict[str, set[str]]
+
+
+def look_at_boots(nova: Nova, neutron: Neutron, mark: Mark, awaited: set[str]) -> Boots:
+    building = set(nova.names(mark, "BUILD"))
+    finished = awaited - building
+    active = sorted(finished.intersection(nova.names(mark, "ACTIVE"))) if finished else []
+    ports = neutron.ports.owned(device_id=active)
+    return Boots(building, {key: {port.id for port in ports if port.device_id == key} for key in active})
