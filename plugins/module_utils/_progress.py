@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -23,5 +24,6 @@ class Progress:
             self._failed += failed
             waiting = self._total - self._done - self._failed
             if self._path and self._total:
-                with Path(self._path).open("a", encoding="utf-8") as file:
+                # An interrupted Ansible removes the file's directory, and the rollback has to go on.
+                with suppress(OSError), Path(self._path).open("a", encoding="utf-8") as file:
                     file.write(f"{self._noun}: {self._done} done, {self._failed} failed, {waiting} waiting\n")

@@ -53,7 +53,7 @@ class Floor:
 
     def named(self, url: str) -> dict[str, Record]:
         """Every page of a listing, by name."""
-        key = urlsplit(url).path.rpartition("/")[2].replace("-", "_")
+        key = urlsplit(url).path.removesuffix("/detail").rpartition("/")[2].replace("-", "_")
         found: dict[str, Record] = {}
         while url:
             page = self.call("GET", url)

@@ -18,6 +18,7 @@ MATRIX_TESTS ?= $(addprefix tests/integration/, \
 	inventory/test_inventory.py::test_text_from_the_cloud_stays_text_also_after_the_cache \
 	playbooks/test_always.py::test_no_slip_widens_a_teardown_and_expired_takes_only_the_expired \
 	playbooks/test_guide.py::test_later_plays_get_the_hosts_of_the_inventory_plugin_and_no_secret_is_shown \
+	playbooks/test_fork.py \
 	playbooks/test_progress.py)
 
 packaging: $(READY)

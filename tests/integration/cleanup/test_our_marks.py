@@ -96,6 +96,25 @@ def test_instances_limit_the_cleanup_and_what_it_reads(cloud, run_module):
     assert remaining(cloud) == ids(ports["Shop/w-1"])
 
 
+def test_a_glance_reads_details_unless_each_instance_has_a_running_server_of_its_name(cloud, run_module):
+    ours, moved, left = (cloud.create_port(description=mark(f"shop/{name}")) for name in ("a", "gone", "gone"))
+    server = boot(cloud, "shop/a", [ours, moved], tags=["portkeeper:shop"])
+    shop = {"deployment": "shop", "min_age": 0}
+
+    running = run_module(MODULE, shop | {"instances": "a"}).ok()
+    assert reasons(running["kept"]) == {ours["id"]: "server_exists"} and not running.sent("GET /servers/detail")
+
+    # A sibling that was given one of its ports does not stand in for an instance's server.
+    swept = run_module(MODULE, shop | {"instances": "a, gone"}).ok()
+    assert ids(*swept["deleted"]) == ids(left) and remaining(cloud) == ids(ours, moved)
+
+    cloud.act(server, "os-stop")
+    cloud.wait_for("server", server, "SHUTOFF")
+    stopped = run_module(MODULE, shop | {"instances": "a"}).ok()
+    assert "which is SHUTOFF" in stopped["kept"][0]["detail"]
+    assert all("description" in request.query for request in stopped.sent("GET /ports"))
+
+
 def test_waiting_for_age_and_our_own_side_effects(cloud, run_module, proxy):
     """Deleting a trunk or a group touches others, which must not make those young again."""
     dead = mark("shop/web-1")

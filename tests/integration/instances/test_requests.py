@@ -1,0 +1,61 @@
+"""What waiting and looking cost, and that the short cuts decide nothing wrongly."""
+
+from collections import Counter
+
+from tests.support import faults, quirks
+
+
+def asked_for_one_server(result):
+    return [request for request in result.sent("GET /servers/*") if request.path != "/servers/detail"]
+
+
+def test_boots_and_deletions_are_awaited_without_details_or_a_request_per_server(shop, cloud, proxy):
+    def until_all_are_up(_request):
+        cloud.wait_until(lambda: len(cloud.servers(status="ACTIVE")) == 4)
+
+    proxy.on(lambda request: request.query.get("status") == ["BUILD"], faults.before(until_all_are_up))
+    made = shop.present(instances="web-[1:4]").ok()
+
+    checks = [request.query["device_id"] for request in made.sent("GET /ports") if "device_id" in request.query]
+    assert Counter(key for check in checks for key in check) == Counter(server["id"] for server in cloud.servers())
+    assert len(checks) < 4
+    assert len(made.sent("GET /servers/detail")) == 2  # before and after
+    assert asked_for_one_server(made) == []
+
+    removed = shop.absent(instances="web-[1:4]").ok()
+
+    assert len(removed.sent("GET /servers/detail")) == 2
+    # For each server, the second look and Nova's own word that it is gone.
+    assert Counter(request.status for request in asked_for_one_server(removed)) == {200: 4, 404: 4}
+    assert (cloud.servers(), cloud.ports()) == ([], [])
+
+
+def test_a_boot_is_noticed_while_slow_writes_take_up_the_concurrency(shop, cloud, proxy):
+    def until_the_first_is_checked(_request):
+        cloud.wait_until(lambda: any("device_id" in request.query for request in proxy.requests))
+
+    slow = proxy.on("POST /servers", faults.before(until_the_first_is_checked), nth=2)
+    shop.present(instances=[{"name": "a", "metadata": {"lab:spawn_seconds": "3"}}, "b"], concurrency=1).ok()
+    assert slow.hits and len(cloud.servers(status="ACTIVE")) == 2
+
+
+def test_ports_are_not_cleared_on_a_listing_of_servers_that_may_be_older(shop, cloud, proxy):
+    """As if another run's server, not yet bound to its ports, was requested between the two listings."""
+    shop.present().ok()
+    before = cloud.snapshot()
+
+    def unbind(body):
+        for port in body["ports"]:
+            port.update(device_id="", device_owner="")
+
+    proxy.always(quirks.skew_date(3600))
+    proxy.on("GET /ports", faults.rewrite(unbind), times=None)
+    stale = [
+        proxy.on(path, faults.rewrite(lambda _: {"servers": []})) for path in ("GET /servers", "GET /servers/detail")
+    ]
+    result = shop.present(check_mode=True).ok()
+
+    assert all(rule.hits for rule in stale)
+    assert result["instance"]["id"] == cloud.servers()[0]["id"]
+    assert {action["action"] for action in result["actions"]} == {"attach"}
+    assert cloud.snapshot() == before
