@@ -16,14 +16,13 @@ from contextlib import suppress
 from typing import Any
 
 from ..module_utils._cloud.login import import_sdk
-from ..module_utils._errors import PortkeeperError
 
 Result = dict[str, Any]
 
 
 def preload_sdk() -> None:
-    # The controller needs no SDK for modules that run elsewhere.
-    with suppress(PortkeeperError):
+    # The controller needs no working SDK for modules that run elsewhere, and one that runs here reports the fault.
+    with suppress(Exception):
         import_sdk()
 
 

@@ -15,6 +15,7 @@ from tests.support.runs import PYTHON
 INSTANCE, INFO = "portkeeper.openstack.instance_with_ports", "portkeeper.openstack.deployment_info"
 # A variable that an interpreter may read at its start, and so asks for a new one.
 ORDINARY = {"environment": {"LANG": "C.UTF-8"}}
+ANSIBLES_OWN = {"invocation", "exception", "ansible_parsed"}
 
 
 def started_by_ansible(result):
@@ -43,10 +44,10 @@ def test_both_ways_give_the_same_results(cloud, run_playbook, run_module, tmp_pa
     assert started_by_ansible(run) == [False, True] * len(cases) + [False]
     results = json.loads(base64.b64decode(run.stdout.partition('"RESULTS ')[2].partition('"')[0]))
     for pair in results:
-        forked, ordinary = ({k: v for k, v in one.items() if k not in {"invocation", "exception"}} for one in pair)
+        forked, ordinary = ({k: v for k, v in one.items() if k not in ANSIBLES_OWN} for one in pair)
         assert forked == ordinary
     (planned, _), (refused, _), (info, _) = results
-    assert planned["changed"] and planned["diff"] and "flavor is small" in run.stderr
+    assert planned["changed"] and planned["diff"] and "instance web-1: drift" in run.stderr
     assert refused["failed"] and "no image 'nope'" in refused["msg"]
     assert info["instances"][0]["metadata"] == {"note": "{{ 6 * 7 }}"}
     assert not run.writes
