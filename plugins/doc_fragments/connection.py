@@ -48,7 +48,7 @@ options:
   concurrency:
     description:
       - How many requests may be under way at once, and how many instances are worked on at once. At most 100.
-      - An instance that only waits for the cloud does not count, nor does the one poll that all such instances share.
+      - An instance that only waits for the cloud does not count, nor do the polls that all such instances share.
     type: int
     default: 8
 requirements:

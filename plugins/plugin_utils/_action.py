@@ -20,7 +20,8 @@ from ._fork import call_in_fork, preload_sdk
 _LATE_VARIABLE = re.compile(r"OS_\w+|(?i:\w+_proxy)")
 
 # Ansible's main process loads this file, so every later task of the run inherits the import.
-preload_sdk()
+# On macOS, looking up the system's proxy crashes a fork.
+_CAN_FORK = sys.platform == "linux" and preload_sdk()
 
 
 class Action(ActionModule):
@@ -54,8 +55,7 @@ class Action(ActionModule):
         return self._connection.transport == "local" and not (self._connection.become or self._task.async_val)
 
     def _fork_will_do(self, task_vars: dict[str, Any], environment: dict[str, Any]) -> bool:
-        # On macOS, looking up the system's proxy crashes a fork.
-        if sys.platform != "linux" or not self._runs_here() or not all(map(_LATE_VARIABLE.fullmatch, environment)):
+        if not (_CAN_FORK and self._runs_here() and all(map(_LATE_VARIABLE.fullmatch, environment))):
             return False
         host_vars = task_vars["ansible_delegated_vars"][self._task.delegate_to] if self._task.delegate_to else task_vars
         return bool(self._templar.template(host_vars.get("ansible_python_interpreter", "")) == sys.executable)

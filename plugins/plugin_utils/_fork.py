@@ -20,10 +20,12 @@ from ..module_utils._cloud.login import import_sdk
 Result = dict[str, Any]
 
 
-def preload_sdk() -> None:
-    # The controller needs no working SDK for modules that run elsewhere, and one that runs here reports the fault.
+def preload_sdk() -> bool:
+    """A new interpreter may find an SDK that this one does not, and modules that run elsewhere need none here."""
     with suppress(Exception):
         import_sdk()
+        return True
+    return False
 
 
 def call_in_fork(perform: Callable[[], Result], directory: str, environment: Mapping[str, object]) -> Result:
@@ -60,5 +62,4 @@ def _become_a_module(directory: str, environment: Mapping[str, object]) -> None:
     os.chdir(directory)
     os.environ.update({name: str(value) for name, value in environment.items()})
     # The SDK settles where to look for clouds.yaml on import, and the first place is the working directory.
-    if loader := sys.modules.get("openstack.config.loader"):
-        importlib.reload(loader)
+    importlib.reload(sys.modules["openstack.config.loader"])

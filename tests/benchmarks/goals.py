@@ -36,9 +36,7 @@ def beats_peer(factor: float) -> Goal:
 
 
 def at_most(limit: float, name: str, wording: str) -> Goal:
-    return lambda row: Verdict(
-        wording.format(limit), f"{round(row[OURS][name], 2):g}", round(row[OURS][name], 2) <= limit
-    )
+    return lambda row: Verdict(wording.format(limit), f"{round(row[OURS][name], 2):g}", row[OURS][name] <= limit)
 
 
 def ratio_at_most(limit: float, name: str, who: str, base: str, wording: str) -> Goal:
@@ -55,7 +53,7 @@ def same_requests(row: Medians) -> Verdict:
 
 
 WAITING = [
-    at_most(1, "polls_per_second", "at most {} poll a second"),
+    at_most(2, "listings_per_poll", "a poll lists the builds, and once more if any ended: at most {} listings"),
     at_most(0, "server_lookups", "{} requests for a single server"),
     at_most(1, "notice_share", "the latest notice of a boot, over 2 s or a tenth of the wait: at most {}"),
 ]

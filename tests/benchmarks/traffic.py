@@ -58,8 +58,10 @@ def first_seen_active(run: Measurement) -> dict[str, tuple[float, float, float]]
 def waiting(run: Measurement) -> Figures:
     times = first_seen_active(run).values()
     polls = [request.started for request in run.requests if is_poll(request)]
+    ended = max(request.started for request in run.requests if request.matches("POST /auth/tokens"))  # the cleanup's
+    listings = [r for r in run.requests if lists_servers(r) and "status" in r.query and polls[0] <= r.started < ended]
     return {
-        "polls_per_second": (len(polls) - 1) / max(polls[-1] - polls[0], 1),
+        "listings_per_poll": len(listings) / len(polls),
         "server_lookups": sum(r.matches("nova GET /servers/*") and not lists_servers(r) for r in run.requests),
         "notice_seconds": max(seen - launched for _, launched, seen in times),
         "notice_share": max(

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
 from typing import Any
-from unittest import mock
 
 import yaml
 
@@ -38,18 +37,8 @@ class Parser:
 
 @cache
 def module_parser(name: str) -> Parser:
-    """Runs main() as far as AnsibleModule, to learn what it would accept and how it would read that."""
-    module, plumbing = _import(f"modules.{name}"), _import("module_utils._ansible")
-    with (
-        mock.patch.object(module, "run_module", wraps=module.run_module) as run_module,
-        mock.patch.object(plumbing, "_Module", side_effect=SystemExit) as ansible_module,
-    ):
-        try:
-            module.main()
-        except SystemExit:
-            parse = run_module.call_args.args[1]
-    names = frozenset(ansible_module.call_args.kwargs["argument_spec"])
-    return Parser(names, lambda options: (_login.read_connection(options), parse(options)))
+    module = _import(f"modules.{name}").MODULE
+    return Parser(frozenset(module.aliases), lambda options: (_login.read_connection(options), module.parse(options)))
 
 
 @cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .._errors import CloudError
 from .._marks import Mark
 from .neutron import Neutron
 from .nova import Nova
@@ -20,7 +21,12 @@ class Boots:
 
 def look_at_boots(nova: Nova, neutron: Neutron, mark: Mark, awaited: set[str]) -> Boots:
     building = set(nova.names(mark, "BUILD"))
-    finished = awaited - building
-    active = sorted(finished.intersection(nova.names(mark, "ACTIVE"))) if finished else []
-    ports = neutron.ports.owned(device_id=active)
+    if awaited <= building:
+        return Boots(building, {})
+    try:
+        active = sorted(awaited.intersection(nova.names(mark, "ACTIVE")))
+        ports = neutron.ports.owned(device_id=active)
+    except CloudError:
+        # Those that finished ask for themselves, so that the fault fails none that is still being built.
+        return Boots(building, {})
     return Boots(building, {key: {port.id for port in ports if port.device_id == key} for key in active})

@@ -19,6 +19,8 @@ from .._structures import mapping
 OLDEST_SDK = (4, 0)
 DEFAULT_API_TIMEOUT = 60
 LOGIN_ATTEMPTS = 4
+# For boots, deletions, other changes of servers, and volumes. They do not count against `concurrency`.
+POLLS_AT_ONCE = 4
 
 # Each option with its aliases.
 CONNECTION_OPTIONS: dict[str, tuple[str, ...]] = {
@@ -86,7 +88,7 @@ class Login:
         self._secrets.update(_secrets_in(self._region.config))
         self.session.timeout = self.api_timeout = float(self.session.timeout or DEFAULT_API_TIMEOUT)
         for adapter in self.session.session.adapters.values():
-            adapter.__setstate__({**adapter.__getstate__(), "_pool_maxsize": connection.concurrency + 1})
+            adapter.__setstate__({**adapter.__getstate__(), "_pool_maxsize": connection.concurrency + POLLS_AT_ONCE})
         self.project_id = self._log_in()
 
     def _log_in(self) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
@@ -31,7 +32,6 @@ class Transport:
         self.login = login
         self._read_only = read_only
         self._in_flight = FairLimit(concurrency)
-        self._poll_in_flight = FairLimit(1)
         self._quiet_until = 0.0
         # Each further request would try the refused credentials again, which can lock the account.
         self._logged_out = False
@@ -69,7 +69,7 @@ class Transport:
         from keystoneauth1.exceptions import ClientException, Unauthorized
 
         doing = f"calling {service}"
-        with self._poll_in_flight if is_polling.get() else self._in_flight:
+        with nullcontext() if is_polling.get() else self._in_flight:
             while (quiet := self._quiet_until - time.monotonic()) > 0:
                 pause(quiet, f"waiting for the rate limit of {service}")
             timeout = min(self.login.api_timeout, max(seconds_left(doing), SHORTEST_TIMEOUT))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from .._cloud.records import Port, Server, Volume
 from .._cloud.transport import Json
@@ -21,8 +21,8 @@ from .spec import NO_LEASE, InstanceSpec, PortSpec
 from .tags import edits
 from .volumes import ref_of
 
-# How many polls a server has to show up after its request went unanswered.
-LOST_REPLY_POLLS = 9
+# How long a server has to show up after its request went unanswered.
+LOST_REPLY_SECONDS = 15
 
 
 def _manifest(spec: InstanceSpec, previous: Manifest, port_of: Callable[[PortSpec], Port], now: float) -> Manifest:
@@ -131,9 +131,12 @@ def _block_devices(spec: InstanceSpec, image_id: str, run: Run) -> Iterator[Json
 
 def _search(run: Run, error: NoAnswer) -> str:
     """The request is never sent again: two servers that name one port unbind it from each other."""
+    listings = run.cloud.nova.poll(run.mark).listings("looking for the server")
+    ends, is_last = time.monotonic() + LOST_REPLY_SECONDS, False
     with run.idle():
-        for listed in islice(run.cloud.nova.poll(run.mark).listings("looking for the server"), LOST_REPLY_POLLS):
-            for server in listed.values():
+        while not is_last:
+            is_last = time.monotonic() >= ends
+            for server in next(listings).values():
                 if server.mark == run.mark and not run.observation.get(Server, server.id):
                     return server.id
     raise CloudError(f"{error}, and no server appeared")

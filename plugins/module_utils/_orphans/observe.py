@@ -84,7 +84,8 @@ class Observer:
         running = _known_by_their_ports(evidence)
         served = {mark for server in running if server.mark for mark in (server.mark, server.mark.shared)}
         present = {resource.mark for resource in evidence.owned if resource.mark}
-        if all(mark in served for mark in present if mark.instance is None or mark.instance in instances):
+        asked = {mark for mark in present if mark.instance is None or mark.instance in instances}
+        if asked <= served and not isinstance(evidence.servers, Unknown):
             return replace(evidence, servers=running)
         return replace(evidence, servers=attempt("listing the servers", partial(nova.servers, shared.server_tag)))
 

@@ -71,7 +71,7 @@ def test_one_failed_or_slow_instance_holds_up_no_other(shop, cloud):
     assert names(cloud.ports()) == ["good-app", "slow-app"]
     assert names(cloud.security_groups()) == ["shop-good", "shop-slow", "shop-web"]
     slow_id = result["instances"][0]["id"]
-    [verified] = [request for request in result.sent("GET /ports") if request.query.get("device_id") == [slow_id]]
+    [verified] = [request for request in result.sent("GET /ports") if slow_id in request.query.get("device_id", ())]
     assert result.sent("POST /servers")[-1].started < verified.started
 
 

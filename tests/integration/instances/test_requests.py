@@ -39,6 +39,14 @@ def test_a_boot_is_noticed_while_slow_writes_take_up_the_concurrency(shop, cloud
     assert slow.hits and len(cloud.servers(status="ACTIVE")) == 2
 
 
+def test_a_failed_check_of_one_boot_fails_no_other(shop, cloud, proxy):
+    # The shared check, and then the quick instance's own.
+    refusal = proxy.on(lambda request: "device_id" in request.query, faults.refuse(403), times=2)
+    result = shop.present(instances=["quick", {"name": "slow", "metadata": {"lab:spawn_seconds": "20"}}])
+    assert len(refusal.hits) == 2 and result.msg.startswith("instance quick: server: Neutron answered 403")
+    assert [port["name"] for port in cloud.ports()] == ["slow-app"]
+
+
 def test_ports_are_not_cleared_on_a_listing_of_servers_that_may_be_older(shop, cloud, proxy):
     """As if another run's server, not yet bound to its ports, was requested between the two listings."""
     shop.present().ok()

@@ -69,6 +69,13 @@ def test_what_a_fork_cannot_honour_is_left_to_ansible(run_playbook, tmp_path):
     assert (tmp_path / "used").exists() and "Unsupported parameters" in run.stdout
 
 
+def test_an_sdk_that_only_a_new_interpreter_finds_is_used(run_playbook, tmp_path):
+    """As where Ansible is started with `python -s`, and the SDK is among the user's packages."""
+    start = "import sys; sys.modules['openstack'] = None; from ansible.cli.playbook import main; main()"
+    run = run_playbook.command(PYTHON, "-c", start, write_playbook(tmp_path, [{INFO: {}}]), "-vvv").ok()
+    assert started_by_ansible(run) == [True]
+
+
 def test_the_cloud_is_chosen_as_for_any_module(cloud, other_cloud, run_playbook, tmp_path):
     """By the clouds.yaml beside the playbook, not the one where Ansible was started, and by the task's variables."""
     (elsewhere := tmp_path / "elsewhere").mkdir()

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +12,8 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._errors impor
     NoAnswer,
     NotFound,
 )
+from ansible_collections.portkeeper.openstack.plugins.module_utils._parallel import together
+from ansible_collections.portkeeper.openstack.plugins.module_utils._polling import SharedPoll
 from tests.unit.cloud.scripted import Scripted
 
 
@@ -59,6 +63,18 @@ def test_a_create_is_sent_once_and_its_failure_is_classed(status, body, expected
 def test_a_create_that_was_rate_limited_is_sent_again():
     replies = iter([(429, ""), (201, {"thing": 1})])
     assert Scripted(lambda _: next(replies)).request("POST", "/things", {}) == {"thing": 1}
+
+
+def test_a_poll_waits_for_no_other_request():
+    """Scripted allows four at once. None of these is answered until all have been sent."""
+    all_sent = threading.Barrier(6, timeout=60)
+    service = Scripted(lambda _: (200, {"sent": all_sent.wait()}))
+
+    def poll():
+        return next(SharedPoll(lambda _: service.request("GET", "/things")).listings("waiting"))
+
+    replies = together(*[lambda: service.request("GET", "/things")] * 4, poll, poll)
+    assert sorted(reply["sent"] for reply in replies) == list(range(6))
 
 
 def test_check_mode_cannot_write():
