@@ -53,7 +53,7 @@ def same_requests(row: Medians) -> Verdict:
 
 
 WAITING = [
-    at_most(2, "listings_per_poll", "a poll lists the builds, and once more if any ended: at most {} listings"),
+    at_most(1, "listings_per_poll", "{} listing a poll"),
     at_most(0, "server_lookups", "{} requests for a single server"),
     at_most(1, "notice_share", "the latest notice of a boot, over 2 s or a tenth of the wait: at most {}"),
 ]
