@@ -156,8 +156,8 @@ class Server(Resource):
 
     @property
     def busy(self) -> bool:
-        """It is on its way into or out of existence."""
-        return self.status == "BUILD" or self.task_state in {"deleting", "soft-deleting"}
+        """It is on its way into or out of existence. For its last moment, Nova shows it as DELETED with no task."""
+        return self.status in {"BUILD", "DELETED"} or self.task_state in {"deleting", "soft-deleting"}
 
     @property
     def frozen(self) -> str | None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from .._cloud.client import Cloud
-from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
+from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
 from .._errors import CloudError
 from .._holds import SUBPORT_OWNER
 from .._marks import MARK_KEY, Mark
@@ -27,11 +27,11 @@ class Scope:
 
     deployment: str | None
     names: Collection[str] | None = None
-    # Names or IDs of borrowed ports.
+    # Names or IDs of borrowed ports, and of borrowed volumes.
     ports: Collection[str] = ()
+    borrowed_volumes: Collection[str] = ()
     groups: bool = True
     volumes: bool = True
-    borrows_volumes: bool = False
     adopts: bool = False
 
 
@@ -125,7 +125,7 @@ def observe(cloud: Cloud, scope: Scope) -> Observation:
         lambda: neutron.groups.owned(**by_mark) if scope.groups else [],
         neutron.floating_ips.owned,
         neutron.trunks.owned,
-        lambda: cloud.cinder.volumes(None if scope.borrows_volumes else scope.deployment) if scope.volumes else [],
+        lambda: cloud.cinder.volumes(None if scope.borrowed_volumes else scope.deployment) if scope.volumes else [],
     )
     if scope.names is not None:
         relevant = [s for s in servers if (s.mark.instance if s.mark else s.name) in scope.names]
@@ -133,10 +133,13 @@ def observe(cloud: Cloud, scope: Scope) -> Observation:
         relevant = [server for server in servers if server.mark]
     unseen_ports = {port_id for server in relevant for port_id in server.manifest.ports} - {port.id for port in ports}
     unseen_volumes = {volume_id for server in relevant for volume_id in server.volume_ids} - {v.id for v in volumes}
+    # Nova lets go of ports and volumes before a server goes, which may have happened between the listings.
+    stale_ports = {port.id for port in ports if port.server_id in gone and not _is_within(scope, port.mark)}
+    stale_volumes = _any_held_by_an_unlisted_server(scope, volumes, servers)
     recorded, attached, all_volumes = together(
-        lambda: neutron.ports.owned(id=sorted(unseen_ports)),
+        lambda: neutron.ports.owned(id=sorted(unseen_ports | stale_ports)),
         lambda: neutron.ports.owned(device_id=[server.id for server in relevant] if scope.adopts else []),
-        lambda: cloud.cinder.volumes() if unseen_volumes else [],
+        lambda: cloud.cinder.volumes() if unseen_volumes or stale_volumes else [],
     )
     found: list[Resource] = [*ports, *recorded, *attached, *groups, *floating_ips, *trunks, *volumes, *all_volumes]
     own = {resource.id: resource for resource in found if resource.project_id == cloud.project_id}
@@ -172,6 +175,15 @@ def _any_without_server(ports: Sequence[Port], servers: Sequence[Server]) -> boo
     recorded = {port_id for server in servers for port_id in server.manifest.ports}
     nics = (port for port in ports if port.mark and port.mark.instance and port.device_owner != SUBPORT_OWNER)
     return any(port.device_id not in listed and port.id not in recorded for port in nics)
+
+
+def _any_held_by_an_unlisted_server(scope: Scope, volumes: Sequence[Volume], servers: Sequence[Server]) -> bool:
+    listed = {server.id for server in servers}
+    return any(
+        _is_within(scope, volume.mark) or volume.id in scope.borrowed_volumes or volume.name in scope.borrowed_volumes
+        for volume in volumes
+        if not (volume.multiattach or listed.issuperset(volume.server_ids))
+    )
 
 
 def _is_within(scope: Scope, mark: Mark | None) -> bool:

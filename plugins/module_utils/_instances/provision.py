@@ -74,7 +74,7 @@ class Provision:
             {spec.name for spec in instances},
             ports={name for name in references if name and not name.startswith(managed_port_ref(""))},
             volumes=bool(volumes) or self._request.prune,
-            borrows_volumes=any(volume.existing for volume in volumes),
+            borrowed_volumes={volume.existing for volume in volumes if volume.existing},
             adopts=any(spec.adopt for spec in instances),
         )
 

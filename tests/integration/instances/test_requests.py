@@ -5,8 +5,12 @@ from collections import Counter
 from tests.support import faults, quirks
 
 
+def asks_for_one_server(request):
+    return request.method == "GET" and request.path.startswith("/servers/") and request.path != "/servers/detail"
+
+
 def asked_for_one_server(result):
-    return [request for request in result.sent("GET /servers/*") if request.path != "/servers/detail"]
+    return list(filter(asks_for_one_server, result.requests))
 
 
 def test_boots_and_deletions_are_awaited_without_details_or_a_request_per_server(shop, cloud, proxy):
@@ -22,11 +26,14 @@ def test_boots_and_deletions_are_awaited_without_details_or_a_request_per_server
     assert len(made.sent("GET /servers/detail")) == 2  # before and after
     assert asked_for_one_server(made) == []
 
+    statuses = []
+    proxy.on(asks_for_one_server, faults.rewrite(lambda reply: statuses.append(reply["server"]["status"])), times=None)
     removed = shop.absent(instances="web-[1:4]").ok()
 
     assert len(removed.sent("GET /servers/detail")) == 2
-    # For each server, the second look and Nova's own word that it is gone.
-    assert Counter(request.status for request in asked_for_one_server(removed)) == {200: 4, 404: 4}
+    # For each server, the second look and Nova's own word that it is gone. A poll may also meet its last moment.
+    assert [status for status in statuses if status != "DELETED"] == ["ACTIVE"] * 4
+    assert [request.status for request in asked_for_one_server(removed)].count(404) == 4
     assert (cloud.servers(), cloud.ports()) == ([], [])
 
 
