@@ -7,9 +7,11 @@ READY := $(VENV)/requirements.txt
 # Runs a command with the lab up, and stops the lab afterwards unless it was running already.
 ON_LAB := $(BIN)/python -m tests.lab run --
 
+INTEGRATION := $(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal tests/integration
+
 export PATH := $(BIN):$(PATH)
 
-.PHONY: venv pin lint unit integration test
+.PHONY: venv pin lint unit integration test test-thorough
 .NOTPARALLEL:
 
 venv: $(READY)
@@ -36,7 +38,10 @@ unit: $(READY)
 	$(BIN)/pytest tests/unit
 
 integration: $(READY)
-	$(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal tests/integration
+	$(INTEGRATION) -m 'not thorough'
+
+test-thorough: $(READY)
+	$(INTEGRATION) -m thorough
 
 test: lint unit docs-check packaging integration
 

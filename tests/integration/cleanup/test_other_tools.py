@@ -124,7 +124,7 @@ class Mess:
         cloud.create_port(name="web-prod-loadbalancer")
 
 
-@pytest.mark.parametrize("role", ["member", "admin"])
+@pytest.mark.parametrize("role", [pytest.param("member", marks=pytest.mark.thorough), "admin"])
 def test_a_sweep_removes_exactly_the_orphans(cloud, other_cloud, run_module, proxy, role):
     mess = Mess(cloud, other_cloud)
     mess.add_scripts()

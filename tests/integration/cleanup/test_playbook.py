@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.integration.cleanup.helpers import group, ids, mark, remaining
 from tests.support import faults
 
@@ -63,6 +65,7 @@ def test_an_empty_answer_never_widens_a_deletion(cloud, run_playbook, proxy):
     assert remaining(cloud) == ids(others)
 
 
+@pytest.mark.thorough
 def test_the_plays_own_defaults_choose_the_cloud(cloud, other_cloud, run_playbook, proxy, tmp_path):
     here, there = (project.create_port(description=mark("shop/web-1")) for project in (cloud, other_cloud))
     group(other_cloud, "shop-web", mark("shop"))

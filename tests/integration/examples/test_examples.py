@@ -4,6 +4,8 @@ import base64
 import re
 import shutil
 
+import pytest
+
 from tests.support.runs import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -23,6 +25,7 @@ def floating_address(cloud, port_name):
     return floating_ip["floating_ip_address"]
 
 
+@pytest.mark.thorough
 def test_the_cluster(cloud, run_playbook):
     cloud.create_keypair("admin")
     before = cloud.snapshot()
@@ -60,6 +63,7 @@ def test_the_cluster(cloud, run_playbook):
     assert cloud.snapshot() == before
 
 
+@pytest.mark.thorough
 def test_the_molecule_scenario(cloud, run_playbook, tmp_path):
     cloud.create_keypair("molecule")
     before = cloud.snapshot()

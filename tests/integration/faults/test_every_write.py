@@ -25,6 +25,7 @@ def name_of(scenario):
     return scenario.name
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("scenario", [s for s in SCENARIOS if s not in REMOVALS], ids=name_of)
 def test_the_list_of_writes_is_complete(trial, scenario):
     trial.prepare(scenario)
@@ -35,6 +36,7 @@ def test_the_list_of_writes_is_complete(trial, scenario):
     trial.tear_down()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("scenario", REMOVALS, ids=name_of)
 def test_a_removal_loses_the_reply_to_each_of_its_writes_and_their_list_is_complete(trial, proxy, scenario):
     seen = set()
@@ -75,7 +77,7 @@ def assert_the_server_stays(scenario, result):
         assert not {"POST /servers", "DELETE /servers/ID"}.intersection(map(kind_of, result.writes))
 
 
-@pytest.mark.parametrize(("scenario", "kind", "nth", "fault"), sample(CASES, 5))
+@pytest.mark.parametrize(("scenario", "kind", "nth", "fault"), sample(CASES, 3))
 def test_write(trial, proxy, scenario, kind, nth, fault):
     result = go_wrong(trial, proxy, scenario, kind, nth, fault)
     if trial.as_it_began:

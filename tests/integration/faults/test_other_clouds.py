@@ -35,6 +35,7 @@ def live_and_go(cloud, run, arguments):
     assert is_empty(cloud)
 
 
+@pytest.mark.thorough
 def test_queens_with_shuffled_lists_in_small_pages(cloud, proxy, run):
     proxy.always(quirks.max_microversion("nova", "2.60"))
     proxy.always(quirks.max_microversion("cinder", "3.50"))

@@ -38,6 +38,7 @@ def test_three_provisions_of_one_instance_make_one(cloud, run_module, round_numb
     assert sum(len(result.sent("POST /servers")) for result in results) == 1
 
 
+@pytest.mark.thorough
 @in_rounds
 def test_instances_that_share_a_managed_group_make_one_group(cloud, run_module, round_number):
     names = [f"web-{number}" for number in range(2 + round_number % 2)]
@@ -61,6 +62,7 @@ def test_cleanup_at_its_default_age_takes_nothing_from_a_provision(cloud, proxy,
     assert_one_instance(cloud)
 
 
+@pytest.mark.thorough
 @in_rounds
 def test_after_provision_beside_teardown_the_next_run_of_either_puts_it_right(cloud, proxy, run_module, round_number):
     teardowns = []

@@ -2,12 +2,15 @@
 
 from functools import partial
 
+import pytest
+
 from tests.integration.cleanup.helpers import remaining
 from tests.integration.faults.scenarios import ABSENT, CLEANUP, SMALL, SWEEP_ALL
 from tests.integration.faults.world import is_empty
 from tests.support import faults
 
 
+@pytest.mark.thorough
 def test_a_soft_deleted_server_is_gone_for_teardown_and_its_name_is_free(soft_delete_cloud, run):
     cloud, run = soft_delete_cloud, partial(run, cloud=soft_delete_cloud)
     first = run(SMALL).ok()["instance"]
@@ -32,6 +35,7 @@ def test_a_server_that_someone_soft_deleted_exists_for_cleanup_and_is_replaced_b
     assert [port["device_id"] for port in cloud.ports()] == [second["id"]]
 
 
+@pytest.mark.thorough
 def test_soft_delete_does_not_keep_volumes_or_borrowed_ports(soft_delete_cloud, proxy, run):
     cloud, run = soft_delete_cloud, partial(run, cloud=soft_delete_cloud)
     cloud.create_port(name="lent")

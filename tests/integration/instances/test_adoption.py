@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_an_unmarked_server_is_untouched_until_it_is_adopted(shop, cloud):
     app, db, spare = (cloud.create_port(network, name=f"old-{network}") for network in ("app", "db", "multi"))
     address = cloud.create_floating_ip(app)
@@ -25,6 +28,7 @@ def test_an_unmarked_server_is_untouched_until_it_is_adopted(shop, cloud):
     assert ([port["name"] for port in cloud.ports()], cloud.floating_ips()) == (["old-db", "old-multi"], [])
 
 
+@pytest.mark.thorough
 def test_what_nova_would_delete_with_the_server_is_warned_about_when_declared_existing(shop, cloud):
     volume = cloud.create_volume("data")
     device = {
@@ -50,6 +54,7 @@ def test_what_nova_would_delete_with_the_server_is_warned_about_when_declared_ex
     assert result["instance"]["ports"][0]["network"] == "app" and cloud.get("port", port["id"])["description"] == ""
 
 
+@pytest.mark.thorough
 def test_adoption_needs_exactly_one_unmarked_server(shop, cloud):
     shop.refused("flavor: is required, since there is no server to adopt", adopt=True, flavor=None)
     twins = [cloud.boot("web-1", wait=False)["id"] for _ in range(2)]

@@ -1,5 +1,7 @@
 """Changes to a running instance. Each `converge` is a check-mode run, a real run and an unchanged rerun."""
 
+import pytest
+
 from tests.support import faults
 
 SSH, HTTPS = {"protocol": "tcp", "port": 22}, {"protocol": "tcp", "port": 443}
@@ -39,6 +41,7 @@ def test_ports_come_and_go_without_replacing_the_others(shop, cloud):
     assert cloud.get("port", app)["name"] == "front"
 
 
+@pytest.mark.thorough
 def test_a_detached_port_is_attached_again_and_a_deleted_one_made_again(shop, cloud):
     ports = [{"network": "app", "dns_name": "front", "floating_ip": "public"}, "db"]
     first = shop.converge(ports=ports)
@@ -55,6 +58,7 @@ def test_a_detached_port_is_attached_again_and_a_deleted_one_made_again(shop, cl
     assert len(cloud.ports()) == 2 and cloud.get("port", app)["dns_name"] == "front"
 
 
+@pytest.mark.thorough
 def test_a_ports_attributes_change_in_place_and_what_is_left_out_stays(shop, cloud):
     extra = cloud.create("security_group", name="extra")
     start = {"subnet": "multi-v4a", "tags": ["old"], "floating_ip": "public", "mac_address": "FA-16-3E-00-00-07"}
@@ -110,6 +114,7 @@ def test_a_ports_attributes_change_in_place_and_what_is_left_out_stays(shop, clo
     assert cloud.get("port", port_id)["security_groups"] == [cloud.list("security_group", name="default")[0]["id"]]
 
 
+@pytest.mark.thorough
 def test_floating_ips_are_added_moved_replaced_and_removed(shop, cloud):
     def ports(app=False, multi=False):
         return [{"network": "app", "floating_ip": app}, {"subnet": "multi-v4a", "floating_ip": multi}]
@@ -133,6 +138,7 @@ def test_floating_ips_are_added_moved_replaced_and_removed(shop, cloud):
     assert links() == {theirs: None, pinned: None}
 
 
+@pytest.mark.thorough
 def test_rules_are_added_before_others_are_removed(shop, cloud):
     def options(rules, **group):
         return {"managed_security_groups": [{"name": "web", "rules": rules, **group}], "security_group_rules": rules}

@@ -1,5 +1,7 @@
 """The situations that the collection exists for, and those in which other tools deleted the wrong thing."""
 
+import pytest
+
 from tests.support import faults, quirks
 
 SSH = [{"protocol": "tcp", "port": 22}]
@@ -63,6 +65,7 @@ def test_the_primary_address_is_the_declared_ports_whatever_the_order_of_replies
         assert shop.present(ports=ports).ok()["instance"] == {**instance, "changed": False}
 
 
+@pytest.mark.thorough
 def test_a_low_quota_is_named_and_piles_nothing_up(shop, cloud, proxy):
     before = cloud.snapshot()
     cloud.set_quota(instances=1, port=len(cloud.list("port", project_id=cloud.project_id)) + 3)
@@ -79,6 +82,7 @@ def test_a_low_quota_is_named_and_piles_nothing_up(shop, cloud, proxy):
     assert [port["name"] for port in cloud.ports()] == ["web-1-app"]
 
 
+@pytest.mark.thorough
 def test_a_failed_removal_does_not_stop_those_that_do_not_depend_on_it(shop, cloud, proxy):
     made = shop.present(instances=["web-[1:2]"], ports=["app", "db"], security_group_rules=SSH).ok()
     stuck = made["instances"][0]["ports"][0]["id"]
@@ -127,6 +131,7 @@ def test_what_the_user_supplied_is_released_and_never_deleted(shop, cloud):
     assert [left["name"] for left in cloud.security_groups()] == ["theirs"]
 
 
+@pytest.mark.thorough
 def test_a_locked_server_keeps_all_that_it_has(shop, cloud):
     server = shop.present(ports=[{"network": "app", "floating_ip": "public"}], **GROUPS).ok()["instance"]
     cloud.act(server["id"], "lock")

@@ -3,6 +3,8 @@
 import os
 import random
 
+import pytest
+
 SEED = int(os.environ.get("WALK_SEED", "7"))
 STEPS = int(os.environ.get("WALK_STEPS", "6"))
 SUBNETS = {"app-v4": "10.10.", "db-v4": "10.20.", "multi-v4a": "10.30.0.", "multi-v4b": "10.30.1."}
@@ -74,6 +76,7 @@ def assert_cloud_matches(cloud, declared, instance):
     assert (ports, trunks, linked) == ({}, {}, [])
 
 
+@pytest.mark.thorough
 def test_the_cloud_matches_each_declaration_of_a_random_series(shop, cloud):
     before, rng = cloud.snapshot(), random.Random(SEED)
     server_ids = set()

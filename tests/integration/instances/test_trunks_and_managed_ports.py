@@ -1,5 +1,7 @@
 import uuid
 
+import pytest
+
 
 def trunk(*subports):
     return [
@@ -13,6 +15,7 @@ def subports_of(cloud):
     return {item["segmentation_id"]: cloud.get("port", item["port_id"]) for item in found["sub_ports"]}
 
 
+@pytest.mark.thorough
 def test_a_trunk_follows_its_declaration_and_goes_before_its_ports(shop, cloud):
     before = cloud.snapshot()
     assert shop.present(ports=trunk(("db", 10)), flavor="spawn-fails").failed
@@ -45,6 +48,7 @@ def test_cleanup_removes_what_a_vanished_server_had_but_its_data(shop, cloud, ru
     assert [volume["name"] for volume in cloud.volumes()] == ["web-1-boot"]
 
 
+@pytest.mark.thorough
 def test_a_managed_port_is_known_before_boot_and_outlasts_its_server(shop, cloud, run_module):
     before = cloud.snapshot()
     managed = {
@@ -92,6 +96,7 @@ def test_prune_spares_a_managed_port_that_is_needed_and_its_address(shop, cloud)
     assert [address["port_id"] for address in cloud.floating_ips()] == [port["id"]]
 
 
+@pytest.mark.thorough
 def test_a_managed_ports_borrowed_address_gives_way_to_the_next(shop, cloud):
     first, second = (cloud.create_floating_ip()["floating_ip_address"] for _ in range(2))
     for address in (first, second):

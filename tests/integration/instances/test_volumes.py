@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import faults, quirks
 
 
@@ -36,6 +38,7 @@ def test_volumes_are_in_the_boot_request_and_go_with_the_instance_unless_kept(sh
     assert [volume["id"] for volume in shop.converge(volumes=volumes[:1])["instance"]["volumes"]] == [data["id"]]
 
 
+@pytest.mark.thorough
 def test_a_volume_is_added_in_place_and_never_taken_away(shop, cloud, proxy):
     shop.present().ok()
     shop.converge(volumes=[{"name": "data", "size": 1, "keep": True}])

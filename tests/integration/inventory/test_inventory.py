@@ -158,6 +158,7 @@ def test_text_from_the_cloud_stays_text_also_after_the_cache(cloud, run_module, 
     assert re.findall(r"\S+\.odd", limited.stdout) == ["db%3A2222.odd"]
 
 
+@pytest.mark.thorough
 def test_a_name_never_comes_to_mean_another_projects_machine(cloud, other_cloud, run_module, run_playbook, inventory):
     (here,) = provision(run_module, "shop", "web")
     (there,) = provision(run_module, "shop", "web", cloud=other_cloud)

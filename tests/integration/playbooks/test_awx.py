@@ -65,6 +65,7 @@ def launch(cloud, run_playbook, tmp_path):
     return run
 
 
+@pytest.mark.thorough
 def test_provision_and_teardown_from_surveys_then_the_schedules(cloud, proxy, launch, run_module):
     assert EXAMPLES.keys() == {"provision.yml", "answers", "expired", "workflow", "apply"}
     cloud.create_image("debian-12")

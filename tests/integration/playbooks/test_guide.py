@@ -3,6 +3,8 @@
 import json
 import shlex
 
+import pytest
+
 from tests.integration.playbooks.helpers import (
     SMALL,
     WITH_STATS,
@@ -16,6 +18,7 @@ from tests.integration.playbooks.helpers import (
 )
 
 
+@pytest.mark.thorough
 def test_the_guide_from_a_vars_file_saved_on_windows(cloud, run_playbook, tmp_path):
     cloud.create_image("debian-12")
     before = cloud.snapshot()
@@ -53,6 +56,7 @@ def test_the_guide_from_a_vars_file_saved_on_windows(cloud, run_playbook, tmp_pa
     assert cloud.snapshot() == before
 
 
+@pytest.mark.thorough
 def test_later_plays_get_the_hosts_of_the_inventory_plugin_and_no_secret_is_shown(cloud, run_playbook, tmp_path):
     secret = "token-that-must-not-be-shown"
     first = {"name": "web-1", "groups": ["web"], "ports": [{"network": "app", "floating_ip": {"network": "public"}}]}

@@ -4,7 +4,7 @@ from tests.integration.playbooks.helpers import examples, leftover, names, shop
 from tests.packaging import builds
 
 
-@pytest.mark.parametrize("source", [builds.tarball, builds.git_url])
+@pytest.mark.parametrize("source", [builds.tarball, pytest.param(builds.git_url, marks=pytest.mark.thorough)])
 def test_an_installed_copy_runs_by_its_full_names(cloud, run_playbook, tmp_path, source):
     home = tmp_path / "home"
     installed = builds.install(source(tmp_path / "source"), home)

@@ -2,6 +2,8 @@ import json
 import re
 import time
 
+import pytest
+
 from tests.integration.playbooks.helpers import SMALL, leftover, names, write_playbook
 from tests.support import faults
 
@@ -21,6 +23,7 @@ class CallbackModule(CallbackBase):
 CLEANUP = "portkeeper.openstack.orphan_port_cleanup"
 
 
+@pytest.mark.thorough
 def test_long_tasks_show_progress_and_disturb_nothing(cloud, run_playbook, proxy, tmp_path):
     (tmp_path / "callback_plugins").mkdir()
     (tmp_path / "callback_plugins/as_json.py").write_text(JSON_CALLBACK)
