@@ -130,7 +130,7 @@ def meaning(rule: Rule) -> Hashable:
 def difference(
     present: Sequence[Rule], wanted: Iterable[Rule], tolerated: Iterable[Rule]
 ) -> tuple[list[Rule], list[Rule]]:
-    """The rules to add, and those to remove."""
+    """The rules to add, and those to remove. Twins stay: on OVN they share one ACL, which goes with either."""
     have = {meaning(rule) for rule in present}
     want = {meaning(rule): rule for rule in wanted}
     allowed = want.keys() | {meaning(rule) for rule in tolerated}

@@ -45,7 +45,8 @@ def test_instances_that_share_a_managed_group_make_one_group(cloud, run_module, 
     for result in run_module.together(INSTANCE, *(SHARING | {"name": name} for name in names)):
         result.ok()
     [group] = cloud.security_groups()
-    assert [rule["port_range_min"] for rule in group["security_group_rules"] if rule["protocol"]] == [443]
+    # A set, since Neutron can accept the same rule from two requests that arrive together.
+    assert {rule["port_range_min"] for rule in group["security_group_rules"] if rule["protocol"]} == {443}
     assert [port["security_groups"] for port in cloud.ports()] == [[group["id"]]] * len(names)
     assert [server["name"] for server in cloud.servers(status="ACTIVE")] == names
 

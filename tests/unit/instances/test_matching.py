@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -91,3 +93,10 @@ def test_applying_a_difference_of_rules_leaves_none(present, wanted, tolerated):
     assert difference(after, wanted, tolerated) == ([], [])
     assert len({meaning(rule) for rule in add}) == len(add)
     assert not {meaning(rule) for rule in remove} & {meaning(rule) for rule in (*wanted, *tolerated)}
+
+
+def test_twin_rules_stay_while_declared_and_go_together():
+    declared = Rule(direction="ingress", protocol="tcp", port_range_min=443, port_range_max=443)
+    twins = [replace(declared, id=name) for name in ("first", "second")]
+    assert difference(twins, [declared], []) == ([], [])
+    assert difference(twins, [], []) == ([], twins)
