@@ -1,5 +1,6 @@
 PYTHON ?= python3
-VENV ?= .venv
+# Neither make nor Ansible can run a Python whose path has a space, so such a clone keeps its tools elsewhere.
+VENV ?= $(if $(word 2,$(CURDIR)),$(HOME)/.cache/portkeeper-venv,.venv)
 # The workers mostly wait for the lab, so there are more of them than cores.
 WORKERS ?= 4
 BIN := $(abspath $(VENV))/bin
@@ -11,7 +12,7 @@ INTEGRATION := $(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) --dist workstea
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: venv pin lint unit integration test test-thorough
+.PHONY: venv pin lint unit integration test test-thorough ci
 .NOTPARALLEL:
 
 venv: $(READY)
@@ -32,10 +33,10 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/playbooks/collections $(BIN)/ansible-lint </dev/null
+	ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/playbooks/collections" $(BIN)/ansible-lint </dev/null
 
 unit: $(READY)
-	$(BIN)/pytest tests/unit
+	$(BIN)/pytest tests/unit tests/compatibility
 
 integration: $(READY)
 	$(INTEGRATION) -m 'not thorough'
@@ -44,5 +45,9 @@ test-thorough: $(READY)
 	$(INTEGRATION) -m thorough
 
 test: lint unit docs-check packaging integration
+
+# One lab for both targets, each of which would otherwise start its own.
+ci: $(READY)
+	$(ON_LAB) $(MAKE) test browser
 
 include $(wildcard tests/make/*.mk)

@@ -2,9 +2,22 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+from typing import Any
+
 from ..modules.instance_with_ports import MODULE
 from ..plugin_utils._action import Action
+from ..plugin_utils._interruption import at_work
+from ..plugin_utils._pruning import mutual_pruning
 
 
 class ActionModule(Action):
     module = MODULE
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        task = self._task
+        if task.args.get("prune") and (mistake := mutual_pruning(task, self._templar, task_vars or {})):
+            return {"failed": True, "changed": False, "refused": True, "msg": mistake}
+        may_roll_back = self._runs_here() and not task.check_mode and task.args.get("state") != "absent"
+        with at_work() if may_roll_back else nullcontext():
+            return super().run(tmp, task_vars)

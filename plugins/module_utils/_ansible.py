@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NoReturn, TypeVar
 
@@ -13,8 +13,8 @@ from ansible.module_utils.basic import AnsibleModule
 from ._budget import stop_on_signals, time_budget
 from ._cloud.client import Cloud
 from ._cloud.login import CONNECTION_OPTIONS, read_connection
-from ._errors import PortkeeperError
-from ._inputs import Options, text
+from ._errors import InputError, PortkeeperError, bulleted
+from ._inputs import Options, refuse_unwieldy, text, unknown_option
 from ._progress import Progress
 
 Request = TypeVar("Request")
@@ -41,10 +41,18 @@ class Task:
 class _QuietModule(AnsibleModule):
     """Never echoes its arguments. Secrets may sit anywhere in them, even inside text, where no_log cannot reach."""
 
+    def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
+        self._names = {name for option, others in aliases.items() for name in (option, *others)}
+        spec = {name: {"type": "raw", "aliases": list(others)} for name, others in aliases.items()}
+        super().__init__(argument_spec=spec, supports_check_mode=True)  # type: ignore[no-untyped-call]
+
     def log(self, *_args: Any, **_kwargs: Any) -> None:
         pass
 
     def fail_json(self, msg: str, **kwargs: Any) -> NoReturn:
+        # Ansible's own words list every option, and suggest none.
+        if unknown := [key for key in self.params if key not in self._names and not key.startswith("_ansible_")]:
+            msg = bulleted(f"{key}: {unknown_option(key, self._names - {'progress_file'})}" for key in unknown)
         super().fail_json(msg=msg, invocation={}, **kwargs)
         raise AssertionError
 
@@ -69,15 +77,22 @@ class Module(Generic[Request]):
         # Nearly all that a task allocates lives until it ends, so searching it for cycles is wasted.
         gc.set_threshold(500_000)
         stop_on_signals()
+        options = Options(params)
+        warnings = options.warnings
         try:
-            options = Options(params)
+            refuse_unwieldy(params)
             connection, request = read_connection(options), self.parse(options)
             progress = Progress(options.get("progress_file", lambda path: text(path, 4096)))
             options.raise_problems()
             with time_budget(connection.timeout):
-                report = self.work(Task(Cloud(connection, read_only=check_mode), check_mode, progress), request)
+                cloud = Cloud(connection, read_only=check_mode)
+                warnings += cloud.transport.login.warnings
+                report = self.work(Task(cloud, check_mode, progress), request)
+            report.warnings[:0] = warnings
         except PortkeeperError as error:
-            report = Report(error=str(error))
+            report = Report({"refused": True} if isinstance(error, InputError) else {}, error=str(error))
+            report.warnings += warnings
+        report.warnings = list(dict.fromkeys(report.warnings))
         if not diff:
             report.diff = None
         optional = {"failed": bool(report.error), "msg": report.error, "warnings": report.warnings, "diff": report.diff}
@@ -85,10 +100,7 @@ class Module(Generic[Request]):
 
     def main(self) -> None:
         atexit.register(gc.freeze)  # spares the last search for cycles
-        module = _QuietModule(  # type: ignore[no-untyped-call]
-            argument_spec={name: {"type": "raw", "aliases": list(others)} for name, others in self.aliases.items()},
-            supports_check_mode=True,
-        )
+        module = _QuietModule(self.aliases)
         result = self.perform(module.params, check_mode=module.check_mode, diff=module._diff)
         for warning in result.pop("warnings", ()):
             module.warn(warning)

@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from fnmatch import translate
+from functools import cache
 from typing import Any, TypeVar, overload
 
 from ._errors import InputError
 from ._marks import MAX_DEPLOYMENT_LENGTH, MAX_INSTANCE_LENGTH, VALUE_LENGTH
-from ._structures import items, looks_like_yaml, mapping
+from ._structures import check_size, items, looks_like_yaml, mapping, named_items
 
 T = TypeVar("T")
 
@@ -23,6 +25,40 @@ _DURATION_PART = r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:
 _RANGE = re.compile(r"\[(?:(\d{1,9}):(\d{1,9})|([a-z]):([a-z])|([A-Z]):([A-Z]))(?::([1-9]\d{0,8}))?\]")
 
 
+# What other tools call our options.
+_SYNONYMS = {
+    **dict.fromkeys(("nics", "network", "networks"), "ports"),
+    "meta": "metadata",
+    "key_pair": "key_name",
+    "keypair": "key_name",
+    "volume_size": "boot_volume",
+}
+_ZERO_COUNT = re.compile(r"\[0*1:0+(?::\d+)?\]")
+
+
+def nearest(word: str, known: Collection[str], cutoff: float = 0.6) -> str | None:
+    by_lower = {name.lower(): name for name in sorted(known) if name and name != word}
+    return next((by_lower[close] for close in difflib.get_close_matches(word.lower(), by_lower, 1, cutoff)), None)
+
+
+def did_you_mean(word: str, known: Collection[str]) -> str:
+    return f"; did you mean {close}?" if (close := nearest(word, known, 0.75)) else ""
+
+
+def unknown_option(key: object, known: Collection[str]) -> str:
+    synonym = _SYNONYMS.get(str(key))
+    close = synonym if synonym in known else nearest(str(key), known)
+    return "unknown option; " + (f"did you mean {close}?" if close else "choose from " + ", ".join(sorted(known)))
+
+
+def refuse_unwieldy(params: Mapping[str, Any]) -> None:
+    for key, value in params.items():
+        try:
+            check_size(value)
+        except ValueError as cause:
+            raise InputError([f"{key}: {cause}"]) from None
+
+
 def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
@@ -30,10 +66,12 @@ def is_blank(value: object) -> bool:
 class Options:
     """One mapping of options. A key that is missing, null or blank reads as not given."""
 
-    def __init__(self, values: Mapping[str, Any], where: str = "", problems: list[str] | None = None) -> None:
+    def __init__(self, values: Mapping[str, Any], where: str = "", parent: Options | None = None) -> None:
         self.values = values
         self.where = where
-        self.problems = [] if problems is None else problems
+        self.problems: list[str] = parent.problems if parent else []
+        # For what is valid, and probably not what was meant.
+        self.warnings: list[str] = parent.warnings if parent else []
         self.known: set[str] = set()
 
     def given(self, key: str) -> bool:
@@ -42,6 +80,14 @@ class Options:
 
     def complain(self, key: str, cause: object) -> None:
         self.problems.append(f"{self.where}{key}: {cause}")
+
+    def warn(self, key: str, cause: str) -> None:
+        self.warnings.append(f"{self.where}{key}: {cause}")
+
+    def warn_of_bare_seconds(self, key: str, below: int) -> None:
+        written = str(self.values.get(key)).strip()
+        if re.fullmatch(r"\d{1,9}(\.\d+)?", written) and 0 < float(written) < below:
+            self.warn(key, f"{written} means {written} seconds; write {written}h for hours, or {written}d for days")
 
     def require(self, key: str) -> None:
         if not self.given(key):
@@ -67,9 +113,15 @@ class Options:
         return self.get(key, lambda value: self._nested(key, value, parse, shorthand))
 
     def sections(
-        self, key: str, parse: Callable[[Options], T], shorthand: str | None = None, limit: int | None = None
+        self,
+        key: str,
+        parse: Callable[[Options], T],
+        shorthand: str | None = None,
+        limit: int | None = None,
+        *,
+        named: bool = False,
     ) -> list[T] | None:
-        entries = self.get(key, items)
+        entries = self.get(key, named_items if named else items)
         if entries is None:
             return None
         if limit is not None and len(entries) > limit:
@@ -84,9 +136,7 @@ class Options:
     def refuse_unknown(self) -> None:
         for key in self.values:
             if key not in self.known:
-                close = difflib.get_close_matches(str(key), self.known, 1)
-                hint = f"did you mean {close[0]}?" if close else "choose from " + ", ".join(sorted(self.known))
-                self.complain(key, f"unknown option; {hint}")
+                self.complain(key, unknown_option(key, self.known))
 
     def raise_problems(self) -> None:
         if self.problems:
@@ -95,7 +145,7 @@ class Options:
     def _nested(self, key: str, value: Any, parse: Callable[[Options], T], shorthand: str | None) -> T:
         if shorthand and not isinstance(value, Mapping) and not looks_like_yaml(value):
             value = {shorthand: value}
-        nested = Options(mapping(value), f"{self.where}{key}.", self.problems)
+        nested = Options(mapping(value), f"{self.where}{key}.", self)
         parsed = parse(nested)
         nested.refuse_unknown()
         return parsed
@@ -123,7 +173,14 @@ def text(value: Any, limit: int = VALUE_LENGTH) -> str:
 
 def list_of(parse: Callable[[Any], T]) -> Callable[[Any], list[T]]:
     """A parser of lists in which a repeated value counts once."""
-    return lambda value: list(dict.fromkeys(parse(item) for item in items(value)))
+
+    def parse_list(value: Any) -> list[T]:
+        entries = items(value)
+        if any(isinstance(entry, Mapping) for entry in entries):
+            raise ValueError("must be a list of texts such as [a, b], not keys with values; write a pair as key=value")
+        return list(dict.fromkeys(map(parse, entries)))
+
+    return parse_list
 
 
 texts = list_of(text)
@@ -173,11 +230,28 @@ def positive_duration(value: Any) -> float:
     return seconds
 
 
+@cache
+def glob(pattern: str) -> re.Pattern[str]:
+    """Only `*` and `?` are special. Brackets stay text, since they occur in names."""
+    return re.compile(translate(pattern.replace("[", "[[]")))
+
+
 def deployment_name(value: Any) -> str:
     name = text(value, MAX_DEPLOYMENT_LENGTH)
     if re.search(r"[\s/,]", name) or not name.isprintable():
         raise ValueError(f"{name!r} must not hold a space, slash or comma, since it becomes part of a server tag")
     return name
+
+
+def read_names(options: Options) -> list[str]:
+    """The instances that the key `name` stands for."""
+    names = options.get("name", instance_names)
+    written = str(options.values.get("name")).strip()
+    if names == []:
+        options.warn("name", f"{written!r} counts from 1 to 0, and so stands for no instance")
+    elif names and (braces := re.search(r"\{(\w+)\.\.(\w+)\}", written)):
+        options.warn("name", f"{written!r} is taken as one name; a range is written [{braces[1]}:{braces[2]}]")
+    return names or []
 
 
 def instance_names(value: Any) -> list[str]:
@@ -191,7 +265,7 @@ def instance_names(value: Any) -> list[str]:
         numeric = first.isdigit()
         low, high = (int(first), int(last)) if numeric else (ord(first), ord(last))
         steps = range(low, high + 1, int(found[7] or 1))
-        if not steps:
+        if not steps and not _ZERO_COUNT.fullmatch(found[0]):
             raise ValueError(f"the range {found[0]} runs backwards")
         if len(names) * len(steps) > MAX_INSTANCES:
             raise ValueError(f"{pattern!r} stands for more names than the limit of {MAX_INSTANCES} instances")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from itertools import count, takewhile
 from typing import Any
@@ -17,6 +17,11 @@ DEPLOYMENT_KEY = PREFIX + "deployment"
 VOLUME_KEY = PREFIX + "volume"
 KEEP_KEY = PREFIX + "keep"
 SERVED_KEY = PREFIX + "served"
+PROTECT_KEY = PREFIX + "protect"
+NAME_TAG = PREFIX + "name:"
+PORT_TAG = PREFIX + "port:"
+# Put before a server's description, the only thing that Nova lets us edit in any state.
+ROLLBACK_NOTICE = "[portkeeper: rolling back] "
 BOOT_VOLUME = "boot"
 DEFAULT_DEPLOYMENT = "default"
 
@@ -55,6 +60,10 @@ class Mark:
     def group_name(self, name: str) -> str:
         return f"{self.deployment}-{name}"
 
+    def name_tag(self, cloud_name: str) -> str:
+        """What a deployment shares is told apart by name, and has no manifest to remember it."""
+        return NAME_TAG + self.fingerprint(cloud_name)
+
     def fingerprint(self, *values: object) -> str:
         """Lets a later run tell whether a boot option changed, without storing the option."""
         return hashlib.sha256(json.dumps([str(self), *values], sort_keys=True).encode()).hexdigest()[:12]
@@ -79,6 +88,11 @@ class Manifest:
     groups: list[str] = field(default_factory=list)
     boot: dict[str, str] = field(default_factory=dict)
     expires: int = 0
+    server: str = ""
+    # By ID, the name of each resource that the instance owns. Empty where that is not known.
+    own: dict[str, str] = field(default_factory=dict)
+    # The run that may still take its work on this server back.
+    pending: str = ""
 
     def as_metadata(self) -> dict[str, str]:
         text = json.dumps({key: value for key, value in asdict(self).items() if value}, separators=(",", ":"))
@@ -91,17 +105,31 @@ class Manifest:
         try:
             # Text after the JSON is the tail of a longer manifest. Ignoring it makes an update one atomic write.
             stored = json.JSONDecoder().raw_decode("".join(metadata[key] for key in keys))[0]
-        except ValueError:
+        except (ValueError, RecursionError):
             stored = None
-        blank = Manifest()
         if not isinstance(stored, dict):
-            return blank
-        names = (known.name for known in fields(Manifest))
-        return Manifest(**{name: stored[name] for name in names if _is_like(stored.get(name), getattr(blank, name))})
+            return Manifest()
+        # Anyone in the project can edit metadata, so a damaged field reads as a missing one.
+        sound = (known.name for known in fields(Manifest) if _SHAPES[str(known.type)](stored.get(known.name)))
+        return Manifest(**{name: stored[name] for name in sound})
 
 
-def _is_like(value: Any, blank: object) -> bool:
-    """Anyone in the project can edit metadata, so a damaged field reads as a missing one."""
-    if isinstance(value, list):
-        return isinstance(blank, list) and all(isinstance(item, str) for item in value)
-    return type(value) is type(blank) and (not isinstance(value, int) or 0 <= value < _FAR_FUTURE)
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and not re.search("[\ud800-\udfff]", value)
+
+
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_text, value))
+
+
+def _maps_to(value: Any, is_sound: Callable[[Any], bool]) -> bool:
+    return isinstance(value, dict) and all(_is_text(key) and is_sound(item) for key, item in value.items())
+
+
+_SHAPES: dict[str, Callable[[Any], bool]] = {
+    "str": _is_text,
+    "int": lambda value: type(value) is int and 0 <= value < _FAR_FUTURE,
+    "list[str]": _are_texts,
+    "dict[str, str]": lambda value: _maps_to(value, _is_text),
+    "dict[str, list[str]]": lambda value: _maps_to(value, _are_texts),
+}

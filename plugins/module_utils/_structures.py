@@ -8,11 +8,67 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+MAX_DEPTH = 50
+MAX_VALUES = 1_000_000
+TOO_DEEP = f"is nested more deeply than the limit of {MAX_DEPTH} levels, or holds itself"
+TOO_LARGE = f"holds more values than the limit of {MAX_VALUES}"
+_PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
+# YAML reads `web #1` as `web` and a comment, which is seldom what was meant.
+_DOUBTFUL_COMMENT = re.compile(r"[ \t]+#(?:[^\s#]|[ \t]*\d+[ \t\r]*$)", re.MULTILINE)
+
 
 class _Bare(str):
     """A value that stood without quotes in YAML text."""
 
     __slots__ = ()
+
+
+def check_size(value: Any) -> None:
+    """Level by level, so that no input, however it shares its parts, costs more than the limits."""
+    level, total = [value], 0
+    for _ in range(MAX_DEPTH):
+        containers = [
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, (dict, list))
+        ]
+        total += sum(map(len, containers))
+        if total > MAX_VALUES:
+            raise ValueError(TOO_LARGE)
+        if not (level := [item for container in containers for item in container]):
+            return
+    raise ValueError(TOO_DEEP)
+
+
+def _refuse_doubtful_comment(name: str, source: str, end: int) -> None:
+    if _DOUBTFUL_COMMENT.match(source, end):
+        raise ValueError(f"the # after {name!r} may begin a comment or not; quote the name, or put words after '# '")
+
+
+def _check_events(source: str) -> None:
+    """Before the loader, which recurses, and which expands merges whatever that costs."""
+    import yaml
+
+    sizes: dict[str, int] = {}
+    enclosing: list[tuple[Any, int]] = []
+    total, may_be_name = 0, False
+    event: Any
+    for event in yaml.parse(source, yaml.SafeLoader):
+        if getattr(event, "tag", None) not in {None, *_PLAIN_TAGS}:
+            raise ValueError(f"has a YAML tag at line {event.start_mark.line + 1} that is not for plain data")
+        if isinstance(event, yaml.CollectionStartEvent):
+            enclosing.append((event, total))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            start, before = enclosing.pop()
+            sizes[start.anchor] = total - before
+        elif isinstance(event, yaml.ScalarEvent) and not event.style and event.end_mark and may_be_name:
+            _refuse_doubtful_comment(event.value, source, event.end_mark.index)
+        is_alias = isinstance(event, yaml.AliasEvent)
+        if len(enclosing) > MAX_DEPTH or (is_alias and any(start.anchor == event.anchor for start, _ in enclosing)):
+            raise ValueError(TOO_DEEP)
+        total += sizes.get(event.anchor, 1) if is_alias else not isinstance(event, yaml.CollectionEndEvent)
+        if total > 2 * MAX_VALUES:  # keys count here
+            raise ValueError(TOO_LARGE)
+        in_list = any(isinstance(start, yaml.SequenceStartEvent) for start, _ in enclosing[-1:])
+        may_be_name = in_list or getattr(event, "value", None) == "name"
 
 
 def _without_comments(source: str) -> str:
@@ -49,18 +105,24 @@ def _load_yaml(source: str) -> Any:
     TextLoader.add_constructor(
         "tag:yaml.org,2002:str", lambda _, node: node.value if getattr(node, "style", None) else _Bare(node.value)
     )
+    # JSON may be indented with tabs, which YAML refuses.
+    source = source.replace("\t", " ") if source.lstrip().startswith(("[", "{")) else source
     try:
-        # JSON may be indented with tabs, which YAML refuses.
-        return yaml.load(source.replace("\t", " ") if source.lstrip().startswith(("[", "{")) else source, TextLoader)
+        _check_events(source)
+        loaded = yaml.load(source, TextLoader)
     except yaml.YAMLError as error:
         # The error's own text quotes the source, which may hold a secret.
         place = getattr(error, "problem_mark", None)
         raise ValueError("is not valid YAML or JSON" + (f" at line {place.line + 1}" if place else "")) from None
+    check_size(loaded)
+    return loaded
 
 
 def items(value: Any) -> list[Any]:
     """A list; or as text, YAML, JSON, or values on separate lines or between commas."""
     if is_plain_list(value):
+        for line in re.finditer(r"(?m)^[^#\n]*[^#\s]", value):
+            _refuse_doubtful_comment(line[0].rpartition(",")[2].strip(), value, line.end())
         written = _without_comments(value)
         if value.strip() and not written.strip():
             raise ValueError("holds only a comment; write [] for an empty list")
@@ -71,6 +133,15 @@ def items(value: Any) -> list[Any]:
     if value is None:
         return []
     return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def named_items(value: Any) -> list[Any]:
+    """A list whose entries have a name, which people also write as a mapping of the names to the options."""
+    entries = items(value)
+    only = entries[0] if len(entries) == 1 and isinstance(entries[0], Mapping) else {}
+    if only and "name" not in only and all(item is None or isinstance(item, Mapping) for item in only.values()):
+        raise ValueError(f"must be a list, not a mapping of names; write [{{name: {next(iter(only))}, ...}}]")
+    return entries
 
 
 def mapping(value: Any) -> dict[str, Any]:

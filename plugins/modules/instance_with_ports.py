@@ -35,7 +35,7 @@ options:
     type: str
     default: default
   state:
-    description: V(absent) needs only O(deployment) and the names, and reads no other option of an instance.
+    description: V(absent) needs only O(deployment) and the names. Of an instance it also reads C(protect) and C(keep).
     type: str
     choices: [present, absent]
     default: present
@@ -57,7 +57,9 @@ options:
   prune:
     description:
       - Also remove the deployment's instances that are not listed, and its managed groups and ports that are not, where
-        that list is given. This happens last, and only if all else succeeded.
+        that list is given. This happens last, and only if all else succeeded. If an instance is to go, the task waits
+        for boots whatever O(wait) is.
+      - It is refused in a task that declares other instances of the deployment for another host or loop item.
       - With O(state=absent), remove the whole deployment. O(name) and O(instances) must then be left out.
       - Needs an explicit O(deployment).
     type: bool
@@ -68,6 +70,35 @@ options:
       - Needs an explicit O(deployment). O(name) or O(instances) narrows it further.
     type: bool
     default: false
+  limit:
+    description:
+      - Act only on the instances that match, with their full declarations. In a pattern, C(*) stands for any text and
+        C(?) for one character, and ranges work as in O(instances).
+      - O(prune) then takes only instances that match, and no managed port or undeclared group.
+      - A pattern that matches nothing is an error, and so is an empty value. V(*) alone is no limit.
+    type: list
+    elements: str
+    version_added: 1.1.0
+  max_deletions:
+    description:
+      - The most instances whose server or used volumes one run may destroy. A server that never ran does not count.
+      - A larger plan writes nothing and fails, also in check mode, and is returned in RV(actions).
+      - A number, or V(unlimited). Empty text is an error.
+    type: str
+    default: unlimited
+    version_added: 1.1.0
+  unprotect:
+    description: The exact names of instances that this run may remove in spite of O(protect).
+    type: list
+    elements: str
+    version_added: 1.1.0
+  declared_instances:
+    description:
+      - With O(state=absent), entries like those of O(instances) that are read for their C(protect) and C(keep), and
+        select nothing. It is for O(prune) and O(expired), which act on instances that are not listed.
+    type: list
+    elements: raw
+    version_added: 1.1.0
   on_failure:
     description: What becomes of this run's work when an instance fails. A server that was there before always stays.
     type: str
@@ -115,6 +146,12 @@ options:
         description: Tags to add. None is removed, since a group has no place to record which are ours.
         type: list
         elements: str
+      ignore_changes:
+        description: Options that are set when the group is made, and never changed afterwards.
+        type: list
+        elements: str
+        choices: [rules, tags]
+        version_added: 1.1.0
   managed_ports:
     description:
       - Ports of the deployment itself, such as a VIP, or an address that outlasts its server.
@@ -220,6 +257,13 @@ options:
         description: Tags of the port.
         type: list
         elements: str
+      ignore_changes:
+        description: Options that are set when the port is made, and never changed afterwards.
+        type: list
+        elements: str
+        choices: [security_groups, allowed_address_pairs, fixed_ips, port_security_enabled, tags, dns_name, qos_policy,
+                  binding_profile, mac_address, vnic_type]
+        version_added: 1.1.0
       trunk:
         description: Makes the port the parent of a trunk.
         type: dict
@@ -330,7 +374,9 @@ options:
         description: Cinder's availability zone.
         type: str
       keep:
-        description: With V(true) the volume outlasts the instance, and the next instance of that name gets it back.
+        description:
+          - With V(true) the volume outlasts the instance, and the next instance of that name gets it back.
+          - A removal obeys it even if no provision has stored it.
         type: bool
       existing:
         description: In place of all the above, a volume of yours, by name or ID. It is attached, and never deleted.
@@ -348,6 +394,24 @@ options:
       - Ports that Nova made are deleted with the server, even when they are declared C(existing).
     type: bool
     default: false
+  protect:
+    description:
+      - With V(true), removing, pruning or replacing the instance fails before any write, and O(expired) skips it with
+        a warning. It blocks neither a rollback, nor the clearing of a server that never ran.
+      - It is stored on the server, and a removal obeys it even if it is only declared. V(false) in a provision lifts
+        it, and O(unprotect) overrides it for one run.
+    type: bool
+    version_added: 1.1.0
+  ignore_changes:
+    description:
+      - Options that are set when the server, its port or its group is made, and afterwards are neither changed nor
+        drift. V(security_groups) holds for all of the instance's ports.
+      - With V(boot_volume) or V(volumes), a volume that is missing is still made, and C(keep) is still stored.
+    type: list
+    elements: str
+    choices: [image, flavor, key_name, user_data, config_drive, availability_zone, server_group, scheduler_hints,
+              description, metadata, tags, groups, security_groups, security_group_rules, boot_volume, volumes]
+    version_added: 1.1.0
 seealso:
   - module: portkeeper.openstack.orphan_port_cleanup
   - module: portkeeper.openstack.deployment_info
@@ -458,6 +522,10 @@ instances:
       description: Its inventory groups.
       type: list
       elements: str
+    protected:
+      description: Whether the server is protected.
+      type: bool
+      version_added: 1.1.0
     expires_at:
       description: When its lease ends, in UTC, or null.
       type: str
@@ -532,9 +600,25 @@ actions:
     - What was done, or in check mode would be, with rollbacks and pruning. Each has C(instance), C(action), C(kind),
       C(name) and, unless it is a creation, C(id).
     - An action is V(create), V(update), V(attach), V(detach), V(adopt), V(release) or V(delete).
+    - A deletion has a C(reason), which is V(teardown), V(undeclared), V(expired), V(last_user_gone), V(never_ran),
+      V(soft_deleted), V(leftover) or V(rollback).
+    - When a guard has refused the run, this is the plan that it refused.
   returned: with RV(instances)
   type: list
   elements: dict
+refused:
+  description: Whether a guard, or a mistake in the options, stopped the task before its first write.
+  returned: with RV(instances), and when it is true
+  type: bool
+  version_added: 1.1.0
+spared:
+  description:
+    - The deployment's floating IPs from before the run, as entries for
+      O(portkeeper.openstack.orphan_port_cleanup#module:exclude), so that a cleanup after the failure releases none.
+  returned: when O(state=present) fails and was not refused
+  type: list
+  elements: dict
+  version_added: 1.1.0
 unresolved:
   description: The names that O(plan_unresolved) went past.
   returned: with RV(instances), when O(state=present)

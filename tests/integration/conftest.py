@@ -4,6 +4,8 @@ import warnings
 
 import pytest
 
+from tests.compatibility import releases
+from tests.integration.shop import Shop
 from tests.lab.inside.names import SOFT_DELETE_PREFIX
 from tests.lab.install import fingerprint
 from tests.support.modules import ForkServer, ModuleRunner
@@ -81,3 +83,22 @@ def run_module(fork_server, cloud, proxy, tmp_path_factory):
 def run_playbook(cloud, proxy, tmp_path_factory):
     with PlaybookRunner(cloud, proxy, tmp_path_factory.mktemp("playbooks")) as runner:
         yield runner
+
+
+@pytest.fixture
+def shop(cloud, run_module):
+    return Shop(run_module)
+
+
+@pytest.fixture(scope="session")
+def released_collections(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("released")
+    releases.unpack(releases.FIRST, directory)
+    return directory
+
+
+@pytest.fixture
+def released_shop(fork_server, cloud, proxy, tmp_path_factory, released_collections):
+    """Like `shop`, with the code of release 1.0.0."""
+    with ModuleRunner(fork_server, cloud, proxy, tmp_path_factory.mktemp("modules"), released_collections) as runner:
+        yield Shop(runner)

@@ -19,6 +19,11 @@ MATRIX_TESTS ?= $(addprefix tests/integration/, \
 	playbooks/test_always.py::test_no_slip_widens_a_teardown_and_expired_takes_only_the_expired \
 	playbooks/test_guide.py::test_later_plays_get_the_hosts_of_the_inventory_plugin_and_no_secret_is_shown \
 	playbooks/test_fork.py \
+	mistakes/test_slips.py::test_hosts_that_would_prune_each_other_are_refused \
+	mistakes/test_slips.py::test_so_is_the_module_on_several_hosts_or_in_a_loop \
+	mistakes/test_slips.py::test_hosts_that_do_not_prune_each_other_are_let_be \
+	mistakes/test_slips.py::test_a_cloud_under_the_modules_own_name_does_not_go_unheard \
+	mistakes/test_regions.py::test_all_services_come_from_one_region \
 	playbooks/test_progress.py)
 
 packaging: $(READY)
@@ -33,7 +38,7 @@ test-newest: MATRIX_PYTHON = $(or $(NEWEST_PYTHON),$(error Set NEWEST_PYTHON to 
 test-newest: MATRIX_PACKAGES = ansible-core openstacksdk
 
 test-oldest test-newest: test-%: $(READY)
-	$(BIN)/uv venv --quiet --clear --python $(MATRIX_PYTHON) .venv-$*
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-$* $(MATRIX_PACKAGES)
-	@.venv-$*/bin/python --version; $(BIN)/uv pip freeze --quiet --python .venv-$* | grep -E '^(ansible-core|openstacksdk)='
-	TESTED_PYTHON=$(CURDIR)/.venv-$*/bin/python $(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) $(MATRIX_TESTS)
+	$(BIN)/uv venv --quiet --clear --python $(MATRIX_PYTHON) $(VENV)-$*
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(VENV)-$* $(MATRIX_PACKAGES)
+	@$(VENV)-$*/bin/python --version; $(BIN)/uv pip freeze --quiet --python $(VENV)-$* | grep -E '^(ansible-core|openstacksdk)='
+	TESTED_PYTHON=$(abspath $(VENV))-$*/bin/python $(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) $(MATRIX_TESTS)

@@ -109,9 +109,11 @@ class ModuleResult(Outcome, Mapping[str, Any]):
 
 
 class ModuleRunner(Runner[ModuleResult]):
-    def __init__(self, server: ForkServer, cloud: Cloud, proxy: Proxy, directory: Path) -> None:
+    def __init__(
+        self, server: ForkServer, cloud: Cloud, proxy: Proxy, directory: Path, collections: Path = COLLECTIONS
+    ) -> None:
         super().__init__(cloud, proxy, directory)
-        self._server = server
+        self._server, self._collections = server, collections
 
     def __call__(self, name: str, args: Mapping[str, object] | None = None, **options: Any) -> ModuleResult:
         return self.start(name, args, **options).wait()
@@ -142,7 +144,7 @@ class ModuleRunner(Runner[ModuleResult]):
         pid = self._server.start(
             {
                 "module": name if "." in name else f"{MODULES}.{name}",
-                "collections": str(COLLECTIONS),
+                "collections": str(self._collections),
                 "directory": str(run.directory),
                 "env": run.env,
                 "prelude": prelude,

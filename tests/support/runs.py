@@ -16,7 +16,8 @@ from .messages import Client, Request
 from .proxy import Proxy
 
 ROOT = Path(__file__).resolve().parents[2]
-COLLECTIONS = ROOT / "playbooks/collections"
+# Another release's, to see which tests it fails.
+COLLECTIONS = Path(os.environ.get("TESTED_COLLECTIONS", ROOT / "playbooks/collections"))
 # Modules and playbooks run in this Python's environment, which may be older than the tests themselves need.
 PYTHON = os.environ.get("TESTED_PYTHON", sys.executable)
 

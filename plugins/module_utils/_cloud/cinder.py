@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
+from .._errors import CloudError
 from .._marks import DEPLOYMENT_KEY, MARK_KEY, Mark
 from .._polling import SharedPoll
 from .records import Named, Quota, Volume, timestamp
@@ -31,6 +32,16 @@ class Cinder(Service):
     def volume(self, volume_id: str) -> Volume | None:
         raw = self.get(f"/volumes/{segment(volume_id)}", "volume")
         return self._volume(raw) if raw else None
+
+    def snapshots(self) -> dict[str, str]:
+        """By a volume's ID, the name of one of its snapshots. Where policy hides them, Cinder still refuses."""
+        try:
+            listed = self.listing("/snapshots", "snapshots")
+        except CloudError as error:
+            if error.status != 403:
+                raise
+            return {}
+        return {raw["volume_id"]: raw.get("name") or raw["id"] for raw in listed}
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Volume]]:
         name = mark.deployment

@@ -14,7 +14,7 @@ from .cinder import Cinder
 from .glance import Glance
 from .login import Connection, Login
 from .neutron import Neutron
-from .nova import Nova
+from .nova import METADATA_QUOTA, Nova
 from .records import Quota
 from .transport import Transport
 
@@ -37,12 +37,13 @@ class Cloud:
     def quotas(self, names: Collection[str] | None = None) -> dict[str, Quota]:
         """Use and limit of at least the named quotas, or of all. Those that the cloud hides are left out."""
         services: dict[Nova | Neutron | Cinder, set[str]] = {
-            self.nova: {"instances", "cores", "ram"},
+            self.nova: {"instances", "cores", "ram", METADATA_QUOTA},
             self.neutron: {"ports", "floating_ips", "security_groups", "security_group_rules", "trunks"},
             self.cinder: {"volumes", "gigabytes"},
         }
         asked = [service for service, own in services.items() if names is None or own.intersection(names)]
-        return {name: quota for quotas in each(_visible_quotas, asked) for name, quota in quotas.items()}
+        found = {name: quota for quotas in each(_visible_quotas, asked) for name, quota in quotas.items()}
+        return {name: quota for name, quota in found.items() if names or name != METADATA_QUOTA}
 
 
 def _visible_quotas(service: Nova | Neutron | Cinder) -> dict[str, Quota]:

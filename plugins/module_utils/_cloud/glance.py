@@ -25,6 +25,9 @@ class Glance(Service):
         name = f'in:"{quoted}"' if ":" in reference else reference
         return [self._image(raw) for raw in self.listing("/images", "images", {"name": name})]
 
+    def images(self) -> list[Named]:
+        return [self._image(raw) for raw in self.listing("/images", "images", {"limit": 1000})]
+
     def _image(self, raw: Json) -> Named:
         ours = raw.get("visibility") != "private" or raw.get("owner") == self.project_id
         return Named(id=raw["id"], name=raw.get("name") or "", usable=ours and raw.get("status") == "active")

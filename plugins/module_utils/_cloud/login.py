@@ -12,7 +12,7 @@ from typing import Any
 from ansible.module_utils.basic import missing_required_lib
 
 from .._budget import pause
-from .._errors import CloudError, PortkeeperError
+from .._errors import CloudError, InputError, PortkeeperError
 from .._inputs import Options, boolean, choice, integer, positive_duration, text
 from .._structures import mapping
 
@@ -39,6 +39,7 @@ CONNECTION_OPTIONS: dict[str, tuple[str, ...]] = {
     "concurrency": (),
 }
 
+_REGIONAL_SERVICES = ("compute", "network", "block-storage", "image", "orchestration")
 _SECRET_KEY = re.compile(r"password|secret|passcode|token$")
 
 
@@ -90,6 +91,7 @@ class Login:
         for adapter in self.session.session.adapters.values():
             adapter.__setstate__({**adapter.__getstate__(), "_pool_maxsize": connection.concurrency + POLLS_AT_ONCE})
         self.project_id = self._log_in()
+        self.warnings = self._check_region()
 
     def _log_in(self) -> str:
         from keystoneauth1 import exceptions
@@ -113,6 +115,23 @@ class Login:
         if not project_id:
             raise CloudError("auth: the credentials are not scoped to a project; give project_name or project_id")
         return str(project_id)
+
+    def _check_region(self) -> list[str]:
+        """Without a region, each service is the first in the catalog, and one region's Nova disowns another's ports."""
+        region, access = self._region, getattr(self.session.auth, "auth_ref", None)
+        offered = {}
+        for service in _REGIONAL_SERVICES:
+            if access and not (region.get_region_name(service) or region.get_endpoint(service)):
+                found = access.service_catalog.get_endpoint_data_list(service, region.get_interface(service))
+                offered[service] = [endpoint.region_name or "" for endpoint in found]
+        regions = {*offered.get("compute", ()), *offered.get("network", ())} - {""}
+        chosen = {some[0] for some in offered.values() if some} & regions
+        cause = f"the cloud has the regions {', '.join(sorted(regions))}"
+        if len(chosen) > 1:
+            raise InputError([f"region_name: is required, since {cause}, and its catalog mixes them"])
+        return [
+            f"region_name: {cause}, and {name} is used only for coming first" for name in chosen if len(regions) > 1
+        ]
 
     def endpoint(self, service_type: str, api_version: str | None) -> str | None:
         """The service's URL, or None if the catalog has no such service."""

@@ -19,6 +19,7 @@ from .records import (
     Port,
     Quota,
     Resource,
+    Router,
     Rule,
     SecurityGroup,
     Subnet,
@@ -112,6 +113,7 @@ class Neutron(Service):
         self.rules = Table(self, "/security-group-rules", _rule, "security-group")
         self.networks = Table(self, "/networks", self._network)
         self.subnets = Table(self, "/subnets", _subnet)
+        self.routers = Table(self, "/routers", _router, "router")
         self.qos_policies = Table(self, "/qos/policies", self._qos_policy, "qos")
 
     def _read_extensions(self) -> frozenset[str]:
@@ -204,6 +206,7 @@ class Neutron(Service):
             id=raw["id"],
             name=raw["name"],
             usable=external or raw["shared"] or raw.get("project_id") == self.project_id,
+            project_id=raw.get("project_id") or "",
             external=external,
             port_security_enabled=raw.get("port_security_enabled", True),
         )
@@ -274,6 +277,11 @@ def _rule(raw: Json) -> Rule:
 def _group(raw: Json) -> SecurityGroup:
     rules = tuple(map(_rule, raw.get("security_group_rules") or ()))
     return SecurityGroup(**_common(raw), rules=rules, shared=bool(raw.get("shared")))
+
+
+def _router(raw: Json) -> Router:
+    gateways = filter(None, (raw.get("external_gateway_info"), *(raw.get("external_gateways") or ())))
+    return Router(id=raw["id"], name=raw["name"], external_network_ids=frozenset(g["network_id"] for g in gateways))
 
 
 def _subnet(raw: Json) -> Subnet:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from .._errors import CloudError, NoAnswer, NotFound
-from .._marks import MARK_KEY, Manifest, Mark
+from .._marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
 from .._parallel import Once
 from .._polling import SharedPoll
 from .records import Flavor, Named, Quota, Server, timestamp
@@ -18,6 +18,8 @@ from .transport import Json, Transport
 # 2.52 sets tags in the create request. 2.69 shows the servers of a cell that is down.
 OLDEST_MICROVERSION = 52
 PREFERRED_MICROVERSION = 69
+# Unlike the other quotas, it holds for each server.
+METADATA_QUOTA = "metadata_items"
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,16 @@ class Nova(Service):
 
     def servers(self, tag: str | None = None) -> list[Server]:
         """Soft-deleted servers are not listed. A down cell's have status UNKNOWN, or with `tag`, are left out."""
+        if tag and not _can_filter_by(tag):
+            return [server for server in self.servers() if tag in server.tags]
         return [_server(raw) for raw in self.listing("/servers/detail", "servers", {"tags": tag} if tag else {})]
 
     def names(self, mark: Mark, *statuses: str) -> dict[str, str]:
-        """Of the deployment's servers in these statuses, by ID. Details cost Nova about seven times as much."""
-        listed = self.listing("/servers", "servers", {"tags": mark.server_tag, "status": list(statuses)})
+        """Of the deployment's servers, in these statuses or any, by ID. Details cost Nova about seven times as much."""
+        tag = mark.server_tag
+        if not _can_filter_by(tag):
+            return {server.id: server.name for server in self.servers(tag) if not statuses or server.status in statuses}
+        listed = self.listing("/servers", "servers", {"tags": tag, **({"status": list(statuses)} if statuses else {})})
         return {raw["id"]: raw["name"] for raw in listed if "name" in raw}
 
     def roster(self) -> Roster:
@@ -149,7 +156,13 @@ class Nova(Service):
             "instances": Quota(limits["totalInstancesUsed"], limits["maxTotalInstances"]),
             "cores": Quota(limits["totalCoresUsed"], limits["maxTotalCores"]),
             "ram": Quota(limits["totalRAMUsed"], limits["maxTotalRAMSize"]),
+            METADATA_QUOTA: Quota(0, limits.get("maxServerMeta", -1)),
         }
+
+
+def _can_filter_by(tag: str) -> bool:
+    """Nova compares a tag as text, but first refuses it unless it is a regular expression to Nova's own Python."""
+    return not re.search(r"[][(){}*+?\\]", tag)
 
 
 def _server(raw: Json) -> Server:
@@ -157,12 +170,13 @@ def _server(raw: Json) -> Server:
         raise NoAnswer("Nova sent a server without a status")
     metadata, flavor = raw.get("metadata") or {}, raw.get("flavor") or {}
     volumes = raw.get("os-extended-volumes:volumes_attached") or ()
-    mark = Mark.parse(metadata.get(MARK_KEY))
+    mark, description = Mark.parse(metadata.get(MARK_KEY)), raw.get("description") or ""
     return Server(
         id=raw["id"],
         name=raw.get("name") or "",
         project_id=raw.get("tenant_id") or "",
-        description=raw.get("description") or "",
+        description=description.removeprefix(ROLLBACK_NOTICE),
+        rolling_back=description.startswith(ROLLBACK_NOTICE),
         mark=mark if mark and mark.instance else None,
         tags=tuple(sorted(raw.get("tags") or ())),
         created=timestamp(raw.get("created")),

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, ClassVar, NamedTuple
 
-from .._marks import KEEP_KEY, SERVED_KEY, VOLUME_KEY, Manifest, Mark
+from .._marks import KEEP_KEY, NAME_TAG, PROTECT_KEY, SERVED_KEY, VOLUME_KEY, Manifest, Mark
+
+SUBPORT_OWNER = "trunk:subport"
 
 
 def timestamp(iso: str | None) -> float:
@@ -31,6 +33,10 @@ class Resource:
     created: float = 0
     updated: float = 0
     revision: int | None = None
+
+    @property
+    def name_tags(self) -> list[str]:
+        return [tag for tag in self.tags if tag.startswith(NAME_TAG)]
 
     def __str__(self) -> str:
         noun = self.kind.replace("_ip", " IP").replace("_", " ")
@@ -123,6 +129,12 @@ class SecurityGroup(Resource):
     rules: tuple[Rule, ...] = ()
     shared: bool = False
 
+    @property
+    def misnamed(self) -> bool:
+        """It has a deployment's mark, and nothing else of a managed group."""
+        mark = self.mark
+        return bool(mark and not (mark.instance or self.name_tags or self.name.startswith(mark.group_name(""))))
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Server(Resource):
@@ -131,6 +143,7 @@ class Server(Resource):
     task_state: str | None = None
     launched: bool = True
     locked: bool = False
+    rolling_back: bool = False
     fault: str = ""
     metadata: Mapping[str, str] = field(default_factory=dict)
     manifest: Manifest = field(default_factory=Manifest)
@@ -151,6 +164,14 @@ class Server(Resource):
         return self.status == "ERROR" and not self.launched
 
     @property
+    def dead(self) -> bool:
+        return self.stillborn or self.status == "SOFT_DELETED"
+
+    @property
+    def protected(self) -> bool:
+        return self.metadata.get(PROTECT_KEY, "false") != "false"
+
+    @property
     def in_down_cell(self) -> bool:
         return self.status == "UNKNOWN" and not self.name
 
@@ -164,7 +185,8 @@ class Server(Resource):
         """Why Nova would refuse to change it."""
         if self.locked:
             return "locked"
-        return self.status if self.status in {"SHELVED", "SHELVED_OFFLOADED", "RESCUE"} else None
+        refusing = {"SHELVED", "SHELVED_OFFLOADED", "RESCUE", "VERIFY_RESIZE", "REVERT_RESIZE"}
+        return self.status if self.status in refusing else None
 
     def has_expired(self, now: float) -> bool:
         return 0 < self.manifest.expires <= now
@@ -207,6 +229,7 @@ class Named:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Network(Named):
+    project_id: str = ""
     external: bool = False
     port_security_enabled: bool = True
 
@@ -217,6 +240,11 @@ class Subnet(Named):
     cidr: str
     # SLAAC: Neutron gives every port of the network an address here, asked or not.
     automatic: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Router(Named):
+    external_network_ids: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

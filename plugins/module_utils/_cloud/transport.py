@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import random
 import time
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
@@ -21,6 +22,20 @@ ATTEMPTS = 6
 MAX_RETRY_AFTER = 60
 SHORTEST_TIMEOUT = 2
 _LOGGED_OUT = "auth: the token ran out, and Keystone refused a new one (HTTP 401)"
+
+
+_noted_writes: ContextVar[list[str]] = ContextVar("noted_writes")
+
+
+@contextmanager
+def noting_writes() -> Iterator[list[str]]:
+    """Collect the URLs of the writes that the cloud carried out, or may have."""
+    urls: list[str] = []
+    token = _noted_writes.set(urls)
+    try:
+        yield urls
+    finally:
+        _noted_writes.reset(token)
 
 
 class _SlowDown(CloudError):
@@ -44,15 +59,19 @@ class Transport:
             raise AssertionError(f"check mode tried to send {method} {url}")
         failures = refusals = 0
         failure: CloudError | None = None
+        written = [] if method == "GET" else _noted_writes.get([])
         while True:
             try:
                 if failures:
                     pause(0.25 * 2**failures * random.uniform(0.5, 1), f"retrying a request to {service}")
-                return self._exchange(service, method, url, body, headers)
+                reply = self._exchange(service, method, url, body, headers)
+                written.append(url)
+                return reply
             except _SlowDown as error:
                 failure, refusals = error, refusals + 1
                 self._be_quiet_for(min(0.25 * 2**refusals, 15) if refusals < 10 else 15)
             except NoAnswer as error:
+                written.append(url)
                 failure, failures = error, failures + 1
                 if not repeatable or failures == ATTEMPTS:
                     raise

@@ -39,7 +39,7 @@ def claim_beside(borrowed_ref: str, run: Run) -> None:
 
 
 def drop_claim(run: Run) -> None:
-    run.remove([run.get(Port, CLAIM)])
+    run.remove_own(run.get(Port, CLAIM))
 
 
 def plan_attachment(plan: Plan, spec: PortSpec) -> None:
@@ -50,6 +50,7 @@ def plan_attachment(plan: Plan, spec: PortSpec) -> None:
 
 def plan_detachment(plan: Plan, port: Port) -> None:
     change = Change.update(port, {"attached": True}, {"attached": False}, "detach")
+    plan.foresee(port, device_id="", device_owner="")
     plan.add(f"port {port.name or port.id}", partial(_detach, port.id), change, touches_server=True)
 
 

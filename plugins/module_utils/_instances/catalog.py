@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from .._cloud.client import Cloud
-from .._cloud.records import Flavor, Named, Network, Rule, SecurityGroup, Subnet
+from .._cloud.records import Flavor, Named, Network, Port, Resource, Rule, SecurityGroup, Subnet
+from .._errors import CloudError
+from .._inputs import did_you_mean
 from .._naming import N, Unusable, one
 from .._parallel import Once, together
 from .spec import GroupSpec, InstanceSpec, Request
+
+_ROUTER_OWNERS = [
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+]
 
 
 class Catalog:
@@ -39,6 +48,11 @@ class Catalog:
         self._images = {image: Once(partial(cloud.glance.images_called, image)) for image in images}
         self.default_rules: Callable[[], list[Rule]] = Once(cloud.neutron.default_rules)
         self.supports = cloud.neutron.supports
+        self._routers = Once(cloud.neutron.routers.visible)
+        self._router_ports = cache(self._read_router_ports)
+        # Read only to suggest a name.
+        self._all_images, self._all_networks = Once(cloud.glance.images), Once(cloud.neutron.networks.visible)
+        self._all_subnets, self._all_groups = Once(cloud.neutron.subnets.visible), Once(cloud.neutron.groups.owned)
 
     def prefetch(self) -> None:
         tables: list[Callable[[], Any]] = [self._subnets, self._groups, self._qos_policies]
@@ -60,27 +74,38 @@ class Catalog:
                 tables.add(table)
         together(*tables)
 
-    def find(self, noun: str, reference: str, candidates: Iterable[N], stand_in: Callable[..., N]) -> N:
+    def find(
+        self,
+        noun: str,
+        reference: str,
+        candidates: Sequence[N],
+        stand_in: Callable[..., N],
+        others: Callable[[], Sequence[Named | Resource]] = list,
+    ) -> N:
+        """`others` are searched, beside the candidates, only for a name to suggest."""
         found = one(noun, reference, candidates)
         if found is None:
             if not self._tolerant:
-                raise Unusable(f"there is no {noun} {reference!r} that this project can use")
+                known: list[Named | Resource] = [*candidates]
+                with suppress(CloudError):
+                    known += others()
+                hint = did_you_mean(reference, {item.name for item in known if getattr(item, "usable", True)})
+                raise Unusable(f"there is no {noun} {reference!r} that this project can use{hint}")
             self.unresolved[reference] = None
             found = stand_in(id=reference, name=reference)
         self.names[found.id] = found.name or found.id
         return found
 
     def network(self, reference: str) -> Network:
-        return self.find("network", reference, self._networks(), partial(Network, external=True))
+        return self.find("network", reference, self._networks(), partial(Network, external=True), self._all_networks)
 
     def subnet(self, reference: str, network: Network | None) -> Subnet:
         usable = {known.id for known in self._networks() if known.usable or known == network}
         candidates = [s for s in self._named_subnets() if s.network_id in usable or s.id == reference]
         on_network = [subnet for subnet in candidates if network and subnet.network_id == network.id]
         stand_in = partial(Subnet, network_id=network.id if network else reference, cidr="")
-        return self.find(
-            "subnet", reference, on_network if one("subnet", reference, on_network) else candidates, stand_in
-        )
+        candidates = on_network if one("subnet", reference, on_network) else candidates
+        return self.find("subnet", reference, candidates, stand_in, self._all_subnets)
 
     def subnets_of(self, network_id: str) -> list[Subnet]:
         return [subnet for subnet in self._subnets() if subnet.network_id == network_id]
@@ -90,7 +115,10 @@ class Catalog:
         own = [group for group in groups if group.project_id == project_id]
         others = [group for group in groups if group.shared or group.id == reference]
         candidates = own if one("security group", reference, own) else others
-        return self.find("security group", reference, candidates, SecurityGroup)
+        return self.find("security group", reference, candidates, SecurityGroup, self._groups_by_any_name)
+
+    def _groups_by_any_name(self) -> list[Named | Resource]:
+        return [*self._all_groups(), *(Named(id="", name=group.name) for group in self._request.managed_groups or ())]
 
     def default_group(self) -> SecurityGroup:
         return self.find("security group", "default", self._default_groups(), SecurityGroup)
@@ -99,7 +127,7 @@ class Catalog:
         return self.find("QoS policy", reference, self._qos_policies(), Named)
 
     def image(self, reference: str) -> Named:
-        return self.find("image", reference, self._images[reference](), Named)
+        return self.find("image", reference, self._images[reference](), Named, self._all_images)
 
     def flavor(self, reference: str) -> Flavor:
         return self.find("flavor", reference, self._flavors(), Flavor)
@@ -115,6 +143,26 @@ class Catalog:
 
     def volume_type(self, reference: str) -> Named:
         return self.find("volume type", reference, self._volume_types(), Named)
+
+    def lacks_route(self, network_id: str, subnet_ids: Collection[str], external_id: str) -> bool:
+        """Whether it is certain that no router joins them. Other projects' routers cannot be seen."""
+        if self._tolerant or not network_id or (interfaces := self._router_ports(network_id)) is None:
+            return False
+        unjoined = {router.id for router in self._routers() if external_id not in router.external_network_ids}
+        nearby = (p for p in interfaces if not subnet_ids or any(f.subnet_id in subnet_ids for f in p.fixed_ips))
+        return all(port.device_id in unjoined for port in nearby)
+
+    def _read_router_ports(self, network_id: str) -> list[Port] | None:
+        """Only a network's owner sees all of its ports."""
+        neutron = self._cloud.neutron
+        networks = [n for n in self._networks() if n.id == network_id] or neutron.networks.visible(id=[network_id])
+        if not any(network.project_id == neutron.project_id for network in networks):
+            return None
+        return neutron.ports.visible(network_id=network_id, device_owner=_ROUTER_OWNERS)
+
+    @property
+    def has_tags(self) -> bool:
+        return self.supports("standard-attr-tag") or self.supports("tag-ext")
 
     @property
     def has_volumes(self) -> bool:

@@ -61,11 +61,11 @@ def find_drift(plan: Plan, spec: InstanceSpec, server: Server) -> None:
     for option in _HIDDEN:
         if getattr(spec, option) is not None and option in recorded and option in changed:
             plan.report_drift(option, "(changed)", "(as at boot)")
-    if spec.key_name and spec.key_name != server.key_name:
+    if spec.key_name and server.key_name not in {spec.key_name, spec.key_name.lower()}:
         plan.report_drift("key_name", spec.key_name, server.key_name)
     # A shelved server is in no zone, and a cloud may force a config drive on every server.
     zone = (spec.availability_zone or "").partition(":")[0]
-    if zone and server.availability_zone not in {"", zone}:
+    if zone and server.availability_zone not in {"", zone, zone.lower()}:
         plan.report_drift("availability_zone", zone, server.availability_zone)
     if spec.config_drive and not server.config_drive:
         plan.report_drift("config_drive", True, False)

@@ -8,11 +8,13 @@ from functools import partial
 
 from .._cloud.records import FloatingIp, Port, Server
 from .._errors import CloudError
+from .._marks import PORT_TAG
 from .addresses import assign, leading_address
 from .plan import Change, Plan
 from .ports import expected
 from .run import Run
 from .spec import PortSpec
+from .tags import plan_tags
 
 
 def floating_ip_ref(port_ref: str) -> str:
@@ -38,6 +40,9 @@ class FloatingIps:
             for address in plan.marked(FloatingIp)
             if address.id not in pinned and (not address.port_id or address.port_id in self.within)
         ]
+        ports = {port.id for port in plan.marked(Port)}
+        elsewhere = (address for address in plan.marked(FloatingIp) if address.port_id not in ports)
+        self._moved = [address for address in elsewhere if address.id not in pinned and address not in self.spare]
         self._chosen: dict[str, FloatingIp] = {}
         for choose in (self._borrowed, self._in_place, self._from_namesake, self._any_spare):
             for spec in self._wanting:
@@ -100,6 +105,7 @@ class FloatingIps:
         for address in {a.id: a for a in (*self._chosen.values(), *released, *in_the_way)}.values():
             if address.id not in settled and address.port_id and address.port_id in self.within:
                 change = Change.update(address, {"port": plan.label(address.port_id)}, {"port": None})
+                plan.foresee(address, port_id=None)
                 plan.add(f"floating IP {address.name}", partial(unlink, address), change)
 
     def _is_settled(self, spec: PortSpec) -> bool:
@@ -116,28 +122,56 @@ class FloatingIps:
         for spec in self._wanting:
             port, address = expected(plan, spec), self._chosen.get(spec.ref)
             subject = f"floating IP of port {port.name}"
-            if not address:
+            if address:
+                self._plan_ownership(spec, address)
+                if self._is_settled(spec):
+                    continue
+                network, step = address.network_id, partial(_link, spec, address)
+                change = Change.update(address, {"port": None}, {"port": port.name})
+            elif moved := self._first(spec, self._moved):
+                self._moved.remove(moved)
+                advice = "disassociate it to have it put back, or clear its description to get another"
+                plan.warnings.append(f"{moved} was moved to port {moved.port_id}, so {port.name} has none; {advice}")
+                continue
+            else:
                 network = (spec.floating_ip and spec.floating_ip.network) or ""
+                step = partial(_create, spec, network)
                 plan.needs["floating_ips"] += 1
                 change = Change.creation(FloatingIp, f"for {port.name}", {"network": plan.label(network)})
-                plan.add(subject, partial(_create, spec, network), change)
-                continue
-            self._plan_ownership(spec, address)
-            if not self._is_settled(spec):
-                plan.add(
-                    subject, partial(_link, spec, address), Change.update(address, {"port": None}, {"port": port.name})
-                )
+            self._check_route(spec, port, network)
+            plan.add(subject, step, change)
+            self._plan_tag(spec, address or FloatingIp(id="", name=change.name))
+
+    def _check_route(self, spec: PortSpec, port: Port, external_id: str) -> None:
+        plan = self.plan
+        subnets = [fixed.subnet or "" for fixed in spec.fixed_ips or ()] or [f.subnet_id for f in port.fixed_ips]
+        if external_id and plan.catalog.lacks_route(port.network_id, subnets, external_id):
+            between = f"{plan.label(subnets[0] if subnets else port.network_id)} to {plan.label(external_id)}"
+            plan.complain(floating_ip_ref(spec.ref), f"no router joins {between}")
+
+    def _plan_tag(self, spec: PortSpec, address: FloatingIp) -> None:
+        """Where no manifest may be left to say that we put the address on its port, a tag does."""
+        plan = self.plan
+        if plan.catalog.has_tags and not (spec.floating_ip and spec.floating_ip.address):
+            old = [tag for tag in address.tags if tag.startswith(PORT_TAG)]
+            if spec.existing:
+                new = [PORT_TAG + expected(plan, spec).id]
+            else:
+                new = [] if plan.mark.instance else [plan.mark.name_tag("")]
+            plan_tags(plan, floating_ip_ref(spec.ref), address, new, old)
 
     def _plan_ownership(self, spec: PortSpec, address: FloatingIp) -> None:
+        plan, action, description = self.plan, "", ""
         if spec.floating_ip and spec.floating_ip.address:
             # Naming an address makes it the user's, so that it outlasts the instance.
-            action, description = ("release", "") if address.mark else ("", "")
-        else:
-            adopts = self.adopting and not spec.existing and not address.description.startswith("portkeeper/")
-            action, description = ("adopt", str(self.plan.mark)) if adopts else ("", "")
+            action = "release" if address.mark else ""
+        elif self.adopting and not spec.existing and not address.description.startswith("portkeeper/"):
+            action, description = "adopt", str(plan.mark)
+        elif address.mark != plan.mark and (address.id in plan.manifest.own or address.name_tags):
+            plan.disown(address, "")
         if action:
             change = Change.update(address, {"description": address.description}, {"description": description}, action)
-            self.plan.add(f"floating IP {address.name}", partial(_describe, address, description), change)
+            plan.add(f"floating IP {address.name}", partial(_describe, spec, address, description), change)
 
 
 def _target(spec: PortSpec, run: Run) -> dict[str, str]:
@@ -172,16 +206,20 @@ def _link(spec: PortSpec, address: FloatingIp, run: Run) -> None:
 
 def unlink(address: FloatingIp, run: Run) -> None:
     table = run.cloud.neutron.floating_ips
+
+    def undo() -> None:
+        if any(not now.port_id for now in table.owned(id=[address.id])):
+            table.update(address.id, {"port_id": address.port_id, "fixed_ip_address": address.fixed_address})
+
     if table.owned(id=[address.id], port_id=address.port_id):
-        back = {"port_id": address.port_id, "fixed_ip_address": address.fixed_address}
-        run.undo.append(partial(table.update, address.id, back))
+        run.undo.append(undo)
         table.update(address.id, {"port_id": None})
 
 
-def _describe(address: FloatingIp, description: str, run: Run) -> None:
+def _describe(spec: PortSpec, address: FloatingIp, description: str, run: Run) -> None:
     table = run.cloud.neutron.floating_ips
     # Older clouds take an update without the port as the wish to leave it.
     for now in table.owned(id=[address.id]):
         link = {"port_id": now.port_id, "fixed_ip_address": now.fixed_address} if now.port_id else {}
         run.undo.append(partial(table.update, address.id, {**link, "description": address.description}))
-        table.update(address.id, {**link, "description": description})
+        run.resources[floating_ip_ref(spec.ref)] = table.update(address.id, {**link, "description": description})

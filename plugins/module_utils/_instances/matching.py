@@ -42,6 +42,8 @@ def match_ports(
         lambda spec, port: not spec.name and port.id in unnamed,
         # A port keeps its address when it is first given a name, or loses it.
         lambda spec, port: not spec.name or port.id in unnamed,
+        # And when it is renamed, be it in the cloud or in the declaration.
+        lambda spec, port: spec.mac_address in {None, port.mac_address},
     ]
     matched: dict[str, Port] = {}
     spare = list(ports)

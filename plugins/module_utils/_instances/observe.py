@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TypeVar
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import chain
 
 from .._cloud.client import Cloud
-from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
+from .._cloud.records import SUBPORT_OWNER, Port, Resource, Server, Trunk, Volume
 from .._errors import CloudError
-from .._holds import SUBPORT_OWNER
-from .._marks import MARK_KEY, Mark
+from .._marks import Mark
 from .._parallel import each, together
-
-R = TypeVar("R", bound=Resource)
+from .observation import Observation
+from .witnesses import cross_examine
 
 # Beyond so many, one listing is cheaper than asking for each.
 MOST_SINGLE_LOOKUPS = 3
@@ -33,86 +30,12 @@ class Scope:
     groups: bool = True
     volumes: bool = True
     adopts: bool = False
-
-
-@dataclass(frozen=True)
-class Observation:
-    resources: Sequence[Resource] = ()
-    # By Neutron's clock, which stamps the ports.
-    now: float = 0
-    # Servers that a port names, and for which Nova answered 404.
-    gone_servers: Collection[str] = field(default_factory=set)
-    cell_down: bool = False
-
-    @cached_property
-    def _by_mark(self) -> dict[Mark | None, list[Resource]]:
-        index = defaultdict(list)
-        for resource in sorted(self.resources, key=lambda item: (item.created, item.id)):
-            index[resource.mark].append(resource)
-        return index
-
-    @cached_property
-    def _by_id(self) -> dict[str, Resource]:
-        return {resource.id: resource for resource in self.resources}
-
-    @cached_property
-    def _by_handle(self) -> dict[tuple[str, str], list[Resource]]:
-        index = defaultdict(list)
-        for resource in sorted(self.resources, key=lambda item: item.id):
-            index["name", resource.name].append(resource)
-            if isinstance(resource, (FloatingIp, Trunk)) and resource.port_id:
-                index["on", resource.port_id].append(resource)
-            if isinstance(resource, Port) and resource.device_id:
-                index["on", resource.device_id].append(resource)
-        return index
-
-    def marks(self, deployment: str | None) -> list[Mark]:
-        marks = (mark for mark in self._by_mark if mark and deployment in {None, mark.deployment})
-        return sorted(marks, key=lambda mark: (mark.deployment, mark.instance or ""))
-
-    def everything(self, mark: Mark) -> list[Resource]:
-        """Oldest first."""
-        return self._by_mark.get(mark, [])
-
-    def marked(self, mark: Mark, kind: type[R]) -> list[R]:
-        return _only(kind, self.everything(mark))
-
-    def get(self, kind: type[R], resource_id: str | None) -> R | None:
-        found = self._by_id.get(resource_id or "")
-        return found if isinstance(found, kind) else None
-
-    def called(self, kind: type[R], reference: str) -> list[R]:
-        by_id = self.get(kind, reference)
-        return [by_id] if by_id else _only(kind, self._by_handle.get(("name", reference), ()))
-
-    def on(self, kind: type[R], holder_id: str) -> list[R]:
-        """The floating IPs or trunks on a port, or the ports on a server."""
-        return _only(kind, self._by_handle.get(("on", holder_id), ()))
-
-    @cached_property
-    def awaited_ports(self) -> dict[str, Server]:
-        """A server that is building may have no other link to its ports than its manifest."""
-        building = (server for server in _only(Server, self.resources) if server.status == "BUILD")
-        return {port_id: server for server in building for port_id in server.manifest.ports}
-
-    def port_ids_of(self, servers: Iterable[Server], mark: Mark) -> set[str]:
-        """The ports that these servers have or were given, with the subports of our trunks on them."""
-        ids = {key for server in servers for key in (*server.manifest.ports, *(p.id for p in self.on(Port, server.id)))}
-        return ids.union(*(trunk.port_ids for trunk in self.marked(mark, Trunk) if trunk.port_id in ids))
-
-    def namesakes(self, name: str) -> list[Server]:
-        """Servers of this name that no release of ours has marked."""
-        return [
-            server for server in self.called(Server, name) if server.name == name and MARK_KEY not in server.metadata
-        ]
-
-    def without(self, removed: Iterable[Resource]) -> Observation:
-        ids = {resource.id for resource in removed}
-        return replace(self, resources=[resource for resource in self.resources if resource.id not in ids])
-
-
-def _only(kind: type[R], resources: Iterable[Resource]) -> list[R]:
-    return [resource for resource in resources if isinstance(resource, kind)]
+    # The names in the cloud of what is declared: instances' ports, managed ports, and groups.
+    port_names: Collection[str] = ()
+    managed_port_names: Collection[str] = ()
+    group_names: Collection[str] = ()
+    # Whether an instance without a server is worth reading every server of the project for.
+    thorough: bool = False
 
 
 def observe(cloud: Cloud, scope: Scope) -> Observation:
@@ -136,14 +59,27 @@ def observe(cloud: Cloud, scope: Scope) -> Observation:
     # Nova lets go of ports and volumes before a server goes, which may have happened between the listings.
     stale_ports = {port.id for port in ports if port.server_id in gone and not _is_within(scope, port.mark)}
     stale_volumes = _any_held_by_an_unlisted_server(scope, volumes, servers)
-    recorded, attached, all_volumes = together(
-        lambda: neutron.ports.owned(id=sorted(unseen_ports | stale_ports)),
+    # What is declared and not found by its mark may have lost the mark.
+    lacking_ports = set(scope.managed_port_names) - {port.name for port in ports}
+    lacking_groups = set(scope.group_names) - {group.name for group in groups} if servers or ports else set()
+    later = together(
+        lambda: neutron.ports.owned(id=sorted(unseen_ports | stale_ports | _subport_ids(relevant, trunks, ports))),
         lambda: neutron.ports.owned(device_id=[server.id for server in relevant] if scope.adopts else []),
+        lambda: neutron.ports.owned(name=sorted(lacking_ports)),
+        lambda: neutron.groups.owned(name=sorted(lacking_groups)),
         lambda: cloud.cinder.volumes() if unseen_volumes or stale_volumes else [],
     )
-    found: list[Resource] = [*ports, *recorded, *attached, *groups, *floating_ips, *trunks, *volumes, *all_volumes]
+    found: list[Resource] = [*ports, *groups, *floating_ips, *trunks, *volumes, *chain(*later)]
     own = {resource.id: resource for resource in found if resource.project_id == cloud.project_id}
-    return Observation([*own.values(), *servers], neutron.now(), gone, cell_down)
+    seen = Observation([*own.values(), *servers], neutron.now(), gone, cell_down)
+    return cross_examine(seen, scope.deployment, scope.names, {*scope.port_names, *scope.managed_port_names})
+
+
+def _subport_ids(servers: Sequence[Server], trunks: Sequence[Trunk], seen: Sequence[Port]) -> set[str]:
+    parents = {port_id for server in servers for port_id in server.manifest.ports}
+    return {key for trunk in trunks if trunk.mark and trunk.port_id in parents for key in trunk.port_ids} - {
+        port.id for port in seen
+    }
 
 
 def _ports_and_servers(
@@ -205,15 +141,10 @@ def _servers(cloud: Cloud, scope: Scope) -> tuple[list[Server], bool]:
     if scope.deployment and scope.names is not None:
         tag, names = Mark(scope.deployment).server_tag, set(scope.names)
         tagged, roster = together(lambda: nova.servers(tag), nova.roster)
-        others = {key for key, name in roster.names.items() if name in names} - {server.id for server in tagged}
-        if len(others) <= MOST_SINGLE_LOOKUPS:
+        untagged = roster.names.keys() - {server.id for server in tagged}
+        others = {key for key in untagged if roster.names[key] in names}
+        is_missing = scope.thorough and untagged and not names <= {s.mark.instance for s in tagged if s.mark}
+        if len(others) <= MOST_SINGLE_LOOKUPS and not is_missing:
             return [*tagged, *filter(None, each(nova.server, others))], roster.cell_down
     servers = nova.servers()
     return servers, any(server.in_down_cell for server in servers)
-
-
-def group_ids_in_use(observation: Observation, groups: Sequence[SecurityGroup]) -> set[str]:
-    ids = {group.id for group in groups}
-    return {
-        group_id for port in _only(Port, observation.resources) for group_id in ids.intersection(port.security_groups)
-    }

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from base64 import b64decode
 from collections.abc import Mapping
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, replace
 from typing import Any
 
 from .._inputs import (
@@ -14,15 +16,24 @@ from .._inputs import (
     boolean,
     choice,
     deployment_name,
-    instance_names,
     integer,
     is_blank,
     positive_duration,
+    read_names,
     text,
     texts,
 )
 from .._marks import BOOT_VOLUME, DEFAULT_DEPLOYMENT, PREFIX, Mark
-from .._structures import free_form, is_plain_list, items, mapping
+from .._structures import free_form, is_plain_list, mapping, named_items
+from .guards import unmatched_patterns
+from .parse_guards import (
+    IGNORABLE_OF_GROUP,
+    IGNORABLE_OF_INSTANCE,
+    read_guards,
+    read_ignored,
+    read_protect,
+    read_vetoes,
+)
 from .parse_ports import MAX_MANAGED, as_tuple, or_false, read_instance_ports, read_managed_ports, read_tags, repeated
 from .problems import Problems, instances_label
 from .rules import read_rules
@@ -33,6 +44,11 @@ MAX_USER_DATA = 49149
 MAX_VOLUMES = 64
 MAX_GROUP_NAME = 200
 MAX_LEASE_DAYS = 3650
+# Ports, rules and volumes, counted for each instance that has them.
+MAX_PARTS = 250_000
+
+# Each entry's names, with its own options.
+Entries = list[tuple[list[str], dict[str, Any]]]
 
 INSTANCE_OPTIONS = tuple(known.name for known in fields(InstanceSpec))
 OPTIONS = (
@@ -49,6 +65,10 @@ OPTIONS = (
     "on_drift",
     "plan_unresolved",
     "rollback_timeout",
+    "limit",
+    "max_deletions",
+    "unprotect",
+    "declared_instances",
 )
 
 
@@ -57,12 +77,22 @@ def parse(options: Options) -> Request:
     options.refuse_blank("state")
     state = options.get("state", choice("present", "absent"), "present")
     present = state == "present"
+    guards = read_guards(options)
+    if present:
+        instances = _read_instances(options)
+        if options.given("declared_instances"):
+            options.complain("declared_instances", "needs state: absent")
+    else:
+        instances, vetoes = _read_for_teardown(options)
+        guards = replace(guards, vetoes=vetoes)
     request = Request(
         mark=Mark(options.get("deployment", deployment_name, DEFAULT_DEPLOYMENT)),
         state=state,
-        instances=_read_instances(options, present=present),
+        instances=instances,
+        declared=frozenset(instance.name for instance in instances or ()),
+        guards=guards,
         single=options.given("name"),
-        # Teardown needs only names, so a mistake elsewhere in a vars file must not stop it.
+        # Teardown needs only names and safeguards, so a mistake elsewhere in a vars file must not stop it.
         managed_groups=_read_managed_groups(options) if present else None,
         managed_ports=read_managed_ports(options) if present else None,
         prune=options.get("prune", boolean, False),
@@ -74,7 +104,21 @@ def parse(options: Options) -> Request:
         rollback_timeout=options.get("rollback_timeout", positive_duration, 300.0),
     )
     _check_scope(options, request)
-    return request
+    _check_size(options, request)
+    # What prune and expired act on is known only to the cloud.
+    if not (request.prune or (request.expired and instances is None) or options.problems):
+        options.problems += unmatched_patterns(guards, request.declared)
+    return replace(request, instances=instances and tuple(item for item in instances if guards.allows(item.name)))
+
+
+def _check_size(options: Options, request: Request) -> None:
+    parts = sum(len(group.rules or ()) for group in request.managed_groups or ())
+    for instance in request.instances or ():
+        parts += len(instance.security_group_rules or ()) + len(instance.all_volumes)
+        parts += sum(1 + len(port.subports or ()) for port in instance.ports)
+    if parts > MAX_PARTS:
+        cause = f"have {parts} ports, rules and volumes in all, and the limit for one task is {MAX_PARTS}"
+        options.complain("instances", f"{cause}; put the rules that they share in a managed group")
 
 
 def _check_scope(options: Options, request: Request) -> None:
@@ -100,22 +144,29 @@ def _check_scope(options: Options, request: Request) -> None:
         options.complain("name", "give this or instances")
 
 
-def _read_instances(options: Options, *, present: bool) -> tuple[InstanceSpec, ...] | None:
+def _read_for_teardown(options: Options) -> tuple[tuple[InstanceSpec, ...] | None, dict[str | None, InstanceSpec]]:
+    """The instances by name, and the safeguards that are declared."""
+    listed = _read_entries(options)
+    given = Options(options.get("defaults", mapping, {}), "defaults.", options)
+    defaults = read_vetoes(given) | read_vetoes(options)
+    vetoes: dict[str | None, InstanceSpec] = {None: InstanceSpec("", **defaults)}
+    for names, entry in (*(listed or ()), *(_read_list(options, "declared_instances") or ())):
+        own = read_vetoes(Options(entry, instances_label(names), options))
+        vetoes |= {name: replace(vetoes.get(name, vetoes[None]), **own) for name in names}
+    return None if listed is None else tuple(InstanceSpec(name) for names, _ in listed for name in names), vetoes
+
+
+def _read_instances(options: Options) -> tuple[InstanceSpec, ...] | None:
     entries = _read_entries(options)
     if entries is None:
         return None
     names = [name for expanded, _ in entries for name in expanded]
-    for name in repeated(names):
-        options.complain("instances", f"{name!r} is listed more than once")
-    if not present:
-        return tuple(map(InstanceSpec, names))
-
-    task = Options(options.values, instances_label(names), options.problems)
+    task = Options(options.values, instances_label(names), options)
     defaults = _merged(task.section("defaults", _read_settings) or {}, _read_settings(task))
     already_wrong = bool(options.problems)
     instances, problems = [], Problems()
     for expanded, entry in entries:
-        item = Options(entry, instances_label(expanded), options.problems)
+        item = Options(entry, instances_label(expanded), options)
         item.given("name")
         settings = _merged(defaults, _read_settings(item))
         item.refuse_unknown()
@@ -131,28 +182,36 @@ def _read_instances(options: Options, *, present: bool) -> tuple[InstanceSpec, .
     return tuple(instances)
 
 
-def _read_entries(options: Options) -> list[tuple[list[str], dict[str, Any]]] | None:
-    """Each entry's names, with its own options."""
+def _read_entries(options: Options) -> Entries | None:
+    entries: Entries | None
     if options.given("name"):
         if options.given("instances"):
             options.complain("name", "cannot be combined with instances")
-        return [(options.get("name", instance_names, []), {})]
-    listed = options.get("instances", items)
+        entries = [(read_names(options), {})]
+    else:
+        entries = _read_list(options, "instances")
+    for name in repeated(name for expanded, _ in entries or () for name in expanded):
+        options.complain("instances", f"{name!r} is listed more than once")
+    return entries
+
+
+def _read_list(options: Options, key: str) -> Entries | None:
+    listed = options.get(key, named_items)
     if listed is None:
         return None
-    for name in listed if is_plain_list(options.values["instances"]) else ():
+    for name in listed if is_plain_list(options.values[key]) else ():
         if re.search(r"[\s;\"']", name):
-            options.complain("instances", f"{name!r} may be one name or several; separate names by commas or lines")
+            options.complain(key, f"{name!r} may be one name or several; separate names by commas or lines")
     entries = []
     total = 0
     for index, value in enumerate(listed):
         values = dict(value) if isinstance(value, Mapping) else {"name": value}
-        entry = Options(values, f"instances[{index}].", options.problems)
+        entry = Options(values, f"{key}[{index}].", options)
         entry.require("name")
-        entries.append((entry.get("name", instance_names) or [], values))
+        entries.append((read_names(entry), values))
         total += len(entries[-1][0])
         if max(total, len(listed)) > MAX_INSTANCES:
-            options.complain("instances", f"lists more than the limit of {MAX_INSTANCES} instances for one task")
+            options.complain(key, f"lists more than the limit of {MAX_INSTANCES} instances for one task")
             return []
     return entries
 
@@ -188,7 +247,12 @@ def _read_settings(options: Options) -> dict[str, Any]:
         "volumes": _read_volumes(options),
         "expires_in": options.get("expires_in", _lease),
         "adopt": options.get("adopt", boolean),
+        "protect": read_protect(options),
+        "ignore_changes": read_ignored(options, IGNORABLE_OF_INSTANCE),
     }
+    options.warn_of_bare_seconds("expires_in", 300)
+    if doubt := _doubt_about_user_data(str(settings["user_data"] or "").strip()):
+        options.warn("user_data", doubt)
     return {key: value for key, value in settings.items() if value is not None}
 
 
@@ -200,6 +264,16 @@ def _user_data(value: Any) -> str:
     if (size := len(data.encode(errors="surrogateescape"))) > MAX_USER_DATA:
         raise ValueError(f"has {size} bytes, and the limit is {MAX_USER_DATA}")
     return data
+
+
+def _doubt_about_user_data(data: str) -> str | None:
+    """It never quotes the data, which may be a secret."""
+    if re.fullmatch(r"(?:@|file://)?(?:[.~]{0,2}/[\w./-]+|[\w./-]+\.(?:ya?ml|sh|cfg|conf|txt|j2|json|ign|ps1))", data):
+        return "looks like a file's name, and is sent as it is; for the file's text, use lookup('file', NAME)"
+    with suppress(ValueError):
+        if b64decode("".join(data.split()), validate=True).startswith((b"#", b"{", b"Content-Type", b"\x1f\x8b")):
+            return "looks like base64 already, and will be encoded twice; give the plain text, or apply b64decode"
+    return None
 
 
 def _metadata(value: Any) -> dict[str, str]:
@@ -255,7 +329,7 @@ def _gigabytes(value: Any) -> int:
 
 
 def _read_volumes(options: Options) -> tuple[VolumeSpec, ...] | None:
-    volumes = options.sections("volumes", _data_volume, limit=MAX_VOLUMES)
+    volumes = options.sections("volumes", _data_volume, limit=MAX_VOLUMES, named=True)
     for name in repeated(volume.name or None for volume in volumes or ()):
         options.complain("volumes", f"two volumes are called {name!r}")
     return as_tuple(volumes)
@@ -269,9 +343,10 @@ def _read_managed_groups(options: Options) -> tuple[GroupSpec, ...] | None:
             rules=read_rules(group, "rules"),
             default_rules=group.get("default_rules", boolean),
             tags=group.get("tags", read_tags),
+            ignore_changes=read_ignored(group, IGNORABLE_OF_GROUP) or frozenset(),
         )
 
-    groups = options.sections("managed_security_groups", read, "name", MAX_MANAGED)
+    groups = options.sections("managed_security_groups", read, "name", MAX_MANAGED, named=True)
     for name in repeated(group.name or None for group in groups or ()):
         options.complain("managed_security_groups", f"two groups are called {name!r}")
     return as_tuple(groups)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from .._inputs import Options, boolean, choice, integer, list_of, text, texts
 from .._marks import PREFIX, TAG_LENGTH
 from .._structures import free_form
+from .parse_guards import IGNORABLE_OF_PORT, read_ignored
 from .spec import FixedIpSpec, FloatingIpSpec, PairSpec, PortSpec
 
 T = TypeVar("T")
@@ -63,7 +64,7 @@ def read_instance_ports(options: Options) -> tuple[PortSpec, ...] | None:
 
 
 def read_managed_ports(options: Options) -> tuple[PortSpec, ...] | None:
-    ports = options.sections("managed_ports", _managed_port, limit=MAX_MANAGED)
+    ports = options.sections("managed_ports", _managed_port, limit=MAX_MANAGED, named=True)
     if ports is None:
         return None
     for name in repeated(port.name for port in ports):
@@ -128,6 +129,7 @@ def _port(options: Options) -> PortSpec:
         dns_name=options.get("dns_name", or_false(_dns_name)),
         qos_policy=options.get("qos_policy", or_false(text)),
         tags=options.get("tags", read_tags),
+        ignore_changes=read_ignored(options, IGNORABLE_OF_PORT) or frozenset(),
     )
     if not options.given("network") and not any(fixed.subnet for fixed in port.fixed_ips or ()):
         options.complain("network", "is required, unless a subnet is given")

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from .._cloud.records import Resource, Server
-from .._marks import Mark
+from .._marks import Manifest, Mark
+from .._removal.doomed import Doomed
 from .catalog import Catalog
-from .observe import Observation
+from .observation import Observation
 from .problems import Problems
+from .spec import InstanceSpec
+from .witnesses import lost_mark
 
 if TYPE_CHECKING:
     from .run import Run
@@ -30,6 +34,8 @@ class Change:
     id: str | None = None
     before: Mapping[str, Any] | None = None
     after: Mapping[str, Any] | None = None
+    # Why it is deleted.
+    reason: str | None = None
 
     @staticmethod
     def creation(kind: type[Resource], name: str, after: Mapping[str, Any]) -> Change:
@@ -42,8 +48,9 @@ class Change:
         return Change(action, resource.kind, resource.name, resource.id, before, after)
 
     @staticmethod
-    def deletion(resource: Resource) -> Change:
-        return Change("delete", resource.kind, resource.name, resource.id, before={"id": resource.id})
+    def deletion(doomed: Doomed) -> Change:
+        gone = doomed.resource
+        return Change("delete", gone.kind, gone.name, gone.id, before={"id": gone.id}, reason=doomed.why.reason)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,15 @@ class Step:
     changes: Sequence[Change] = ()
     # Nova refuses such a step on a locked or shelved server.
     touches_server: bool = False
+    doomed: Sequence[Doomed] = ()
+
+
+class Claim(NamedTuple):
+    """A fixed or MAC address that a step gives to a port."""
+
+    option: str
+    network_id: str
+    address: str
 
 
 @dataclass
@@ -66,7 +82,18 @@ class Plan:
     existing: dict[str, Resource] = field(default_factory=dict)
     # What this run made, and need not suspect of being a rival's.
     own_ids: Collection[str] = ()
+    run_id: str = ""
     server: Server | None = None
+    # The declaration, without what ignore_changes takes out of it.
+    spec: InstanceSpec | None = None
+    # What was ours, has lost its mark, and serves on: the name of each, by ID.
+    disowned: dict[str, str] = field(default_factory=dict)
+    # Records as the steps will leave them, as far as that bears on a deletion.
+    foreseen: dict[str, Resource] = field(default_factory=dict)
+    claims: list[Claim] = field(default_factory=list)
+    # By network ID, the addresses that the steps so far have given up.
+    freed: set[tuple[str, str]] = field(default_factory=set)
+    metadata_items: int = 0
     steps: list[Step] = field(default_factory=list)
     # What goes last, once all else has worked.
     surplus: list[Resource] = field(default_factory=list)
@@ -86,6 +113,22 @@ class Plan:
 
     def add(self, subject: str, apply: Callable[[Run], object], *changes: Change, touches_server: bool = False) -> None:
         self.steps.append(Step(subject, apply, changes, touches_server))
+
+    def add_removal(self, subject: str, apply: Callable[[Sequence[Doomed], Run], object], doomed: list[Doomed]) -> None:
+        if doomed:
+            self.steps.append(Step(subject, partial(apply, doomed), list(map(Change.deletion, doomed)), doomed=doomed))
+
+    def foresee(self, resource: R, **changes: Any) -> None:
+        if resource.id:
+            self.foreseen[resource.id] = replace(self.foreseen.get(resource.id, resource), **changes)
+
+    def disown(self, resource: Resource, name: str) -> None:
+        self.disowned[resource.id] = name
+        self.warnings.append(lost_mark(resource, self.mark))
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.server.manifest if self.server else Manifest()
 
     def complain(self, option: str, cause: str) -> None:
         self.problems.add(self.mark.instance, f"{option}: {cause}")

@@ -5,26 +5,36 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from .._cloud.records import Port, Resource, SecurityGroup, Server, Trunk
-from .._marks import is_other_version
+from .._cloud.records import Port, Resource, SecurityGroup, Server, Trunk, Volume
+from .._errors import Conflict
+from .._marks import MARK_KEY, Manifest
+from .._removal.doomed import Doomed, Leftover, NeverRan, SoftDeleted, Undeclared
 from .attachments import claim_beside, claim_with, drop_claim, plan_attachment, plan_detachment, plan_unbinding
-from .drift import find_drift
+from .clashes import addresses_of
+from .drift import find_drift, fingerprints_at_adoption
 from .floating_ips import FloatingIps
 from .groups import find_group, plan_group, plan_group_contents
-from .matching import match_ports
-from .plan import Change, Plan
-from .ports import GroupContext, default_name, expected, new_port, plan_dns_name, plan_marking, plan_port_edit
+from .ignoring import instance_without_ignored
+from .manifests import plan_claim, plan_confirmation
+from .own_ports import find_ports
+from .pending import NOTICE_SECONDS
+from .plan import Plan
+from .ports import GroupContext, expected, new_port, plan_dns_name, plan_marking, plan_port_edit
 from .run import Run
-from .server import await_boot, plan_boot, plan_server_edit
-from .spec import OWN_GROUP, GroupSpec, InstanceSpec, PortSpec
+from .server import await_boot, plan_boot
+from .server_edits import plan_protection, plan_server_edit, prolongs_lease
+from .spec import NO_LEASE, OWN_GROUP, GroupSpec, Guards, InstanceSpec, PortSpec
 from .tags import plan_tags
-from .trunks import match_trunk, plan_trunk
-from .volumes import match_volumes, plan_volume_attachment, plan_volumes
+from .trunks import plan_trunk
+from .volumes import match_volumes, plan_volume_attachment, plan_volumes, ref_of
+from .witnesses import doubt_about
 
 CELL_DOWN = "a cell of Nova is down, so it cannot be told whether the server exists"
 
 
-def plan_instance(plan: Plan, spec: InstanceSpec, retired_groups: Mapping[str, str | None], *, wait: bool) -> None:
+def plan_instance(
+    plan: Plan, spec: InstanceSpec, retired_groups: Mapping[str, str | None], guards: Guards, *, wait: bool
+) -> None:
     dead = _find_server(plan, spec)
     server = plan.server
     if plan.problems.of(spec.name) and not server:
@@ -33,21 +43,33 @@ def plan_instance(plan: Plan, spec: InstanceSpec, retired_groups: Mapping[str, s
         plan_boot(plan, spec)
     if plan.error or plan.problems.of(spec.name):
         return
-    _match_ports(plan, spec)
+    if server:
+        find_ports(plan, spec, server)
+    spec = plan.spec = instance_without_ignored(plan, spec)
     useless_volumes = match_volumes(plan, spec)
     if server:
         find_drift(plan, spec, server)
-        if server.busy:
-            if not wait and server.status == "BUILD":
-                return
-            plan.waits_for = f"{server}, which is {server.task_state or server.status}"
+        if server.status == "BUILD" and not (
+            wait or server.rolling_back or _has_safeguard_to_store(plan, spec, server)
+        ):
+            return
+        _wait_until_settled(plan, server)
+        plan_protection(plan, spec, server)
     _check_borrowed_ports(plan, spec, dead)
-    _plan_clearing(plan, dead, useless_volumes)
+    _plan_clearing(plan, dead, useless_volumes, unprotected=spec.name in guards.unprotect)
+    _plan_the_declared(plan, spec, retired_groups, wait=wait)
 
+
+def _plan_the_declared(plan: Plan, spec: InstanceSpec, retired_groups: Mapping[str, str | None], *, wait: bool) -> None:
+    server = plan.server
     groups = _plan_own_group(plan, spec, retired_groups)
     new_volumes = plan_volumes(plan, spec, [known.id for known in plan.marked(Server)])
-    within = {port.id for port in (*plan.marked(Port), *_attached(plan), *(expected(plan, p) for p in spec.ports))}
-    floating_ips = FloatingIps(plan, spec.ports, within, adopting=bool(server and not server.mark))
+    ports = (*plan.marked(Port), *(expected(plan, port) for port in spec.ports))
+    within = {*plan.manifest.ports, *(port.id for port in ports)}
+    adopting = bool(server and spec.adopt)
+    if server and not server.mark:
+        within.update(port.id for port in _attached(plan))
+    floating_ips = FloatingIps(plan, spec.ports, within, adopting)
     floating_ips.plan_unlinking()
     readdressed = _plan_ports(plan, spec, groups)
 
@@ -57,34 +79,56 @@ def plan_instance(plan: Plan, spec: InstanceSpec, retired_groups: Mapping[str, s
             plan_attachment(plan, port)
         for volume in new_volumes:
             plan_volume_attachment(plan, volume)
+        manifest = server.manifest if server.mark else Manifest(boot=fingerprints_at_adoption(plan, spec, server))
     else:
-        _plan_new_server(plan, spec, wait=wait)
+        manifest = _plan_new_server(plan, spec, wait=wait)
     for port in spec.all_ports if server or wait else ():
-        plan_dns_name(plan, port, attaching=port in attaching)
+        if plan.id_of(port.ref) not in plan.disowned:
+            plan_dns_name(plan, port, attaching=port in attaching)
     floating_ips.plan_linking()
     plan.surplus += floating_ips.spare
     if server:
-        _plan_ending(plan, spec, server, readdressed=readdressed)
-    if plan.surplus:
-        plan.add(
-            "removing what is no longer declared",
-            partial(_remove_surplus, plan.surplus),
-            *map(Change.deletion, plan.surplus),
-        )
+        _plan_ending(plan, spec, server, manifest, readdressed=readdressed)
+    why = Undeclared(serving=within)
+    surplus = [Doomed(resource, why) for resource in plan.surplus]
+    plan.add_removal("removing what is no longer declared", _remove_surplus, surplus)
+    if plan_claim(plan, server) if server else wait:
+        plan_confirmation(plan, spec, manifest)
+
+
+def _has_safeguard_to_store(plan: Plan, spec: InstanceSpec, server: Server) -> bool:
+    volumes = (plan.existing.get(ref_of(volume)) for volume in spec.all_volumes if volume.keep)
+    unkept = any(isinstance(volume, Volume) and not volume.keep for volume in volumes)
+    lifts_lease = spec.expires_in == NO_LEASE and prolongs_lease(spec, server, plan.observation.now)
+    return unkept or lifts_lease or bool(spec.protect and not server.protected)
+
+
+def _wait_until_settled(plan: Plan, server: Server) -> None:
+    if server.rolling_back and plan.observation.now - server.updated < NOTICE_SECONDS:
+        plan.waits_for = f"another run to finish its rollback of {server}"
+        plan.warnings.append(f"an earlier run was still rolling back its work on {server}, so this one waits for it")
+    elif server.busy:
+        plan.waits_for = f"{server}, which is {server.task_state or server.status}"
 
 
 def _find_server(plan: Plan, spec: InstanceSpec) -> list[Server]:
     """Put the instance's server in the plan, and return those that have to make way for a new one."""
-    servers = plan.marked(Server)
-    dead = [server for server in servers if server.stillborn or server.status == "SOFT_DELETED"]
-    live = [server for server in servers if server not in dead]
-    if not live and (namesakes := plan.observation.namesakes(spec.name)):
+    seen = plan.observation
+    dead = [server for server in plan.marked(Server) if server.dead]
+    live = seen.live_servers(plan.mark)
+    doubts = seen.doubts(plan.mark)
+    if not live and (namesakes := seen.namesakes(plan.mark)):
         ids = ", ".join(server.id for server in namesakes)
         if not spec.adopt:
             plan.complain("name", f"a server of this name that is not ours exists ({ids}); adopt: true takes it over")
         elif len(namesakes) > 1:
             plan.complain("adopt", f"{len(namesakes)} servers have this name, so it is not clear which to take: {ids}")
         live = namesakes[:1]
+    plan.warnings += [doubt_about(resource) for resource in doubts if resource.id not in {s.id for s in live}]
+    for other in seen.called(Server, spec.name) if spec.adopt and not live else ():
+        if other.mark != plan.mark:
+            theirs = other.metadata.get(MARK_KEY)
+            plan.warnings.append(f"adopt: {other} is marked {theirs!r} and is never adopted, so a second one is made")
     plan.server = next(iter(live), None)
     if len(live) > 1:
         plan.error = f"{len(live)} servers carry its mark; delete all but one: {', '.join(s.id for s in live)}"
@@ -103,28 +147,6 @@ def _attached(plan: Plan) -> list[Port]:
 
 def _is_attached(server: Server, port: Port) -> bool:
     return port.device_id == server.id or (server.status == "BUILD" and port.id in server.manifest.ports)
-
-
-def _match_ports(plan: Plan, spec: InstanceSpec) -> None:
-    server = plan.server
-    if not server:
-        return
-    order = {port_id: index for index, port_id in enumerate(server.manifest.ports)}
-    candidates = [port for port in plan.marked(Port) if port.id in order or port.device_id == server.id]
-    own = [port for port in spec.ports if not port.existing]
-    unnamed = {port.id for port in candidates if port.name in {default_name(plan, declared) for declared in own}}
-    if not server.mark:
-        borrowed = {port.existing for port in spec.ports}
-        foreign = [p for p in _attached(plan) if not (p.mark or is_other_version(p.description) or p.id in borrowed)]
-        candidates += foreign
-        unnamed = {port.id for port in candidates}
-    candidates.sort(key=lambda port: (order.get(port.id, len(order)), port.created, port.id))
-    plan.existing |= match_ports(own, candidates, unnamed, (spec.primary.ref, server.manifest.primary))
-    for declared in own:
-        if port := plan.find(Port, declared.ref):
-            match_trunk(plan, declared, port)
-            if port.device_id not in {"", server.id}:
-                plan.error = f"{port} is attached to {port.device_id}, which is not this instance's server"
 
 
 def _check_borrowed_ports(plan: Plan, spec: InstanceSpec, dead: Sequence[Server]) -> None:
@@ -150,11 +172,11 @@ def _looks_made_by_nova(port: Port, server: Server) -> bool:
     return not port.name and port.created >= server.created
 
 
-def _plan_clearing(plan: Plan, dead: Sequence[Server], volumes: Sequence[Resource]) -> None:
+def _plan_clearing(plan: Plan, dead: Sequence[Server], volumes: Sequence[Resource], *, unprotected: bool) -> None:
     """Remove what an earlier attempt left. A port that is neither recorded nor made by this run is never used."""
     server = plan.server
     kept = {resource.id for resource in plan.existing.values()}
-    used = plan.observation.port_ids_of([server] if server else [], plan.mark)
+    used = plan.observation.port_ids_of([server] if server else [], plan.mark) | kept
     trunks = [trunk for trunk in plan.marked(Trunk) if trunk.port_id in used]
     in_use = (*trunks, *(port for port in plan.marked(Port) if port.id in used))
     plan.surplus += [resource for resource in in_use if resource.id not in kept]
@@ -166,6 +188,7 @@ def _plan_clearing(plan: Plan, dead: Sequence[Server], volumes: Sequence[Resourc
         if port.id in used:
             continue
         strays.append(port)
+        plan.freed |= addresses_of(port)
         plan.needs["ports"] -= 1
         if port.server_id and port.server_id not in dead_ids:
             plan.error = f"{port} is attached to {plan.find(Server, port.server_id)}, which is not this instance's"
@@ -175,8 +198,12 @@ def _plan_clearing(plan: Plan, dead: Sequence[Server], volumes: Sequence[Resourc
         if known.stillborn:
             plan.needs.subtract({"instances": 1, "cores": known.vcpus, "ram": known.ram})
     plan.needs["trunks"] -= len(plan.marked(Trunk)) - len(trunks)
-    if leftovers := [*dead, *strays, *volumes]:
-        plan.add("removing an earlier attempt", lambda run: run.remove(leftovers), *map(Change.deletion, leftovers))
+    doomed = [
+        Doomed(s, NeverRan(unprotected=True) if s.stillborn else SoftDeleted(unprotected=unprotected)) for s in dead
+    ]
+    doomed += [Doomed(stray, Leftover()) for stray in strays] + [Doomed(volume, NeverRan()) for volume in volumes]
+    # What has come back to life since calls for a new plan.
+    plan.add_removal("removing an earlier attempt", lambda some, run: run.remove(some, held=Conflict), doomed)
 
 
 def _plan_own_group(plan: Plan, spec: InstanceSpec, retired: Mapping[str, str | None]) -> GroupContext:
@@ -185,7 +212,8 @@ def _plan_own_group(plan: Plan, spec: InstanceSpec, retired: Mapping[str, str | 
     if wanted:
         surplus = find_group(plan, OWN_GROUP, plan.mark.group_name(spec.name))
         plan_group(plan, OWN_GROUP)
-        plan_group_contents(plan, OWN_GROUP, GroupSpec(spec.name, spec.security_group_rules))
+        ignored = frozenset(["rules"] if "security_group_rules" in spec.ignore_changes else [])
+        plan_group_contents(plan, OWN_GROUP, GroupSpec(spec.name, spec.security_group_rules, ignore_changes=ignored))
     plan.surplus += surplus
     retired = {**retired, **dict.fromkeys((group.id for group in surplus), None)}
     return GroupContext(spec.security_groups, (OWN_GROUP,) if wanted else (), retired)
@@ -194,7 +222,8 @@ def _plan_own_group(plan: Plan, spec: InstanceSpec, retired: Mapping[str, str | 
 def _plan_ports(plan: Plan, spec: InstanceSpec, groups: GroupContext) -> bool:
     """Return whether the addresses of an existing port change."""
     own = [port for port in spec.all_ports if not port.existing]
-    readdressed = [_plan_existing_port(plan, port, groups) for port in own if port.ref in plan.existing]
+    editable = [port for port in own if plan.id_of(port.ref) not in plan.disowned]
+    readdressed = [_plan_existing_port(plan, port, groups) for port in editable if port.ref in plan.existing]
     new = [new_port(plan, port, groups) for port in own if port.ref not in plan.existing]
     if new:
         names = ", ".join(change.name for _, change in new)
@@ -203,7 +232,7 @@ def _plan_ports(plan: Plan, spec: InstanceSpec, groups: GroupContext) -> bool:
         plan.needs["ports"] += 1
         plan.add("claiming the instance", partial(claim_beside, spec.ports[0].existing or ""))
     recorded_tags = plan.server.manifest.port_tags if plan.server else {}
-    for declared in own:
+    for declared in editable:
         port = expected(plan, declared)
         plan_tags(plan, declared.ref, port, declared.tags, recorded_tags.get(port.id, ()))
     for declared in own:
@@ -222,16 +251,17 @@ def _plan_existing_port(plan: Plan, declared: PortSpec, groups: GroupContext) ->
     return readdressed
 
 
-def _plan_new_server(plan: Plan, spec: InstanceSpec, *, wait: bool) -> None:
-    plan_boot(plan, spec)
+def _plan_new_server(plan: Plan, spec: InstanceSpec, *, wait: bool) -> Manifest:
+    manifest = plan_boot(plan, spec, wait=wait)
     if all(port.existing for port in spec.ports):
         plan.add("claiming the instance", drop_claim)
     if wait:
         plan.add("server", partial(await_boot, spec))
+    return manifest
 
 
-def _plan_ending(plan: Plan, spec: InstanceSpec, server: Server, *, readdressed: bool) -> None:
-    declared = {expected(plan, port).id for port in spec.ports}
+def _plan_ending(plan: Plan, spec: InstanceSpec, server: Server, manifest: Manifest, *, readdressed: bool) -> None:
+    declared = {*plan.disowned, *(expected(plan, port).id for port in spec.ports)}
     for port in _attached(plan):
         if port.id in declared or not (port.mark == plan.mark or port.id in server.manifest.ports):
             continue
@@ -241,12 +271,19 @@ def _plan_ending(plan: Plan, spec: InstanceSpec, server: Server, *, readdressed:
             )
         else:
             plan_detachment(plan, port)
-    plan_server_edit(plan, spec, server, readdressed=readdressed)
+    if server.mark and not manifest.ports:
+        plan.warnings.append(f"the manifest of {server} was missing or damaged, and is written anew")
+    plan_server_edit(plan, spec, server, manifest, readdressed=readdressed)
     refused = [step.subject for step in plan.steps if step.touches_server]
+    plugs = [step.subject for step in plan.steps if any(c.action in {"attach", "detach"} for c in step.changes)]
     if refused and server.frozen:
         plan.error = f"{refused[0]}: cannot be changed while {server} is {server.frozen}"
+    elif plugs and server.status == "SUSPENDED":
+        plan.error = f"{plugs[0]}: cannot be changed while {server} is {server.status}"
+    elif plugs and server.task_state:
+        plan.waits_for = plan.waits_for or f"{server}, which is {server.task_state}"
 
 
-def _remove_surplus(resources: Sequence[Resource], run: Run) -> None:
+def _remove_surplus(doomed: Sequence[Doomed], run: Run) -> None:
     run.commit()
-    run.remove(resources)
+    run.remove(doomed)

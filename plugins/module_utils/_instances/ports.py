@@ -13,6 +13,7 @@ from .._cloud.transport import Json
 from .._errors import CloudError
 from .._marks import VALUE_LENGTH
 from .addresses import assign
+from .clashes import addresses_of, claim_addresses
 from .plan import Change, Plan
 from .run import Run
 from .spec import PortSpec
@@ -86,6 +87,8 @@ def new_port(plan: Plan, spec: PortSpec, context: GroupContext) -> tuple[NewPort
     if secured and (listed is not None or context.own) and plan.catalog.supports("security-group"):
         attributes[_GROUPS] = [*(listed or ()), *context.own]
     plan.needs["ports"] += 1
+    pinned = [fixed.ip_address for fixed in spec.fixed_ips or ()]
+    claim_addresses(plan, spec.ref, spec.network or "", [spec.mac_address, *pinned])
     change = Change.creation(Port, name, _readable(plan, attributes))
     return NewPort(spec.ref, {**attributes, "name": name}), change
 
@@ -103,11 +106,15 @@ def plan_port_edit(plan: Plan, spec: PortSpec, port: Port, context: GroupContext
         edits["name"] = spec.name
     if (fixed_ips := _edited_addresses(plan, spec, port)) is not None:
         edits[_FIXED_IPS] = fixed_ips
+        had, wanted = addresses_of(port), {(port.network_id, fixed.get("ip_address", "")) for fixed in fixed_ips}
+        claim_addresses(plan, spec.ref, port.network_id, sorted(address for _, address in wanted - had))
+        plan.freed |= had - wanted - {(port.network_id, port.mac_address)}
     if spec.allowed_address_pairs is not None and _pairs_differ(plan, spec, port):
         edits[_PAIRS] = spec.allowed_address_pairs
     groups = _edited_groups(plan, spec, port, context)
     if set(map(plan.id_of, groups)) != set(port.security_groups):
         edits[_GROUPS] = groups
+        plan.foresee(port, security_groups=tuple(map(plan.id_of, groups)))
     for attribute, option in _FROZEN_WHILE_BOUND.items():
         if attribute in edits and port.server_id:
             plan.complain(f"{spec.ref}.{option}", f"cannot change while {port} is attached to a server")
@@ -192,6 +199,10 @@ def _edited_groups(plan: Plan, spec: PortSpec, port: Port, context: GroupContext
     _check_security(plan, spec, secured=secured)
     if not secured:
         return []
+    if "security_groups" in spec.ignore_changes:
+        # A group that is only now made or deleted is no change to ignore.
+        new = [own for own in context.own if own not in plan.existing or plan.id_of(own) in plan.own_ids]
+        context = GroupContext(None, tuple(new), context.retired)
     listed = context.inherited if spec.security_groups is None else spec.security_groups
     if listed is not None:
         return [*listed, *context.own]

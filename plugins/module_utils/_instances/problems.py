@@ -9,13 +9,15 @@ from contextlib import contextmanager
 from .._naming import Unusable
 
 NAMES_SHOWN = 3
+MAX_NAMED = 20
+
+
+def some(names: Sequence[str], most: int = MAX_NAMED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def instances_label(names: Sequence[str]) -> str:
-    if not names:
-        return ""
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return f"instance{'s' * (len(names) > 1)} {', '.join(names[:NAMES_SHOWN])}{more}: "
+    return f"instance{'s' * (len(names) > 1)} {some(names, NAMES_SHOWN)}: " if names else ""
 
 
 class Problems:

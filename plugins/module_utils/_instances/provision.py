@@ -2,38 +2,45 @@
 
 from __future__ import annotations
 
+import secrets
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
 from .._ansible import Report, Task
-from .._budget import time_budget
-from .._cloud.records import SecurityGroup, Server
-from .._errors import PortkeeperError, bulleted
+from .._cloud.nova import METADATA_QUOTA
+from .._cloud.records import FloatingIp, SecurityGroup, Server
+from .._errors import InputError
 from .._marks import Mark
-from .._parallel import Turns, each, together
+from .._parallel import together
+from .._removal.doomed import Undeclared
+from .._removal.removal import Removal
 from .catalog import Catalog
-from .observe import Observation, Scope, observe
+from .clashes import refuse_clashes
+from .fleet import Fleet
+from .guards import trip, unmatched_patterns
+from .observation import Observation
+from .observe import Scope, observe
 from .plan import Plan
 from .plan_instance import plan_instance
 from .plan_shared import plan_shared
 from .problems import Problems
 from .report import Findings
 from .resolve import Resolver
-from .run import Run
-from .spec import InstanceSpec, Request, managed_group_ref, managed_port_ref
+from .spec import InstanceSpec, Request, managed_port_ref
 from .teardown import Teardown
+
+# As many as orphan_port_cleanup takes in `exclude`.
+MAX_SPARED = 200
 
 
 class Provision:
     def __init__(self, task: Task, request: Request) -> None:
         self._task, self._cloud, self._request = task, task.cloud, request
         self._catalog = Catalog(task.cloud, request, tolerant=task.check_mode and request.plan_unresolved)
-        self._turns = Turns(task.cloud.concurrency)
-        self._runs: dict[str | None, Run] = {}
         self._findings = Findings(request, self._catalog.names)
+        self._run_id = secrets.token_hex(4)
 
     def run(self) -> Report:
         request, findings, problems = self._request, self._findings, Problems()
@@ -44,55 +51,85 @@ class Provision:
             self._catalog.prefetch,
         )
         findings.observation = first
+        present = first.instance_names(request.mark.deployment)
+        if request.prune and (unmatched := unmatched_patterns(request.guards, {*present, *request.declared})):
+            raise InputError(unmatched)
+        pruned = list(filter(request.prunes, present))
         self._catalog.prefetch_boot([spec for spec in instances if not first.marked(self._mark(spec.name), Server)])
-        self._request = findings.request = Resolver(request, first, self._catalog, problems).resolve()
-        shared, plans = self._plan(first, self._request.instances or (), problems)
+        request = Resolver(request, first, self._catalog, problems).resolve()
+        # Nothing is pruned until its successors are known to run.
+        self._request = findings.request = replace(request, wait=request.wait or bool(pruned))
+        shared, plans = self._plan(first, request.instances or (), problems)
         self._check(shared, plans, problems)
         findings.extra["unresolved"] = list(self._catalog.unresolved)
-        if messages := problems.messages():
-            return findings.refusal(self._cloud, bulleted(messages), problems)
+        if problems.messages():
+            return findings.refusal(self._cloud, request.names, problems)
 
-        if self._task.check_mode:
-            findings.predict([shared, *plans])
+        teardown = Teardown(self._task, request.mark, first, request.guards)
+        doomed = [item for plan in plans if not plan.error for step in plan.steps for item in step.doomed]
+        doomed += [item for name in pruned for item in teardown.doomed(name, Undeclared)]
+        if refused := trip(request.guards, doomed, problems):
+            guards = replace(request.guards, unprotect=frozenset(pruned))
+            teardown = Teardown(replace(self._task, check_mode=True), request.mark, first, guards)
+        if teardown.task.check_mode:
+            self._predict([shared, *plans], teardown)
         else:
-            shared = self._apply(shared, plans)
+            fleet = Fleet(self._task, self._request, findings, self._run_id, self._look, self._replan)
+            shared = fleet.apply(shared, plans)
         if not findings.errors:
-            self._remove_surplus(first, shared)
-        return self._report()
+            self._remove_surplus(teardown, pruned, shared)
+        if refused:
+            findings.observation = first
+            return findings.refusal(self._cloud, request.names, problems)
+        if findings.errors:
+            findings.extra["spared"] = self._old_addresses(first)
+        return findings.report(self._cloud, request.names)
 
     def _mark(self, name: str | None) -> Mark:
         return Mark(self._request.mark.deployment, name)
 
     def _scope(self, instances: Sequence[InstanceSpec]) -> Scope:
-        ports = replace(self._request, instances=tuple(instances)).all_ports
+        request = self._request
+        ports = replace(request, instances=tuple(instances)).all_ports
+        managed_ports = {port.name or "" for port in request.managed_ports or ()}
         references = {port.existing for port in ports}
         references |= {pair.port for port in ports for pair in port.allowed_address_pairs or ()}
-        references -= {port.name for port in self._request.managed_ports or ()}
         volumes = [volume for spec in instances for volume in spec.all_volumes]
+        groups = [group.name for group in request.managed_groups or ()]
+        groups += [spec.name for spec in instances if spec.security_group_rules is not None]
         return Scope(
-            self._request.mark.deployment,
+            request.mark.deployment,
             {spec.name for spec in instances},
-            ports={name for name in references if name and not name.startswith(managed_port_ref(""))},
-            volumes=bool(volumes) or self._request.prune,
+            ports={name for name in references - managed_ports if name and not name.startswith(managed_port_ref(""))},
+            volumes=bool(volumes) or request.prune,
             borrowed_volumes={volume.existing for volume in volumes if volume.existing},
             adopts=any(spec.adopt for spec in instances),
+            port_names={port.name for port in ports if port.name},
+            managed_port_names=managed_ports,
+            group_names=set(map(request.mark.group_name, groups)),
         )
+
+    def _look(self, instances: Sequence[InstanceSpec]) -> Observation:
+        return observe(self._cloud, self._scope(instances))
 
     def _plan(
         self, observation: Observation, instances: Sequence[InstanceSpec], problems: Problems, own: Collection[str] = ()
     ) -> tuple[Plan, list[Plan]]:
-        shared = Plan(self._request.mark, observation, self._catalog, problems, own_ids=own)
-        retired = {} if problems.of(None) else plan_shared(shared, self._request)
+        request = self._request
+        shared = Plan(request.mark, observation, self._catalog, problems, own_ids=own)
+        retired = {} if problems.of(None) else plan_shared(shared, request)
         plans = []
         for spec in instances:
-            plan = Plan(self._mark(spec.name), observation, self._catalog, problems, dict(shared.existing), own)
+            existing = dict(shared.existing)
+            plan = Plan(self._mark(spec.name), observation, self._catalog, problems, existing, own, self._run_id)
             plan.labels |= shared.labels
-            plan_instance(plan, spec, retired, wait=self._request.wait)
+            plan_instance(plan, spec, retired, request.guards, wait=request.wait)
             plans.append(plan)
         return shared, plans
 
     def _check(self, shared: Plan, plans: Sequence[Plan], problems: Problems) -> None:
         """Whatever can be known to go wrong is refused before the first write."""
+        self._findings.note(shared)
         for plan in plans:
             name = plan.mark.instance
             self._findings.note(plan)
@@ -100,119 +137,58 @@ class Provision:
                 problems.add(name, Findings.drift_message(plan))
             if plan.error and self._request.on_failure == "rollback_all":
                 problems.add(name, plan.error)
-        # What one instance frees may come too late for another, so it counts for that instance alone.
-        needs = sum((+plan.needs for plan in (shared, *plans) if not plan.error), Counter[str]())
-        if needs and not problems.messages():
-            for name, quota in self._cloud.quotas(needs).items():
-                if needs[name] and 0 <= quota.limit < quota.used + needs[name]:
-                    use = f"{quota.used} of {quota.limit} are in use, and this task needs {needs[name]} more"
-                    problems.add(None, f"the quota for {name} is too low: {use}")
+        viable = [plan for plan in (shared, *plans) if not plan.error]
+        if not problems.messages():
+            together(partial(refuse_clashes, self._cloud, viable), partial(self._check_quotas, viable, problems))
 
-    def _plan_afresh(self, instances: Sequence[InstanceSpec], own: Collection[str] = ()) -> tuple[Plan, list[Plan]]:
+    def _check_quotas(self, plans: Sequence[Plan], problems: Problems) -> None:
+        # What one instance frees may come too late for another, so it counts for that instance alone.
+        needs = sum((+plan.needs for plan in plans), Counter[str]())
+        growing = [plan for plan in plans if plan.metadata_items > len(plan.server.metadata if plan.server else ())]
+        quotas = self._cloud.quotas([*needs, *([METADATA_QUOTA] if growing else [])])
+        for name, quota in quotas.items():
+            if needs[name] and 0 <= quota.limit < quota.used + needs[name]:
+                use = f"{quota.used} of {quota.limit} are in use, and this task needs {needs[name]} more"
+                problems.add(None, f"the quota for {name} is too low: {use}")
+        for plan in growing if METADATA_QUOTA in quotas else ():
+            if 0 <= (limit := quotas[METADATA_QUOTA].limit) < plan.metadata_items:
+                use = f"a server may have {limit} keys, and with ours this one needs {plan.metadata_items}"
+                plan.complain("metadata", f"the quota for {METADATA_QUOTA} is too low: {use}")
+
+    def _replan(
+        self, observation: Observation, instances: Sequence[InstanceSpec], own: Collection[str]
+    ) -> tuple[Plan, list[Plan]]:
         """Too late to refuse the whole task, so a problem that has arisen since fails the one that it concerns."""
         problems = Problems()
-        shared, plans = self._plan(observe(self._cloud, self._scope(instances)), instances, problems, own)
+        shared, plans = self._plan(observation, instances, problems, own)
         for plan in (shared, *plans):
             plan.error = plan.error or problems.of(plan.mark.instance)
         return shared, plans
 
-    def _replan(self, spec: InstanceSpec | None, run: Run) -> Plan:
-        shared, plans = self._plan_afresh([spec] if spec else [], run.made)
-        if spec is None:
-            return shared
-        plans[0].waits_for = plans[0].waits_for or shared.waits_for
-        if any(change.action == "create" for change in shared.changes):
-            plans[0].error = "a managed group or port was deleted while this task was running"
-        return plans[0]
+    def _predict(self, plans: Sequence[Plan], teardown: Teardown) -> None:
+        self._findings.predict(plans)
+        teardown.foreseen = {key: record for plan in plans for key, record in plan.foreseen.items()}
+        for plan in plans:
+            for step in plan.steps if not plan.error else ():
+                if step.doomed:
+                    unknown = plan.observation.gone_servers
+                    removal = Removal(self._cloud, [step.doomed], gone=teardown.removed, unknown_to_nova=unknown)
+                    outcome = removal.predict(teardown.foreseen)
+                    teardown.removed += [gone.resource for gone in outcome.removed]
+                    self._findings.foresee_remains(plan.mark.instance, step.subject, outcome)
 
-    def _apply(self, shared: Plan, plans: Sequence[Plan]) -> Plan:
-        """Return the latest plan for what is shared."""
-        request, errors = self._request, self._findings.errors
-        instances = request.instances or ()
-        self._task.progress.start(len(instances), "instances")
-        unsettled = bool(shared.steps or shared.waits_for)
-        while unsettled and not errors:
-            self._converge(None, shared)
-            try:
-                if not errors:
-                    shared, plans = self._plan_afresh(instances, self._runs[None].made)
-                # A rival's twin may have appeared after ours was found to be alone, and is about to be withdrawn.
-                unsettled = bool(shared.waits_for)
-            except PortkeeperError as error:
-                errors[None].append(str(error))
-        if not errors:
-            jobs = [
-                (spec, plan)
-                for spec, plan in zip(instances, plans, strict=True)
-                if plan.steps or plan.error or plan.waits_for
-            ]
-            self._task.progress.advance(done=len(instances) - len(jobs))
-            self._turns.run(lambda job: self._converge(*job), jobs)
-
-        nothing_stands = None in errors or (bool(instances) and all(spec.name in errors for spec in instances))
-        if errors and request.on_failure == "rollback_all":
-            each(self._roll_back, [spec for spec in instances if spec.name in self._runs], len(instances))
-        gives_up = nothing_stands or (bool(errors) and request.on_failure == "rollback_all")
-        if gives_up and None in self._runs and not any(run.made_server for run in self._runs.values()):
-            self._roll_back(None)
-        for name, run in self._runs.items():
-            self._findings.changes[name] += run.changes
-        return shared
-
-    def _converge(self, spec: InstanceSpec | None, plan: Plan) -> None:
-        if self._findings.errors and self._request.on_failure == "rollback_all":
-            return
-        name = spec.name if spec else None
-        run = self._runs.setdefault(name, Run(self._cloud, plan.mark, self._turns.idle if spec else nullcontext))
-        try:
-            run.converge(plan, partial(self._replan, spec))
-        except Exception as error:  # noqa: BLE001 - even a fault of ours must not leak what was made
-            self._findings.errors[name].append(str(error) if isinstance(error, PortkeeperError) else repr(error))
-            if spec:
-                with run.idle():
-                    self._roll_back(spec)
-        if spec:
-            failed = name in self._findings.errors
-            self._task.progress.advance(done=not failed, failed=failed)
-
-    def _roll_back(self, spec: InstanceSpec | None) -> None:
-        name = spec.name if spec else None
-        look = partial(observe, self._cloud, self._scope([spec] if spec else []))
-        with time_budget(self._request.rollback_timeout, outlasts_signals=True):
-            remains = self._runs[name].roll_back(look, keep_server=self._request.on_failure == "keep")
-        if remains:
-            self._findings.errors[name].append("the rollback left: " + "; ".join(remains))
-
-    def _remove_surplus(self, first: Observation, shared: Plan) -> None:
+    def _remove_surplus(self, teardown: Teardown, pruned: Sequence[str], shared: Plan) -> None:
         """Last, and only after success, so that a failed replacement does not cost what it was to replace."""
-        request = self._request
-        teardown = Teardown(self._task, request.mark, first)
-        if self._task.check_mode:
-            # What is declared would by now have let go of what it no longer declares.
-            teardown.removed += [resource for name in request.names for resource in first.everything(self._mark(name))]
-            rewritten = (
-                managed_group_ref(group.name) for group in request.managed_groups or () if group.rules is not None
-            )
-            teardown.removed += [shared.existing[ref] for ref in rewritten if ref in shared.existing]
-        if request.prune and request.instances:
-            present = (mark.instance for mark in first.marks(request.mark.deployment))
-            listed = set(request.names)
-            teardown.remove_instances([name for name in present if name and name not in listed])
+        findings = self._findings
+        teardown.remove_instances(pruned, Undeclared)
         if not teardown.errors:
             twins = [r for r in shared.surplus if isinstance(r, SecurityGroup) and r.name in shared.labels.values()]
-            teardown.remove_shared([resource for resource in shared.surplus if resource not in twins])
-            teardown.remove_shared(twins, unless_in_use=True)
-        self._findings.absorb(teardown)
-        self._findings.observation = first.without(
-            resource for resource in shared.surplus if resource in teardown.removed
-        )
+            teardown.remove_shared([resource for resource in shared.surplus if resource not in twins], Undeclared)
+            teardown.remove_shared(twins, Undeclared, unless_in_use=True)
+        findings.absorb(teardown)
+        findings.observation = findings.observation.without(r for r in shared.surplus if r in teardown.removed)
 
-    def _report(self) -> Report:
-        findings = self._findings
-        if not self._task.check_mode and (self._runs or findings.changed):
-            with time_budget(self._request.rollback_timeout, outlasts_signals=True):
-                try:
-                    findings.observation = observe(self._cloud, self._scope(self._request.instances or ()))
-                except PortkeeperError as error:
-                    findings.errors[None].append(f"the result could not be read back: {error}")
-        return findings.report(self._cloud, self._request.names)
+    def _old_addresses(self, first: Observation) -> list[dict[str, str]]:
+        marks = first.marks(self._request.mark.deployment)
+        old = [{"kind": FloatingIp.kind, "name": a.name} for mark in marks for a in first.marked(mark, FloatingIp)]
+        return old if len(old) <= MAX_SPARED else [{"kind": FloatingIp.kind}]

@@ -13,7 +13,8 @@ from .._cloud.client import Cloud
 from .._cloud.records import SecurityGroup
 from .._errors import PortkeeperError, bulleted
 from .._marks import Mark
-from .observe import Observation
+from .._removal.removal import Outcome
+from .observation import Observation
 from .plan import Change, Plan
 from .problems import Problems
 from .results import Describer, Result, actions, diff, security_group
@@ -59,6 +60,12 @@ class Findings:
                 self.changes[plan.mark.instance] += changes
                 self._predicted[plan.mark.instance] = plan
 
+    def foresee_remains(self, name: str | None, subject: str, outcome: Outcome) -> None:
+        """What a planned step would fail to delete."""
+        if causes := outcome.causes():
+            self.errors[name].append(f"{subject}: {'; '.join(outcome.remains())}")
+            self.changes[name] = [c for c in self.changes[name] if c.action != "delete" or c.id not in causes]
+
     def absorb(self, teardown: Teardown) -> None:
         for name, changes in teardown.changes.items():
             self.changes[name] += changes
@@ -67,9 +74,14 @@ class Findings:
         for warning in teardown.warnings:
             self.warnings.add(None, warning)
 
-    def refusal(self, cloud: Cloud, message: str, problems: Problems) -> Report:
-        self.errors.update({name: [error] for name in self.request.names if (error := problems.of(name))})
-        return replace(self.report(cloud, self.request.names), error=message, warnings=[])
+    def refusal(self, cloud: Cloud, names: Sequence[str], problems: Problems) -> Report:
+        """Nothing was written. The changes so far are the plan that was refused."""
+        self.errors.update({name: [error] for name in names if (error := problems.of(name))})
+        self._predicted.clear()
+        report = self.report(cloud, names)
+        for instance in report.values["instances"]:
+            instance["changed"] = False
+        return Report({**report.values, "refused": True}, error=bulleted(problems.messages()), diff=report.diff)
 
     def report(self, cloud: Cloud, names: Sequence[str]) -> Report:
         mark = self.request.mark
@@ -94,6 +106,7 @@ class Findings:
             "managed_ports": self._managed_ports(describer),
             "security_groups": self._security_groups(describer, names),
             "actions": actions(self.changes),
+            "refused": False,
             **self.extra,
         }
         problems = Problems()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from ipaddress import ip_address, ip_network
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from .._cloud.records import FloatingIp, Network, Port, Resource, Rule, Security
 from .._marks import Mark
 from .._naming import Unusable
 from .catalog import Catalog
-from .observe import Observation
+from .observation import Observation
 from .problems import Problems
 from .spec import (
     OWN_GROUP,
@@ -50,10 +51,10 @@ class Resolver:
         mark = request.mark
         # What is managed and not declared here can be named too, unless this task prunes it.
         self._groups = {group.name for group in request.managed_groups or ()}
-        if not request.prune or request.managed_groups is None:
+        if not request.prunes_shared or request.managed_groups is None:
             self._groups |= {g.name.removeprefix(mark.group_name("")) for g in observation.marked(mark, SecurityGroup)}
         self._ports = {port.name or "" for port in request.managed_ports or ()}
-        if not request.prune or request.managed_ports is None:
+        if not request.prunes_shared or request.managed_ports is None:
             self._ports |= {port.name for port in observation.marked(mark, Port)}
         self._instance: str | None = None
 
@@ -184,7 +185,8 @@ class Resolver:
 
     def _observed(self, kind: type[R], reference: str) -> R:
         noun = kind.kind.replace("_ip", " IP")
-        return self._catalog.find(noun, reference, self._observation.called(kind, reference), kind)
+        everything = partial(self._observation.all, kind)
+        return self._catalog.find(noun, reference, self._observation.called(kind, reference), kind, everything)
 
     def _named_port(self, reference: str) -> str:
         if reference in self._ports:

@@ -11,7 +11,7 @@ from .._cloud.records import FloatingIp, Port, SecurityGroup, Server, Trunk, Vol
 from .._marks import BOOT_VOLUME, PREFIX, Mark
 from .addresses import in_order, leading_address
 from .floating_ips import floating_ip_ref
-from .observe import Observation
+from .observation import Observation
 from .plan import Change, Plan
 from .ports import expected, readdressed
 from .spec import InstanceSpec, PortSpec
@@ -34,7 +34,7 @@ class Describer:
 
     def server_of(self, mark: Mark) -> Server | None:
         servers = self._observation.marked(mark, Server)
-        return min(servers, key=lambda server: server.stillborn or server.status == "SOFT_DELETED", default=None)
+        return min(servers, key=lambda server: server.dead, default=None)
 
     def instance(self, mark: Mark) -> Result:
         """The instance as it is."""
@@ -59,6 +59,7 @@ class Describer:
 
     def planned_instance(self, plan: Plan, spec: InstanceSpec) -> Result:
         """The instance as the plan would leave it. What only the cloud can choose is null."""
+        spec = plan.spec or spec
         ports = [self.planned_port(plan, port, primary=port is spec.primary) for port in spec.ports]
         result = self._instance(plan.mark, plan.server, ports)
         if spec.primary.floating_ip and not plan.find(FloatingIp, floating_ip_ref(spec.primary.ref)):
@@ -69,6 +70,8 @@ class Describer:
         if spec.metadata is not None:
             others = {k: v for k, v in result["metadata"].items() if not recorded or k not in recorded.keys}
             result["metadata"] = {**others, **spec.metadata}
+        if spec.protect is not None:
+            result["protected"] = spec.protect
         if spec.groups is not None:
             result["groups"] = sorted(spec.groups)
         return result
@@ -105,6 +108,7 @@ class Describer:
             "availability_zone": known.availability_zone or None,
             "metadata": {key: value for key, value in sorted(known.metadata.items()) if not key.startswith(PREFIX)},
             "tags": [tag for tag in known.tags if not tag.startswith(PREFIX)],
+            "protected": known.protected,
             "groups": list(known.manifest.groups),
             "expires_at": datetime.fromtimestamp(expires, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
             if expires
@@ -185,6 +189,7 @@ def actions(changes: Mapping[str | None, Sequence[Change]]) -> list[Result]:
             "kind": change.kind,
             "name": change.name,
             "id": change.id or None,
+            **({"reason": change.reason} if change.reason else {}),
         }
         for instance, some in changes.items()
         for change in some

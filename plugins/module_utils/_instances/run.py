@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 from .._budget import pause
 from .._cloud.client import Cloud
 from .._cloud.records import Port, Resource, Server
+from .._cloud.transport import noting_writes
 from .._errors import CloudError, Conflict, NoAnswer, NotFound, PortkeeperError
 from .._marks import Mark
-from .._removal import Outcome, Removal
-from .observe import Observation
-from .plan import RIVAL_SECONDS, Change, Plan
+from .._removal.doomed import Doomed, MadeByThisRun
+from .._removal.removal import Outcome, Removal
+from .observation import Observation
+from .pending import Pending, Rival
+from .plan import RIVAL_SECONDS, Change, Plan, Step
 
 R = TypeVar("R", bound=Resource)
 
@@ -22,15 +25,14 @@ SETBACKS = 3
 ELECTION_ROUNDS = 6
 
 
-class Rival(Exception):
-    """Another run got there at the same time, and this one has stepped back."""
-
-
 class Run:
     def __init__(
-        self, cloud: Cloud, mark: Mark, idle: Callable[[], AbstractContextManager[None]] = nullcontext
+        self, cloud: Cloud, mark: Mark, run_id: str = "", idle: Callable[[], AbstractContextManager[None]] = nullcontext
     ) -> None:
         self.cloud, self.mark = cloud, mark
+        self.pending = Pending(cloud.nova, run_id)
+        # Ends the run's right to roll back. A step leaves it here, for when nothing can call for a rollback any more.
+        self.confirmation: Callable[[Run], object] | None = None
         # Entered while waiting, so that other instances can have their turn.
         self.idle = idle
         # By symbol: what the plan found, and what its steps have made or changed since.
@@ -39,10 +41,13 @@ class Run:
         self.server_id = ""
         self.changes: list[Change] = []
         self.made: dict[str, Resource] = {}
+        self.deleted: set[str] = set()
         # Registered before the write that each takes back, whose reply may be lost. So each must be repeatable.
         self.undo: list[Callable[[], object]] = []
         self._unanswered: set[type[Resource]] = set()
         self._maybe_made: set[str] = set()
+        # What a step that failed may have done.
+        self._unsure: list[Change] = []
 
     def converge(self, plan: Plan, replan: Callable[[Run], Plan]) -> None:
         """Whatever surprises a step, the answer is to look again. So no create is repeated without a look."""
@@ -52,10 +57,11 @@ class Run:
             if plan.error:
                 raise PortkeeperError(plan.error)
             self.observation, self.resources = plan.observation, dict(plan.existing)
-            self.server_id = plan.server.id if plan.server else ""
+            self.server_id, self.confirmation = plan.server.id if plan.server else "", None
             try:
                 if not plan.waits_for:
-                    self._apply(plan)
+                    for step in plan.steps:
+                        self._apply(step)
                     return
             except Rival:
                 pass
@@ -67,14 +73,29 @@ class Run:
                 self._wait(plan)
             plan = replan(self)
 
-    def _apply(self, plan: Plan) -> None:
-        for step in plan.steps:
+    def _apply(self, step: Step) -> None:
+        undone_so_far = len(self.undo)
+        changes = [change for change in step.changes if change not in self._unsure]
+        with noting_writes() as written:
             try:
                 step.apply(self)
             except PortkeeperError as error:
                 error.args = (f"{step.subject}: {error}",)
+                # Creations and deletions are accounted for one by one.
+                changes = [change for change in changes if written and change.action not in {"create", "delete"}]
+                self._unsure += changes
+                self.changes += changes
+                if not written:
+                    del self.undo[undone_so_far:]
                 raise
-            self.changes += step.changes
+        self.changes += changes
+
+    def confirm(self) -> None:
+        if self.confirmation:
+            self._apply(Step("server", self.confirmation))
+            self.confirmation, self.pending.server_id = None, ""
+            self.made.clear()
+            self.undo.clear()
 
     def _wait(self, plan: Plan) -> None:
         doing = f"waiting for {plan.waits_for}" if plan.waits_for else "waiting to try again"
@@ -124,22 +145,35 @@ class Run:
         self.withdraw([mine])
 
     def withdraw(self, resources: Sequence[Resource]) -> None:
-        for resource in Removal(self.cloud, [resources]).run().removed:
-            del self.made[resource.id]
+        self._delete(self._as_own_work(resources))
         raise Rival
 
-    def remove(self, resources: Sequence[Resource]) -> None:
+    def remove(self, doomed: Sequence[Doomed], held: type[CloudError] = CloudError) -> None:
+        """`held` is raised if nothing failed, and yet something stays."""
         with self.idle():
-            outcome = self._delete(resources)
-        for resource in outcome.removed:
-            self.made.pop(resource.id, None)
+            outcome = self._delete(doomed)
         if remains := outcome.remains():
             self.changes += map(Change.deletion, outcome.removed)
-            raise CloudError("; ".join(remains))
+            raise (CloudError if outcome.failed else held)("; ".join(remains))
 
-    def _delete(self, resources: Sequence[Resource]) -> Outcome:
-        serving = [port.id for port in self.resources.values() if isinstance(port, Port)]
-        return Removal(self.cloud, [resources], serving=serving).run()
+    def remove_own(self, resource: Resource) -> None:
+        self.remove(self._as_own_work([resource]))
+
+    def _as_own_work(self, resources: Iterable[Resource]) -> list[Doomed]:
+        # A port that this run made and that stays may be another run's by now, and its address with it.
+        ports = (*self.resources.values(), *self.observation.all(Port))
+        serving = {port.id for port in ports if isinstance(port, Port) and port.id not in self.made}
+        why = MadeByThisRun(pending=self.pending.name, serving=serving)
+        return [Doomed(resource, why) for resource in resources]
+
+    def _delete(self, doomed: Sequence[Doomed]) -> Outcome:
+        outcome = Removal(self.cloud, [doomed]).run()
+        for gone in outcome.removed:
+            self.made.pop(gone.resource.id, None)
+            self.deleted.add(gone.resource.id)
+            if gone.resource.id == self.pending.server_id:
+                self.pending.server_id = ""
+        return outcome
 
     @property
     def made_server(self) -> bool:
@@ -173,6 +207,19 @@ class Run:
             remains.append(f"what an unanswered request made could not be looked for: {error}")
         if keep_server and self.made_server:
             return remains
+        try:
+            with self.pending.rollback() if self.made or self.undo else nullcontext() as taken:
+                if taken:
+                    return [*remains, f"{taken} has been taken over by another run, so all that it has stays"]
+                remains += self._take_back()
+                if not remains:
+                    self.pending.give_up()
+        except PortkeeperError as error:
+            remains += [f"{resource}: {error}" for resource in self.made.values()] or [f"a change: {error}"]
+        return remains
+
+    def _take_back(self) -> list[str]:
+        remains = []
         while self.undo:
             try:
                 self.undo.pop()()
@@ -180,10 +227,13 @@ class Run:
                 continue
             except PortkeeperError as error:
                 remains.append(f"a change could not be undone: {error}")
-        outcome = self._delete(list(self.made.values()))
-        self.changes += map(Change.deletion, outcome.removed)
-        self.made.clear()
-        return remains + outcome.remains()
+        # A managed port goes before its floating IP. Its revision tells of a new user, and the address's does not.
+        first = [port for port in self.made.values() if isinstance(port, Port) and not self.mark.instance]
+        for resources in (first, [resource for resource in self.made.values() if resource not in first]):
+            outcome = self._delete(self._as_own_work(resources))
+            self.changes += map(Change.deletion, outcome.removed)
+            remains += outcome.remains()
+        return remains
 
     def _claim_the_unanswered(self, look: Callable[[], Observation]) -> None:
         while self._unanswered or self._maybe_made:

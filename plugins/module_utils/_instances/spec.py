@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from .._cloud.records import Rule
+from .._inputs import glob
 from .._marks import Mark
 
 OWN_GROUP = "own group"
@@ -73,6 +75,7 @@ class PortSpec:
     subports: tuple[PortSpec, ...] | None = None
     segmentation_id: int | None = None
     segmentation_type: str = "vlan"
+    ignore_changes: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,7 @@ class GroupSpec:
     rules: tuple[Rule, ...] | None = None
     default_rules: bool | None = None
     tags: tuple[str, ...] | None = None
+    ignore_changes: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,8 @@ class InstanceSpec:
     volumes: tuple[VolumeSpec, ...] | None = None
     expires_in: float | None = None
     adopt: bool = False
+    protect: bool | None = None
+    ignore_changes: frozenset[str] = frozenset()
 
     @property
     def primary(self) -> PortSpec:
@@ -130,6 +136,26 @@ class InstanceSpec:
     @property
     def all_volumes(self) -> tuple[VolumeSpec, ...]:
         return (*([self.boot_volume] if self.boot_volume else []), *(self.volumes or ()))
+
+
+@dataclass(frozen=True)
+class Guards:
+    # Patterns of instances' names. None means all.
+    limit: tuple[str, ...] | None = None
+    max_deletions: int | None = None
+    unprotect: frozenset[str] = frozenset()
+    # For a teardown: the safeguards that are declared, by name, and under None those of an instance without an entry.
+    vetoes: Mapping[str | None, InstanceSpec] = field(default_factory=dict)
+
+    def allows(self, name: str) -> bool:
+        return self.limit is None or name in self.limit or any(glob(each).match(name) for each in self._patterns)
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        return [pattern for pattern in self.limit or () if "*" in pattern or "?" in pattern]
+
+    def declared(self, name: str) -> InstanceSpec:
+        return self.vetoes.get(name) or self.vetoes.get(None) or InstanceSpec(name)
 
 
 @dataclass(frozen=True)
@@ -148,6 +174,16 @@ class Request:
     on_drift: str = "warn"
     plan_unresolved: bool = False
     rollback_timeout: float = 300
+    guards: Guards = Guards()
+    # The names of all declared instances, also of those that `limit` leaves out of `instances`.
+    declared: frozenset[str] = frozenset()
+
+    def prunes(self, name: str) -> bool:
+        return self.prune and bool(self.declared) and name not in self.declared and self.guards.allows(name)
+
+    @property
+    def prunes_shared(self) -> bool:
+        return self.prune and self.guards.limit is None
 
     @property
     def names(self) -> list[str]:

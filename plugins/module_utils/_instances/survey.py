@@ -8,7 +8,8 @@ from .._cloud.client import Cloud
 from .._cloud.records import FloatingIp, Port, Resource, Server, Volume
 from .._marks import Mark
 from .._parallel import together
-from .observe import Observation, Scope, observe
+from .observation import Observation
+from .observe import Scope, observe
 from .results import Describer, Result
 
 

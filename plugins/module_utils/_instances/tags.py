@@ -8,6 +8,7 @@ from functools import partial
 from .._cloud.records import Resource
 from .plan import Change, Plan
 from .run import Run
+from .witnesses import lacks_its_tag
 
 
 def edits(
@@ -27,6 +28,14 @@ def plan_tags(plan: Plan, ref: str, resource: Resource, declared: Sequence[str] 
         after = sorted({*resource.tags, *add}.difference(remove))
         change = Change.update(resource, {"tags": list(resource.tags)}, {"tags": after})
         plan.add(f"tags of {resource.name}", partial(_retag, ref, add, remove), change)
+
+
+def plan_shared_tags(plan: Plan, ref: str, resource: Resource, name: str, declared: Sequence[str] | None) -> None:
+    """With the tag that says what it is called. What release 1.0.0 made has none, and is not changed for that."""
+    is_new = not resource.id or resource.id in plan.own_ids
+    needs_one = is_new or resource.name_tags or lacks_its_tag(plan.observation, resource)
+    tags = [*(declared or ()), *([plan.mark.name_tag(name)] if needs_one and plan.catalog.has_tags else [])]
+    plan_tags(plan, ref, resource, tags, ours=resource.name_tags)
 
 
 def _retag(ref: str, add: Sequence[str], remove: Sequence[str], run: Run) -> None:

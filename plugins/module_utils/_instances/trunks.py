@@ -7,7 +7,7 @@ from functools import partial
 
 from .._cloud.records import Port, Subport, Trunk
 from .plan import Change, Plan
-from .ports import expected
+from .ports import default_name, expected
 from .run import Run
 from .spec import PortSpec
 
@@ -22,13 +22,19 @@ def match_trunk(plan: Plan, spec: PortSpec, parent: Port) -> None:
     if trunk is None or spec.subports is None:
         return
     if trunk.mark != plan.mark:
-        plan.complain(trunk_ref(spec.ref), f"{parent} is the parent of {trunk}, which is not ours to edit")
+        advice = f"; if it is, set its description to {str(plan.mark)!r}"
+        plan.complain(trunk_ref(spec.ref), f"{parent} is the parent of {trunk}, which is not ours to edit{advice}")
     plan.existing[trunk_ref(spec.ref)] = trunk
     ports = {subport.segmentation_id: plan.find(Port, subport.port_id) for subport in trunk.subports}
     for subport in spec.subports:
-        port = ports.get(subport.segmentation_id or 0)
-        if port and port.mark == plan.mark and port.network_id == subport.network:
+        name = subport.name or default_name(plan, subport)
+        # One that someone took out of the trunk goes back in.
+        loose = (p for p in plan.marked(Port) if plan.manifest.own.get(p.id) == name and not p.device_owner)
+        port = ports.get(subport.segmentation_id or 0) or next((p for p in loose if p not in ports.values()), None)
+        if port and port.network_id == subport.network:
             plan.existing[subport.ref] = port
+            if port.mark != plan.mark:
+                plan.disown(port, name)
 
 
 def plan_trunk(plan: Plan, spec: PortSpec) -> None:
@@ -43,10 +49,11 @@ def plan_trunk(plan: Plan, spec: PortSpec) -> None:
         return
     staying = {plan.id_of(subport.ref) for subport in spec.subports}
     ours = [item for item in trunk.subports if (port := plan.find(Port, item.port_id)) and port.mark == plan.mark]
-    add = [subport for subport in spec.subports if subport.ref not in plan.existing]
+    add = [subport for subport in spec.subports if plan.id_of(subport.ref) not in trunk.port_ids]
     remove = [item for item in ours if item.port_id not in staying]
     if add or remove:
         before = {"subports": {item.segmentation_id: plan.label(item.port_id) for item in ours}}
+        plan.foresee(trunk, subports=tuple(item for item in trunk.subports if item not in remove))
         plan.add(f"trunk {name}", partial(_edit, trunk, add, remove), Change.update(trunk, before, declared))
 
 

@@ -23,11 +23,19 @@ def ref_of(volume: VolumeSpec) -> str:
 def match_volumes(plan: Plan, spec: InstanceSpec) -> list[Volume]:
     """Put the existing volumes in the plan. Return those of ours that hold no data and are of no use."""
     useless = []
-    marked = plan.marked(Volume)
+    marked, recorded = plan.marked(Volume), plan.manifest.own
+    attached = filter(None, (plan.find(Volume, key) for key in (plan.server.volume_ids if plan.server else ())))
+    borrowed = {declared.existing for declared in spec.all_volumes}
+    unmarked = [volume for volume in attached if volume.mark != plan.mark and volume.id not in borrowed]
+
+    def name_of(volume: Volume) -> str:
+        named = volume.name.removeprefix(f"{spec.name}-") if volume.name.startswith(f"{spec.name}-") else ""
+        return recorded.get(volume.id) or (volume.declared_name if volume.mark == plan.mark else "") or named
+
     for declared in spec.all_volumes:
         if declared.existing:
             continue
-        twins = [volume for volume in marked if volume.declared_name == declared.name]
+        twins = [volume for volume in marked if name_of(volume) == declared.name]
         volume, others = plan.settle(twins, lambda twin: twin.served)
         useless += [other for other in others if not other.served]
         if (
@@ -40,9 +48,13 @@ def match_volumes(plan: Plan, spec: InstanceSpec) -> list[Volume]:
             useless.append(volume)
         elif volume:
             plan.existing[ref_of(declared)] = volume
-            _report_drift(plan, declared, volume)
+            if declared.option not in spec.ignore_changes:
+                _report_drift(plan, declared, volume)
+        elif disowned := next((other for other in unmarked if name_of(other) == declared.name), None):
+            plan.existing[ref_of(declared)] = disowned
+            plan.disown(disowned, declared.name)
     declared_ids = {plan.id_of(ref_of(declared)) for declared in spec.all_volumes}
-    for volume in marked:
+    for volume in () if "volumes" in spec.ignore_changes else marked:
         if volume.id not in declared_ids and volume not in useless and (volume.server_ids or not volume.keep):
             plan.report_drift(f"volumes.{volume.declared_name}", "absent", "present")
     plan.needs.subtract({"volumes": len(useless), "gigabytes": sum(volume.size for volume in useless)})
@@ -79,9 +91,9 @@ def plan_volumes(plan: Plan, spec: InstanceSpec, own_server_ids: Sequence[str]) 
     attached = plan.server.volume_ids if plan.server else ()
     for declared in spec.all_volumes:
         volume = plan.find(Volume, ref_of(declared))
-        if volume and declared.keep is not None and declared.keep != volume.keep:
+        if volume and volume.id not in plan.disowned and declared.keep not in {None, volume.keep}:
             change = Change.update(volume, {"keep": volume.keep}, {"keep": declared.keep})
-            plan.add(str(volume), partial(_set_keep, volume, keep=declared.keep), change)
+            plan.add(str(volume), partial(set_keep, volume, keep=bool(declared.keep)), change)
         if volume and volume.id in attached:
             if plan.server and volume.id in plan.server.transient_volume_ids:
                 plan.warnings.append(
@@ -89,11 +101,14 @@ def plan_volumes(plan: Plan, spec: InstanceSpec, own_server_ids: Sequence[str]) 
                 )
             continue
         if plan.server and declared is spec.boot_volume:
-            plan.report_drift("boot_volume", declared.existing or "ours", "another disk")
+            if declared.option not in spec.ignore_changes:
+                plan.report_drift("boot_volume", declared.existing or "ours", "another disk")
             continue
         pending.append(declared)
         if volume:
             _check_free(plan, declared, volume, own_server_ids)
+            if not plan.server and volume.served and not (volume.keep or volume.id in plan.own_ids):
+                plan.warnings.append(f"{volume} was left by an earlier server, and the new one gets it with its data")
         elif any((v := plan.find(Volume, key)) and not v.mark and v.name == declared.name for key in attached):
             plan.complain(
                 "volumes", f"the server has a volume {declared.name!r} that is not ours; declare it as existing"
@@ -153,7 +168,7 @@ def _create(ref: str, body: Json, run: Run) -> None:
     run.elect(volume, lambda: cinder.volumes(run.mark.deployment))
 
 
-def _set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
+def set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
     # Only towards safety: a failed run must not leave a kept volume deletable.
     if not keep:
         run.undo.append(partial(run.cloud.cinder.set_metadata, volume.id, {KEEP_KEY: _flag(True)}))

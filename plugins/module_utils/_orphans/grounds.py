@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from ipaddress import ip_address, ip_interface
 
-from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
-from .._holds import SUBPORT_OWNER, Hold
+from .._cloud.records import SUBPORT_OWNER, FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
 from .._marks import is_other_version
+from .._removal.holds import plugged_in
+from .._removal.snapshot import Hold
 from .evidence import Evidence, Unknown
 from .ours import Ours
 from .recognisers.base import stems
@@ -87,14 +88,11 @@ class Grounds:
                 return Hold("server_unproven", f"names server {port.server_id}, which may still exist: {server.cause}")
             if server:
                 return held_by_server("is attached to", server)
-        elif (port.device_id or port.device_owner) and not port.bound_by_nova and port.device_owner != SUBPORT_OWNER:
+            return plugged_in(port)
+        if (port.device_id or port.device_owner) and not port.bound_by_nova and port.device_owner != SUBPORT_OWNER:
             return device_hold(port)
-        if port.mark or port.status != "ACTIVE":
-            return None
-        if port.server_id:
-            # Nova answers 404 for a server that the token may not see, too.
-            return Hold("server_unproven", f"is ACTIVE, so server {port.server_id} may be in another project or region")
-        return None if port.device_owner == SUBPORT_OWNER else Hold("in_use", "is ACTIVE, so something is plugged in")
+        is_plugged = port.status == "ACTIVE" and port.device_owner != SUBPORT_OWNER
+        return Hold("in_use", "is ACTIVE, so something is plugged in") if is_plugged else None
 
     def _use(self, resource: Resource) -> Hold | None:
         if isinstance(resource, Port):

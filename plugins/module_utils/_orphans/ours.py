@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .._cloud.records import Resource, SecurityGroup, Server, Volume
-from .._holds import Hold
 from .._marks import Mark
+from .._removal.snapshot import Hold
 from .evidence import Evidence, Unknown
 from .wording import held_by_server, span, unproven
 
@@ -35,6 +35,8 @@ class Ours:
             return Hold("managed", f"is managed for deployment {mark.deployment}, and only prune removes it")
         if hold := self._in_use.get(mark):
             return hold
+        if isinstance(resource, SecurityGroup) and resource.misnamed:
+            return Hold("disputed", f"has the mark of deployment {mark.deployment}, and no name of a group of it")
         if isinstance(resource, Volume) and (hold := _volume_hold(resource)):
             return hold
         if isinstance(self._evidence.volumes, Unknown):

@@ -9,8 +9,8 @@ from typing import Any
 from .._ansible import Report
 from .._cloud.records import FloatingIp, Port, Quota, Resource, SecurityGroup, Trunk, Volume
 from .._errors import bulleted
-from .._holds import Hold
-from .._removal import Outcome
+from .._removal.removal import Outcome
+from .._removal.snapshot import Hold
 from .evidence import Evidence, Unknown
 from .recognisers.registry import maker_of
 from .request import Request
@@ -34,7 +34,7 @@ def report(
 ) -> Report:
     """With `refused`, the outcome is only a plan."""
     evidence = plan.evidence
-    removed = {resource.id for resource in outcome.removed}
+    removed = {doomed.resource.id for doomed in outcome.removed}
     gone = [resource for resource in plan.going if resource.id in removed]
     deleted = [_item(resource, evidence, *_proof(resource, evidence)) for resource in gone]
     kept = [_kept_item(resource, evidence, hold) for resource, hold in (*plan.kept, *outcome.held)]

@@ -9,7 +9,7 @@ from typing import Any
 from .._cloud.service import is_uuid
 from .._inputs import MAX_INSTANCES, Options, boolean, deployment_name, duration, instance_names, integer, list_of, text
 from .._marks import DEFAULT_DEPLOYMENT
-from .._structures import items, looks_like_yaml, mapping
+from .._structures import items, looks_like_yaml, mapping, named_items
 from .selectors import KINDS, Selector, read_kind, read_selector
 
 OPTION_NAMES = (
@@ -52,6 +52,7 @@ class Request:
 def read_request(options: Options) -> Request:
     options.refuse_blank("deployment")
     options.refuse_blank("select")
+    options.warn_of_bare_seconds("min_age", 60)
     deployment = options.get("deployment", deployment_name)
     instances = _limit(options, "instances", options.get("instances", _instances, []))
     select = options.sections("select", read_selector, limit=MAX_SELECTORS)
@@ -93,7 +94,7 @@ def _field(entry: Any, key: str) -> Any:
 
 def _instances(value: Any) -> list[str]:
     names: list[str] = []
-    for entry in items(value):
+    for entry in named_items(value):
         names += instance_names(_field(entry, "name"))
         if len(names) > MAX_INSTANCES:
             raise ValueError(f"has more names than the limit of {MAX_INSTANCES}")

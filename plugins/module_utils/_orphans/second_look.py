@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from .._cloud.client import Cloud
 from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
-from .._holds import Hold
 from .._parallel import together
+from .._removal.snapshot import Hold
 from .evidence import Evidence, Unknown
 from .request import Request
 from .ties import pointed_at_by
@@ -26,7 +26,7 @@ _NO_LONGER_SELECTED = Hold("changed", "changed while it was being examined, and 
 
 
 class SecondLook:
-    """Removal's veto: the same verdicts, on evidence that is brought up to date where it bears on the batch.
+    """The proof of an Orphan: the same verdicts, on evidence that is brought up to date where it bears on the batch.
 
     What has been deleted stays in the evidence, where it is judged to go and so holds nothing.
     """

@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import translate
 from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
 
 from .._cloud.records import FloatingIp, Network, Port, Resource, SecurityGroup, Subnet, Trunk, Volume
-from .._inputs import Options, boolean, choice, text
+from .._inputs import Options, boolean, choice, glob, text
 from .._naming import Unusable, one
 from .recognisers.registry import TOOLS, is_made_by
 
@@ -89,18 +88,17 @@ def read_selector(options: Options) -> Selector:
         made_by=options.get("made_by", _tool),
         server_gone=options.get("server_gone", _only_true, False),
         kind=options.get("kind", read_kind),
-        name=options.get("name", glob),
-        description=options.get("description", glob),
-        tag=options.get("tag", glob),
+        name=options.get("name", _pattern),
+        description=options.get("description", _pattern),
+        tag=options.get("tag", _pattern),
         network=options.get("network", text),
         subnet=options.get("subnet", text),
         security_group=options.get("security_group", text),
     )
 
 
-def glob(value: Any) -> re.Pattern[str]:
-    """Only `*` and `?` are special. Brackets stay text, since they occur in names."""
-    return re.compile(translate(text(value).replace("[", "[[]")))
+def _pattern(value: Any) -> re.Pattern[str]:
+    return glob(text(value))
 
 
 def _tool(value: Any) -> str:

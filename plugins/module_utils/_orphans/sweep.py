@@ -8,7 +8,8 @@ from math import ceil
 
 from .._ansible import Report, Task
 from .._budget import pause, seconds_left
-from .._removal import Outcome, Removal
+from .._removal.doomed import Doomed, Orphan
+from .._removal.removal import Outcome, Removal
 from .evidence import Evidence
 from .observe import Observer
 from .report import QUOTAS, report
@@ -42,11 +43,15 @@ def sweep(task: Task, request: Request) -> Report:
         plan = _plan(observer, request)
 
     refused = plan.unmarked_count > request.max_deletions
-    if refused or task.check_mode or not plan.going:
-        outcome = Outcome(removed=plan.going)
-    else:
-        veto = SecondLook(task.cloud, request, plan)
-        outcome = Removal(task.cloud, [plan.going], veto=veto, progress=task.progress).run()
+    doomed = [Doomed(resource, Orphan()) for resource in plan.going]
+    removal = Removal(
+        task.cloud,
+        [doomed],
+        unknown_to_nova=[key for key, server in plan.evidence.unlisted_servers.items() if server is None],
+        rejudge=SecondLook(task.cloud, request, plan),
+        progress=task.progress,
+    )
+    outcome = Outcome(doomed) if refused else removal.predict() if task.check_mode else removal.run()
     return report(request, plan, outcome, quotas, warnings, refused=refused)
 
 

@@ -9,7 +9,8 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import ClassVar
 
 from .._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
-from .._holds import MAX_HOLDERS_NAMED, Hold
+from .._removal.holds import MAX_HOLDERS_NAMED, misplaced
+from .._removal.snapshot import Hold
 from .evidence import Evidence, Unknown
 from .ours import deployment_hold
 
@@ -118,8 +119,8 @@ class Ties:
         for group in filter(None, map(self._evidence.resources.get, port.security_groups)):
             yield group, Hold("in_use", _BY_USERS)
         for other in self._on_port.get(port.id, ()):
-            if isinstance(other, FloatingIp) and not other.mark:
-                yield other, Hold("in_use", f"points at {port}, which stays", (port,))
+            if isinstance(other, FloatingIp) and (hold := misplaced(other, port)):
+                yield other, hold
         for prefix in _prefixes(port):
             for covered in self._covered.pop(prefix, ()):
                 if covered is port:

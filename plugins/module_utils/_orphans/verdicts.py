@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from .._cloud.records import FloatingIp, Resource, SecurityGroup, Trunk
-from .._holds import Hold
+from .._removal.snapshot import Hold
 from .evidence import Evidence
 from .grounds import Grounds
 from .nomination import is_excluded, nominate

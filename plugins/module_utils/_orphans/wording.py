@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._cloud.records import Server
-from .._holds import Hold
+from .._removal.snapshot import Hold
 from .evidence import Unknown
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))

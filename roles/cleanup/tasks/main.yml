@@ -13,6 +13,11 @@
 
 - name: Clean up, and show the outcome even of a failure
   block:
+    - name: Check for misspelt variables
+      portkeeper.openstack._check_role_inputs:
+        role: cleanup
+      register: __portkeeper_cleanup
+
     # A limit that is defined but empty or null reaches the module as "" or [], and never as not given.
     - name: Delete the orphans
       portkeeper.openstack.orphan_port_cleanup:

@@ -8,8 +8,8 @@ argument_specs:
     author: The portkeeper maintainers
     description:
       - Runs M(portkeeper.openstack.instance_with_ports), and adds the instances to the running inventory.
-      - Whatever happens, it then runs M(portkeeper.openstack.orphan_port_cleanup) on the listed instances, and prints
-        what was made, removed and kept.
+      - Unless that was refused before any write, it then runs M(portkeeper.openstack.orphan_port_cleanup) on the
+        listed instances, whatever has happened. It prints what was made, removed and kept.
       - The module's result is left in C(portkeeper_result). Through M(ansible.builtin.set_stats), also after a failure,
         it gives C(portkeeper_result_deployment), C(portkeeper_result_instances), C(portkeeper_result_addresses),
         C(portkeeper_result_managed_ports), C(portkeeper_result_security_groups), C(portkeeper_result_actions) and
@@ -38,6 +38,25 @@ argument_specs:
         description:
           - Whether to remove the deployment's instances that are not listed, and likewise its managed groups and ports.
           - The cleanup then covers the whole deployment. If not given, V(false).
+        type: raw
+      portkeeper_limit:
+        description:
+          - Act only on the instances that match these names or patterns, with their full declarations.
+          - V(*) means all. Empty text, and a pattern that matches nothing, are errors.
+        type: raw
+      portkeeper_max_deletions:
+        description:
+          - Refuse, before any write, a plan that destroys the disks of more than so many instances.
+          - Empty text is an error. If not given, V(unlimited).
+        type: raw
+      portkeeper_protect:
+        description: The C(protect) of each instance whose entry has none.
+        type: raw
+      portkeeper_unprotect:
+        description: The exact names of protected instances that this run may remove all the same.
+        type: raw
+      portkeeper_ignore_changes:
+        description: The C(ignore_changes) of each instance whose entry has none.
         type: raw
       portkeeper_on_failure:
         description: V(rollback), V(rollback_all) or V(keep), as in the module. If not given, V(rollback).

@@ -6,6 +6,7 @@
       portkeeper.openstack.orphan_port_cleanup:
         deployment: "{{ __portkeeper_deployment }}"
         instances: "{{ omit if __portkeeper_sweep.whole_deployment | bool else __portkeeper_sweep.instances }}"
+        exclude: "{{ __portkeeper_sweep.exclude | default([]) }}"
         min_age: "{{ __portkeeper_sweep.min_age }}"
         wait_for_age: "{{ portkeeper_result is failed }}"
         # Its own, since portkeeper_timeout may be what has just run out.
@@ -13,8 +14,11 @@
       module_defaults:
         portkeeper.openstack.orphan_port_cleanup: "{{ __portkeeper_given_connection }}"
       register: __portkeeper_swept
-      # A plan that succeeds accounts for every leftover, and may take some back that would look like orphans here.
-      when: not ansible_check_mode or portkeeper_result is failed
+      when:
+        # A plan that succeeds accounts for every leftover, and may take some back that would look like orphans here.
+        - not ansible_check_mode or portkeeper_result is failed
+        # A run that was refused has made nothing, and must delete nothing.
+        - not portkeeper_result.refused | default(false)
       # The first failure is the one that the play, or a rescue: section, gets.
       ignore_errors: "{{ portkeeper_result is failed }}"
 

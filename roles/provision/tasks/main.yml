@@ -1,4 +1,8 @@
 ---
+- name: Check for misspelt variables
+  portkeeper.openstack._check_role_inputs:
+    role: provision
+
 - name: Load the connection settings
   ansible.builtin.include_vars: "{{ role_path }}/../cleanup/vars/main.yml"
   no_log: true
@@ -18,6 +22,15 @@
         plan_unresolved: "{{ portkeeper_plan_unresolved | default(omit) }}"
         rollback_timeout: "{{ portkeeper_rollback_timeout | default(omit) }}"
         wait: "{{ portkeeper_wait | default(omit) }}"
+        # A guard that is null reaches the module as empty text, which is refused.
+        limit: "{{ omit if portkeeper_limit is undefined else '' if portkeeper_limit is none else portkeeper_limit }}"
+        max_deletions: >-
+          {{ omit if portkeeper_max_deletions is undefined
+             else '' if portkeeper_max_deletions is none else portkeeper_max_deletions }}
+        protect: "{{ portkeeper_protect if portkeeper_protect | default('') | string | trim else omit }}"
+        unprotect: "{{ portkeeper_unprotect | default(omit) }}"
+        ignore_changes: >-
+          {{ portkeeper_ignore_changes if portkeeper_ignore_changes | default('') | string | trim else omit }}
       module_defaults:
         portkeeper.openstack.instance_with_ports: "{{ __portkeeper_given_connection }}"
       register: portkeeper_result
@@ -43,8 +56,13 @@
       ansible.builtin.import_tasks: finish.yml
       vars:
         __portkeeper_sweep:
-          instances: "{{ portkeeper_instances | default([], true) }}"
+          instances: >-
+            {{ __portkeeper_acted_on if __portkeeper_is_limited | bool else portkeeper_instances | default([], true) }}
           whole_deployment: >-
             {{ portkeeper_prune | default('') | string | trim | lower in __portkeeper_yes
-               and portkeeper_instances | default('', true) | string | trim != '' }}
+               and portkeeper_instances | default('', true) | string | trim != ''
+               and not __portkeeper_is_limited | bool }}
           min_age: "{{ __portkeeper_rival_age }}"
+          # A failed provision releases no address that was there before.
+          exclude: >-
+            {{ portkeeper_result.spared | default([{'kind': 'floating_ip'}]) if portkeeper_result is failed else [] }}

@@ -11,3 +11,5 @@ __portkeeper_yes: ["true", "yes", "on", "y", "1"]
 __portkeeper_no: ["false", "no", "off", "n", "0"]
 # Twice as long as instance_with_ports allows another run between making its ports and requesting their server.
 __portkeeper_rival_age: 1m
+__portkeeper_is_limited: "{{ portkeeper_limit | default('*') | string | trim != '*' }}"
+__portkeeper_acted_on: "{{ portkeeper_result.instances | default([]) | map(attribute='name') | list }}"

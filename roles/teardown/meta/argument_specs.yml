@@ -8,8 +8,8 @@ argument_specs:
     author: The portkeeper maintainers
     description:
       - Runs M(portkeeper.openstack.instance_with_ports) with C(state=absent). It ignores C(portkeeper_prune).
-      - Whatever happens, it then runs M(portkeeper.openstack.orphan_port_cleanup) on the same instances, and prints
-        what was removed and kept.
+      - Unless that was refused before any write, it then runs M(portkeeper.openstack.orphan_port_cleanup) on the
+        same instances, whatever has happened. It prints what was removed and kept.
       - The module's result is left in C(portkeeper_result). Through M(ansible.builtin.set_stats), also after a failure,
         it gives C(portkeeper_result_deployment), C(portkeeper_result_instances), C(portkeeper_result_addresses),
         C(portkeeper_result_managed_ports), C(portkeeper_result_security_groups), C(portkeeper_result_actions) and
@@ -22,7 +22,7 @@ argument_specs:
         required: true
       portkeeper_instances:
         description:
-          - The instances to remove, as for the provision role. Only their names are read.
+          - The instances to remove, as for the provision role. Only C(name), C(protect) and C(keep) are read.
           - An empty list removes nothing. Empty text is an error, unless O(portkeeper_all) removes everything.
         type: raw
       portkeeper_all:
@@ -34,6 +34,25 @@ argument_specs:
         description:
           - Whether to remove only the instances whose lease has ended. If not given, V(false).
           - O(portkeeper_instances), if it is defined, narrows this further.
+        type: raw
+      portkeeper_defaults:
+        description: As for the provision role. Only C(protect), and the C(keep) of volumes, are read.
+        type: raw
+      portkeeper_limit:
+        description:
+          - Act only on the instances that match these names or patterns, with their full declarations.
+          - V(*) means all. Empty text, and a pattern that matches nothing, are errors.
+        type: raw
+      portkeeper_max_deletions:
+        description:
+          - Refuse, before any write, a plan that destroys the disks of more than so many instances.
+          - Empty text is an error. If not given, V(unlimited).
+        type: raw
+      portkeeper_protect:
+        description: With V(true), each instance whose entry does not say otherwise counts as protected.
+        type: raw
+      portkeeper_unprotect:
+        description: The exact names of protected instances that this run may remove all the same.
         type: raw
       portkeeper_rollback_timeout:
         description: How long the cleanup may take, as a duration. If not given, V(5m).

@@ -1,4 +1,8 @@
 ---
+- name: Check for misspelt variables
+  portkeeper.openstack._check_role_inputs:
+    role: teardown
+
 - name: Load the variables that all roles share
   ansible.builtin.include_vars: "{{ role_path }}/../{{ __portkeeper_role }}/vars/main.yml"
   loop: [cleanup, provision]
@@ -18,6 +22,16 @@
              else '' if portkeeper_instances is none else portkeeper_instances }}
         prune: "{{ omit if __portkeeper_only_expired | bool else portkeeper_all | default(omit) }}"
         expired: "{{ portkeeper_expired | default(omit) }}"
+        # These two are read for keep and protect.
+        declared_instances: "{{ portkeeper_instances | default(omit) if __portkeeper_removes_all | bool else omit }}"
+        defaults: "{{ portkeeper_defaults | default(omit) }}"
+        # A guard that is null reaches the module as empty text, which is refused.
+        limit: "{{ omit if portkeeper_limit is undefined else '' if portkeeper_limit is none else portkeeper_limit }}"
+        max_deletions: >-
+          {{ omit if portkeeper_max_deletions is undefined
+             else '' if portkeeper_max_deletions is none else portkeeper_max_deletions }}
+        protect: "{{ portkeeper_protect if portkeeper_protect | default('') | string | trim else omit }}"
+        unprotect: "{{ portkeeper_unprotect | default(omit) }}"
       module_defaults:
         portkeeper.openstack.instance_with_ports: "{{ __portkeeper_given_connection }}"
       register: portkeeper_result
@@ -30,9 +44,9 @@
       vars:
         __portkeeper_sweep:
           instances: >-
-            {{ portkeeper_result.instances | default([]) | map(attribute='name') | list
-               if __portkeeper_only_expired | bool else portkeeper_instances | default([], true) }}
-          whole_deployment: "{{ __portkeeper_removes_all }}"
+            {{ __portkeeper_acted_on if __portkeeper_only_expired | bool or __portkeeper_is_limited | bool
+               else portkeeper_instances | default([], true) }}
+          whole_deployment: "{{ __portkeeper_removes_all | bool and not __portkeeper_is_limited | bool }}"
           # What a removal left half done need not age. After a verified one, anything new is another run's.
           min_age: >-
             {{ 0 if portkeeper_result is failed and 'instances' in portkeeper_result

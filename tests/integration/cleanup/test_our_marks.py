@@ -27,6 +27,8 @@ def test_dead_instances_go_whole_and_all_else_stays(cloud, run_module):
     parent = stale_port(cloud, description=dead, security_groups=[own["id"], managed["id"]])
     subport = cloud.create_port("db", description=dead)
     borrowed = cloud.create_port(name="borrowed")
+    lent_address = cloud.create_floating_ip(borrowed, description=dead)
+    cloud.request("PUT", "neutron", f"/floatingips/{lent_address['id']}/tags/portkeeper:port:{borrowed['id']}")
     orphans = ids(
         managed,
         own,
@@ -34,7 +36,7 @@ def test_dead_instances_go_whole_and_all_else_stays(cloud, run_module):
         subport,
         trunk(cloud, parent, subport, description=dead),
         cloud.create_floating_ip(parent, description=dead),
-        cloud.create_floating_ip(borrowed, description=dead),
+        lent_address,
         volume(cloud, "old/web-1"),
     )
     failed_port = cloud.create_port(description=mark("shop/web-1"))
@@ -120,7 +122,7 @@ def test_waiting_for_age_and_our_own_side_effects(cloud, run_module, proxy):
     dead = mark("shop/web-1")
     parent, subport = (cloud.create_port(description=dead) for _ in range(2))
     first = group(cloud, "a", dead)
-    second = group(cloud, "b", mark("shop"), naming=first)
+    second = group(cloud, "shop-b", mark("shop"), naming=first)
     name_in_rule(cloud, first, second)
     trunk(cloud, parent, subport, description=dead)
     before = remaining(cloud)

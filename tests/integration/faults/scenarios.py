@@ -1,6 +1,7 @@
 """The runs whose every write is made to fail: how each starts, what it sends, and how it should end."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from tests.integration.cleanup import helpers as plant
@@ -10,7 +11,7 @@ INSTANCE = "instance_with_ports"
 CLEANUP = "orphan_port_cleanup"
 # Trial puts the real address in its place.
 LENT_ADDRESS = "<the lent address>"
-ABSENT = {"deployment": "shop", "name": "web-1", "state": "absent"}
+ABSENT = {"deployment": "shop", "name": "web-1", "state": "absent", "unprotect": ["web-1"]}
 SWEEP_ALL = {"min_age": 0}
 # The cheapest task that writes.
 ONE_PORT = {"deployment": "shop", "managed_ports": [{"name": "vip", "network": "app"}]}
@@ -42,6 +43,7 @@ def opening(port):
     return [{"protocol": "tcp", "port": port}]
 
 
+GROUPED = SMALL | {"managed_security_groups": ["web"]}
 LARGE = SMALL | {
     "boot_volume": {"size": 1},
     "managed_security_groups": [{"name": "web", "rules": opening(443)}],
@@ -74,6 +76,16 @@ def leave_orphans(cloud):
     plant.volume(cloud, "shop/web-1")
 
 
+def rename_the_managed_group(cloud):
+    [group] = cloud.security_groups(description=plant.mark("shop"))
+    cloud.update("security_group", group["id"], name="renamed")
+
+
+def leave_a_notice_of_rollback(cloud):
+    [server] = cloud.servers(tags=["portkeeper:shop"])
+    cloud.update("server", server["id"], description="[portkeeper: rolling back] ")
+
+
 @dataclass(frozen=True)
 class Scenario:
     name: str
@@ -86,6 +98,8 @@ class Scenario:
     # A write that is refused, to start a rollback. Only the writes after it count.
     trigger: str | None = None
     module: str = INSTANCE
+    # What happens to the standing instance first.
+    meddling: Callable | None = None
 
     @property
     def is_change(self):
@@ -99,11 +113,13 @@ PROVISION = Scenario(
     {
         "POST /security-groups": 2,
         "POST /security-group-rules": 2,
+        "PUT /security-groups/ID/tags": 1,
         "POST /volumes": 1,
         "POST /volumes/ID/metadata": 1,
         "POST /ports": 1,
         "POST /trunks": 1,
         "POST /servers": 1,
+        "POST /servers/ID/metadata": 1,
         "POST /floatingips": 1,
         "PUT /floatingips/ID": 1,
     },
@@ -117,7 +133,11 @@ _DELETIONS = {
     "DELETE /security-groups/ID": 2,
 }
 ROLLBACK = Scenario(
-    "rollback", LARGE, LARGE_BUILT, {"DELETE /servers/ID": 1, **_DELETIONS}, trigger="PUT /floatingips/*"
+    "rollback",
+    LARGE,
+    LARGE_BUILT,
+    {"PUT /servers/ID": 1, "DELETE /servers/ID": 1, **_DELETIONS},
+    trigger="PUT /floatingips/*",
 )
 TEARDOWN = Scenario(
     "teardown", ABSENT, NOTHING, {"DELETE /servers/ID": 1, "PUT /floatingips/ID": 1, **_DELETIONS}, standing=LARGE
@@ -166,7 +186,7 @@ CHANGES = (
             "PUT /ports/ID/tags": 1,
             "POST /servers/ID/os-interface": 1,
             "DELETE /servers/ID/os-interface/ID": 1,
-            "POST /servers/ID/metadata": 1,
+            "POST /servers/ID/metadata": 3,
         },
         standing=SMALL | {"ports": [LENT_PORT]},
     ),
@@ -179,6 +199,7 @@ CHANGES = (
             "PUT /trunks/ID/remove_subports": 1,
             "PUT /trunks/ID/add_subports": 1,
             "DELETE /ports/ID": 1,
+            "POST /servers/ID/metadata": 2,
         },
         standing=SMALL | {"ports": [trunked(100)]},
     ),
@@ -186,8 +207,48 @@ CHANGES = (
         "change_volumes",
         SMALL | {"volumes": [{"name": "data", "size": 1}]},
         [*NOTHING, SERVER, PORT, "volume web-1-data in-use"],
-        {"POST /volumes": 1, "POST /volumes/ID/metadata": 1, "POST /servers/ID/os-volume_attachments": 1},
+        {
+            "POST /volumes": 1,
+            "POST /volumes/ID/metadata": 1,
+            "POST /servers/ID/os-volume_attachments": 1,
+            "POST /servers/ID/metadata": 2,
+        },
         standing=SMALL,
+    ),
+    Scenario(
+        "change_witnesses",
+        GROUPED | {"protect": True, "ports": [{"existing": "lent", "floating_ip": "public"}]},
+        [
+            *NOTHING[:2],
+            SERVER,
+            "address (portkeeper/1 shop/web-1) on lent",
+            "group shop-web []",
+            "port lent on web-1 in default",
+        ],
+        {
+            "PUT /security-groups/ID": 1,
+            "POST /servers/ID/metadata": 3,
+            "POST /floatingips": 1,
+            "PUT /floatingips/ID/tags": 1,
+        },
+        standing=GROUPED | {"ports": [{"existing": "lent"}]},
+        meddling=rename_the_managed_group,
+    ),
+    Scenario(
+        "change_taking_over",
+        SMALL,
+        [*NOTHING, SERVER, PORT],
+        {"PUT /servers/ID": 1, "POST /servers/ID/metadata": 2},
+        standing=SMALL,
+        meddling=leave_a_notice_of_rollback,
+    ),
+    Scenario(
+        "change_rolled_back",
+        SMALL | {"ports": ["app", "db"]},
+        [*NOTHING, SERVER, PORT, "port web-1-db on web-1 in default"],
+        {"PUT /servers/ID": 2, "DELETE /ports/ID": 1, "POST /servers/ID/metadata": 1},
+        standing=SMALL,
+        trigger="POST /servers/*/os-interface",
     ),
 )
 SCENARIOS = (PROVISION, *CHANGES, ROLLBACK, TEARDOWN, SWEEP)

@@ -30,9 +30,8 @@ def name_of(scenario):
 def test_the_list_of_writes_is_complete(trial, scenario):
     trial.prepare(scenario)
     result, writes = trial.play(scenario)
-    result.ok()
     assert Counter(map(kind_of, writes)) == scenario.writes
-    trial.assert_state(scenario.goal)
+    assert_the_goal_is_reached_or_all_is_undone(trial, scenario, result)
     trial.tear_down()
 
 
@@ -57,7 +56,13 @@ def test_a_removal_loses_the_reply_to_each_of_its_writes_and_their_list_is_compl
 
 def go_wrong(trial, proxy, scenario, kind, nth, fault):
     trial.prepare(scenario)
-    rule = proxy.on(lambda request: kind_of(request) == kind, FAULTS[fault], nth=nth)
+    earlier = len(proxy.writes)
+
+    def counts(request):
+        is_due = not scenario.trigger or any(write.status == 403 for write in proxy.writes[earlier:])
+        return is_due and kind_of(request) == kind
+
+    rule = proxy.on(counts, FAULTS[fault], nth=nth)
     result, writes = trial.play(scenario)
     assert rule.hits and rule.hits[0] in writes, "the fault never fired"
     assert result.killed == (fault == "killed")
@@ -66,10 +71,18 @@ def go_wrong(trial, proxy, scenario, kind, nth, fault):
     if fault == "refused" and scenario is PROVISION:
         assert trial.snapshot == trial.world.start
     if fault == "lost":
-        result.ok()
-        trial.assert_state(scenario.goal)
+        assert_the_goal_is_reached_or_all_is_undone(trial, scenario, result)
     assert_the_server_stays(scenario, result)
     return result
+
+
+def assert_the_goal_is_reached_or_all_is_undone(trial, scenario, result):
+    if scenario.trigger:
+        assert result.failed and "the rollback left" not in result.msg, result.msg
+        assert not trial.run(scenario.module, scenario.standing).ok().writes
+    else:
+        assert result.ok().changed
+        trial.assert_state(scenario.goal)
 
 
 def assert_the_server_stays(scenario, result):

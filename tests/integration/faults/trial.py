@@ -36,6 +36,8 @@ class Trial:
         self.snapshot = None
         if scenario.standing:
             self._start(INSTANCE, scenario.standing).ok()
+        if scenario.meddling:
+            scenario.meddling(self.world.cloud)
         if scenario is SWEEP:
             leave_orphans(self.world.cloud)
 

@@ -158,7 +158,7 @@ def test_rules_are_added_before_others_are_removed(shop, cloud):
         "DELETE",
     ]
     assert (rules_of("shop-web"), rules_of("shop-web-1")) == (["443"], ["443", "egress", "egress"])
-    assert cloud.find("security_group", "shop-web")["tags"] == ["managed"]
+    assert cloud.find("security_group", "shop-web")["tags"].count("managed") == 1
     assert not shop.present(**options([HTTPS])).ok().changed
 
     shop.converge(managed_security_groups=[{"name": "web", "default_rules": True}])
@@ -187,7 +187,7 @@ def test_the_servers_labels_change_and_those_of_others_stay(shop, cloud):
 def test_a_failed_change_takes_back_only_its_own_work(shop, cloud, proxy):
     first = shop.present(ports=["app", "db"], tags=["old"]).ok()
     groups = cloud.ports()[0]["security_groups"]
-    rule = proxy.on("POST /servers/*/metadata", faults.refuse(403))
+    rule = proxy.on("POST /servers/*/metadata", faults.refuse(403), nth=2)
     result = shop.present(
         ports=["app", {"subnet": "multi-v4a", "floating_ip": "public"}], security_group_rules=[SSH], tags=[]
     )

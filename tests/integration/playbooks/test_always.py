@@ -86,12 +86,13 @@ def test_a_failed_cleanup_is_told_beside_a_failure_and_fails_the_play_alone(clou
         return request.service == "neutron" and len(logins) % 2 == 0
 
     proxy.on(is_the_cleanups, faults.refuse(403, "closed for the cleanup"), times=None)
-    tasks = [rescued(role("provision", **shop(instances=[entry]))) for entry in ({"name": "a", "image": "nope"}, "b")]
+    unschedulable = {"name": "a", "flavor": "unschedulable"}
+    tasks = [rescued(role("provision", **shop(instances=[entry]))) for entry in (unschedulable, "b")]
 
     result = run_playbook(write_playbook(tmp_path, tasks)).ok()
 
     both, alone = rescues(result)
-    assert "nope" in both and "closed for the cleanup" not in both
+    assert "No valid host" in both and "closed for the cleanup" not in both
     assert "closed for the cleanup" in alone
     assert result.stdout.count('"The cleanup failed: ') == 2 and names(cloud.servers()) == ["b"]
 

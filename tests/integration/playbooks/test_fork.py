@@ -66,7 +66,7 @@ def test_what_a_fork_cannot_honour_is_left_to_ansible(run_playbook, tmp_path):
     run = run_playbook(write_playbook(tmp_path, tasks), None, "-vvv").ok()
 
     assert started_by_ansible(run) == [True, True, True, False]
-    assert (tmp_path / "used").exists() and "Unsupported parameters" in run.stdout
+    assert (tmp_path / "used").exists() and "did you mean deployment?" in run.stdout
 
 
 def test_an_sdk_that_only_a_new_interpreter_finds_is_used(run_playbook, tmp_path):

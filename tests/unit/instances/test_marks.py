@@ -24,6 +24,12 @@ def test_format_1_is_read_whole():
     assert Mark("shop", "web-1").fingerprint("debian-12", "image-id") == "6be0ad907d68"
 
 
+def test_the_witnesses_of_release_1_1_are_read():
+    stored = {"portkeeper:manifest.0": '{"server":"s","own":{"p1":"front"},"pending":"0a1b2c3d"}'}
+    assert Manifest.read(stored) == Manifest(server="s", own={"p1": "front"}, pending="0a1b2c3d")
+    assert Mark("shop").name_tag("shop-web") == "portkeeper:name:0462bff980be"
+
+
 @pytest.mark.parametrize(
     "text",
     ["", "Portkeeper/1 shop", "portkeeper/1 ", "portkeeper/1 shop/", "portkeeper/1 shop and more", " portkeeper/1 a"],
@@ -66,6 +72,9 @@ def test_a_manifest_can_be_written_over_any_other(old, new):
         '{"ports":[1]}',
         '{"expires":"soon"}',
         '{"expires":true}',
+        '{"port_tags":{"p":7},"boot":{"image":[]},"own":{"p":null},"pending":1}',
+        '{"groups":["\\ud800"]}',
+        pytest.param("[" * 100_000, id="deep"),
         '{"expires":999999999999999}',
     ],
 )

@@ -53,9 +53,10 @@ def test_a_port_inserted_before_the_primary_one_does_not_take_its_address():
     }
 
 
-def test_a_renamed_port_is_replaced_unless_its_address_is_given():
+def test_a_renamed_port_stays_unless_another_mac_address_is_given():
     port = Port(id="old", name="a", network_id="n", fixed_ips=(FixedIp("s", "10.0.0.5"),))
-    assert matched_ids([PortSpec("p", name="b", network="n")], [port]) == {}
+    assert matched_ids([PortSpec("p", name="b", network="n")], [port]) == {"p": "old"}
+    assert matched_ids([PortSpec("p", name="b", network="n", mac_address="fa:16:3e:00:00:01")], [port]) == {}
     pinned = PortSpec("p", name="b", network="n", fixed_ips=(FixedIpSpec("s", "10.0.0.5"),))
     assert matched_ids([pinned], [port]) == {"p": "old"}
 

@@ -182,7 +182,7 @@ def test_nothing_empty_or_missing_ever_means_all(values):
     assert mistake(**values)
 
 
-def test_teardown_reads_only_names():
+def test_teardown_passes_over_what_is_no_name_or_safeguard():
     request = read(state="absent", instances=[{"name": "a", "ports": "[", "flavour": 1.5}], managed_ports=[{}])
     assert request.names == ["a"]
 
@@ -207,3 +207,72 @@ def test_limits_are_reachable_and_named_beyond(at_limit, beyond, limit):
 )
 def test_durations(written, seconds):
     assert duration(written) == seconds
+
+
+@pytest.mark.parametrize("state", ["present", "absent"])
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        *(({"max_deletions": wrong}, "max_deletions: must") for wrong in ("", " ", -1, "none", False, 1.5, "1,000")),
+        *(({"limit": wrong}, "limit: ") for wrong in ("", [], ",", "# all", False, "b", "a, b*", "a-[1:0]", {"a": 1})),
+        *(({"protect": wrong}, "protect: must") for wrong in ("", "ture", 2, [True])),
+        ({"unprotect": "*"}, "takes exact names"),
+        ({"unprotect": True}, "unprotect: YAML read this as True"),
+        ({"defaults": {"protekt": True}}, "did you mean protect?"),
+        ({"volumes": [{"name": "data", "size": 1, "keep": "always"}]}, "keep: must be true or false"),
+        ({"volumes": [{"name": "data", "size": 1, "kept": True, "kep": True}]}, "did you mean keep?"),
+        ({"defaults": {"volume": [{"name": "data", "keep": True}]}}, "did you mean volumes?"),
+        ({"volumes": "[{name: data"}, "volumes: is not valid YAML"),
+    ],
+)
+def test_a_wrong_guard_is_an_error_and_never_off(state, values, message):
+    assert message in mistake(state=state, name="a", **values)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"ignore_changes": "security_group"},
+        {"ignore_changes": ""},
+        {"ignore_changes": True},
+        {"ports": [{"network": "app", "ignore_changes": ["image"]}]},
+        {"managed_security_groups": [{"name": "web", "ignore_changes": ["all"]}]},
+    ],
+)
+def test_only_an_option_can_be_ignored(values):
+    assert "ignore_changes: " in mistake(name="a", **values)
+
+
+def test_a_surveys_defaults_turn_the_guards_off():
+    assert read(name="a", limit=" * ", max_deletions="Unlimited", unprotect="") == read(name="a")
+
+
+def test_limit_keeps_whole_entries_and_narrows_prune():
+    request = read(instances=["web-[1:2]", {"name": "db", "flavor": "large"}], limit="d?, web-[2:2], old-*", prune=True)
+    assert [(item.name, item.flavor) for item in request.instances] == [("web-2", "small"), ("db", "large")]
+    assert list(filter(request.prunes, ["web-1", "web-3", "old-1", "db"])) == ["old-1"] and not request.prunes_shared
+
+
+def test_teardown_takes_its_vetoes_from_entries_and_defaults():
+    kept = [{"name": "data", "keep": "yes", "size": "wrong"}, {"existing": "theirs"}]
+    entries = [{"name": "web-[1:2]", "protect": False, "boot_volume": 10}, {"name": "db", "volumes": kept}]
+    defaults = "{protect: true, boot_volume: {keep: true}}"
+    guards = read(state="absent", prune=True, declared_instances=entries, defaults=defaults).guards
+    assert [
+        (spec.protect, [volume.name for volume in spec.all_volumes if volume.keep])
+        for spec in map(guards.declared, ["web-2", "db", "unlisted"])
+    ] == [(False, []), (True, ["boot", "data"]), (True, ["boot"])]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"user_data": "#!/bin/sh\n/usr/bin/true", "expires_in": "4h"},
+        {"user_data": "true", "expires_in": 3600},
+        {"defaults": "ports: [app] # the usual\nflavor: small #for now\nuser_data: |\n  - a #b"},
+    ],
+)
+def test_clean_input_gets_no_warning(values):
+    options = Options({**BASE, "name": "a", **values})
+    parse(options)
+    assert (options.problems, options.warnings) == ([], [])

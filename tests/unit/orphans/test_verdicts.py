@@ -92,18 +92,18 @@ def test_a_run_in_progress_keeps_its_instances_old_resources():
         port("fresh", owner=WEB, age=3),
         floating_ip("old", owner=WEB),
         volume("disk", owner=WEB),
-        group("managed", owner="shop"),
+        group("shop-web", owner="shop"),
         port("neighbour", owner="shop/web-2"),
     )
-    assert verdicts(seen) == dict.fromkeys(("fresh", "old", "disk", "managed"), "too_young") | {"neighbour": "goes"}
+    assert verdicts(seen) == dict.fromkeys(("fresh", "old", "disk", "shop-web"), "too_young") | {"neighbour": "goes"}
 
 
 def test_managed_groups_go_with_the_last_instance():
-    seen = evidence(group("managed", owner="shop"), port("p", owner=WEB), volume("data", owner=WEB, keep="true"))
-    assert verdicts(seen, deployment="shop", instances=["web-1"])["managed"] == "goes"
-    assert verdicts(seen, deployment="shop", instances=["web-2"]) == {"managed": "deployment_in_use"}
+    seen = evidence(group("shop-web", owner="shop"), port("p", owner=WEB), volume("data", owner=WEB, keep="true"))
+    assert verdicts(seen, deployment="shop", instances=["web-1"])["shop-web"] == "goes"
+    assert verdicts(seen, deployment="shop", instances=["web-2"]) == {"shop-web": "deployment_in_use"}
     assert verdicts(seen, deployment="shop", instances=[]) == {}
-    assert verdicts(seen, exclude=[{"name": "p"}])["managed"] == "deployment_in_use"
+    assert verdicts(seen, exclude=[{"name": "p"}])["shop-web"] == "deployment_in_use"
 
 
 def test_our_floating_ip_stays_on_a_port_that_is_needed():

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from ..._cloud.records import Port, Resource, Server
-from ..._holds import Hold
+from ..._removal.snapshot import Hold
 from ..evidence import Evidence, Unknown
 from ..wording import unproven
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ..._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
-from ..._holds import Hold
+from ..._removal.snapshot import Hold
 from ..wording import held_by_server
 from .base import Recogniser, alive, stems
 

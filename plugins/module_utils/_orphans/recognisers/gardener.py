@@ -6,7 +6,7 @@ import re
 from functools import cached_property
 
 from ..._cloud.records import FloatingIp, Port, Resource, SecurityGroup, Server
-from ..._holds import Hold
+from ..._removal.snapshot import Hold
 from ..wording import held_by_server
 from .base import Recogniser, alive
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..._cloud.heat import Stack
 from ..._cloud.records import FloatingIp, Port, Resource
-from ..._holds import Hold
+from ..._removal.snapshot import Hold
 from ..evidence import Unknown
 from ..wording import unproven
 from .base import Recogniser, stems

@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from ..._cloud.records import Port, Resource, SecurityGroup, Server
-from ..._holds import Hold
+from ..._removal.snapshot import Hold
 from ..wording import held_by_server
 from .base import UUID, Recogniser, alive
 

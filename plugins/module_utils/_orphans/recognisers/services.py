@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..._cloud.records import Port, Resource, SecurityGroup
-from ..._holds import Hold
+from ..._removal.snapshot import Hold
 from .base import UUID
 
 # By the beginning of the device owner. These only word the reason: an owner that is not listed is kept as well.

@@ -1,4 +1,4 @@
-import pytest
+"""instance_with_ports, as most tests run it."""
 
 MODULE = "instance_with_ports"
 
@@ -56,8 +56,3 @@ class Shop:
 
 def actions(result):
     return sorted((item["instance"] or "", item["action"], item["kind"], item["name"]) for item in result["actions"])
-
-
-@pytest.fixture
-def shop(cloud, run_module):
-    return Shop(run_module)

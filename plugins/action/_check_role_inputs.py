@@ -1,0 +1,22 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The first task of each role. It is private, and has no module."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._errors import bulleted
+from ..plugin_utils._role_inputs import misspelt, unreachable_defaults
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        task, variables = self._task, task_vars or {}
+        findings = [*misspelt(task.args["role"], variables), *unreachable_defaults(task.module_defaults, variables)]
+        result = {"changed": False, "warnings": [words for is_error, words in findings if not is_error]}
+        errors = [words for is_error, words in findings if is_error]
+        return {**result, "failed": True, "refused": True, "msg": bulleted(errors)} if errors else result

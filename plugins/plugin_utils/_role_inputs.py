@@ -1,0 +1,68 @@
+"""What a role is given and would pass over in silence: misspelt variables, and defaults that do not reach it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.common.yaml import yaml_load
+
+from ..module_utils._inputs import is_blank, nearest
+
+PREFIX = "portkeeper_"
+_COLLECTION = "portkeeper.openstack."
+_ROLES = Path(__file__).parents[2] / "roles"
+_CHOOSE_THE_CLOUD = {"cloud": "OS_CLOUD", "region_name": "OS_REGION_NAME", "auth": ""}
+_OF_INSTANCES = {*_CHOOSE_THE_CLOUD, "instances", "defaults", "limit", "max_deletions", "protect"}
+_OF_CLEANUP = ("deployment", "instances", "exclude", "resources", "min_age", "max_deletions", "approved")
+# By role, the variables whose absence widens what it may destroy.
+SAFEGUARDS = {
+    "provision": {*_OF_INSTANCES, "ignore_changes", "on_failure", "on_drift"},
+    "teardown": {*_OF_INSTANCES, "expired"},
+    "cleanup": {*_CHOOSE_THE_CLOUD, "deployment", *(f"cleanup_{name}" for name in _OF_CLEANUP)},
+}
+NEAR = 0.8
+
+# Whether it is an error, and the words.
+Finding = tuple[bool, str]
+
+
+def _known_names() -> set[str]:
+    """Of all roles, since one vars file serves them all. Without the prefix."""
+    specs = (yaml_load(path.read_text()) for path in _ROLES.glob("*/meta/argument_specs.yml"))
+    return {name.removeprefix(PREFIX) for spec in specs for name in spec["argument_specs"]["main"]["options"]}
+
+
+def misspelt(role: str, variables: Mapping[str, Any]) -> Iterator[Finding]:
+    known = _known_names()
+    # People leave the role's own part of a name out.
+    spellings = {name.removeprefix(f"{role}_"): name for name in known} | {name: name for name in known}
+    for variable in sorted(variables):
+        start, _, name = variable.lower().partition("_")
+        is_meant_for_us = start == PREFIX[:-1] or (start.startswith("p") and nearest(start, [PREFIX[:-1]], 0.85))
+        if not (is_meant_for_us and name) or name.startswith("result") or variable.removeprefix(PREFIX) in known:
+            continue
+        near = spellings.get(name) or spellings.get(nearest(name, spellings, NEAR) or "")
+        close = near or spellings[nearest(name, spellings, 0) or ""]
+        is_unguarded = near in SAFEGUARDS[role] and is_blank(variables.get(PREFIX + close))
+        yield is_unguarded, f"{variable}: no role has this variable; did you mean {PREFIX}{close}?"
+
+
+def unreachable_defaults(defaults: Sequence[Mapping[str, Any]], variables: Mapping[str, Any]) -> Iterator[Finding]:
+    """Those under a module's own name. They must not widen a deletion, so the roles put their own in their place."""
+    merged = {key: options for some in defaults for key, options in some.items()}
+    group = merged.get(f"group/{_COLLECTION}all") or {}
+    for module in ("instance_with_ports", "orphan_port_cleanup"):
+        for option, value in (merged.get(_COLLECTION + module) or {}).items():
+            is_overruled = not is_blank(variables.get(PREFIX + option))
+            if option in _CHOOSE_THE_CLOUD and is_overruled:
+                continue
+            in_effect = group.get(option, os.environ.get(_CHOOSE_THE_CLOUD.get(option, "")))
+            if value != in_effect:
+                advice = f"use the role's variables, or for the connection group/{_COLLECTION}all"
+                yield (
+                    option in _CHOOSE_THE_CLOUD,
+                    f"module_defaults: {option} under {_COLLECTION}{module} does not reach the roles; {advice}",
+                )

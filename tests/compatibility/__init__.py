@@ -1,0 +1,1 @@
+"""The releases that today's code has to stay compatible with."""

@@ -1,0 +1,28 @@
+"""Each release is kept here as an archive, so that a clone without the history can test against it too."""
+
+import sys
+import tarfile
+from pathlib import Path
+
+FIRST = "edab839"
+# What an archive holds, as arguments of `git archive COMMIT`.
+CONTENTS = (
+    *("LICENSE", "galaxy.yml", "meta", "plugins", "roles"),
+    *("playbooks/cleanup.yml", "playbooks/provision.yml", "playbooks/teardown.yml"),
+)
+COLLECTION = "ansible_collections/portkeeper/openstack"
+
+
+def archive(commit: str) -> Path:
+    return Path(__file__).with_name(f"{commit}.tar.xz")
+
+
+def unpack(commit: str, collections: Path) -> Path:
+    """Return the collection's own directory."""
+    with tarfile.open(archive(commit)) as packed:
+        packed.extractall(collections / COLLECTION, filter="data")
+    return collections / COLLECTION
+
+
+if __name__ == "__main__":
+    unpack(FIRST, Path(sys.argv[1]))

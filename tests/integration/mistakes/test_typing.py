@@ -1,0 +1,84 @@
+"""Input as people type it."""
+
+import base64
+import subprocess
+
+import pytest
+
+from tests.integration.mistakes.helpers import warned
+from tests.integration.playbooks.helpers import names
+from tests.packaging.builds import copy_of_the_work_tree
+
+LAUGHS = "[&a0 [x, x], " + ", ".join(f"&a{n + 1} [*a{n}, *a{n}]" for n in range(30)) + "]"
+MERGES = "{a0: &a0 {k: v}, " + ", ".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}" for n in range(30)) + "}"
+# A run that hangs or swells is ended, and fails its test.
+BOUNDED = "import resource as r; r.setrlimit(r.RLIMIT_CPU, (20, 20)); r.setrlimit(r.RLIMIT_DATA, (2**31, 2**31))"
+REFUSED = {
+    "flavour": ({"flavour": "small"}, "flavour: unknown option; did you mean flavor?"),
+    "userdata": ({"userdata": "#!"}, "did you mean user_data?"),
+    "nics": ({"nics": ["app"]}, "did you mean ports?"),
+    "flavor": ({"flavor": "Small"}, "did you mean small?"),
+    "image": ({"image": "lab-imgae"}, "did you mean lab-image?"),
+    "network": ({"ports": ["App"]}, "did you mean app?"),
+    "instances-by-name": ({"instances": {"web1": {"flavor": "small"}}}, "write [{name: web1, ...}]"),
+    "volumes-by-name": ({"volumes": {"data": {"size": 1}}}, "write [{name: data, ...}]"),
+    "tags-by-key": ({"tags": {"env": "prod"}}, "write a pair as key=value"),
+    "comment": ({"state": "absent", "instances": "web #1"}, "may begin a comment or not"),
+    "comment-in-yaml": ({"state": "absent", "instances": "- name: web #1"}, "may begin a comment or not"),
+    "deep": ({"scheduler_hints": "{a: " * 1000 + "b" + "}" * 1000}, "limit of 50 levels"),
+    "recursive": ({"scheduler_hints": "&a {b: *a}"}, "holds itself"),
+    "binary": ({"scheduler_hints": "{a: !!binary aGk=}"}, "not for plain data"),
+    "laughs": ({"scheduler_hints": f"{{a: {LAUGHS}}}"}, "more values than the limit"),
+    "merges": ({"scheduler_hints": MERGES}, "more values than the limit"),
+    "product": (
+        {"instances": "w-[1:5000]", "security_group_rules": [{"protocol": "tcp", "port": n + 1} for n in range(2000)]},
+        "the limit for one task is 250000",
+    ),
+}
+WARNED = {
+    "path": ({"user_data": "./cloud-init.yml"}, "lookup('file'"),
+    "base64": ({"user_data": base64.b64encode(b"#cloud-config\n").decode()}, "encoded twice"),
+    "braces": ({"name": "web-{1..3}"}, "a range is written [1:3]"),
+    "seconds": ({"expires_in": 4}, "write 4h for hours"),
+}
+
+
+@pytest.mark.parametrize(("options", "words"), REFUSED.values(), ids=REFUSED)
+def test_a_slip_is_refused_with_what_was_probably_meant(shop, run_module, options, words):
+    result = run_module("instance_with_ports", shop.args(**options), prelude=BOUNDED, check_mode=True)
+    assert result.failed and words in result.msg and len(result.msg) < 400
+
+
+@pytest.mark.parametrize(("options", "words"), WARNED.values(), ids=WARNED)
+def test_what_is_taken_literally_gets_a_warning(shop, options, words):
+    assert warned(shop.present(check_mode=True, **options).ok(), words)
+
+
+def test_a_count_of_zero_is_no_instance(shop):
+    result = shop.present(check_mode=True, instances=["etcd-[1:0]", "web-1"]).ok()
+    assert names(result["instances"]) == ["web-1"] and warned(result, "etcd-[1:0]", "no instance")
+    shop.refused("runs backwards", instances=["etcd-[2:1]"])
+
+
+def test_a_mistyped_teardown_says_what_there_is(shop):
+    shop.present().ok()
+    assert warned(shop.absent(name="wbe-1").ok(), "shop has web-1", "did you mean web-1?")
+    for scope in ({}, {"prune": True}, {"expired": True}):
+        assert warned(shop.absent(deployment="shpo", **scope).ok(), "the project has shop")
+
+
+def test_a_deployment_need_not_be_a_regular_expression(cloud, shop, run_module):
+    before = cloud.snapshot()
+    shop.converge(deployment="*shop(", managed_security_groups=["web"])
+    assert not run_module("orphan_port_cleanup", {"deployment": "*shop(", "instances": "web-1"}).ok().warnings
+    shop.absent(deployment="*shop(").ok()
+    assert cloud.snapshot() == before
+
+
+@pytest.mark.thorough
+def test_the_demo_runs_in_a_clone_whose_path_has_a_space(lab, tmp_path):
+    clone = copy_of_the_work_tree(tmp_path / "my projects/portkeeper")
+    done = subprocess.run(
+        ["make", "demo"], cwd=clone, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
+    assert "Every check held." in done.stdout, done.stdout + done.stderr
