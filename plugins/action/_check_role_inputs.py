@@ -8,7 +8,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import bulleted
-from ..plugin_utils._role_inputs import misspelt, unreachable_defaults
+from ..plugin_utils._role_inputs import misspelt, safeguards_in, unreachable_defaults
 
 
 class ActionModule(ActionBase):
@@ -17,6 +17,11 @@ class ActionModule(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         task, variables = self._task, task_vars or {}
         findings = [*misspelt(task.args["role"], variables), *unreachable_defaults(task.module_defaults, variables)]
-        result = {"changed": False, "warnings": [words for is_error, words in findings if not is_error]}
+        result: dict[str, Any] = {"changed": False, "warnings": [words for is_error, words in findings if not is_error]}
         errors = [words for is_error, words in findings if is_error]
+        if task.args["role"] == "teardown":
+            try:
+                result["defaults"] = safeguards_in(variables.get("portkeeper_defaults"), self._templar.template)
+            except ValueError as cause:
+                errors.append(f"portkeeper_defaults: {cause}")
         return {**result, "failed": True, "refused": True, "msg": bulleted(errors)} if errors else result

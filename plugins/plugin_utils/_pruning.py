@@ -24,11 +24,12 @@ Variables = dict[str, Any]
 
 def mutual_pruning(task: Any, templar: Any, task_vars: Variables) -> str | None:
     """What is wrong, if anything. It reads no cloud, so every host is refused before any of them writes."""
-    ours = _request({key: task.args[key] for key in _WHAT if key in task.args})
+    given = {key: task.args[key] for key in _WHAT if key in task.args}
+    ours = _request(given)
     if not ours.prune or ours.state != "present" or not task.get_ds():
         return None
     written = ModuleArgsParser(task.get_ds(), task.collections).parse()[1]
-    keywords = [(part.get_ds() or {}).get(key) for part in (task, task.get_play()) for key in _WHERE_KEYWORDS]
+    keywords = [source.get(key) for source in _sources(task) for key in _WHERE_KEYWORDS]
     where = [keywords, [written.get(key) for key in CONNECTION_OPTIONS]]
 
     def evaluate(value: Any, variables: Variables) -> Any:
@@ -38,7 +39,8 @@ def mutual_pruning(task: Any, templar: Any, task_vars: Variables) -> str | None:
     for other, variables in _other_runs(task, templar, task_vars):
         # A host for which the options are undefined runs nothing.
         with suppress(AnsibleError):
-            options = evaluate({key: written[key] for key in _WHAT if key in written}, variables)
+            options = {key: value for key, value in given.items() if key not in written}
+            options |= evaluate({key: written[key] for key in _WHAT if key in written}, variables)
             theirs = _request({k: v for k, v in options.items() if v != variables.get("omit", object())})
             if theirs.mark != ours.mark or theirs.state != "present":
                 continue
@@ -50,6 +52,14 @@ def mutual_pruning(task: Any, templar: Any, task_vars: Variables) -> str | None:
                     "list; limit then chooses the instances to act on"
                 )
     return None
+
+
+def _sources(task: Any) -> list[Mapping[str, Any]]:
+    """The task, and the blocks and play around it, as they were written."""
+    parts = [task.get_play(), task]
+    while parent := getattr(parts[-1], "_parent", None):
+        parts.append(parent)
+    return [source for part in parts if isinstance(source := part.get_ds(), Mapping)]
 
 
 def _request(options: Mapping[str, Any]) -> Request:

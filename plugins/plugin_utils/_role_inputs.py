@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
 from ..module_utils._inputs import is_blank, nearest
+from ..module_utils._structures import mapping
 
 PREFIX = "portkeeper_"
 _COLLECTION = "portkeeper.openstack."
@@ -24,6 +25,7 @@ SAFEGUARDS = {
     "cleanup": {*_CHOOSE_THE_CLOUD, "deployment", *(f"cleanup_{name}" for name in _OF_CLEANUP)},
 }
 NEAR = 0.8
+_VETO_KEYS = ("protect", "boot_volume", "volumes", "name", "keep")
 
 # Whether it is an error, and the words.
 Finding = tuple[bool, str]
@@ -48,6 +50,20 @@ def misspelt(role: str, variables: Mapping[str, Any]) -> Iterator[Finding]:
         close = near or spellings[nearest(name, spellings, 0) or ""]
         is_unguarded = near in SAFEGUARDS[role] and is_blank(variables.get(PREFIX + close))
         yield is_unguarded, f"{variable}: no role has this variable; did you mean {PREFIX}{close}?"
+
+
+def safeguards_in(defaults: Any, template: Callable[[Any], Any]) -> Any:
+    """For teardown, which must not fail on the other defaults: those may need what only a provision is given."""
+    if not isinstance(defaults, Mapping):
+        defaults, template = template(defaults), lambda value: value
+    return {} if is_blank(defaults) else _only_safeguards(mapping(defaults), template)
+
+
+def _only_safeguards(value: Any, template: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Mapping):
+        keys = (key for key in value if key in _VETO_KEYS or nearest(str(key), _VETO_KEYS, 0.75))
+        return {key: _only_safeguards(value[key], template) for key in keys}
+    return [_only_safeguards(item, template) for item in value] if isinstance(value, list) else template(value)
 
 
 def unreachable_defaults(defaults: Sequence[Mapping[str, Any]], variables: Mapping[str, Any]) -> Iterator[Finding]:

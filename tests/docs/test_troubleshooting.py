@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-SOURCE = "".join(path.read_text() for path in (ROOT / "plugins/module_utils").rglob("*.py"))
+SOURCE = "".join(path.read_text() for path in (ROOT / "plugins").rglob("*.py"))
 FIRST_CELLS = re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs/troubleshooting.md").read_text())
 FROM_ANSIBLE = "Failed to import the required Python library"
 

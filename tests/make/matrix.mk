@@ -23,6 +23,7 @@ MATRIX_TESTS ?= $(addprefix tests/integration/, \
 	mistakes/test_slips.py::test_so_is_the_module_on_several_hosts_or_in_a_loop \
 	mistakes/test_slips.py::test_hosts_that_do_not_prune_each_other_are_let_be \
 	mistakes/test_slips.py::test_a_cloud_under_the_modules_own_name_does_not_go_unheard \
+	mistakes/test_slips.py::test_keep_that_is_only_declared_is_a_veto \
 	mistakes/test_regions.py::test_all_services_come_from_one_region \
 	playbooks/test_progress.py)
 

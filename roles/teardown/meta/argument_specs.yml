@@ -14,6 +14,7 @@ argument_specs:
         it gives C(portkeeper_result_deployment), C(portkeeper_result_instances), C(portkeeper_result_addresses),
         C(portkeeper_result_managed_ports), C(portkeeper_result_security_groups), C(portkeeper_result_actions) and
         C(portkeeper_result_orphans).
+      - Of C(portkeeper_defaults) it reads C(protect), and the C(keep) of volumes, and evaluates nothing else.
       - Unless a variable says otherwise, empty text means that it is not given.
     options:
       portkeeper_deployment:
@@ -34,9 +35,6 @@ argument_specs:
         description:
           - Whether to remove only the instances whose lease has ended. If not given, V(false).
           - O(portkeeper_instances), if it is defined, narrows this further.
-        type: raw
-      portkeeper_defaults:
-        description: As for the provision role. Only C(protect), and the C(keep) of volumes, are read.
         type: raw
       portkeeper_limit:
         description:

@@ -2,6 +2,7 @@
 - name: Check for misspelt variables
   portkeeper.openstack._check_role_inputs:
     role: teardown
+  register: __portkeeper_checked
 
 - name: Load the variables that all roles share
   ansible.builtin.include_vars: "{{ role_path }}/../{{ __portkeeper_role }}/vars/main.yml"
@@ -24,7 +25,7 @@
         expired: "{{ portkeeper_expired | default(omit) }}"
         # These two are read for keep and protect.
         declared_instances: "{{ portkeeper_instances | default(omit) if __portkeeper_removes_all | bool else omit }}"
-        defaults: "{{ portkeeper_defaults | default(omit) }}"
+        defaults: "{{ __portkeeper_checked.defaults }}"
         # A guard that is null reaches the module as empty text, which is refused.
         limit: "{{ omit if portkeeper_limit is undefined else '' if portkeeper_limit is none else portkeeper_limit }}"
         max_deletions: >-

@@ -100,10 +100,22 @@ def test_limit_acts_on_one_instance_with_its_whole_entry(cloud, shop, run_playbo
     assert names(cloud.ports()) == ["shop/unlisted", "web-1-app"]
 
 
-@pytest.mark.parametrize("scope", [{}, pytest.param({"all": True}, marks=pytest.mark.thorough)], ids=["listed", "all"])
-def test_keep_that_is_only_declared_is_a_veto(cloud, shop, run_playbook, scope):
+ONLY_FOR_PROVISION = {"image": "{{ given_to_provision }}", "volumes": [KEPT_DATA[0] | {"size": "{{ also }}"}]}
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        pytest.param({"instances": "web-1", "defaults": ONLY_FOR_PROVISION}, id="defaults"),
+        pytest.param({"instances": [{"name": "web-1", "volumes": KEPT_DATA}]}, id="entry", marks=pytest.mark.thorough),
+        pytest.param(
+            {"instances": [{"name": "web-1", "volumes": KEPT_DATA}], "all": True}, id="all", marks=pytest.mark.thorough
+        ),
+    ],
+)
+def test_keep_that_is_only_declared_is_a_veto(cloud, shop, run_playbook, declared):
     shop.present(volumes=[*DATA, {"name": "scratch", "size": 1}]).ok()
-    run_playbook("teardown", variables(instances=[{"name": "web-1", "volumes": KEPT_DATA}], **scope)).ok()
+    run_playbook("teardown", variables(**declared)).ok()
     assert (cloud.servers(), names(cloud.volumes())) == ([], ["web-1-data"])
     assert not shop.absent().ok().writes
 
