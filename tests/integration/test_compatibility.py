@@ -35,7 +35,7 @@ def declaration(cloud, lent_address):
         "ports": [trunked, front, {"existing": "lent", "floating_ip": {"address": lent_address}}],
         "security_groups": ["web"],
         "security_group_rules": [RULE, RANGE, {"remote_group": "web"}],
-        "key_name": cloud.create_keypair("deploy")["name"],
+        "key_name": cloud.admin.create_keypair("deploy")["name"],
         "user_data": {"packages": ["nginx"]},
         "config_drive": True,
         "availability_zone": "nova",

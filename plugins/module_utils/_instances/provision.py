@@ -172,7 +172,9 @@ class Provision:
             for step in plan.steps if not plan.error else ():
                 if step.doomed:
                     unknown = plan.observation.gone_servers
-                    removal = Removal(self._cloud, [step.doomed], gone=teardown.removed, unknown_to_nova=unknown)
+                    # Protection has had its say, and a plan that it refused is shown whole.
+                    doomed = [replace(item, why=replace(item.why, unprotected=True)) for item in step.doomed]
+                    removal = Removal(self._cloud, [doomed], gone=teardown.removed, unknown_to_nova=unknown)
                     outcome = removal.predict(teardown.foreseen)
                     teardown.removed += [gone.resource for gone in outcome.removed]
                     self._findings.foresee_remains(plan.mark.instance, step.subject, outcome)
