@@ -1,8 +1,11 @@
 """Renders the plugins' and roles' own documentation as Markdown."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
+
+from antsibull_docs_parser import dom
+from antsibull_docs_parser.md import to_md
+from antsibull_docs_parser.parser import Context, parse
 
 from .sources import PREFIX, ROOT, Documented, Json, everything, fragment
 
@@ -13,7 +16,6 @@ ANSIBLE_FRAGMENTS = {
     "ansible.builtin.constructed": "Ansible's options for constructed variables and groups",
     "ansible.builtin.inventory_cache": "its `cache` options",
 }
-_MARKUP = re.compile(r"\b(RV|[BCEILMOPUV])\(((?:\\.|[^\\)])*)\)|([*<])")
 
 Blocks = Iterator[str]
 
@@ -122,22 +124,30 @@ def _literal(value: object) -> str:
 
 
 def _prose(text: str | list[str]) -> str:
-    return _MARKUP.sub(_markdown, text if isinstance(text, str) else " ".join(text))
+    paragraphs = parse(text, Context(), errors="exception", strict=True)
+    return " ".join("".join(map(_markdown, paragraph)) for paragraph in paragraphs)
 
 
-def _markdown(found: re.Match[str]) -> str:
-    if found[3]:
-        return "\\" + found[3]
-    macro, content = found[1], re.sub(r"\\(.)", r"\1", found[2])
-    if macro in {"M", "P", "O", "RV"} and content.startswith(PREFIX):
-        target, _, member = content.removeprefix(PREFIX).partition(":")
-        name, _, kind = target.partition("#")
-        link = f"[`{name}`]({_file_name(kind or 'module', name)})"
-        return f"`{member}` of {link}" if member else link
-    if macro == "L":
-        label, _, url = content.rpartition(",")
-        return f"[{label}]({url.strip()})"
-    return {"B": "**{}**", "I": "*{}*", "U": "<{}>"}.get(macro, "`{}`").format(content)
+def _markdown(part: dom.AnyPart) -> str:
+    """The library's `to_md` writes HTML tags and escapes all punctuation, which is unreadable in a clone or a diff."""
+    match part:
+        case dom.TextPart(text=text):
+            return text.replace("*", r"\*").replace("<", r"\<")
+        case dom.CodePart(text=code) | dom.OptionValuePart(value=code) | dom.EnvVariablePart(name=code):
+            return f"`{code}`"
+        case dom.ModulePart(fqcn=fqcn):
+            return _mention(dom.PluginIdentifier(fqcn, "module"))
+        case dom.PluginPart(plugin=plugin):
+            return _mention(plugin)
+        case dom.OptionNamePart() | dom.ReturnValuePart():
+            member = f"`{part.name}`" if part.value is None else f"`{part.name}={part.value}`"
+            return f"{member} of {_mention(part.plugin)}" if part.plugin else member
+    return to_md([[part]])
+
+
+def _mention(plugin: dom.PluginIdentifier) -> str:
+    name = plugin.fqcn.removeprefix(PREFIX)
+    return f"[`{name}`]({_file_name(plugin.type, name)})" if plugin.fqcn.startswith(PREFIX) else f"`{name}`"
 
 
 def _series(words: list[str]) -> str:
