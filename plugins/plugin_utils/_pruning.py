@@ -36,6 +36,12 @@ def mutual_pruning(task: Any, templar: Any, task_vars: Variables) -> str | None:
         result = templar.copy_with_new_env(available_variables=variables).template(value)
         return json.loads(json.dumps(result, default=str))
 
+    def is_elsewhere(variables: Variables) -> bool:
+        # A host that --limit hides has run no task, and lacks what tasks set.
+        with suppress(AnsibleError):
+            return bool(evaluate(where, variables) != evaluate(where, task_vars))
+        return False
+
     for other, variables in _other_runs(task, templar, task_vars):
         # A host for which the options are undefined runs nothing.
         with suppress(AnsibleError):
@@ -45,7 +51,7 @@ def mutual_pruning(task: Any, templar: Any, task_vars: Variables) -> str | None:
             if theirs.mark != ours.mark or theirs.state != "present":
                 continue
             lost = sorted({*_pruned(ours, theirs), *_pruned(theirs, ours)})
-            if lost and evaluate(where, variables) == evaluate(where, task_vars):
+            if lost and not is_elsewhere(variables):
                 return (
                     f"prune: this task also runs for {other}, with another list for deployment {ours.mark.deployment}, "
                     f"so the runs would delete each other's {some(lost)}. Run it once, on localhost, with the whole "

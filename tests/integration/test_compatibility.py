@@ -1,5 +1,7 @@
 """What release 1.0.0 made is recognised, whole, by today's code."""
 
+import pytest
+
 from tests.compatibility.releases import COLLECTION
 from tests.docs.sources import documented
 
@@ -101,8 +103,19 @@ def assert_holds(now, then):
         assert now == then
 
 
+@pytest.fixture
+def service(cloud):
+    """The admin, with the role that Neutron wants for a binding profile."""
+    admin = cloud.admin
+    [role] = admin.list("role", name="service")
+    grant = f"/projects/{cloud.project_id}/users/{admin.user_id}/roles/{role['id']}"
+    admin.request("PUT", "keystone", grant)
+    yield admin
+    admin.request("DELETE", "keystone", grant)
+
+
 def test_a_deployment_of_the_first_release_is_rerun_and_torn_down(
-    cloud, shop, released_shop, released_collections, run_module
+    cloud, service, shop, released_shop, released_collections, run_module
 ):
     cloud.create_port(name="lent")
     cloud.create_volume("lent")
@@ -112,9 +125,9 @@ def test_a_deployment_of_the_first_release_is_rerun_and_torn_down(
     module = documented("module", released_collections / COLLECTION)["instance_with_ports"]
     assert set(offered(module.documentation["options"])) <= set(used(options))
 
-    # A binding profile needs an admin, and each run that gives a lease renews it.
-    made = released_shop.present(cloud=cloud.admin, **options).ok()
-    rerun = shop.present(cloud=cloud.admin, **options | {"expires_in": None}).ok()
+    made = released_shop.present(cloud=service, **options).ok()
+    # Each run that gives a lease renews it.
+    rerun = shop.present(cloud=service, **options | {"expires_in": None}).ok()
     assert (rerun.changed, rerun.writes, rerun.warnings) == (False, [], [])
     for key in ("instances", "managed_ports", "security_groups"):
         assert_holds(rerun[key], made[key])

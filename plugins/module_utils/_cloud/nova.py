@@ -107,7 +107,7 @@ class Nova(Service):
             self.request("POST", f"/servers/{server_id}/action", {"forceDelete": None}, repeatable=True)
 
     def describe(self, server_id: str, description: str) -> None:
-        self.request("PUT", f"/servers/{server_id}", {"server": {"description": description}})
+        self.request("PUT", f"/servers/{server_id}", {"server": {"description": description or None}})
 
     def set_metadata(self, server_id: str, metadata: Mapping[str, str]) -> None:
         self.request("POST", f"/servers/{server_id}/metadata", {"metadata": metadata}, repeatable=True)

@@ -112,10 +112,9 @@ def test_what_a_later_run_has_reported_as_up_is_not_rolled_back(cloud, shop, pro
     instance = shop.present(volumes=DATA).ok()["instance"]
     before, asked = cloud.snapshot(), len(first.client.requests)
     released.set()
-    # The rollback ends with its second write: the notice, or the deletion of a port.
-    cloud.wait_until(lambda: any(r.is_write and r.status for r in first.client.requests[asked:]))
+    # The run ends by reading back what there is.
+    cloud.wait_until(lambda: any(request.matches("GET /trunks") for request in first.client.requests[asked:]))
 
-    print(first.client.requests[asked:], cloud.snapshot()['servers'], before['servers'])
     assert cloud.snapshot() == before and instance["id"] in before["servers"]
     assert "goes on in the background" in interrupted.stderr
 
