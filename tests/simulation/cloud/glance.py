@@ -1,0 +1,36 @@
+"""Glance: images, without their data."""
+
+from .http import Answer, Call, Refusal, only, route
+from .store import Store
+
+
+@route("glance", "GET /images")
+def listing(store: Store, call: Call) -> Answer:
+    only(call.query, {"name", "owner", "limit"})
+    filters = {name: values[0] for name, values in call.query.items() if name != "limit"}
+    return 200, {"images": store.where("image", **filters)}
+
+
+@route("glance", "POST /images")
+def create(store: Store, call: Call) -> Answer:
+    only(call.body, {"name", "disk_format", "container_format"})
+    return 201, store.add("image", call.body | {"status": "queued", "visibility": "shared", "owner": call.project_id})
+
+
+@route("glance", "PUT /images/*/file")
+def upload(store: Store, _call: Call, image_id: str) -> Answer:
+    store.tables["image"][image_id]["status"] = "active"
+    return 204, None
+
+
+@route("glance", "GET /images/*")
+def show(store: Store, _call: Call, image_id: str) -> Answer:
+    if not (image := store.get("image", image_id)):
+        raise Refusal(404, f"No image found with ID {image_id}")
+    return 200, image
+
+
+@route("glance", "DELETE /images/*")
+def delete(store: Store, _call: Call, image_id: str) -> Answer:
+    store.remove("image", store.tables["image"][image_id])
+    return 204, None

@@ -1,0 +1,103 @@
+"""The fixtures of tests/integration, on the simulation. A failure shows its requests and how to replay it."""
+
+# ruff: noqa: E402
+import gc
+import os
+from fnmatch import fnmatchcase
+
+import pytest
+
+pytest.register_assert_rewrite(
+    *("tests.integration.cleanup", "tests.integration.faults", "tests.integration.instances"),
+    *("tests.integration.inventory", "tests.integration.mistakes"),
+)
+
+from tests.integration.faults.leaks import Secrets
+from tests.integration.faults.scenarios import INSTANCE
+from tests.integration.faults.trial import Trial
+from tests.integration.faults.world import World
+from tests.integration.shop import Shop
+from tests.lab.inside.names import SOFT_DELETE_PREFIX
+from tests.simulation import seeds
+from tests.simulation.harness.simulation import Simulation
+from tests.simulation.known import KNOWN_BUGS
+
+
+def pytest_itemcollected(item):
+    for pattern, bug in KNOWN_BUGS.items():
+        if fnmatchcase(item.name, pattern) and "SIM_KNOWN" not in os.environ:
+            item.add_marker(pytest.mark.xfail(reason=f"known bug: {bug}"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        if simulation := getattr(item, "funcargs", {}).get("simulation"):
+            report.sections.append(("requests", seeds.trace(simulation)))
+        unsure = "" if "PYTHONHASHSEED" in os.environ else "\nPYTHONHASHSEED was not set, so the replay may differ."
+        report.sections.append((f"replay, with seed {seeds.BASE}", seeds.replay_command(item.nodeid) + unsure))
+    return report
+
+
+@pytest.fixture(scope="package", autouse=True)
+def rare_collections():
+    """Searching pytest's and Ansible's objects for cycles would take a good part of the time."""
+    usual = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(200_000)
+    yield
+    gc.set_threshold(*usual)
+    gc.unfreeze()
+
+
+@pytest.fixture
+def simulation(request):
+    with Simulation(f"{seeds.BASE} {request.node.name}") as simulation:
+        yield simulation
+
+
+@pytest.fixture
+def cloud(simulation):
+    return simulation.cloud
+
+
+@pytest.fixture
+def other_cloud(simulation):
+    return simulation.add_project("other")
+
+
+@pytest.fixture
+def soft_delete_cloud(simulation):
+    return simulation.add_project(SOFT_DELETE_PREFIX)
+
+
+@pytest.fixture
+def proxy(simulation):
+    return simulation.proxy
+
+
+@pytest.fixture
+def run_module(simulation):
+    return simulation.run_module
+
+
+@pytest.fixture
+def shop(run_module):
+    return Shop(run_module)
+
+
+@pytest.fixture
+def trial(cloud, run_module):
+    return Trial(World(cloud), run_module)
+
+
+@pytest.fixture
+def run(run_module, proxy):
+    def run(arguments, module=INSTANCE, **options):
+        secrets = Secrets(proxy)
+        result = run_module(module, arguments, diff=True, **options)
+        secrets.assert_not_in(result.output)
+        return result
+
+    return run

@@ -1,0 +1,1 @@
+"""The lab's `cloud`, `proxy` and `run_module`, on the simulation."""
