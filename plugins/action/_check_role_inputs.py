@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._errors import bulleted
+from ..module_utils._base.errors import bulleted
 from ..plugin_utils._role_inputs import misspelt, safeguards_in, unreachable_defaults
 
 

@@ -46,6 +46,8 @@ _value:
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from ..module_utils._base.words import printable
+
 
 def table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], limit: int = 50) -> list[str]:
     rows = list(rows)
@@ -60,7 +62,7 @@ def table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], limit: int 
 
 def _cell(value: object) -> str:
     shown = ", ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
-    return "".join(character if character.isprintable() else " " for character in shown) or "-"
+    return printable(shown) or "-"
 
 
 class FilterModule:

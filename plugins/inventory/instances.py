@@ -4,6 +4,11 @@
 
 from __future__ import annotations
 
+from ..module_utils._base.errors import InputError, PortkeeperError
+from ..module_utils._options.connection import CONNECTION_OPTIONS
+from ..module_utils._options.reading import Options
+from ..module_utils._report.instances import Result
+
 DOCUMENTATION = r"""
 name: instances
 short_description: The instances that this collection manages, as an inventory
@@ -80,10 +85,6 @@ from ansible.inventory.data import InventoryData
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.unsafe_proxy import wrap_var
 
-from ..module_utils._cloud.login import CONNECTION_OPTIONS
-from ..module_utils._errors import InputError, PortkeeperError
-from ..module_utils._inputs import Options
-from ..module_utils._instances.results import Result
 from ..plugin_utils._hosts import group_names
 from ..plugin_utils._source import Source, read_source
 

@@ -90,9 +90,10 @@ complete:
   type: bool
 """
 
-from ..module_utils._ansible import Module, Report
-from ..module_utils._inputs import deployment_name
-from ..module_utils._instances.survey import survey
+from ..module_utils._options.reading import deployment_name
+from ..module_utils._report.report import Report
+from ..module_utils._tasks.module import Module
+from ..module_utils._tasks.survey import survey
 
 MODULE = Module(
     ["deployment"],

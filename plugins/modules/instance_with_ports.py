@@ -626,15 +626,16 @@ unresolved:
   elements: str
 """
 
-from ..module_utils._ansible import Module, Report, Task
-from ..module_utils._instances.absent import remove
-from ..module_utils._instances.parse import OPTIONS, parse
-from ..module_utils._instances.provision import Provision
-from ..module_utils._instances.spec import Request
+from ..module_utils._model.spec import Request
+from ..module_utils._options.instances import OPTIONS, parse
+from ..module_utils._report.report import Report
+from ..module_utils._tasks.module import Module, Task
+from ..module_utils._tasks.provision import Provision
+from ..module_utils._tasks.teardown import tear_down
 
 
 def work(task: Task, request: Request) -> Report:
-    return Provision(task, request).run() if request.state == "present" else remove(task, request)
+    return Provision(task, request).run() if request.state == "present" else tear_down(task, request)
 
 
 MODULE = Module(OPTIONS, parse, work)

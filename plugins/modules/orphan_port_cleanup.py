@@ -249,9 +249,9 @@ quotas:
   sample: {ports: {limit: 500, before: 498, after: 61}}
 """
 
-from ..module_utils._ansible import Module
-from ..module_utils._orphans.request import OPTION_NAMES, read_request
-from ..module_utils._orphans.sweep import sweep
+from ..module_utils._options.cleanup import OPTION_NAMES, read_request
+from ..module_utils._tasks.cleanup import sweep
+from ..module_utils._tasks.module import Module
 
 MODULE = Module(OPTION_NAMES, read_request, sweep)
 

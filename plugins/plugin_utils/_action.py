@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 from ansible.plugins.action.normal import ActionModule
 
-from ..module_utils._ansible import Module
+from ..module_utils._tasks.module import Module
 from ._following import followed_file
 from ._fork import call_in_fork, preload_sdk
 
@@ -28,7 +28,8 @@ class Action(ActionModule):
     module: ClassVar[Module[Any]]
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        # This is a forked worker, in which a search for cycles would copy the parent's pages.
+        # This is a forked worker, in which a search for cycles would copy the parent's pages. The main
+        # process is left alone, since it also runs other people's plugins.
         gc.set_threshold(500_000)
         task = self._task
         if not self._runs_here() or task.no_log or "progress_file" in task.args:

@@ -11,11 +11,11 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.parsing.mod_args import ModuleArgsParser
 
-from ..module_utils._cloud.login import CONNECTION_OPTIONS
-from ..module_utils._inputs import Options
-from ..module_utils._instances.parse import parse
-from ..module_utils._instances.problems import some
-from ..module_utils._instances.spec import Request
+from ..module_utils._base.words import some
+from ..module_utils._model.spec import Request
+from ..module_utils._options.connection import CONNECTION_OPTIONS
+from ..module_utils._options.instances import parse
+from ..module_utils._options.reading import Options
 
 _WHAT = ("deployment", "state", "name", "instances", "prune", "limit", "managed_ports", "managed_security_groups")
 _WHERE_KEYWORDS = ("module_defaults", "environment")

@@ -9,8 +9,9 @@ from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
-from ..module_utils._inputs import is_blank, nearest
-from ..module_utils._structures import mapping
+from ..module_utils._base.words import nearest
+from ..module_utils._options.reading import is_blank
+from ..module_utils._options.structures import mapping
 
 PREFIX = "portkeeper_"
 _COLLECTION = "portkeeper.openstack."

@@ -10,12 +10,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..module_utils._budget import time_budget
+from ..module_utils._base.budget import time_budget
 from ..module_utils._cloud.client import Cloud
-from ..module_utils._cloud.login import Connection, read_connection
-from ..module_utils._inputs import Options, choice, deployment_name, list_of, text
-from ..module_utils._instances.results import Result
-from ..module_utils._instances.survey import running_instances
+from ..module_utils._model.spec import Connection
+from ..module_utils._options.connection import read_connection
+from ..module_utils._options.reading import Options, choice, deployment_name, list_of, text
+from ..module_utils._report.instances import Result
+from ..module_utils._tasks.survey import running_instances
 from ._hosts import host_name
 
 

@@ -16,8 +16,8 @@ def _import(name: str) -> ModuleType:
     return importlib.import_module(f"ansible_collections.{PREFIX}plugins.{name}")
 
 
-Options = _import("module_utils._inputs").Options
-_login = _import("module_utils._cloud.login")
+Options = _import("module_utils._options.reading").Options
+_connection = _import("module_utils._options.connection")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Parser:
     read: Callable[[Any], object]
 
     def problems(self, values: Json) -> list[str]:
-        canonical = {alias: name for name, aliases in _login.CONNECTION_OPTIONS.items() for alias in aliases}
+        canonical = {alias: name for name, aliases in _connection.CONNECTION_OPTIONS.items() for alias in aliases}
         options = Options({canonical.get(key, key): value for key, value in values.items()})
         self.read(options)
         options.known.update(self.names)
@@ -38,7 +38,9 @@ class Parser:
 @cache
 def module_parser(name: str) -> Parser:
     module = _import(f"modules.{name}").MODULE
-    return Parser(frozenset(module.aliases), lambda options: (_login.read_connection(options), module.parse(options)))
+    return Parser(
+        frozenset(module.aliases), lambda options: (_connection.read_connection(options), module.parse(options))
+    )
 
 
 @cache

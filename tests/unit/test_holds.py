@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.records import Resource, Rule
-from ansible_collections.portkeeper.openstack.plugins.module_utils._marks import Manifest
-from ansible_collections.portkeeper.openstack.plugins.module_utils._removal import doomed as why
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model import doomed as why
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Resource, Rule
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.snapshot import Hold, Snapshot
 from ansible_collections.portkeeper.openstack.plugins.module_utils._removal.holds import holds
-from ansible_collections.portkeeper.openstack.plugins.module_utils._removal.snapshot import Hold, Snapshot
 from tests.unit.orphans.builders import NOW, floating_ip, group, port, server, trunk, volume
 
 WEB = "shop/web-1"

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._budget import time_budget
-from ansible_collections.portkeeper.openstack.plugins.module_utils._errors import NoAnswer, Stopped
-from ansible_collections.portkeeper.openstack.plugins.module_utils._parallel import FairLimit
-from ansible_collections.portkeeper.openstack.plugins.module_utils._polling import SharedPoll, is_polling
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.budget import time_budget
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import NoAnswer, Stopped
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.parallel import FairLimit
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.polling import SharedPoll, is_polling
 from tests.support.cloud import wait_until
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._errors import CloudError
-from .._marks import Mark
+from .._base.errors import CloudError
+from .._model.marks import Mark
 from .neutron import Neutron
 from .nova import Nova
 
@@ -24,6 +24,7 @@ def look_at_boots(nova: Nova, neutron: Neutron, mark: Mark, awaited: set[str]) -
     if awaited <= building:
         return Boots(building, {})
     try:
+        # A listing without details does not tell ACTIVE from ERROR.
         active = sorted(awaited.intersection(nova.names(mark, "ACTIVE")))
         ports = neutron.ports.owned(device_id=active)
     except CloudError:

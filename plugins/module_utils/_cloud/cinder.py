@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
-from .._errors import CloudError
-from .._marks import DEPLOYMENT_KEY, MARK_KEY, Mark
-from .._polling import SharedPoll
-from .records import Named, Quota, Volume, timestamp
+from .._base.errors import CloudError
+from .._base.polling import SharedPoll
+from .._model.marks import DEPLOYMENT_KEY, MARK_KEY, Mark
+from .._model.records import Json, Named, Quota, Volume, timestamp
 from .service import Service, segment
-from .transport import Json, Transport
+from .transport import Transport
 
 
 class Cinder(Service):

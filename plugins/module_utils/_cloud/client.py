@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection
 from functools import partial
 
-from .._errors import CloudError
-from .._marks import Mark
-from .._parallel import each
-from .._polling import SharedPoll
+from .._base.errors import CloudError
+from .._base.parallel import each
+from .._base.polling import SharedPoll
+from .._model.marks import Mark
+from .._model.records import METADATA_QUOTA, Quota
+from .._model.spec import Connection
 from .boots import Boots, look_at_boots
 from .cinder import Cinder
 from .glance import Glance
-from .login import Connection, Login
+from .login import Login
 from .neutron import Neutron
-from .nova import METADATA_QUOTA, Nova
-from .records import Quota
+from .nova import Nova
 from .transport import Transport
 
 

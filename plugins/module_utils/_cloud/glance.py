@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from .._errors import CloudError
-from .records import Named
-from .service import Service, is_uuid
-from .transport import Json
+from .._base.errors import CloudError
+from .._model.records import Json, Named, is_uuid
+from .service import Service
 
 
 class Glance(Service):

@@ -2,23 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from .._parallel import each
+from .._base.parallel import each
+from .._model.records import Json, Stack
 from .service import Service, segment
-from .transport import Json
 
 # Heat lowers this to the deepest nesting that it allows.
 _EVERY_LEVEL = 100
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Stack:
-    """A stack with all that is nested in it."""
-
-    name: str
-    resource_names: frozenset[str] = frozenset()
-    resource_ids: frozenset[str] = frozenset()
 
 
 class Heat(Service):

@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from importlib import metadata
 from typing import Any
 
 from ansible.module_utils.basic import missing_required_lib
 
-from .._budget import pause
-from .._errors import CloudError, InputError, PortkeeperError
-from .._inputs import Options, boolean, choice, integer, positive_duration, text
-from .._structures import mapping
+from .._base.budget import pause
+from .._base.errors import CloudError, InputError, PortkeeperError
+from .._model.records import Place
+from .._model.spec import Connection
 
 OLDEST_SDK = (4, 0)
 DEFAULT_API_TIMEOUT = 60
@@ -22,56 +21,9 @@ LOGIN_ATTEMPTS = 4
 # For boots, deletions, other changes of servers, and volumes. They do not count against `concurrency`.
 POLLS_AT_ONCE = 4
 
-# Each option with its aliases.
-CONNECTION_OPTIONS: dict[str, tuple[str, ...]] = {
-    "cloud": (),
-    "auth": (),
-    "auth_type": (),
-    "region_name": (),
-    "interface": ("endpoint_type",),
-    "validate_certs": ("verify",),
-    "ca_cert": ("cacert",),
-    "client_cert": ("cert",),
-    "client_key": ("key",),
-    "api_timeout": (),
-    "timeout": (),
-    "wait": (),
-    "concurrency": (),
-}
 
 _REGIONAL_SERVICES = ("compute", "network", "block-storage", "image", "orchestration")
 _SECRET_KEY = re.compile(r"password|secret|passcode|token$")
-
-
-@dataclass(frozen=True)
-class Connection:
-    sdk_options: dict[str, Any] = field(repr=False)
-    timeout: float
-    concurrency: int
-
-
-def read_connection(options: Options) -> Connection:
-    cloud = options.get("cloud", lambda value: dict(value) if isinstance(value, Mapping) else {"cloud": text(value)})
-    given = {
-        "auth": options.get("auth", mapping),
-        "auth_type": options.get("auth_type", text),
-        "region_name": options.get("region_name", text),
-        "interface": options.get("interface", choice("public", "internal", "admin")),
-        "verify": options.get("validate_certs", boolean),
-        "cacert": options.get("ca_cert", _path),
-        "cert": options.get("client_cert", _path),
-        "key": options.get("client_key", _path),
-        "api_timeout": options.get("api_timeout", positive_duration),
-    }
-    return Connection(
-        sdk_options={**(cloud or {}), **{key: value for key, value in given.items() if value is not None}},
-        timeout=options.get("timeout", positive_duration, 900.0),
-        concurrency=options.get("concurrency", integer(1, 100), 8),
-    )
-
-
-def _path(value: Any) -> str:
-    return text(value, 4096)
 
 
 class Login:
@@ -88,8 +40,7 @@ class Login:
             raise CloudError(self.redact(f"cloud: the settings are not usable ({hint}): {error}")) from None
         self._secrets.update(_secrets_in(self._region.config))
         self.session.timeout = self.api_timeout = float(self.session.timeout or DEFAULT_API_TIMEOUT)
-        for adapter in self.session.session.adapters.values():
-            adapter.__setstate__({**adapter.__getstate__(), "_pool_maxsize": connection.concurrency + POLLS_AT_ONCE})
+        _size_pool(self.session, connection.concurrency + POLLS_AT_ONCE)
         self.project_id = self._log_in()
         self.warnings = self._check_region()
 
@@ -133,6 +84,14 @@ class Login:
             f"region_name: {cause}, and {name} is used only for coming first" for name in chosen if len(regions) > 1
         ]
 
+    def place(self) -> Place:
+        access, region = getattr(self.session.auth, "auth_ref", None), self._region
+        name = region.get_region_name("compute")
+        if access and not name:
+            found = access.service_catalog.get_endpoint_data_list("compute", region.get_interface("compute"))
+            name = next((endpoint.region_name for endpoint in found), "")
+        return Place(self.project_id, getattr(access, "project_name", None) or self.project_id, name or "")
+
     def endpoint(self, service_type: str, api_version: str | None) -> str | None:
         """The service's URL, or None if the catalog has no such service."""
         from keystoneauth1 import exceptions
@@ -152,6 +111,13 @@ class Login:
         for secret in sorted(self._secrets.copy(), key=len, reverse=True):
             message = message.replace(secret, "********")
         return message
+
+
+def _size_pool(session: Any, connections: int) -> None:
+    from keystoneauth1.session import TCPKeepAliveAdapter
+
+    for scheme in ("https://", "http://"):
+        session.mount(scheme, TCPKeepAliveAdapter(pool_maxsize=connections))
 
 
 def root_cause(error: BaseException) -> str:

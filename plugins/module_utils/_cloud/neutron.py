@@ -7,28 +7,29 @@ from dataclasses import asdict, fields
 from sys import intern
 from typing import Any, Generic, TypeVar
 
-from .._errors import CloudError
-from .._marks import Mark
-from .._parallel import Once
-from .records import (
+from .._base.errors import CloudError
+from .._base.parallel import Once
+from .._model.marks import Mark
+from .._model.records import (
     AddressPair,
     FixedIp,
     FloatingIp,
+    Json,
     Named,
     Network,
     Port,
     Quota,
-    Resource,
     Router,
     Rule,
     SecurityGroup,
     Subnet,
     Subport,
     Trunk,
+    is_uuid,
     timestamp,
 )
-from .service import Service, is_uuid, segment
-from .transport import Json, Transport
+from .service import Service, segment
+from .transport import Transport
 
 R = TypeVar("R")
 
@@ -97,6 +98,9 @@ class Table(Generic[R]):
     def delete(self, resource_id: str, revision: int | None = None) -> None:
         self._neutron.delete(f"{self.path}/{segment(resource_id)}", _if_match(revision))
 
+    def retag(self, resource_id: str, add: Collection[str], remove: Collection[str]) -> None:
+        self._neutron.edit_tags(f"{self.path}/{resource_id}/tags", add, remove)
+
 
 class Neutron(Service):
     title = "Neutron"
@@ -124,15 +128,6 @@ class Neutron(Service):
 
     def supports(self, extension: str) -> bool:
         return extension in self.extensions()
-
-    def table_of(self, resource: Resource) -> Table[Any]:
-        tables: dict[type, Table[Any]] = {
-            Port: self.ports,
-            FloatingIp: self.floating_ips,
-            Trunk: self.trunks,
-            SecurityGroup: self.groups,
-        }
-        return tables[type(resource)]
 
     def unbind(self, port: Port) -> Port:
         return self.ports.update(port.id, {"device_id": "", "device_owner": ""}, port.revision)
@@ -180,9 +175,6 @@ class Neutron(Service):
                 if templates:
                     return [_rule({**rule, "id": ""}) for rule in templates if rule["used_in_non_default_sg"]]
         return [Rule(direction="egress", ethertype=ethertype) for ethertype in ("IPv4", "IPv6")]
-
-    def retag(self, resource: Resource, add: Collection[str], remove: Collection[str]) -> None:
-        self.edit_tags(f"{self.table_of(resource).path}/{resource.id}/tags", add, remove)
 
     def edit_subports(self, trunk_id: str, add: Sequence[Subport], remove: Sequence[str]) -> None:
         changes = {"remove": [{"port_id": port_id} for port_id in remove], "add": [item._asdict() for item in add]}

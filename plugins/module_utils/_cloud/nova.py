@@ -7,19 +7,17 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from .._errors import CloudError, NoAnswer, NotFound
-from .._marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
-from .._parallel import Once
-from .._polling import SharedPoll
-from .records import Flavor, Named, Quota, Server, timestamp
+from .._base.errors import CloudError, NoAnswer, NotFound
+from .._base.parallel import Once
+from .._base.polling import SharedPoll
+from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
+from .._model.records import METADATA_QUOTA, Flavor, Json, Named, Quota, Server, timestamp
 from .service import Service, segment
-from .transport import Json, Transport
+from .transport import Transport
 
 # 2.52 sets tags in the create request. 2.69 shows the servers of a cell that is down.
 OLDEST_MICROVERSION = 52
 PREFERRED_MICROVERSION = 69
-# Unlike the other quotas, it holds for each server.
-METADATA_QUOTA = "metadata_items"
 
 
 @dataclass(frozen=True)

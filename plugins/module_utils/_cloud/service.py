@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-from .._errors import CloudError, NoAnswer, NotFound
-from .._parallel import Once, each
-from .transport import Json, Transport
+from .._base.errors import CloudError, NoAnswer, NotFound
+from .._base.parallel import Once, each
+from .._model.records import Json
+from .transport import Transport
 
 # Common web servers refuse a request line of more than 8 KiB.
 MAX_FILTER_LENGTH = 6000
@@ -21,10 +21,6 @@ Query = Mapping[str, Any]
 
 def segment(value: str) -> str:
     return quote(value, safe="")
-
-
-def is_uuid(value: str) -> bool:
-    return bool(re.fullmatch(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", value, re.IGNORECASE))
 
 
 class Service:

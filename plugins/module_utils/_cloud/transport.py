@@ -7,16 +7,14 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from email.utils import mktime_tz, parsedate_tz
-from typing import Any
+from email.utils import parsedate_to_datetime
 
-from .._budget import pause, seconds_left
-from .._errors import CloudError, Conflict, NoAnswer, NotFound, Stopped
-from .._parallel import FairLimit
-from .._polling import is_polling
+from .._base.budget import pause, seconds_left
+from .._base.errors import CloudError, Conflict, NoAnswer, NotFound, Stopped
+from .._base.parallel import FairLimit
+from .._base.polling import is_polling
+from .._model.records import Json
 from .login import Login, root_cause
-
-Json = dict[str, Any]
 
 ATTEMPTS = 6
 MAX_RETRY_AFTER = 60
@@ -149,5 +147,7 @@ class Transport:
 
 
 def _timestamp(http_date: str | None) -> float | None:
-    parsed = parsedate_tz(http_date or "")
-    return float(mktime_tz(parsed)) if parsed else None
+    try:
+        return parsedate_to_datetime(http_date or "").timestamp()
+    except ValueError:
+        return None

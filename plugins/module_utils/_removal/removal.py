@@ -3,44 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
-from .._budget import pause
+from .._base.budget import pause
+from .._base.errors import Conflict, NotFound, PortkeeperError
+from .._base.parallel import each
+from .._base.polling import POLL_SECONDS
+from .._base.progress import Progress
 from .._cloud.client import Cloud
-from .._cloud.records import Resource, SecurityGroup, Server
-from .._errors import Conflict, NotFound, PortkeeperError
-from .._marks import Mark
-from .._parallel import each
-from .._polling import POLL_SECONDS
-from .._progress import Progress
-from .deletion import delete
-from .doomed import Doomed
-from .holds import ORDER, holds
-from .look import Lookout
-from .snapshot import Hold
+from .._kinds.lookout import Lookout
+from .._kinds.registry import KINDS
+from .._model.doomed import Doomed
+from .._model.marks import Mark
+from .._model.outcome import Outcome
+from .._model.records import Resource, Server
+from .._model.snapshot import Hold
+from .holds import holds
+from .look import look_around, reread
 
 # So many share one second look. It bounds the time between that look and a deletion.
 BATCH = 50
 LOOKS = 3
-
-
-@dataclass
-class Outcome:
-    removed: list[Doomed] = field(default_factory=list)
-    held: list[tuple[Resource, Hold]] = field(default_factory=list)
-    failed: list[tuple[Resource, str]] = field(default_factory=list)
-    # The removed servers that the cloud keeps for a while.
-    soft_deleted: list[Server] = field(default_factory=list)
-
-    def causes(self) -> dict[str, str]:
-        """By ID, why each resource that remains does so."""
-        failed = {resource.id: f"could not be deleted: {cause}" for resource, cause in self.failed}
-        return failed | {resource.id: hold.detail for resource, hold in self.held}
-
-    def remains(self) -> list[str]:
-        causes = self.causes()
-        return [f"{resource} {causes[resource.id]}" for resource, _ in (*self.failed, *self.held)]
 
 
 class Removal:
@@ -58,12 +42,13 @@ class Removal:
         unknown_to_nova: Collection[str] = (),
         rejudge: Callable[[Sequence[Resource]], Mapping[str, Hold]] | None = None,
         let_go: Callable[[Server], None] | None = None,
+        admit: Callable[[Doomed], None] | None = None,
         progress: Progress | None = None,
     ) -> None:
         """`gone` is what an earlier removal took, or would take.
 
         `rejudge` proves an Orphan again. It gets fresh records of one kind.
-        `let_go` is called for a server that is about to go, and keeps it by raising.
+        `admit` is called for whatever is about to go, and then `let_go` for a server. Each keeps it by raising.
         """
         self._cloud = cloud
         bundles = list(bundles)
@@ -74,6 +59,7 @@ class Removal:
         self._lookout = Lookout(cloud, self._leaving, self._gone_servers, set(unknown_to_nova))
         self._rejudge = rejudge or (lambda _: {})
         self._let_go = let_go or (lambda _: None)
+        self._admit = admit or (lambda _: None)
         self._progress = progress or Progress()
         self._reclaimed: set[str] = set()
         self._outcome = Outcome()
@@ -81,6 +67,9 @@ class Removal:
     def predict(self, foreseen: Mapping[str, Resource] | None = None) -> Outcome:
         """What `run` would do, by reads alone, once the earlier steps had made these changes."""
         self._lookout.foreseen, self._rejudge = foreseen or {}, lambda _: {}
+        for server in _servers(self._bundles):
+            # Protection refuses a run before it comes to this, and the plan that it refused is shown whole.
+            self._doomed[server.id] = Doomed(server, replace(self._doomed[server.id].why, unprotected=True))
         for server in _servers([self._predict(_servers(self._bundles))]):
             self._let_go(server)
             self._server_is_gone(server)
@@ -126,24 +115,26 @@ class Removal:
             return []
         doomed = [self._doomed[record.id] for record in records]
         retractions = self._rejudge(records)
-        found = holds(doomed, replace(self._lookout.around(doomed, records), retractions=retractions))
+        found = holds(doomed, replace(look_around(self._lookout, doomed, records), retractions=retractions))
         for record in records:
             if record.id in found:
                 self._keep(record, found[record.id])
         return [record for record in records if record.id not in found]
 
     def _ask_to_delete(self, seen: Server) -> bool:
-        """Whether there is now a deletion to wait for."""
+        """Whether there is now a deletion to wait for. One look for many servers would be stale for the last."""
         try:
-            fresh = self._lookout.reread([seen])
+            fresh = reread(self._lookout, [seen])
             if fresh and not self._unheld(fresh):
                 return False
+            for server in _servers([fresh]):
+                self._admit(replace(self._doomed[seen.id], resource=server))
             self._let_go(seen)
             if all(map(self._is_as_good_as_gone, _servers([fresh]))):
                 self._server_is_gone(seen)
                 return False
             if seen.id not in self._reclaimed:
-                self._cloud.nova.delete_server(seen.id)
+                KINDS[Server].delete(self._cloud, seen)
         except PortkeeperError as error:
             self._fail([seen], error)
             return False
@@ -213,8 +204,7 @@ class Removal:
 
     def _remove_freed(self) -> None:
         for of_kind in _by_kind(self._take_freed()):
-            # Groups hold each other, so they are judged as a whole.
-            size = len(of_kind) if isinstance(of_kind[0], SecurityGroup) else BATCH
+            size = len(of_kind) if KINDS[type(of_kind[0])].judged_whole else BATCH
             for start in range(0, len(of_kind), size):
                 self._remove_batch(of_kind[start : start + size])
 
@@ -223,7 +213,7 @@ class Removal:
             try:
                 if look > 1:
                     pause(POLL_SECONDS / 2, "waiting to look again")
-                fresh = self._lookout.reread(batch)
+                fresh = reread(self._lookout, batch)
                 free = self._unheld(fresh)
             except PortkeeperError as error:
                 self._fail(batch, error)
@@ -240,7 +230,8 @@ class Removal:
     def _try_deleting(self, resource: Resource, *, last: bool) -> bool:
         """Whether the resource changed under us, and needs another look."""
         try:
-            delete(self._cloud, resource)
+            self._admit(self._doomed[resource.id])
+            KINDS[type(resource)].delete(self._cloud, resource)
         except NotFound:
             self._succeed(resource)
         except PortkeeperError as error:
@@ -257,7 +248,7 @@ def _servers(bundles: Iterable[Sequence[Resource]]) -> list[Server]:
 
 
 def _by_kind(resources: Iterable[Resource]) -> list[list[Resource]]:
-    kinds: dict[type[Resource], list[Resource]] = {kind: [] for kind in ORDER}
+    kinds: dict[type[Resource], list[Resource]] = {kind: [] for kind in KINDS}
     for resource in resources:
         kinds[type(resource)].append(resource)
     return [of_kind for of_kind in kinds.values() if of_kind]

@@ -4,16 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._budget import time_budget
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.login import root_cause
-from ansible_collections.portkeeper.openstack.plugins.module_utils._errors import (
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.budget import time_budget
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import (
     CloudError,
     Conflict,
     NoAnswer,
     NotFound,
 )
-from ansible_collections.portkeeper.openstack.plugins.module_utils._parallel import together
-from ansible_collections.portkeeper.openstack.plugins.module_utils._polling import SharedPoll
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.parallel import together
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.polling import SharedPoll
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.login import root_cause
 from tests.unit.cloud.scripted import Scripted
 
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.records import FixedIp, Port, Rule
-from ansible_collections.portkeeper.openstack.plugins.module_utils._instances.addresses import leading_address
-from ansible_collections.portkeeper.openstack.plugins.module_utils._instances.matching import match_ports
-from ansible_collections.portkeeper.openstack.plugins.module_utils._instances.rules import difference, meaning
-from ansible_collections.portkeeper.openstack.plugins.module_utils._instances.spec import FixedIpSpec, PortSpec
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.addresses import leading_address
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import FixedIp, Port, Rule
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.rules import difference, meaning
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.spec import FixedIpSpec, PortSpec
+from ansible_collections.portkeeper.openstack.plugins.module_utils._planning.matching import match_ports
 
 
 def made_from(spec, number):

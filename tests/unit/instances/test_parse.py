@@ -1,8 +1,8 @@
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._errors import InputError
-from ansible_collections.portkeeper.openstack.plugins.module_utils._inputs import Options, duration
-from ansible_collections.portkeeper.openstack.plugins.module_utils._instances.parse import parse
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
+from ansible_collections.portkeeper.openstack.plugins.module_utils._options.instances import parse
+from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options, duration
 
 BASE = {"deployment": "shop", "image": "debian", "flavor": "small", "ports": ["app"]}
 

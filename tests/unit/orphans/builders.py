@@ -1,11 +1,11 @@
 """Small worlds. A resource's ID is its name."""
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud import records
-from ansible_collections.portkeeper.openstack.plugins.module_utils._inputs import Options
-from ansible_collections.portkeeper.openstack.plugins.module_utils._marks import Manifest, Mark
-from ansible_collections.portkeeper.openstack.plugins.module_utils._orphans.evidence import Evidence
-from ansible_collections.portkeeper.openstack.plugins.module_utils._orphans.request import read_request
-from ansible_collections.portkeeper.openstack.plugins.module_utils._orphans.verdicts import judge
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model import records
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark
+from ansible_collections.portkeeper.openstack.plugins.module_utils._options.cleanup import read_request
+from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.evidence import Evidence
+from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.verdicts import judge
 
 NOW = 1_000_000
 EVERYTHING = [{"name": "*"}, {"kind": "floating_ip"}]

@@ -3,10 +3,9 @@
 import random
 from dataclasses import replace
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.heat import Stack
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.records import Rule, Server
-from ansible_collections.portkeeper.openstack.plugins.module_utils._orphans.evidence import Unknown
-from ansible_collections.portkeeper.openstack.plugins.module_utils._orphans.verdicts import judge
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Rule, Server, Stack
+from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.evidence import Unknown
+from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.verdicts import judge
 from tests.unit.orphans.builders import EVERYTHING, evidence, floating_ip, group, port, request, server, trunk, volume
 
 FAILED = Unknown("it failed")

@@ -1,7 +1,7 @@
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.heat import Stack
-from ansible_collections.portkeeper.openstack.plugins.module_utils._orphans.recognisers.registry import maker_of
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Stack
+from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.recognisers.registry import maker_of
 from tests.unit.orphans.builders import EVERYTHING, evidence, floating_ip, group, port, server, trunk, verdicts
 
 CAPO = "Created by cluster-api-provider-openstack cluster "

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._errors import InputError
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
 from tests.unit.orphans.builders import request
 
 ID = "5b0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a11"

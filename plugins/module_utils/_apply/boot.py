@@ -1,0 +1,90 @@
+"""Requests a server, and waits for it to run."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+from .._base.errors import CloudError, NoAnswer
+from .._model.marks import Manifest
+from .._model.records import Json, Port, Server
+from .._model.spec import InstanceSpec, ref_of
+from .run import Run
+from .servers import own_metadata
+
+# How long a server has to show up after its request went unanswered.
+LOST_REPLY_SECONDS = 15
+
+
+def boot(spec: InstanceSpec, body: Json, hints: Json, manifest: Manifest, run: Run) -> None:
+    request = {
+        **body,
+        "networks": [
+            {"port": run.id_of(port.existing or port.ref), **({"tag": port.device_tag} if port.device_tag else {})}
+            for port in spec.ports
+        ],
+        "metadata": {**body["metadata"], **own_metadata(spec, manifest, run)},
+    }
+    if spec.all_volumes:
+        request["block_device_mapping_v2"] = list(_block_devices(spec, body["imageRef"], run))
+    try:
+        with run.creating(Server):
+            run.server_id = run.cloud.nova.create_server(request, hints)
+    except NoAnswer as error:
+        run.server_id = _search(run, error)
+    run.pending.server_id = run.server_id if manifest.pending else ""
+    run.record("server", Server(id=run.server_id, name=spec.name, mark=run.mark))
+
+
+def _block_devices(spec: InstanceSpec, image_id: str, run: Run) -> Iterator[Json]:
+    # Once any device is listed, Nova wants the first one listed too.
+    if not spec.boot_volume:
+        yield {"uuid": image_id, "source_type": "image", "destination_type": "local", "boot_index": 0}
+    for volume in spec.all_volumes:
+        yield {
+            "uuid": run.id_of(ref_of(volume)),
+            "source_type": "volume",
+            "destination_type": "volume",
+            "boot_index": 0 if volume is spec.boot_volume else -1,
+            "delete_on_termination": False,
+        }
+
+
+def _search(run: Run, error: NoAnswer) -> str:
+    """The request is never sent again: two servers that name one port unbind it from each other."""
+    listings = run.cloud.nova.poll(run.mark).listings("looking for the server")
+    ends, is_last = time.monotonic() + LOST_REPLY_SECONDS, False
+    with run.idle():
+        while not is_last:
+            is_last = time.monotonic() >= ends
+            for server in next(listings).values():
+                if server.mark == run.mark and not run.observation.get(Server, server.id):
+                    return server.id
+    raise CloudError(f"{error}, and no server appeared")
+
+
+def await_boot(spec: InstanceSpec, run: Run) -> None:
+    with run.idle():
+        bound = _ports_once_running(run)
+    given = [run.get(Port, port.existing or port.ref) for port in spec.ports]
+    if lost := [str(port) for port in given if port.id not in bound]:
+        raise CloudError(f"it started without {', '.join(lost)}")
+
+
+def _ports_once_running(run: Run) -> set[str]:
+    nova = run.cloud.nova
+    for boots in run.cloud.poll_boots(run.mark).listings("waiting for it to become ACTIVE", run.server_id):
+        if run.server_id in boots.active:
+            return boots.active[run.server_id]
+        if run.server_id in boots.building:
+            continue
+        server = nova.server(run.server_id)
+        if server is None or server.status in {"DELETED", "SOFT_DELETED"}:
+            raise CloudError("it was deleted while it was being built")
+        if server.status == "ERROR":
+            # Nova sets the status a moment before it records the reason.
+            fault = server.fault or (nova.server(server.id) or server).fault
+            raise CloudError(f"it went to ERROR: {fault or 'Nova gave no reason'}")
+        if server.status not in {"BUILD", "UNKNOWN"}:
+            break
+    return {port.id for port in run.cloud.neutron.ports.owned(device_id=run.server_id)}

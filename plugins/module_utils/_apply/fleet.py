@@ -1,0 +1,165 @@
+"""Applies the plans of one provision side by side, rolls back what failed, and verifies the rest."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+
+from .._base.budget import time_budget
+from .._base.errors import PortkeeperError
+from .._base.parallel import Turns, each
+from .._base.progress import Progress
+from .._cloud.client import Cloud
+from .._model.ledger import Ledger
+from .._model.observation import Observation
+from .._model.plan import Plan
+from .._model.records import Server
+from .._model.spec import InstanceSpec, Request
+from .gate import Gate
+from .perform import perform
+from .run import Run
+
+
+@dataclass
+class Fleet:
+    cloud: Cloud
+    progress: Progress
+    request: Request
+    ledger: Ledger
+    gate: Gate
+    run_id: str
+    look: Callable[[Sequence[InstanceSpec]], Observation]
+    # Plans what is shared and these instances, given the IDs of what the asking run has made.
+    plan: Callable[[Observation, Sequence[InstanceSpec], Collection[str]], tuple[Plan, Sequence[Plan]]]
+
+    def __post_init__(self) -> None:
+        self._turns = Turns(self.cloud.concurrency)
+        self._runs: dict[str | None, Run] = {}
+        self._errors = self.ledger.errors
+        self._instances = self.request.instances or ()
+        self._all_or_nothing = self.request.on_failure == "rollback_all"
+        self._mending = threading.Lock()
+
+    def apply(self, shared: Plan, plans: Sequence[Plan]) -> Plan:
+        """Return the latest plan for what is shared, and leave the latest observation in the ledger."""
+        errors, instances, first = self._errors, self._instances, shared.observation
+        self.progress.start(len(instances), "instances")
+        unsettled = bool(shared.steps or shared.waits_for)
+        while unsettled and not errors:
+            self._converge(None, shared)
+            with self._blaming(None):
+                if not errors:
+                    shared, plans = self.plan(self.look(instances), instances, self._runs[None].made)
+                # A rival's twin may have appeared after ours was found to be alone, and is about to be withdrawn.
+                unsettled = bool(shared.waits_for)
+        if not errors:
+            jobs = [(s, p) for s, p in zip(instances, plans, strict=True) if p.steps or p.error or p.waits_for]
+            self.progress.advance(done=len(instances) - len(jobs))
+            self._turns.run(lambda job: self._converge(*job), jobs)
+        self._end(first)
+        if self._runs:
+            with time_budget(self.request.rollback_timeout, outlasts_signals=True):
+                self._verify()
+        for name, run in self._runs.items():
+            self.ledger.changes[name] += run.changes
+        return shared
+
+    @property
+    def leftovers(self) -> set[str]:
+        """The IDs of what a failed part made, and its rollback left."""
+        return {key for name, run in self._runs.items() if name in self._errors for key in run.own_ids}
+
+    @contextmanager
+    def _blaming(self, name: str | None, context: str = "") -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - even a fault of ours must not leak what was made
+            self._errors[name].append(context + (str(error) if isinstance(error, PortkeeperError) else repr(error)))
+
+    def _replan(self, spec: InstanceSpec | None, run: Run) -> Plan:
+        instances = [spec] if spec else []
+        shared, plans = self.plan(self.look(instances), instances, run.made)
+        if spec is None:
+            return shared
+        if any(change.action == "create" for change in shared.changes):
+            # It went with the deployment's last other instance, while this one had yet to use it.
+            with self._mending:
+                self._converge(None, self._replan(None, self._run(None)))
+            shared, plans = self.plan(self.look(instances), instances, run.made)
+        if None in self._errors or any(change.action == "create" for change in shared.changes):
+            plans[0].error = "a managed group or port was deleted while this task was running"
+        plans[0].waits_for = plans[0].waits_for or shared.waits_for
+        return plans[0]
+
+    def _run(self, name: str | None) -> Run:
+        mark, idle = self.request.mark.of(name), self._turns.idle if name else nullcontext
+        return self._runs.setdefault(name, Run(self.cloud, mark, self.run_id, idle))
+
+    def _converge(self, spec: InstanceSpec | None, plan: Plan) -> None:
+        if self._errors and self._all_or_nothing:
+            return
+        name = spec.name if spec else None
+        run = self._run(name)
+        with self._blaming(name):
+            run.converge(plan, partial(self._replan, spec), perform, self.gate)
+            if not self._all_or_nothing:
+                run.confirm()
+        if spec:
+            failed = name in self._errors
+            if failed:
+                with run.idle():
+                    self._roll_back(spec)
+            self.progress.advance(done=not failed, failed=failed)
+
+    def _end(self, first: Observation) -> None:
+        errors = self._errors
+        started = [spec for spec in self._instances if spec.name in self._runs]
+        if self._all_or_nothing and not errors:
+            each(self._confirm, started, self.cloud.concurrency)
+        if self._all_or_nothing and errors:
+            each(self._roll_back, [spec for spec in started if spec.name not in errors], len(started))
+        nothing_stands = bool(self._instances) and all(spec.name in errors for spec in self._instances)
+        gives_up = nothing_stands or None in errors or (bool(errors) and self._all_or_nothing)
+        if gives_up and None in self._runs and not any(run.made_server for run in self._runs.values()):
+            with time_budget(self.request.rollback_timeout, outlasts_signals=True):
+                self._roll_back_shared(first)
+
+    def _confirm(self, spec: InstanceSpec) -> None:
+        with self._blaming(spec.name):
+            self._runs[spec.name].confirm()
+        if spec.name in self._errors:
+            self._roll_back(spec)
+
+    def _roll_back(self, spec: InstanceSpec | None) -> None:
+        name = spec.name if spec else None
+        look = partial(self.look, [spec] if spec else [])
+        with time_budget(self.request.rollback_timeout, outlasts_signals=True):
+            remains = self._runs[name].roll_back(look, keep_server=self.request.on_failure == "keep")
+        if remains:
+            self._errors[name].append("the rollback left: " + "; ".join(remains))
+
+    def _roll_back_shared(self, first: Observation) -> None:
+        """As within one run, what is shared stays once any instance has succeeded beside it."""
+        with self._blaming(None, "the rollback left what is shared: "):
+            for server in self.cloud.nova.servers(self.request.mark.server_tag):
+                before = first.get(Server, server.id)
+                if not (server.dead or server.status == "DELETED") and (
+                    not before or before.manifest != server.manifest
+                ):
+                    raise PortkeeperError(f"{server} may have come to rely on it")
+            self._roll_back(None)
+
+    def _verify(self) -> None:
+        """No run succeeds while something that it declares is absent, whoever took it meanwhile."""
+        with self._blaming(None, "the result could not be read back: "):
+            seen = self.ledger.observation = self.look(self._instances)
+            for spec in self._instances if not self._errors else ():
+                servers = seen.marked(self.request.mark.of(spec.name), Server)
+                if all(server.dead if self.request.wait else server.status == "SOFT_DELETED" for server in servers):
+                    self._errors[spec.name].append("its server failed or was deleted while this task was running")
+            if not self._errors and (shared := self.plan(seen, [], self._run(None).made)[0]).changes:
+                self._converge(None, shared)
+                self.ledger.observation = self.look(self._instances)

@@ -1,0 +1,62 @@
+"""Makes floating IPs, and moves them."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from .._base.errors import CloudError
+from .._model.addresses import leading_address
+from .._model.records import FloatingIp, Port, Server
+from .._model.spec import PortSpec, floating_ip_ref
+from .run import Run
+
+
+def create_address(spec: PortSpec, network_id: str, run: Run) -> None:
+    body = {"floating_network_id": network_id, "description": str(run.mark), **_target(spec, run)}
+    with run.creating(FloatingIp):
+        run.record(floating_ip_ref(spec.ref), run.cloud.neutron.floating_ips.create(body))
+
+
+def link(spec: PortSpec, address: FloatingIp, run: Run) -> None:
+    table, target = run.cloud.neutron.floating_ips, _target(spec, run)
+
+    def undo() -> None:
+        if table.owned(id=[address.id], port_id=target["port_id"]):
+            table.update(address.id, {"port_id": None})
+
+    # Neutron would silently take it from a port that someone gave it to since we looked.
+    for now in table.owned(id=[address.id]):
+        if now.port_id not in {None, target["port_id"]}:
+            raise CloudError(f"{address.name} is in use on port {now.port_id}")
+    run.undo.append(undo)
+    table.update(address.id, target)
+
+
+def unlink(address: FloatingIp, run: Run) -> None:
+    table = run.cloud.neutron.floating_ips
+
+    def undo() -> None:
+        if any(not now.port_id for now in table.owned(id=[address.id])):
+            table.update(address.id, {"port_id": address.port_id, "fixed_ip_address": address.fixed_address})
+
+    if table.owned(id=[address.id], port_id=address.port_id):
+        run.undo.append(undo)
+        table.update(address.id, {"port_id": None})
+
+
+def describe_address(spec: PortSpec, address: FloatingIp, description: str, run: Run) -> None:
+    table = run.cloud.neutron.floating_ips
+    # Older clouds take an update without the port as the wish to leave it.
+    for now in table.owned(id=[address.id]):
+        link = {"port_id": now.port_id, "fixed_ip_address": now.fixed_address} if now.port_id else {}
+        run.undo.append(partial(table.update, address.id, {**link, "description": address.description}))
+        run.resources[floating_ip_ref(spec.ref)] = table.update(address.id, {**link, "description": description})
+
+
+def _target(spec: PortSpec, run: Run) -> dict[str, str]:
+    port = run.get(Port, spec.existing or spec.ref)
+    server = run.observation.get(Server, run.server_id)
+    address = leading_address(port, spec.fixed_ips, server.manifest.address if server else "")
+    if not address or ":" in address:
+        raise CloudError("the port has no IPv4 address")
+    return {"port_id": port.id, "fixed_ip_address": address}

@@ -1,0 +1,94 @@
+"""Makes, edits, attaches and detaches ports."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+
+from .._base.budget import pause
+from .._base.errors import CloudError
+from .._base.polling import POLL_SECONDS
+from .._kinds.registry import KINDS
+from .._model.records import Json, Port, Resource, Server
+from .._model.spec import PortSpec
+from .._planning.ports import PORT_GROUPS, PORT_PAIRS, address_pairs, port_attributes
+from .run import Run
+
+CLAIM = "claim"
+DETACH_POLLS = 240
+
+
+def create_ports(ports: Mapping[str, Json], run: Run) -> None:
+    """OpenStack has no lock. An instance's ports serve as one: whoever sees another run's beside its own backs off."""
+    bodies = [{**_body(run, attributes), "description": str(run.mark)} for attributes in ports.values()]
+    with run.creating(Port):
+        made = run.cloud.neutron.ports.create_all(bodies)
+    for ref, port in zip(ports, made, strict=True):
+        run.record(ref, port)
+    if not run.mark.instance:
+        run.elect(made[0])
+        return
+    # A claim lasts only until its server is requested, so a rival that got that far shows by its server.
+    kinds = (KINDS[Port], KINDS[Server]) if CLAIM in ports else (KINDS[Port],)
+    rivals = [r for kind in kinds for r in kind.listed(run.cloud, run.mark.deployment, [str(run.mark)])]
+    if any(r.mark == run.mark and r.id not in run.made and not run.observation.get(Resource, r.id) for r in rivals):
+        run.withdraw(made)
+
+
+def claim_beside(borrowed_ref: str, run: Run) -> None:
+    """For an instance with only borrowed ports: one of ours without an address, on the network of one of those."""
+    network_id = run.get(Port, borrowed_ref).network_id
+    create_ports({CLAIM: {"name": f"{run.mark.instance}-{CLAIM}", "network_id": network_id, "fixed_ips": []}}, run)
+
+
+def edit_port(ref: str, edits: Json, run: Run) -> None:
+    ports, port = run.cloud.neutron.ports, run.get(Port, ref)
+    if port.id not in run.made:
+        run.undo.append(partial(ports.update, port.id, {key: port_attributes(port)[key] for key in edits}))
+    # The list of groups may include ones that others added, so it must not be stale.
+    revision = port.revision if PORT_GROUPS in edits else None
+    updated = ports.update(port.id, _body(run, edits), revision)
+    run.resources[ref] = updated
+    if edits.get("dns_name") and not updated.dns_name:
+        raise CloudError("Neutron ignored dns_name, as it does until its operator sets a dns_domain")
+
+
+def _body(run: Run, attributes: Json) -> Json:
+    body = dict(attributes)
+    if PORT_GROUPS in body:
+        body[PORT_GROUPS] = list(dict.fromkeys(map(run.id_of, body[PORT_GROUPS])))
+    if PORT_PAIRS in body:
+        body[PORT_PAIRS] = address_pairs(body[PORT_PAIRS], partial(run.get, Port))
+    return body
+
+
+def attach_port(spec: PortSpec, run: Run) -> None:
+    port_id = run.id_of(spec.existing or spec.ref)
+    run.undo.append(partial(_ensure_detached, port_id, run))
+    run.cloud.nova.attach_port(run.server_id, port_id, spec.device_tag)
+
+
+def detach_port(port_id: str, run: Run) -> None:
+    def undo() -> None:
+        if not _is_attached(port_id, run):
+            run.cloud.nova.attach_port(run.server_id, port_id)
+
+    run.undo.append(undo)
+    with run.idle():
+        _ensure_detached(port_id, run)
+
+
+def _is_attached(port_id: str, run: Run) -> bool:
+    return any(port.device_id == run.server_id for port in run.cloud.neutron.ports.owned(id=[port_id]))
+
+
+def _ensure_detached(port_id: str, run: Run) -> None:
+    if not _is_attached(port_id, run):
+        return
+    run.cloud.nova.detach_port(run.server_id, port_id)
+    # Nova reports no failure of a detach: the port just stays.
+    for _ in range(DETACH_POLLS):
+        pause(POLL_SECONDS / 2, "waiting for it to be detached")
+        if not _is_attached(port_id, run):
+            return
+    raise CloudError("Nova did not detach it")

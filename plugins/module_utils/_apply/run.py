@@ -1,0 +1,261 @@
+"""Carries out the plans for one mark, and remembers enough to take its work back."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any, TypeVar
+
+from .._base.budget import pause
+from .._base.errors import CloudError, Conflict, NoAnswer, NotFound, PortkeeperError
+from .._cloud.client import Cloud
+from .._cloud.transport import noting_writes
+from .._kinds.registry import KINDS
+from .._model.doomed import Doomed, MadeByThisRun
+from .._model.marks import Mark
+from .._model.observation import Observation
+from .._model.outcome import Outcome
+from .._model.plan import RIVAL_SECONDS, Change, Plan
+from .._model.records import Port, Resource, Server
+from .._removal.removal import Removal
+from .gate import Gate
+from .pending import Pending, Rival
+
+R = TypeVar("R", bound=Resource)
+
+SETBACKS = 3
+ELECTION_ROUNDS = 6
+
+
+class Run:
+    def __init__(
+        self, cloud: Cloud, mark: Mark, run_id: str = "", idle: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
+        self.cloud, self.mark = cloud, mark
+        self.pending = Pending(cloud.nova, run_id)
+        # Ends the run's right to roll back. A step leaves it here, for when nothing can call for a rollback any more.
+        self.confirmation: Callable[[Run], object] | None = None
+        # Entered while waiting, so that other instances can have their turn.
+        self.idle = idle
+        # By symbol: what the plan found, and what its steps have made or changed since.
+        self.resources: dict[str, Resource] = {}
+        self.observation = Observation()
+        self.server_id = ""
+        self.changes: list[Change] = []
+        self.made: dict[str, Resource] = {}
+        self.deleted: set[str] = set()
+        # Registered before the write that each takes back, whose reply may be lost. So each must be repeatable.
+        self.undo: list[Callable[[], object]] = []
+        self._unanswered: set[type[Resource]] = set()
+        self._maybe_made: set[str] = set()
+        # What a step that failed may have done.
+        self._unsure: list[Change] = []
+
+    def converge(
+        self, plan: Plan, replan: Callable[[Run], Plan], perform: Callable[[tuple[Any, ...], Run], None], gate: Gate
+    ) -> None:
+        """Whatever surprises a step, the answer is to look again. So no create is repeated without a look."""
+        setbacks = 0
+        while True:
+            self._claim(plan.observation)
+            if plan.error:
+                raise PortkeeperError(plan.error)
+            self.observation, self.resources = plan.observation, dict(plan.existing)
+            self.server_id, self.confirmation = plan.server.id if plan.server else "", None
+            try:
+                if not plan.waits_for:
+                    gate.admit(self.mark.instance, plan.changes, self.own_ids)
+                    for step in plan.steps:
+                        gate.check_open()
+                        self._attempt(step.subject, partial(perform, step.operation), step.changes)
+                    return
+            except Rival:
+                pass
+            except (Conflict, NotFound, NoAnswer):
+                setbacks += 1
+                if setbacks == SETBACKS:
+                    raise
+            with self.idle():
+                self._wait(plan)
+            plan = replan(self)
+
+    def _attempt(self, subject: str, work: Callable[[Run], object], planned: Sequence[Change] = ()) -> None:
+        undone_so_far = len(self.undo)
+        changes = [change for change in planned if change not in self._unsure]
+        with noting_writes() as written:
+            try:
+                work(self)
+            except PortkeeperError as error:
+                error.args = (f"{subject}: {error}",)
+                # Creations and deletions are accounted for one by one.
+                changes = [change for change in changes if written and change.action not in {"create", "delete"}]
+                self._unsure += changes
+                self.changes += changes
+                if not written:
+                    del self.undo[undone_so_far:]
+                raise
+        self.changes += changes
+
+    def confirm(self) -> None:
+        if self.confirmation:
+            self._attempt("server", self.confirmation)
+            self.confirmation, self.pending.server_id = None, ""
+            self.made.clear()
+            self.undo.clear()
+
+    def _wait(self, plan: Plan) -> None:
+        doing = f"waiting for {plan.waits_for}" if plan.waits_for else "waiting to try again"
+        server = plan.server
+        if plan.waits_for and server and server.busy:
+            for listed in self.cloud.nova.poll(self.mark).listings(doing):
+                if server.id not in listed or not listed[server.id].busy:
+                    return
+        # At random, so that rivals do not come back together.
+        pause(random.uniform(0.2, 2.5), doing)
+
+    def get(self, kind: type[R], reference: str) -> R:
+        found = self.resources.get(reference) or self.observation.get(kind, reference)
+        if not isinstance(found, kind):
+            raise NotFound(f"{reference} no longer exists")
+        return found
+
+    def id_of(self, reference: str) -> str:
+        return self.resources[reference].id if reference in self.resources else reference
+
+    @contextmanager
+    def creating(self, kind: type[Resource]) -> Iterator[None]:
+        try:
+            yield
+        except NoAnswer:
+            self._unanswered.add(kind)
+            raise
+
+    def record(self, reference: str, resource: R) -> R:
+        self.resources[reference] = self.made[resource.id] = resource
+        return resource
+
+    def elect(self, mine: Resource) -> None:
+        """Return once `mine` is the only one of its name. Otherwise withdraw it.
+
+        The oldest waits for the others to withdraw. If one does not, it never saw us and may be in use already.
+        """
+        for _ in range(ELECTION_ROUNDS):
+            twins = KINDS[type(mine)].possible_twins(self.cloud, mine, self.mark)
+            rivals = [twin for twin in twins if twin.id != mine.id and (twin.mark, twin.name) == (mine.mark, mine.name)]
+            if not rivals:
+                return
+            if any((rival.created, rival.id) < (mine.created, mine.id) for rival in rivals):
+                break
+            pause(0.5, "waiting for another run to withdraw")
+        self.withdraw([mine])
+
+    def withdraw(self, resources: Sequence[Resource]) -> None:
+        self._delete(self._as_own_work(resources))
+        raise Rival
+
+    def remove(self, doomed: Sequence[Doomed], held: type[CloudError] = CloudError) -> None:
+        """`held` is raised if nothing failed, and yet something stays."""
+        with self.idle():
+            outcome = self._delete(doomed)
+        if remains := outcome.remains():
+            self.changes += map(Change.deletion, outcome.removed)
+            raise (CloudError if outcome.failed else held)("; ".join(remains))
+
+    def remove_own(self, resource: Resource) -> None:
+        self.remove(self._as_own_work([resource]))
+
+    def _as_own_work(self, resources: Iterable[Resource]) -> list[Doomed]:
+        # A port that this run made and that stays may be another run's by now, and its address with it.
+        ports = (*self.resources.values(), *self.observation.all(Port))
+        serving = {port.id for port in ports if isinstance(port, Port) and port.id not in self.made}
+        why = MadeByThisRun(pending=self.pending.name, serving=serving)
+        return [Doomed(resource, why) for resource in resources]
+
+    def _delete(self, doomed: Sequence[Doomed]) -> Outcome:
+        outcome = Removal(self.cloud, [doomed]).run()
+        for gone in outcome.removed:
+            self.made.pop(gone.resource.id, None)
+            self.deleted.add(gone.resource.id)
+            if gone.resource.id == self.pending.server_id:
+                self.pending.server_id = ""
+        return outcome
+
+    @property
+    def own_ids(self) -> set[str]:
+        """What is this run's to take back."""
+        return {*self.made, *self._maybe_made}
+
+    @property
+    def made_server(self) -> bool:
+        return any(isinstance(resource, Server) for resource in self.made.values())
+
+    def commit(self) -> None:
+        """A running server is about to lose something for good, so its replacements must stay whatever happens."""
+        if not self.made_server:
+            self.made.clear()
+            self.undo.clear()
+
+    def _claim(self, observation: Observation) -> None:
+        """Find what a create made although its reply was lost."""
+        for resource in observation.everything(self.mark) if self._unanswered else ():
+            is_new = resource.id not in self.made and not self.observation.get(Resource, resource.id)
+            if is_new and type(resource) in self._unanswered:
+                # An instance's ports may equally be a rival's, who is about to boot from them.
+                if isinstance(resource, Port) and self.mark.instance:
+                    self._maybe_made.add(resource.id)
+                else:
+                    self.made[resource.id] = resource
+                    self.changes.append(Change("create", resource.kind, resource.name, resource.id, after={}))
+        self._unanswered.clear()
+
+    def roll_back(self, look: Callable[[], Observation], *, keep_server: bool = False) -> list[str]:
+        """Take back this run's work, and return what could not be."""
+        remains = []
+        try:
+            self._claim_the_unanswered(look)
+        except PortkeeperError as error:
+            remains.append(f"what an unanswered request made could not be looked for: {error}")
+        if keep_server and self.made_server:
+            return remains
+        try:
+            with self.pending.rollback() if self.made or self.undo else nullcontext() as taken:
+                if taken:
+                    return [*remains, f"{taken} has been taken over by another run, so all that it has stays"]
+                remains += self._take_back()
+                if not remains:
+                    self.pending.give_up()
+        except PortkeeperError as error:
+            remains += [f"{resource}: {error}" for resource in self.made.values()] or [f"a change: {error}"]
+        return remains
+
+    def _take_back(self) -> list[str]:
+        remains = []
+        while self.undo:
+            try:
+                self.undo.pop()()
+            except NotFound:
+                continue
+            except PortkeeperError as error:
+                remains.append(f"a change could not be undone: {error}")
+        # A managed port goes before its floating IP. Its revision tells of a new user, and the address's does not.
+        first = [port for port in self.made.values() if isinstance(port, Port) and not self.mark.instance]
+        for resources in (first, [resource for resource in self.made.values() if resource not in first]):
+            outcome = self._delete(self._as_own_work(resources))
+            self.changes += map(Change.deletion, outcome.removed)
+            remains += outcome.remains()
+        return remains
+
+    def _claim_the_unanswered(self, look: Callable[[], Observation]) -> None:
+        while self._unanswered or self._maybe_made:
+            observation = look()
+            self._claim(observation)
+            self._maybe_made -= observation.port_ids_of(observation.marked(self.mark, Server), self.mark)
+            ports = [port for port in observation.marked(self.mark, Port) if port.id in self._maybe_made]
+            young_for = max((port.created + RIVAL_SECONDS - observation.now for port in ports), default=0)
+            if young_for > 0:
+                pause(young_for + 1, "waiting to see whose the ports of an unanswered request are")
+            else:
+                self.made |= {port.id: port for port in ports}
+                self._maybe_made.clear()

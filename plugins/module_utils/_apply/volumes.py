@@ -1,0 +1,67 @@
+"""Readies volumes for a server, and attaches them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from .._base.budget import pause
+from .._base.errors import CloudError
+from .._base.polling import POLL_SECONDS
+from .._model.marks import KEEP_KEY, SERVED_KEY, flag
+from .._model.records import Volume
+from .run import Run
+
+
+def set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
+    # Only towards safety: a failed run must not leave a kept volume deletable.
+    if not keep:
+        run.undo.append(partial(run.cloud.cinder.set_metadata, volume.id, {KEEP_KEY: flag(True)}))
+    run.cloud.cinder.set_metadata(volume.id, {KEEP_KEY: flag(keep)})
+
+
+def await_volumes(refs: Sequence[str], run: Run) -> None:
+    cinder = run.cloud.cinder
+    volumes = [run.get(Volume, ref) for ref in refs]
+    waiting = [volume for volume in volumes if not _is_ready(volume)]
+    with run.idle():
+        listings = cinder.poll(run.mark).listings("waiting for them to become available")
+        while waiting:
+            listed = next(listings)
+            current = [listed.get(volume.id) or cinder.volume(volume.id) for volume in waiting]
+            for seen, now in zip(waiting, current, strict=True):
+                if now is None or now.status.startswith("error"):
+                    raise CloudError(f"{seen} went to status {now.status if now else 'deleted'}")
+            if any(now and now.server_ids and not now.multiattach and now.mark == run.mark for now in current):
+                run.withdraw([])
+            waiting = [now for now in current if now and not _is_ready(now)]
+    # Before the server gets them: if the run died after that, no one would know that they hold data.
+    for volume in volumes:
+        if volume.mark == run.mark and not volume.served:
+            cinder.set_metadata(volume.id, {SERVED_KEY: flag(True)})
+
+
+def _is_ready(volume: Volume) -> bool:
+    return volume.status == "available" or (volume.multiattach and volume.status == "in-use")
+
+
+def attach_volume(ref: str, run: Run) -> None:
+    cloud, server_id, volume_id = run.cloud, run.server_id, run.id_of(ref)
+
+    def undo() -> None:
+        if server_id in _wait_for(run, volume_id, lambda now: now.status not in {"reserved", "attaching"}).server_ids:
+            cloud.nova.detach_volume(server_id, volume_id)
+            _wait_for(run, volume_id, lambda now: server_id not in now.server_ids)
+
+    run.undo.append(undo)
+    cloud.nova.attach_volume(server_id, volume_id)
+    with run.idle():
+        volume = _wait_for(run, volume_id, lambda now: now.status not in {"reserved", "attaching"})
+    if server_id not in volume.server_ids:
+        raise CloudError(f"Nova could not attach it, and it is {volume.status}")
+
+
+def _wait_for(run: Run, volume_id: str, done: Callable[[Volume], bool]) -> Volume:
+    while (volume := run.cloud.cinder.volume(volume_id)) and not done(volume):
+        pause(POLL_SECONDS, f"waiting for {volume}, which is {volume.status}")
+    return volume or Volume(id=volume_id, status="deleted")

@@ -1,0 +1,34 @@
+"""Matching what people type, and listing names for them."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Collection, Sequence
+from fnmatch import translate
+from functools import cache
+
+MAX_NAMED = 20
+
+
+def some(names: Sequence[str], most: int = MAX_NAMED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def nearest(word: str, known: Collection[str], cutoff: float = 0.6) -> str | None:
+    by_lower = {name.lower(): name for name in sorted(known) if name and name != word}
+    return next((by_lower[close] for close in difflib.get_close_matches(word.lower(), by_lower, 1, cutoff)), None)
+
+
+def did_you_mean(word: str, known: Collection[str]) -> str:
+    return f"; did you mean {close}?" if (close := nearest(word, known, 0.75)) else ""
+
+
+@cache
+def glob(pattern: str) -> re.Pattern[str]:
+    """Only `*` and `?` are special. Brackets stay text, since they occur in names."""
+    return re.compile(translate(pattern.replace("[", "[[]")))
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

@@ -1,0 +1,85 @@
+"""What every kind of resource has to say about itself. One that leaves something out cannot be instantiated."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+from .._model.doomed import Ground
+from .._model.marks import Mark
+from .._model.records import Json, Resource, Rule
+from .._model.snapshot import Hold, Snapshot
+from .lookout import Lookout
+
+if TYPE_CHECKING:
+    from .._cloud.client import Cloud
+    from .._cloud.neutron import Table
+
+R = TypeVar("R", bound=Resource)
+
+Holds = Iterator[tuple[str, Hold | None]]
+Grounds = Mapping[str, Ground]
+
+
+class Surroundings(NamedTuple):
+    """The part of a Snapshot that depends on the kind."""
+
+    users: Sequence[Resource]
+    rules: Sequence[Rule] = ()
+    shared_group_ids: Collection[str] = ()
+    volume_snapshots: Mapping[str, str] | None = None
+
+
+class Kind(ABC, Generic[R]):
+    record: type[R]
+    # Whether they hold each other, and so cannot be judged in batches.
+    judged_whole = False
+
+    @abstractmethod
+    def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[R]:
+        """At least those of this deployment that have one of these marks. None means any."""
+
+    @abstractmethod
+    def reread(self, look: Lookout, ids: list[str]) -> Sequence[R | None]: ...
+
+    @abstractmethod
+    def surroundings(self, look: Lookout, doomed: Sequence[R], serving: Collection[str]) -> Surroundings:
+        """Read whatever may use them."""
+
+    @abstractmethod
+    def holds(self, doomed: Sequence[R], grounds: Grounds, snapshot: Snapshot) -> Holds:
+        """What keeps each, by ID. Pure."""
+
+    @abstractmethod
+    def delete(self, cloud: Cloud, resource: R) -> None: ...
+
+    def create(self, cloud: Cloud, body: Json) -> R:
+        """For a kind that the operation Create makes."""
+        raise NotImplementedError
+
+    def possible_twins(self, cloud: Cloud, made: R, mark: Mark) -> list[R]:
+        return self.listed(cloud, mark.deployment, [str(mark)])
+
+    def quota(self, resource: R) -> dict[str, int]:
+        return {resource.kind + "s": 1}
+
+
+class NeutronKind(Kind[R]):
+    @abstractmethod
+    def table(self, cloud: Cloud) -> Table[R]: ...
+
+    def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[R]:
+        return self.table(cloud).owned(**({} if marks is None else {"description": marks}))
+
+    def reread(self, look: Lookout, ids: list[str]) -> list[R]:
+        return self.table(look.cloud).visible(id=ids)
+
+    def delete(self, cloud: Cloud, resource: R) -> None:
+        self.table(cloud).delete(resource.id, resource.revision)
+
+    def create(self, cloud: Cloud, body: Json) -> R:
+        return self.table(cloud).create(body)
+
+    def possible_twins(self, cloud: Cloud, made: R, mark: Mark) -> list[R]:
+        return self.table(cloud).owned(description=str(mark), name=made.name)

@@ -1,0 +1,93 @@
+"""An approved plan, and whether an action is within it."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from .marks import PREFIX
+from .records import Json, Place
+
+# These follow from the other changes, and are known only once the cloud has chosen IDs and addresses.
+_BOOKKEEPING = {"finished", "ports", "primary_ip"}
+
+
+@dataclass(frozen=True)
+class Approval:
+    """Without a `declaration` it is the empty plan, which is bound to nothing and approves nothing."""
+
+    actions: Sequence[Json] = ()
+    place: Place = field(default=Place("", "", ""))
+    declaration: str = ""
+
+    def beyond(self, actions: Iterable[Json]) -> list[Json]:
+        """Those of one plan's actions that are more, or other, than what was approved."""
+        made = Counter[Hashable]()
+        excess = []
+        for action in actions:
+            by_name, by_id = _subject(action, "name"), _subject(action, "id")
+            if action["action"] == "create":
+                # Two ports of an instance on one network have one name.
+                made[by_name] += 1
+                is_approved = made[by_name] <= self._creations[by_name]
+            elif "id" not in action or action.get("after") == {"finished": True}:
+                # It is part of making something, or only a claim.
+                is_approved = True
+            else:
+                is_approved = _effects(action) <= self._approved.get(by_id, set()) | self._approved.get(by_name, set())
+            if not is_approved:
+                excess.append(action)
+        return excess
+
+    @cached_property
+    def deleted_ids(self) -> set[str]:
+        return {action["id"] for action in self.actions if action["action"] == "delete"}
+
+    @cached_property
+    def _creations(self) -> Counter[Hashable]:
+        return Counter(_subject(action, "name") for action in self.actions if action["action"] == "create")
+
+    @cached_property
+    def _approved(self) -> dict[Hashable, set[Hashable]]:
+        """What was yet to be made goes by its name, so that a second run can finish it."""
+        approved: dict[Hashable, set[Hashable]] = defaultdict(set)
+        for action in self.actions:
+            finishing = {"update"} if action["action"] != "delete" else set()
+            approved[_subject(action, "id" if "id" in action else "name")] |= {*_effects(action), *finishing}
+        return approved
+
+
+def _subject(action: Json, key: str) -> Hashable:
+    return action.get("instance"), action["kind"], key, action.get(key)
+
+
+def _effects(action: Json) -> set[Hashable]:
+    """The verb, and each value that is given or taken. So one more rule to remove is more work."""
+    effects: set[Hashable] = {action["action"]}
+    if action["action"] not in {"create", "delete"}:
+        for key, (taken, given) in differences(action).items():
+            if key not in _BOOKKEEPING:
+                effects |= {(key, "-", json.dumps(value, sort_keys=True)) for value in taken}
+                effects |= {(key, "+", json.dumps(value, sort_keys=True)) for value in given}
+    return effects
+
+
+def differences(action: Json) -> dict[str, tuple[list[Any], list[Any]]]:
+    """By attribute, the values that an edit takes and those that it gives. Our own tags are no part of it."""
+    found = {}
+    for key, after in action["after"].items():
+        old, new = _values(action["before"].get(key)), _values(after)
+        found[key] = [old[text] for text in old if text not in new], [new[text] for text in new if text not in old]
+    return found
+
+
+def _values(value: Any) -> dict[str, Any]:
+    """The parts of a list or mapping, by their JSON."""
+    parts = [{key: item} for key, item in value.items()] if isinstance(value, dict) else [value]
+    if isinstance(value, list):
+        parts = [item for item in value if not str(item).startswith(PREFIX)]
+    return {json.dumps(part, sort_keys=True): part for part in parts}

@@ -1,0 +1,70 @@
+"""What planning knows of the cloud beside its own resources: flavors, networks, quotas and the like.
+
+Planning never reads. It stops at a question that has no answer yet, and is run again once that has been read. So only
+what a plan needs is read, and only once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from .records import Flavor, Named, Network, Port, Quota, Resource, Router, Rule, SecurityGroup, Subnet
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Question(Generic[T]):
+    topic: str
+    subject: Hashable = None
+
+    def about(self, subject: Hashable) -> Question[T]:
+        return Question(self.topic, subject)
+
+
+class Unanswered(Exception):
+    """Its arguments are the questions."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    project_id: str
+    answers: Mapping[Question[Any], Any]
+
+    def require(self, *questions: Question[Any]) -> None:
+        """Have them read side by side."""
+        if missing := [question for question in dict.fromkeys(questions) if question not in self.answers]:
+            raise Unanswered(*missing)
+
+    def __getitem__(self, question: Question[T]) -> T:
+        self.require(question)
+        answer: T = self.answers[question]
+        return answer
+
+
+EXTENSIONS = Question[frozenset[str]]("extensions")
+HAS_CINDER = Question[bool]("has Cinder")
+FLAVORS = Question[list[Flavor]]("flavors")
+KEY_PAIRS = Question[list[Named]]("key pairs")
+SERVER_GROUPS = Question[list[Named]]("server groups")
+ZONES = Question[list[Named]]("zones")
+VOLUME_TYPES = Question[list[Named]]("volume types")
+DEFAULT_GROUPS = Question[list[SecurityGroup]]("default groups")
+DEFAULT_RULES = Question[list[Rule]]("default rules")
+ROUTERS = Question[list[Router]]("routers")
+# About one name or ID.
+IMAGES = Question[list[Named]]("images")
+ROUTER_PORTS = Question[list[Port]]("router ports of a network")
+# About a frozenset of names, IDs or addresses.
+NETWORKS = Question[list[Network]]("networks")
+SUBNETS = Question[list[Subnet]]("subnets")
+SUBNETS_OF = Question[list[Subnet]]("subnets of networks")
+GROUPS = Question[list[SecurityGroup]]("groups")
+QOS_POLICIES = Question[list[Named]]("QoS policies")
+QUOTA_USE = Question[dict[str, Quota]]("quotas")
+PORTS_WITH_IPS = Question[list[Port]]("ports with addresses")
+PORTS_WITH_MACS = Question[list[Port]]("ports with MAC addresses")
+# About "image", "network", "subnet" or "security group". Only for wording, so a failed read answers with none.
+ALL_NAMES = Question[Sequence[Named | Resource]]("all names")

@@ -1,0 +1,44 @@
+"""What a run of instance_with_ports found and did, or would do."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .._base.problems import Problems
+from .observation import Observation
+from .plan import Change, Plan
+from .records import Json, Quota, Resource
+
+
+@dataclass
+class Ledger:
+    """Each mapping is by instance, with None for what the deployment shares."""
+
+    observation: Observation
+    changes: dict[str | None, list[Change]] = field(default_factory=lambda: defaultdict(list))
+    errors: dict[str | None, list[str]] = field(default_factory=lambda: defaultdict(list))
+    warnings: Problems = field(default_factory=Problems)
+    drift: dict[str | None, list[Json]] = field(default_factory=dict)
+    kept: dict[str | None, list[Resource]] = field(default_factory=dict)
+    # The plans whose outcome is to be shown in place of what was observed.
+    predicted: dict[str | None, Plan] = field(default_factory=dict)
+    # Names by ID.
+    names: Mapping[str, str] = field(default_factory=dict)
+    unresolved: Sequence[str] = ()
+    # Each quota that the run draws on, with how much it needs.
+    quotas: Mapping[str, tuple[Quota, int]] = field(default_factory=dict)
+    # Why nothing may be written. The changes are then the plan that was refused.
+    refusals: Problems = field(default_factory=Problems)
+
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.refusals.messages())
+
+    def predict(self, plan: Plan) -> None:
+        if plan.error:
+            self.errors[plan.mark.instance].append(plan.error)
+        elif changes := plan.changes:
+            self.changes[plan.mark.instance] += changes
+            self.predicted[plan.mark.instance] = plan

@@ -1,0 +1,144 @@
+"""What we write on cloud resources to recognise them later. This is stored data: see docs/marks.md."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from itertools import count, takewhile
+from typing import Any
+
+PREFIX = "portkeeper:"
+MARK_KEY = PREFIX + "mark"
+MANIFEST_KEY = PREFIX + "manifest."
+DEPLOYMENT_KEY = PREFIX + "deployment"
+VOLUME_KEY = PREFIX + "volume"
+KEEP_KEY = PREFIX + "keep"
+SERVED_KEY = PREFIX + "served"
+PROTECT_KEY = PREFIX + "protect"
+NAME_TAG = PREFIX + "name:"
+PORT_TAG = PREFIX + "port:"
+# Put before a server's description, the only thing that Nova lets us edit in any state.
+ROLLBACK_NOTICE = "[portkeeper: rolling back] "
+# A notice that is older was left by a run that was killed.
+NOTICE_SECONDS = 90
+BOOT_VOLUME = "boot"
+DEFAULT_DEPLOYMENT = "default"
+
+VALUE_LENGTH = 255
+TAG_LENGTH = 60
+MAX_DEPLOYMENT_LENGTH = TAG_LENGTH - len(PREFIX)
+MAX_INSTANCE_LENGTH = 190
+
+_FAR_FUTURE = 10**11
+_MARK = re.compile(r"portkeeper/1 ([^\s/,]+)(?:/(\S(?:.*\S)?))?")
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """Whose a resource is: one instance's, or with no instance, its whole deployment's."""
+
+    deployment: str
+    instance: str | None = None
+
+    @staticmethod
+    def parse(text: str | None) -> Mark | None:
+        found = _MARK.fullmatch(text or "")
+        return Mark(found[1], found[2]) if found else None
+
+    def __str__(self) -> str:
+        return f"portkeeper/1 {self.deployment}" + (f"/{self.instance}" if self.instance else "")
+
+    @property
+    def shared(self) -> Mark:
+        return Mark(self.deployment)
+
+    def of(self, instance: str | None) -> Mark:
+        return Mark(self.deployment, instance)
+
+    @property
+    def server_tag(self) -> str:
+        return PREFIX + self.deployment
+
+    def group_name(self, name: str) -> str:
+        return f"{self.deployment}-{name}"
+
+    def name_tag(self, cloud_name: str) -> str:
+        """What a deployment shares is told apart by name, and has no manifest to remember it."""
+        return NAME_TAG + self.fingerprint(cloud_name)
+
+    def fingerprint(self, *values: object) -> str:
+        """Lets a later run tell whether a boot option changed, without storing the option."""
+        return hashlib.sha256(json.dumps([str(self), *values], sort_keys=True).encode()).hexdigest()[:12]
+
+
+def is_other_version(text: str | None) -> bool:
+    """Whether text is a mark that this release cannot read, which makes its resource someone else's."""
+    return (text or "").startswith("portkeeper/") and Mark.parse(text) is None
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """What a server's metadata remembers, since Nova does not."""
+
+    ports: list[str] = field(default_factory=list)
+    primary: str = ""
+    address: str = ""
+    floating_ips: list[str] = field(default_factory=list)
+    port_tags: dict[str, list[str]] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+    keys: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
+    boot: dict[str, str] = field(default_factory=dict)
+    expires: int = 0
+    server: str = ""
+    # By ID, the name of each resource that the instance owns. Empty where that is not known.
+    own: dict[str, str] = field(default_factory=dict)
+    # The run that may still take its work on this server back.
+    pending: str = ""
+
+    def as_metadata(self) -> dict[str, str]:
+        text = json.dumps({key: value for key, value in asdict(self).items() if value}, separators=(",", ":"))
+        starts = range(0, len(text), VALUE_LENGTH)
+        return {f"{MANIFEST_KEY}{n}": text[start : start + VALUE_LENGTH] for n, start in enumerate(starts)}
+
+    @staticmethod
+    def read(metadata: Mapping[str, str]) -> Manifest:
+        keys = takewhile(metadata.__contains__, (f"{MANIFEST_KEY}{n}" for n in count()))
+        try:
+            # Text after the JSON is the tail of a longer manifest. Ignoring it makes an update one atomic write.
+            stored = json.JSONDecoder().raw_decode("".join(metadata[key] for key in keys))[0]
+        except (ValueError, RecursionError):
+            stored = None
+        if not isinstance(stored, dict):
+            return Manifest()
+        # Anyone in the project can edit metadata, so a damaged field reads as a missing one.
+        sound = (known.name for known in fields(Manifest) if _SHAPES[str(known.type)](stored.get(known.name)))
+        return Manifest(**{name: stored[name] for name in sound})
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and not re.search("[\ud800-\udfff]", value)
+
+
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_text, value))
+
+
+def _maps_to(value: Any, is_sound: Callable[[Any], bool]) -> bool:
+    return isinstance(value, dict) and all(_is_text(key) and is_sound(item) for key, item in value.items())
+
+
+_SHAPES: dict[str, Callable[[Any], bool]] = {
+    "str": _is_text,
+    "int": lambda value: type(value) is int and 0 <= value < _FAR_FUTURE,
+    "list[str]": _are_texts,
+    "dict[str, str]": lambda value: _maps_to(value, _is_text),
+    "dict[str, list[str]]": lambda value: _maps_to(value, _are_texts),
+}
+
+
+def flag(value: bool | None) -> str:
+    return "true" if value else "false"

@@ -1,0 +1,154 @@
+"""What a step of a plan does, as data. A `ref` is a symbol or an ID, since its resource may be yet to be made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from .doomed import Doomed
+from .marks import Manifest
+from .records import FloatingIp, Json, Port, Resource, Rule, Server, Subport, Trunk, Volume
+from .spec import GroupSpec, InstanceSpec, PortSpec
+
+
+class Create(NamedTuple):
+    """For a kind that needs nothing but its body. Of twins that simultaneous runs make, one stays."""
+
+    kind: type[Resource]
+    ref: str
+    body: Json
+
+
+class Rename(NamedTuple):
+    resource: Resource
+    name: str
+
+
+class Retag(NamedTuple):
+    ref: str
+    add: Sequence[str]
+    remove: Sequence[str]
+
+
+class Remove(NamedTuple):
+    doomed: Sequence[Doomed]
+    # Whether it clears an earlier attempt, before anything is made. Otherwise it comes last.
+    clearing: bool
+
+
+class CreatePorts(NamedTuple):
+    """By symbol, Neutron's attributes, in which groups and paired ports are still symbols."""
+
+    ports: Mapping[str, Json]
+
+
+class ClaimBeside(NamedTuple):
+    borrowed_ref: str
+
+
+class DropClaim(NamedTuple):
+    pass
+
+
+class EditPort(NamedTuple):
+    ref: str
+    edits: Json
+
+
+class UnbindPort(NamedTuple):
+    port: Port
+
+
+class AttachPort(NamedTuple):
+    spec: PortSpec
+
+
+class DetachPort(NamedTuple):
+    port_id: str
+
+
+class CreateTrunk(NamedTuple):
+    spec: PortSpec
+    name: str
+
+
+class EditTrunk(NamedTuple):
+    trunk: Trunk
+    add: Sequence[PortSpec]
+    remove: Sequence[Subport]
+
+
+class CreateAddress(NamedTuple):
+    spec: PortSpec
+    network_id: str
+
+
+class LinkAddress(NamedTuple):
+    spec: PortSpec
+    address: FloatingIp
+
+
+class UnlinkAddress(NamedTuple):
+    address: FloatingIp
+
+
+class DescribeAddress(NamedTuple):
+    spec: PortSpec
+    address: FloatingIp
+    description: str
+
+
+class SetRules(NamedTuple):
+    ref: str
+    spec: GroupSpec
+    defaults: Sequence[Rule]
+
+
+class SetKeep(NamedTuple):
+    volume: Volume
+    keep: bool
+
+
+class AwaitVolumes(NamedTuple):
+    refs: Sequence[str]
+
+
+class AttachVolume(NamedTuple):
+    ref: str
+
+
+class Boot(NamedTuple):
+    spec: InstanceSpec
+    body: Json
+    hints: Json
+    manifest: Manifest
+
+
+class AwaitBoot(NamedTuple):
+    spec: InstanceSpec
+
+
+class Protect(NamedTuple):
+    server: Server
+    protect: bool
+
+
+class EditServer(NamedTuple):
+    spec: InstanceSpec
+    server: Server
+    previous: Manifest
+    disowned: Mapping[str, str]
+    add_tags: Sequence[str]
+    remove_tags: Sequence[str]
+    metadata: Mapping[str, str]
+    remove_keys: Sequence[str]
+
+
+class ClaimServer(NamedTuple):
+    server: Server
+
+
+class Confirm(NamedTuple):
+    spec: InstanceSpec
+    previous: Manifest
+    disowned: Mapping[str, str]

@@ -1,0 +1,305 @@
+"""The cloud's resources, reduced to what we use."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any, ClassVar, NamedTuple
+
+from .marks import KEEP_KEY, NAME_TAG, PROTECT_KEY, SERVED_KEY, VOLUME_KEY, Manifest, Mark
+
+Json = dict[str, Any]
+
+SUBPORT_OWNER = "trunk:subport"
+# Unlike the other quotas, it holds for each server.
+METADATA_QUOTA = "metadata_items"
+
+
+def is_uuid(value: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", value, re.IGNORECASE))
+
+
+def noun_of(kind: str) -> str:
+    return kind.replace("_ip", " IP").replace("_", " ")
+
+
+def timestamp(iso: str | None) -> float:
+    """Seconds since the epoch. An unknown time is infinitely recent, so that nothing counts as old by default."""
+    if not iso:
+        return float("inf")
+    return datetime.fromisoformat(iso[:19]).replace(tzinfo=timezone.utc).timestamp()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Resource:
+    """Something that we may create or delete."""
+
+    kind: ClassVar[str]
+    id: str
+    name: str = ""
+    project_id: str = ""
+    description: str = ""
+    mark: Mark | None = None
+    tags: tuple[str, ...] = ()
+    created: float = 0
+    updated: float = 0
+    revision: int | None = None
+
+    @property
+    def name_tags(self) -> list[str]:
+        return [tag for tag in self.tags if tag.startswith(NAME_TAG)]
+
+    @property
+    def contents(self) -> Json:
+        """What is lost with it, as a plan says it."""
+        return {}
+
+    def __str__(self) -> str:
+        noun = noun_of(self.kind)
+        return f"{noun} {self.name} ({self.id})" if self.name else f"{noun} {self.id}"
+
+
+class FixedIp(NamedTuple):
+    subnet_id: str
+    ip_address: str
+
+
+class AddressPair(NamedTuple):
+    ip_address: str
+    mac_address: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Port(Resource):
+    kind: ClassVar[str] = "port"
+    network_id: str = ""
+    device_id: str = ""
+    device_owner: str = ""
+    status: str = "DOWN"
+    mac_address: str = ""
+    fixed_ips: tuple[FixedIp, ...] = ()
+    security_groups: tuple[str, ...] = ()
+    address_pairs: tuple[AddressPair, ...] = ()
+    port_security_enabled: bool | None = None
+    qos_policy_id: str | None = None
+    dns_name: str = ""
+    vnic_type: str = "normal"
+    binding_profile: Mapping[str, Any] | None = None
+
+    @property
+    def contents(self) -> Json:
+        return {"fixed_ips": [fixed.ip_address for fixed in self.fixed_ips]}
+
+    @property
+    def bound_by_nova(self) -> bool:
+        # Containers' ports look like Nova's, but Nova's 404 on their device proves nothing.
+        return self.device_owner.startswith("compute:") and self.device_owner not in {"compute:zun", "compute:kuryr"}
+
+    @property
+    def server_id(self) -> str | None:
+        return self.device_id if self.device_id and self.bound_by_nova else None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FloatingIp(Resource):
+    """Its `name` is its address."""
+
+    kind: ClassVar[str] = "floating_ip"
+    network_id: str = ""
+    port_id: str | None = None
+    fixed_address: str | None = None
+    forwards_ports: bool = False
+
+
+class Subport(NamedTuple):
+    port_id: str
+    segmentation_type: str
+    segmentation_id: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trunk(Resource):
+    kind: ClassVar[str] = "trunk"
+    port_id: str
+    subports: tuple[Subport, ...] = ()
+
+    @property
+    def port_ids(self) -> tuple[str, ...]:
+        return (self.port_id, *(subport.port_id for subport in self.subports))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rule:
+    id: str = ""
+    security_group_id: str = ""
+    direction: str = "ingress"
+    ethertype: str = "IPv4"
+    protocol: str | None = None
+    port_range_min: int | None = None
+    port_range_max: int | None = None
+    remote_ip_prefix: str | None = None
+    remote_group_id: str | None = None
+    remote_address_group_id: str | None = None
+    description: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SecurityGroup(Resource):
+    kind: ClassVar[str] = "security_group"
+    rules: tuple[Rule, ...] = ()
+    shared: bool = False
+
+    @property
+    def misnamed(self) -> bool:
+        """It has a deployment's mark, and nothing else of a managed group."""
+        mark = self.mark
+        return bool(mark and not (mark.instance or self.name_tags or self.name.startswith(mark.group_name(""))))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Server(Resource):
+    kind: ClassVar[str] = "server"
+    status: str = "ACTIVE"
+    task_state: str | None = None
+    launched: bool = True
+    locked: bool = False
+    rolling_back: bool = False
+    fault: str = ""
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    manifest: Manifest = field(default_factory=Manifest)
+    image_id: str = ""
+    flavor_name: str = ""
+    vcpus: int = 0
+    ram: int = 0
+    key_name: str | None = None
+    availability_zone: str = ""
+    config_drive: bool = False
+    volume_ids: tuple[str, ...] = ()
+    # Those of them that Nova deletes with the server.
+    transient_volume_ids: tuple[str, ...] = ()
+
+    @property
+    def contents(self) -> Json:
+        return {"address": self.manifest.address}
+
+    @property
+    def stillborn(self) -> bool:
+        """It failed without ever running, so it holds no data."""
+        return self.status == "ERROR" and not self.launched
+
+    @property
+    def dead(self) -> bool:
+        return self.stillborn or self.status == "SOFT_DELETED"
+
+    @property
+    def protected(self) -> bool:
+        return self.metadata.get(PROTECT_KEY, "false") != "false"
+
+    @property
+    def in_down_cell(self) -> bool:
+        return self.status == "UNKNOWN" and not self.name
+
+    @property
+    def busy(self) -> bool:
+        """It is on its way into or out of existence. For its last moment, Nova shows it as DELETED with no task."""
+        return self.status in {"BUILD", "DELETED"} or self.task_state in {"deleting", "soft-deleting"}
+
+    @property
+    def frozen(self) -> str | None:
+        """Why Nova would refuse to change it."""
+        if self.locked:
+            return "locked"
+        refusing = {"SHELVED", "SHELVED_OFFLOADED", "RESCUE", "VERIFY_RESIZE", "REVERT_RESIZE"}
+        return self.status if self.status in refusing else None
+
+    def has_expired(self, now: float) -> bool:
+        return 0 < self.manifest.expires <= now
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Volume(Resource):
+    kind: ClassVar[str] = "volume"
+    status: str = "available"
+    size: int = 0
+    type: str = ""
+    image_id: str = ""
+    multiattach: bool = False
+    server_ids: tuple[str, ...] = ()
+    metadata: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def contents(self) -> Json:
+        return {"size": self.size}
+
+    @property
+    def declared_name(self) -> str:
+        return self.metadata.get(VOLUME_KEY, "")
+
+    # Only an explicit "false" permits a deletion.
+    @property
+    def keep(self) -> bool:
+        return self.metadata.get(KEEP_KEY) != "false"
+
+    @property
+    def served(self) -> bool:
+        return self.metadata.get(SERVED_KEY) != "false"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Named:
+    """Something that we only refer to."""
+
+    id: str
+    name: str
+    # Whether the project may use it. An admin also sees every other project's, which must not answer to a name.
+    usable: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Network(Named):
+    project_id: str = ""
+    external: bool = False
+    port_security_enabled: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Subnet(Named):
+    network_id: str
+    cidr: str
+    # SLAAC: Neutron gives every port of the network an address here, asked or not.
+    automatic: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Router(Named):
+    external_network_ids: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Flavor(Named):
+    vcpus: int = 0
+    ram: int = 0
+
+
+class Quota(NamedTuple):
+    """A negative limit means none."""
+
+    used: int
+    limit: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stack:
+    """A stack with all that is nested in it."""
+
+    name: str
+    resource_names: frozenset[str] = frozenset()
+    resource_ids: frozenset[str] = frozenset()
+
+
+class Place(NamedTuple):
+    project_id: str
+    project: str
+    region: str

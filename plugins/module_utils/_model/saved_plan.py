@@ -1,0 +1,44 @@
+"""A plan as JSON. This is stored data: see docs/plans.md."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from .plan import Change
+from .records import Json
+from .spec import InstanceSpec, Request
+
+VERSION = 1
+# What a plan is bound to. The other options of a Request only say how to go about it.
+_DECLARING = ("mark", "state", "instances", "managed_groups", "managed_ports", "prune", "expired", "declared")
+
+
+def as_action(instance: str | None, change: Change) -> Json:
+    action = {"instance": instance, **vars(change), "id": change.id or None}
+    return dict(json.loads(json.dumps({key: value for key, value in action.items() if value is not None})))
+
+
+def checksum(plan: Mapping[str, Any]) -> str:
+    return _digest({key: value for key, value in plan.items() if key != "checksum"})
+
+
+def declaration_of(request: Request) -> str:
+    """The same however the options were typed, and in every release that reads this version."""
+    guards = request.guards
+    vetoes = {name or "": spec for name, spec in guards.vetoes.items() if spec != InstanceSpec("")}
+    return _digest([[getattr(request, key) for key in _DECLARING], guards.limit and sorted(guards.limit), vetoes])
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=_plain).encode()).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    """Without the fields that have their default, so that a later release may add some."""
+    if isinstance(value, frozenset):
+        return sorted(value)
+    return {f.name: getattr(value, f.name) for f in fields(value) if getattr(value, f.name) != f.default}

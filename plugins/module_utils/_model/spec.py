@@ -1,0 +1,220 @@
+"""What the user declared. None means left out, and what is left out is never touched.
+
+A reference starts as the user's name for something. Resolving turns it into an ID, or into one of the symbols below
+for a resource of our own, which may not exist yet.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from .._base.words import MAX_NAMED, did_you_mean, glob
+from .approval import Approval
+from .marks import Mark
+from .records import Rule
+
+OWN_GROUP = "own group"
+NO_LEASE = 0.0
+
+
+def managed_group_ref(name: str) -> str:
+    return f"managed group {name}"
+
+
+def managed_port_ref(name: str) -> str:
+    return f"managed port {name}"
+
+
+def floating_ip_ref(port_ref: str) -> str:
+    return f"{port_ref}.floating_ip"
+
+
+def trunk_ref(port_ref: str) -> str:
+    return f"{port_ref}.trunk"
+
+
+def volume_ref(name: str) -> str:
+    return f"volume {name}"
+
+
+@dataclass(frozen=True)
+class FixedIpSpec:
+    subnet: str | None = None
+    ip_address: str | None = None
+
+
+@dataclass(frozen=True)
+class PairSpec:
+    ip_address: str | None = None
+    port: str | None = None
+    mac_address: str | None = None
+
+
+@dataclass(frozen=True)
+class FloatingIpSpec:
+    network: str | None = None
+    address: str | None = None
+
+
+@dataclass(frozen=True)
+class PortSpec:
+    # Where it was declared, such as `ports[0]`. It is also the port's symbol.
+    ref: str
+    name: str | None = None
+    existing: str | None = None
+    primary: bool = False
+    device_tag: str | None = None
+    network: str | None = None
+    fixed_ips: tuple[FixedIpSpec, ...] | None = None
+    security_groups: tuple[str, ...] | None = None
+    port_security_enabled: bool | None = None
+    allowed_address_pairs: tuple[PairSpec, ...] | None = None
+    mac_address: str | None = None
+    vnic_type: str | None = None
+    binding_profile: Mapping[str, Any] | None = None
+    # For these two, "" means none.
+    dns_name: str | None = None
+    qos_policy: str | None = None
+    tags: tuple[str, ...] | None = None
+    floating_ip: FloatingIpSpec | None = None
+    # None for a port that is not a trunk's parent.
+    subports: tuple[PortSpec, ...] | None = None
+    segmentation_id: int | None = None
+    segmentation_type: str = "vlan"
+    ignore_changes: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class GroupSpec:
+    name: str
+    rules: tuple[Rule, ...] | None = None
+    default_rules: bool | None = None
+    tags: tuple[str, ...] | None = None
+    ignore_changes: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class VolumeSpec:
+    option: str
+    name: str = ""
+    existing: str | None = None
+    size: int = 0
+    type: str | None = None
+    availability_zone: str | None = None
+    keep: bool | None = None
+
+
+@dataclass(frozen=True)
+class InstanceSpec:
+    name: str
+    image: str | None = None
+    flavor: str | None = None
+    ports: tuple[PortSpec, ...] = ()
+    security_groups: tuple[str, ...] | None = None
+    security_group_rules: tuple[Rule, ...] | None = None
+    key_name: str | None = None
+    user_data: str | None = field(default=None, repr=False)
+    config_drive: bool | None = None
+    availability_zone: str | None = None
+    server_group: str | None = None
+    scheduler_hints: Mapping[str, Any] | None = None
+    description: str | None = None
+    metadata: Mapping[str, str] | None = None
+    tags: tuple[str, ...] | None = None
+    groups: tuple[str, ...] | None = None
+    boot_volume: VolumeSpec | None = None
+    volumes: tuple[VolumeSpec, ...] | None = None
+    expires_in: float | None = None
+    adopt: bool = False
+    protect: bool | None = None
+    ignore_changes: frozenset[str] = frozenset()
+
+    @property
+    def primary(self) -> PortSpec:
+        return next((port for port in self.ports if port.primary), self.ports[0])
+
+    @property
+    def all_ports(self) -> Iterator[PortSpec]:
+        for port in self.ports:
+            yield port
+            yield from port.subports or ()
+
+    @property
+    def all_volumes(self) -> tuple[VolumeSpec, ...]:
+        return (*([self.boot_volume] if self.boot_volume else []), *(self.volumes or ()))
+
+
+@dataclass(frozen=True)
+class Guards:
+    # Patterns of instances' names. None means all.
+    limit: tuple[str, ...] | None = None
+    max_deletions: int | None = None
+    unprotect: frozenset[str] = frozenset()
+    approval: Approval | None = None
+    # For a teardown: the safeguards that are declared, by name, and under None those of an instance without an entry.
+    vetoes: Mapping[str | None, InstanceSpec] = field(default_factory=dict)
+
+    def allows(self, name: str) -> bool:
+        return self.limit is None or name in self.limit or any(glob(each).match(name) for each in self._patterns)
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        return [pattern for pattern in self.limit or () if "*" in pattern or "?" in pattern]
+
+    def unmatched_patterns(self, names: Collection[str]) -> list[str]:
+        unmatched = (p for p in self.limit or () if p not in names and not any(map(glob(p).match, names)))
+        return [f"limit: {p!r} matches no instance{did_you_mean(p, names)}" for p in islice(unmatched, MAX_NAMED)]
+
+    def declared(self, name: str) -> InstanceSpec:
+        return self.vetoes.get(name) or self.vetoes.get(None) or InstanceSpec(name)
+
+
+@dataclass(frozen=True)
+class Request:
+    mark: Mark
+    state: str = "present"
+    instances: tuple[InstanceSpec, ...] | None = None
+    # Whether `name` was used, so that the result also has `instance`.
+    single: bool = False
+    managed_groups: tuple[GroupSpec, ...] | None = None
+    managed_ports: tuple[PortSpec, ...] | None = None
+    prune: bool = False
+    expired: bool = False
+    wait: bool = True
+    on_failure: str = "rollback"
+    on_drift: str = "warn"
+    plan_unresolved: bool = False
+    rollback_timeout: float = 300
+    guards: Guards = Guards()
+    # The names of all declared instances, also of those that `limit` leaves out of `instances`.
+    declared: frozenset[str] = frozenset()
+
+    def prunes(self, name: str) -> bool:
+        return self.prune and bool(self.declared) and name not in self.declared and self.guards.allows(name)
+
+    @property
+    def prunes_shared(self) -> bool:
+        return self.prune and self.guards.limit is None
+
+    @property
+    def names(self) -> list[str]:
+        return [instance.name for instance in self.instances or ()]
+
+    @property
+    def all_ports(self) -> list[PortSpec]:
+        return [*(self.managed_ports or ()), *(port for item in self.instances or () for port in item.all_ports)]
+
+
+def ref_of(volume: VolumeSpec) -> str:
+    return volume.existing or volume_ref(volume.name)
+
+
+@dataclass(frozen=True)
+class Connection:
+    sdk_options: dict[str, Any] = field(repr=False)
+    timeout: float
+    concurrency: int

@@ -1,0 +1,181 @@
+"""Gathers evidence. Requests grow with pages, stacks and missing servers, and not with resources."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from .._base.errors import CloudError, InputError
+from .._base.parallel import Once, each, together
+from .._cloud.client import Cloud
+from .._cloud.heat import Heat
+from .._model.marks import Mark
+from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
+from .._sweep.evidence import NOT_ASKED, Evidence, Unknown
+from .._sweep.nomination import nominate
+from .._sweep.request import Request
+from .._sweep.selectors import Resolver
+
+T = TypeVar("T")
+
+
+def attempt(doing: str, lookup: Callable[[], T]) -> T | Unknown:
+    try:
+        return lookup()
+    except CloudError as error:
+        return Unknown(f"{doing} failed ({error})")
+
+
+def _known_by_their_ports(evidence: Evidence) -> list[Server]:
+    """Marks for servers that were listed without details: one that has an instance's port and name is its server.
+
+    That is a reason to keep, and never one to delete.
+    """
+    bound = ((evidence.listed_servers.get(port.device_id), port.mark) for port in evidence.ports)
+    return [replace(server, mark=mark) for server, mark in bound if server and mark and server.name == mark.instance]
+
+
+class Observer:
+    """Without its ports, floating IPs, trunks and groups nothing can be said of a project, so those listings raise."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud = cloud
+        self._neutron = cloud.neutron
+        self._networks = Once(cloud.neutron.networks.visible)
+        self._subnets = Once(cloud.neutron.subnets.visible)
+
+    def resolve(self, request: Request) -> Request:
+        """Turn the names in selectors into IDs."""
+        selectors = request.selectors
+        group_names = {selector.security_group for selector in selectors if selector.security_group}
+        groups = [
+            group
+            for group in (self._neutron.groups.called(group_names) if group_names else ())
+            if group.project_id == self._cloud.project_id or group.shared
+        ]
+        resolver = Resolver(
+            self._networks() if any(selector.network or selector.subnet for selector in selectors) else (),
+            self._subnets() if any(selector.subnet for selector in selectors) else (),
+            groups,
+        )
+        resolved = replace(
+            request,
+            select=None if request.select is None else tuple(map(resolver.resolve, request.select)),
+            exclude=tuple(map(resolver.resolve, request.exclude)),
+        )
+        if resolver.problems:
+            raise InputError(resolver.problems)
+        return resolved
+
+    def glance_at(self, deployment: str, instances: frozenset[str]) -> Evidence:
+        """Only what carries these marks, whatever the project's size. It can show that all stays, and no more.
+
+        The servers' details, which cost seven times as much, are read only if some instance is not running.
+        """
+        shared = Mark(deployment)
+        marks = [str(shared), *(str(Mark(deployment, name)) for name in sorted(instances))]
+        nova = self._cloud.nova
+        evidence = self._list(
+            lambda: self._neutron.ports.owned(description=marks),
+            lambda: self._neutron.floating_ips.owned(description=marks),
+            lambda: [Server(id=key, name=name) for key, name in nova.names(shared, "ACTIVE").items()],
+            deployment,
+            description=marks,
+        )
+        running = _known_by_their_ports(evidence)
+        served = {mark for server in running if server.mark for mark in (server.mark, server.mark.shared)}
+        present = {resource.mark for resource in evidence.owned if resource.mark}
+        asked = {mark for mark in present if mark.instance is None or mark.instance in instances}
+        if asked <= served and not isinstance(evidence.servers, Unknown):
+            return replace(evidence, servers=running)
+        return replace(evidence, servers=attempt("listing the servers", partial(nova.servers, shared.server_tag)))
+
+    def survey(self, request: Request) -> Evidence:
+        """All that a verdict on the request's resources can need."""
+        # Whoever sees another project's private network sees the whole cloud, which is too much to list.
+        sees_all = not all(network.usable for network in self._networks())
+        addresses = self._neutron.floating_ips
+        evidence = self._list(
+            self._ports_and_neighbours if sees_all else self._neutron.ports.visible,
+            addresses.owned if sees_all else addresses.visible,
+            self._cloud.nova.servers,
+            request.deployment,
+        )
+        return self._look_closer(nominate(request, evidence), evidence)
+
+    def _ports_and_neighbours(self) -> list[Port]:
+        ports = self._neutron.ports
+        return ports.visible(network_id=sorted({port.network_id for port in ports.owned()}))
+
+    def _list(
+        self,
+        list_ports: Callable[[], list[Port]],
+        list_addresses: Callable[[], list[FloatingIp]],
+        list_servers: Callable[[], list[Server]],
+        deployment: str | None,
+        **filters: list[str],
+    ) -> Evidence:
+        ports, addresses, trunks, groups, volumes, servers, _ = together(
+            list_ports,
+            list_addresses,
+            lambda: self._neutron.trunks.owned(**filters),
+            lambda: self._neutron.groups.owned(**filters),
+            lambda: self._volumes(deployment),
+            lambda: attempt("listing the servers", list_servers),
+            self._neutron.extensions,
+        )
+        return Evidence(
+            project_id=self._cloud.project_id,
+            now=self._neutron.now(),
+            cinder_now=self._cloud.cinder.now(),
+            ports=ports,
+            floating_ips=addresses,
+            trunks=trunks,
+            groups=groups,
+            volumes=volumes,
+            servers=servers,
+        )
+
+    def _volumes(self, deployment: str | None) -> list[Volume] | Unknown:
+        return attempt("listing the volumes", lambda: [v for v in self._cloud.cinder.volumes(deployment) if v.mark])
+
+    def _look_closer(self, nominated: Sequence[Resource], evidence: Evidence) -> Evidence:
+        nominated = [resource for resource in nominated if resource.project_id == evidence.project_id]
+        group_ids = [resource.id for resource in nominated if isinstance(resource, SecurityGroup)]
+        unmarked = [r for resource in nominated for r in (resource, evidence.port_of(resource)) if r and not r.mark]
+        needs_networks = any(isinstance(resource, (SecurityGroup, FloatingIp)) for resource in unmarked)
+        neutron = self._neutron
+        servers, shared, rules, names, stacks = together(
+            lambda: self._unlisted_servers(nominated, evidence),
+            lambda: attempt("listing what is shared", lambda: neutron.groups_shared_with_others(group_ids)),
+            lambda: attempt("listing the rules", lambda: neutron.rules.visible(remote_group_id=group_ids)),
+            lambda: attempt("listing the subnets", self._network_names) if needs_networks else NOT_ASKED,
+            lambda: attempt("listing Heat's stacks", Heat(self._cloud.transport).stacks) if unmarked else NOT_ASKED,
+        )
+        return replace(
+            evidence,
+            unlisted_servers=servers,
+            shared_group_ids=shared,
+            naming_rules=rules,
+            network_names=names,
+            stacks=stacks,
+        )
+
+    def _network_names(self) -> set[str]:
+        return {item.name for item in (*self._networks(), *self._subnets())}
+
+    def _unlisted_servers(
+        self, nominated: Sequence[Resource], evidence: Evidence
+    ) -> dict[str, Server | Unknown | None]:
+        deployments = {resource.mark.deployment for resource in nominated if resource.mark}
+        kin = [resource for resource in evidence.owned if resource.mark and resource.mark.deployment in deployments]
+        ports = filter(None, map(evidence.port_of, (*nominated, *kin)))
+        ids = sorted({port.server_id for port in ports if port.server_id} - evidence.listed_servers.keys())
+        if isinstance(evidence.servers, Unknown):
+            return dict.fromkeys(ids, evidence.servers)
+        return dict(zip(ids, each(self._server, ids, self._cloud.concurrency), strict=True))
+
+    def _server(self, server_id: str) -> Server | Unknown | None:
+        return attempt("looking up a server", lambda: self._cloud.nova.server(server_id))

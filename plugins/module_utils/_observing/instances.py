@@ -1,0 +1,140 @@
+"""Reads what exists, in a number of requests that does not grow with the fleet."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import chain
+
+from .._base.errors import CloudError
+from .._base.parallel import each, together
+from .._cloud.client import Cloud
+from .._kinds.registry import KINDS
+from .._model.marks import Mark
+from .._model.observation import Observation
+from .._model.records import SUBPORT_OWNER, Port, Resource, SecurityGroup, Server, Trunk, Volume
+from .._model.witnesses import cross_examine
+from .scope import Scope
+
+# Beyond so many, one listing is cheaper than asking for each.
+MOST_SINGLE_LOOKUPS = 3
+
+
+def observe(cloud: Cloud, scope: Scope) -> Observation:
+    neutron = cloud.neutron
+    marks = None
+    if scope.deployment and scope.names is not None:
+        marks = [str(Mark(scope.deployment, name)) for name in (None, *scope.names)]
+    # Ports and servers are read in an order of their own, since each is evidence about the other.
+    others = [kind for record, kind in KINDS.items() if record not in {Port, Server, *scope.without}]
+    (ports, servers, gone, cell_down), *listings = together(
+        partial(_ports_and_servers, cloud, scope, marks),
+        *(partial(kind.listed, cloud, None if scope.borrowed_volumes else scope.deployment, marks) for kind in others),
+    )
+    rest = Observation(list(chain(*listings)))
+    groups, trunks, volumes = rest.all(SecurityGroup), rest.all(Trunk), rest.all(Volume)
+    if scope.names is not None:
+        relevant = [s for s in servers if (s.mark.instance if s.mark else s.name) in scope.names]
+    else:
+        relevant = [server for server in servers if server.mark]
+    unseen_ports = {port_id for server in relevant for port_id in server.manifest.ports} - {port.id for port in ports}
+    unseen_volumes = {volume_id for server in relevant for volume_id in server.volume_ids} - {v.id for v in volumes}
+    # Nova lets go of ports and volumes before a server goes, which may have happened between the listings.
+    stale_ports = {port.id for port in ports if port.server_id in gone and not _is_within(scope, port.mark)}
+    stale_volumes = _any_held_by_an_unlisted_server(scope, volumes, servers)
+    # What is declared and not found by its mark may have lost the mark.
+    lacking_ports = set(scope.managed_port_names) - {port.name for port in ports}
+    lacking_groups = set(scope.group_names) - {group.name for group in groups} if servers or ports else set()
+    later = together(
+        lambda: neutron.ports.owned(id=sorted(unseen_ports | stale_ports | _subport_ids(relevant, trunks, ports))),
+        lambda: neutron.ports.owned(device_id=[server.id for server in relevant] if scope.adopts else []),
+        lambda: neutron.ports.owned(name=sorted(lacking_ports)),
+        lambda: neutron.groups.owned(name=sorted(lacking_groups)),
+        lambda: cloud.cinder.volumes() if unseen_volumes or stale_volumes else [],
+    )
+    found: list[Resource] = [*ports, *rest.resources, *chain(*later)]
+    own = {resource.id: resource for resource in found if resource.project_id == cloud.project_id}
+    seen = Observation([*own.values(), *servers], neutron.now(), gone, cell_down)
+    return cross_examine(seen, scope.deployment, scope.names, {*scope.port_names, *scope.managed_port_names})
+
+
+def _subport_ids(servers: Sequence[Server], trunks: Sequence[Trunk], seen: Sequence[Port]) -> set[str]:
+    parents = {port_id for server in servers for port_id in server.manifest.ports}
+    return {key for trunk in trunks if trunk.mark and trunk.port_id in parents for key in trunk.port_ids} - {
+        port.id for port in seen
+    }
+
+
+def _ports_and_servers(
+    cloud: Cloud, scope: Scope, marks: list[str] | None
+) -> tuple[list[Port], list[Server], set[str], bool]:
+    marked, borrowed, (servers, cell_down) = together(
+        lambda: KINDS[Port].listed(cloud, scope.deployment, marks),
+        lambda: cloud.neutron.ports.called(scope.ports if marks else (), project_id=cloud.project_id),
+        lambda: _servers(cloud, scope),
+    )
+    if _any_without_server([port for port in marked if _is_within(scope, port.mark)], servers):
+        # Only a listing begun after a port was seen shows that the port had no server then.
+        servers, cell_down = _servers(cloud, scope)
+    listed = {server.id for server in servers}
+    named = {
+        port.server_id: port
+        for port in (*borrowed, *marked)
+        if port.server_id and port.server_id not in listed
+        if port.name in scope.ports or port.id in scope.ports or _is_within(scope, port.mark)
+    }
+    asked = dict(zip(named, each(lambda item: _ask_for(cloud, *item), named.items(), cloud.concurrency), strict=True))
+    gone = {server_id for server_id, server in asked.items() if server is None}
+    return [*marked, *borrowed], [*servers, *filter(None, asked.values())], gone, cell_down
+
+
+def _any_without_server(ports: Sequence[Port], servers: Sequence[Server]) -> bool:
+    """A managed port needs none, and a subport's is that of its trunk's parent."""
+    listed = {server.id for server in servers}
+    recorded = {port_id for server in servers for port_id in server.manifest.ports}
+    nics = (port for port in ports if port.mark and port.mark.instance and port.device_owner != SUBPORT_OWNER)
+    return any(port.device_id not in listed and port.id not in recorded for port in nics)
+
+
+def _any_held_by_an_unlisted_server(scope: Scope, volumes: Sequence[Volume], servers: Sequence[Server]) -> bool:
+    listed = {server.id for server in servers}
+    return any(
+        _is_within(scope, volume.mark) or volume.id in scope.borrowed_volumes or volume.name in scope.borrowed_volumes
+        for volume in volumes
+        if not (volume.multiattach or listed.issuperset(volume.server_ids))
+    )
+
+
+def _is_within(scope: Scope, mark: Mark | None) -> bool:
+    return bool(mark and scope.deployment in {None, mark.deployment})
+
+
+def _ask_for(cloud: Cloud, server_id: str, port: Port) -> Server | None:
+    try:
+        return cloud.nova.server(server_id)
+    except CloudError as error:
+        # Until Nova says otherwise, the port's instance has this server.
+        mark = port.mark if port.mark and port.mark.instance else None
+        return Server(id=server_id, mark=mark, status="UNKNOWN", fault=str(error))
+
+
+def _servers(cloud: Cloud, scope: Scope) -> tuple[list[Server], bool]:
+    """The deployment's servers, and any other that has one of the names: a namesake, or ours without its tag."""
+    nova = cloud.nova
+    if scope.deployment and scope.names is not None:
+        tag, names = Mark(scope.deployment).server_tag, set(scope.names)
+        tagged, roster = together(lambda: nova.servers(tag), nova.roster)
+        untagged = roster.names.keys() - {server.id for server in tagged}
+        others = {key for key in untagged if roster.names[key] in names}
+        is_missing = scope.thorough and untagged and not names <= {s.mark.instance for s in tagged if s.mark}
+        if len(others) <= MOST_SINGLE_LOOKUPS and not is_missing:
+            return [*tagged, *filter(None, each(nova.server, others))], roster.cell_down
+    servers = nova.servers()
+    return servers, any(server.in_down_cell for server in servers)
+
+
+def network_names(cloud: Cloud, seen: Observation, known: Mapping[str, str]) -> dict[str, str]:
+    """`known`, with the networks of our ports and of those that we borrow."""
+    recorded = {key for server in seen.all(Server) for key in server.manifest.ports}
+    unknown = {port.network_id for port in seen.all(Port) if port.mark or port.id in recorded} - known.keys()
+    return {**known, **{network.id: network.name for network in cloud.neutron.networks.visible(id=sorted(unknown))}}

@@ -1,0 +1,50 @@
+"""How much of the cloud a task has to see."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from .._model.records import Resource, Volume
+from .._model.spec import Request, managed_port_ref
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What to look at. Without `names` it is the whole deployment, and without `deployment` all of them."""
+
+    deployment: str | None
+    names: Collection[str] | None = None
+    # Names or IDs of borrowed ports, and of borrowed volumes.
+    ports: Collection[str] = ()
+    borrowed_volumes: Collection[str] = ()
+    without: Collection[type[Resource]] = ()
+    adopts: bool = False
+    # The names in the cloud of what is declared: instances' ports, managed ports, and groups.
+    port_names: Collection[str] = ()
+    managed_port_names: Collection[str] = ()
+    group_names: Collection[str] = ()
+    # Whether an instance without a server is worth reading every server of the project for.
+    thorough: bool = False
+
+
+def scope_of(request: Request) -> Scope:
+    """All that a provision's plans can need."""
+    instances, ports = request.instances or (), request.all_ports
+    managed_ports = {port.name or "" for port in request.managed_ports or ()}
+    references = {port.existing for port in ports}
+    references |= {pair.port for port in ports for pair in port.allowed_address_pairs or ()}
+    volumes = [volume for spec in instances for volume in spec.all_volumes]
+    groups = [group.name for group in request.managed_groups or ()]
+    groups += [spec.name for spec in instances if spec.security_group_rules is not None]
+    return Scope(
+        request.mark.deployment,
+        set(request.names),
+        ports={name for name in references - managed_ports if name and not name.startswith(managed_port_ref(""))},
+        without=() if volumes or request.prune else [Volume],
+        borrowed_volumes={volume.existing for volume in volumes if volume.existing},
+        adopts=any(spec.adopt for spec in instances),
+        port_names={port.name for port in ports if port.name},
+        managed_port_names=managed_ports,
+        group_names=set(map(request.mark.group_name, groups)),
+    )

@@ -1,0 +1,110 @@
+"""Proves a plan again, just before each batch of deletions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from math import ceil
+from typing import TypeVar
+
+from .._base.parallel import together
+from .._cloud.client import Cloud
+from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
+from .._model.snapshot import Hold
+from .._sweep.evidence import Evidence, Unknown
+from .._sweep.request import Request
+from .._sweep.ties import pointed_at_by
+from .._sweep.verdicts import Plan, judge
+
+R = TypeVar("R", bound=Resource)
+
+# Neutron cannot be asked who lists an address as a pair, so the networks' ports are listed: before each batch, or
+# where there are more than this many, as much less often as keeps the cost in proportion to the deletions.
+PORTS_LISTED_PER_BATCH = 1000
+_NO_LONGER_SELECTED = Hold("changed", "changed while it was being examined, and is no longer selected")
+
+
+class SecondLook:
+    """The proof of an Orphan: the same verdicts, on evidence that is brought up to date where it bears on the batch.
+
+    What has been deleted stays in the evidence, where it is judged to go and so holds nothing.
+    """
+
+    def __init__(self, cloud: Cloud, request: Request, plan: Plan) -> None:
+        self._cloud = cloud
+        self._going = planned = frozenset(resource.id for resource in plan.going)
+        self._request = replace(request, approved=planned)
+        self._evidence = plan.evidence
+        self._holds: dict[str, Hold] = {}
+        self._network_ids = sorted({port.network_id for port in map(plan.evidence.port_of, plan.going) if port})
+        self._batches_until_listing = 0
+        # Deleting a trunk changes its ports, and deleting a group changes those that name it. That is no sign of life.
+        self._touched_by_us: set[str] = set()
+        for resource in plan.going:
+            if isinstance(resource, Trunk):
+                self._touched_by_us.update(resource.port_ids)
+            elif isinstance(resource, SecurityGroup):
+                named = {rule.remote_group_id for rule in resource.rules} - {resource.id}
+                self._touched_by_us.update([resource.id] if named & planned else [])
+
+    def __call__(self, batch: Sequence[Resource]) -> dict[str, Hold]:
+        neutron, seen = self._cloud.neutron, self._evidence
+        marks = sorted({str(mark) for r in batch if r.mark for mark in (r.mark, r.mark.shared)})
+        unmarked_ports = [resource.id for resource in batch if isinstance(resource, Port) and not resource.mark]
+        servers, addresses, *listings = together(
+            self._servers,
+            lambda: neutron.floating_ips.visible(port_id=unmarked_ports),
+            lambda: self._neighbours() if any(map(seen.port_of, batch)) else [],
+            # A run that has just begun shows in these.
+            lambda: neutron.ports.owned(description=marks),
+            lambda: neutron.groups.owned(description=marks),
+            lambda: [v for v in self._cloud.cinder.volumes(self._request.deployment) if v.mark] if marks else [],
+        )
+        fresh = map(self._with_true_age, chain(*listings, batch))
+        news = {resource.id: resource for resource in fresh if resource != seen.resources.get(resource.id)}
+        if news or servers is not seen.servers:
+            self._evidence = self._updated(seen, news, servers)
+            plan = judge(self._request, self._evidence)
+            self._going = frozenset(resource.id for resource in plan.going)
+            self._holds = {resource.id: hold for resource, hold in plan.kept}
+        # Floating IPs go before ports, so one that is still there stays.
+        holds = {address.port_id: pointed_at_by(address) for address in addresses}
+        return holds | {r.id: self._holds.get(r.id, _NO_LONGER_SELECTED) for r in batch if r.id not in self._going}
+
+    def _neighbours(self) -> list[Port]:
+        self._batches_until_listing -= 1
+        if self._batches_until_listing > 0:
+            return []
+        ports = self._cloud.neutron.ports.visible(network_id=self._network_ids)
+        self._batches_until_listing = ceil(len(ports) / PORTS_LISTED_PER_BATCH)
+        return ports
+
+    def _servers(self) -> Sequence[Server] | Unknown:
+        """The costly listing is repeated only when the cheap one shows a difference."""
+        roster = self._cloud.nova.roster()
+        known = {server.id: server.name for server in self._evidence.listed_servers.values()}
+        return self._evidence.servers if roster.names == known and not roster.cell_down else self._cloud.nova.servers()
+
+    def _with_true_age(self, resource: Resource) -> Resource:
+        if resource.id in self._touched_by_us and (seen := self._evidence.resources.get(resource.id)):
+            return replace(resource, updated=seen.updated)
+        return resource
+
+    def _updated(self, seen: Evidence, news: dict[str, Resource], servers: Sequence[Server] | Unknown) -> Evidence:
+        resources = (seen.resources | news).values()
+
+        def all_of(kind: type[R]) -> list[R]:
+            return [resource for resource in resources if isinstance(resource, kind)]
+
+        return replace(
+            seen,
+            now=self._cloud.neutron.now(),
+            cinder_now=self._cloud.cinder.now(),
+            ports=all_of(Port),
+            floating_ips=all_of(FloatingIp),
+            trunks=all_of(Trunk),
+            groups=all_of(SecurityGroup),
+            volumes=seen.volumes if isinstance(seen.volumes, Unknown) else all_of(Volume),
+            servers=servers,
+        )

@@ -1,0 +1,144 @@
+"""Reads the options of orphan_port_cleanup."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .._base.words import glob
+from .._model.marks import DEFAULT_DEPLOYMENT
+from .._model.records import is_uuid
+from .._sweep.recognisers.registry import TOOLS
+from .._sweep.request import DEFAULT_MAX_DELETIONS, DEFAULT_MIN_AGE, Request
+from .._sweep.selectors import SWEPT_KINDS, Selector
+from .reading import (
+    MAX_INSTANCES,
+    Options,
+    boolean,
+    choice,
+    deployment_name,
+    duration,
+    instance_names,
+    integer,
+    list_of,
+    text,
+)
+from .structures import items, looks_like_yaml, mapping, named_items
+
+OPTION_NAMES = (
+    "deployment",
+    "instances",
+    "select",
+    "exclude",
+    "resources",
+    "min_age",
+    "wait_for_age",
+    "max_deletions",
+    "approved",
+    "quotas",
+)
+MAX_SELECTORS = 200
+_KEYS = ("made_by", "server_gone", "kind", "name", "description", "tag", "network", "subnet", "security_group")
+
+
+def read_request(options: Options) -> Request:
+    options.refuse_blank("deployment")
+    options.refuse_blank("select")
+    options.warn_of_bare_seconds("min_age", 60)
+    deployment = options.get("deployment", deployment_name)
+    instances = _limit(options, "instances", options.get("instances", _instances, []))
+    select = options.sections("select", read_selector, limit=MAX_SELECTORS)
+    if select is not None:
+        if not items(options.values["select"]):
+            options.complain("select", "must not be empty; leave it out to examine only what this collection made")
+        if options.given("deployment") or instances is not None:
+            options.complain("select", "cannot be combined with deployment or instances")
+    kinds = _limit(options, "resources", options.get("resources", list_of(read_kind), []))
+    return Request(
+        deployment=deployment or (None if instances is None else DEFAULT_DEPLOYMENT),
+        instances=instances,
+        select=None if select is None else tuple(select),
+        exclude=tuple(options.sections("exclude", read_selector, limit=MAX_SELECTORS) or ()),
+        kinds=frozenset(SWEPT_KINDS) if kinds is None else kinds,
+        min_age=options.get("min_age", duration, DEFAULT_MIN_AGE),
+        wait_for_age=options.get("wait_for_age", boolean, False),
+        max_deletions=options.get("max_deletions", integer(0, 1_000_000), DEFAULT_MAX_DELETIONS),
+        approved=_limit(options, "approved", options.get("approved", _approved, [])),
+        quotas=options.get("quotas", boolean, False),
+    )
+
+
+def _limit(options: Options, key: str, values: list[str]) -> frozenset[str] | None:
+    """Blank text is an empty list here, since reading it as not given would lift the limit."""
+    return None if options.values.get(key) is None else frozenset(values)
+
+
+def _field(entry: Any, key: str) -> Any:
+    """An entry stands for itself, unless it is a mapping or the text of one."""
+    if looks_like_yaml(entry):
+        entry = mapping(entry)
+    if not isinstance(entry, Mapping):
+        return entry
+    if key not in entry:
+        raise ValueError(f"an entry that is a mapping needs the key {key}")
+    return entry[key]
+
+
+def _instances(value: Any) -> list[str]:
+    names: list[str] = []
+    for entry in named_items(value):
+        names += instance_names(_field(entry, "name"))
+        if len(names) > MAX_INSTANCES:
+            raise ValueError(f"has more names than the limit of {MAX_INSTANCES}")
+    return names
+
+
+def _approved(value: Any) -> list[str]:
+    given = [_field(entry, "id") for entry in items(value)]
+    ids = [word.lower() for entry in given for word in text(entry, 1_000_000).split()]
+    if wrong := next((word for word in ids if not is_uuid(word)), None):
+        raise ValueError(f"{wrong[:60]!r} is not an ID; give the IDs or the items of a reviewed plan's deleted")
+    return ids
+
+
+def read_kind(value: Any) -> str:
+    word = re.sub(r"[\s-]", "_", str(value).strip().lower()).removesuffix("s")
+    if word not in SWEPT_KINDS:
+        raise ValueError(f"must be one of {', '.join(SWEPT_KINDS)}, or its plural, not {value!r}")
+    return word
+
+
+def read_selector(options: Options) -> Selector:
+    if not options.values:
+        raise ValueError("is empty, and would match everything; give it one of " + ", ".join(_KEYS))
+    for key in _KEYS:
+        # Skipping a blank key would make the entry match more.
+        if not options.given(key) and key in options.values:
+            options.complain(key, "must not be empty")
+    return Selector(
+        where=options.where,
+        made_by=options.get("made_by", _tool),
+        server_gone=options.get("server_gone", _only_true, False),
+        kind=options.get("kind", read_kind),
+        name=options.get("name", _pattern),
+        description=options.get("description", _pattern),
+        tag=options.get("tag", _pattern),
+        network=options.get("network", text),
+        subnet=options.get("subnet", text),
+        security_group=options.get("security_group", text),
+    )
+
+
+def _pattern(value: Any) -> re.Pattern[str]:
+    return glob(text(value))
+
+
+def _tool(value: Any) -> str:
+    return choice(*TOOLS)(re.sub(r"[\s-]", "_", text(value)))
+
+
+def _only_true(value: Any) -> bool:
+    if not boolean(value):
+        raise ValueError("can only be true; leave it out to match whatever became of the server")
+    return True

@@ -1,0 +1,99 @@
+"""Reads the rules of a security group."""
+
+from __future__ import annotations
+
+import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Any
+
+from .._model.records import Rule
+from .._model.rules import ICMP, ICMP_V6, PROTOCOL_NUMBERS, protocol_number
+from .reading import Options, choice, integer, text
+
+MAX_RULES = 2000
+_WITH_PORTS = {6, 17, 33, 132, 136}
+_IPV6_ONLY = {41, 43, 44, 58, 59, 60}
+
+Bounds = tuple[int | None, int | None]
+
+
+def read_rules(options: Options, key: str) -> tuple[Rule, ...] | None:
+    rules = options.sections(key, _read_rule, limit=MAX_RULES)
+    return None if rules is None else tuple(rules)
+
+
+def _read_rule(options: Options) -> Rule:
+    protocol = options.get("protocol", _protocol)
+    prefix = options.get("remote_ip_prefix", _prefix)
+    remote_group = options.get("remote_group", text)
+    implied = f"IPv{prefix.version}" if prefix else "IPv6" if protocol_number(protocol) in _IPV6_ONLY else "IPv4"
+    ethertype = options.get("ethertype", choice("IPv4", "IPv6"), implied)
+    if prefix and remote_group:
+        options.complain("remote_group", "cannot be combined with remote_ip_prefix; write two rules")
+    if prefix and ethertype != implied:
+        options.complain("ethertype", f"is {ethertype}, but remote_ip_prefix {prefix} is {implied}")
+    if ethertype == "IPv4" and protocol_number(protocol) in _IPV6_ONLY:
+        options.complain("protocol", f"{protocol} exists only in IPv6")
+    # Read as left out, an undefined variable here would open the rule to everyone, or on every port.
+    for narrowing in ("remote_ip_prefix", "remote_group", "port", "protocol"):
+        options.refuse_blank(narrowing)
+    low, high = _read_bounds(options, protocol)
+    return Rule(
+        direction=options.get("direction", choice("ingress", "egress"), "ingress"),
+        ethertype=ethertype,
+        protocol=protocol,
+        port_range_min=low,
+        port_range_max=high,
+        remote_ip_prefix=str(prefix) if prefix else None,
+        remote_group_id=remote_group,
+        description=options.get("description", text),
+    )
+
+
+def _read_bounds(options: Options, protocol: str | None) -> Bounds:
+    low, high = (options.get(key, _bound) for key in ("port_range_min", "port_range_max"))
+    key = "port" if options.given("port") else "port_range_min"
+    if key == "port":
+        if (low, high) != (None, None):
+            options.complain(key, "cannot be combined with port_range_min or port_range_max")
+        low, high = options.get(key, _port_range) or (None, None)
+    number = protocol_number(protocol)
+    if (low, high) == (None, None):
+        return None, None
+    if number in _WITH_PORTS:
+        high = low if high is None else high
+        if low is None or high is None or not 1 <= low <= high:
+            options.complain(key, f"{low} to {high} is not a range of ports from 1 to 65535, lowest first")
+    elif number in {ICMP, ICMP_V6}:
+        if key == "port" or low is None or max(low, high or 0) > 255:
+            options.complain(key, "ICMP has no ports; port_range_min is its type and port_range_max its code, to 255")
+    else:
+        options.complain(key, "needs a protocol that has ports, such as tcp or udp")
+    return low, high
+
+
+def _protocol(value: Any) -> str | None:
+    name = text(value).lower()
+    if name in {"-1", "any", "all"}:
+        return None
+    if name not in PROTOCOL_NUMBERS and not (re.fullmatch(r"[0-9]{1,3}", name) and int(name) <= 255):
+        raise ValueError(f"{value!r} is not a protocol; give a name such as tcp, a number up to 255, or -1 for any")
+    return name.lstrip("0") or "0"
+
+
+def _prefix(value: Any) -> IPv4Network | IPv6Network:
+    return ip_network(text(value), strict=False)
+
+
+def _bound(value: Any) -> int | None:
+    number = integer(-1, 65535)(value)
+    return None if number == -1 else number
+
+
+def _port_range(value: Any) -> Bounds:
+    if found := re.fullmatch(r"\s*(\d+)\s*[-\N{EN DASH}:]\s*(\d+)\s*", str(value)):
+        return _bound(found[1]), _bound(found[2])
+    try:
+        return _bound(value), _bound(value)
+    except ValueError:
+        raise ValueError(f"must be one port such as 22, or one range such as 8000-8100, not {value!r}") from None

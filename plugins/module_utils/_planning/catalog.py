@@ -1,0 +1,202 @@
+"""What options refer to by name. One question covers a table for the whole fleet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from .._base.errors import Unusable
+from .._base.words import did_you_mean
+from .._model.facts import (
+    ALL_NAMES,
+    DEFAULT_GROUPS,
+    DEFAULT_RULES,
+    EXTENSIONS,
+    FLAVORS,
+    GROUPS,
+    IMAGES,
+    KEY_PAIRS,
+    NETWORKS,
+    QOS_POLICIES,
+    ROUTER_PORTS,
+    ROUTERS,
+    SERVER_GROUPS,
+    SUBNETS,
+    SUBNETS_OF,
+    VOLUME_TYPES,
+    ZONES,
+    Facts,
+    Question,
+)
+from .._model.naming import N, one
+from .._model.records import Flavor, Named, Network, Port, Resource, SecurityGroup, Subnet, is_uuid
+from .._model.spec import InstanceSpec, Request
+
+
+class Catalog:
+    def __init__(self, facts: Facts, request: Request, *, tolerant: bool = False) -> None:
+        """When `tolerant`, a name that does not exist yet is noted in `unresolved`, and stands for itself."""
+        self.facts = facts
+        self._tolerant = tolerant
+        self._request = request
+        self._ports = ports = request.all_ports
+        self.unresolved: dict[str, None] = {}
+        # Names by ID, for results and plans.
+        self.names: dict[str, str] = {}
+        pools = (port.floating_ip.network for port in ports if port.floating_ip)
+        self._named_networks = NETWORKS.about(_given([*(port.network for port in ports), *pools]))
+        self._named_subnets = SUBNETS.about(_given(fixed.subnet for port in ports for fixed in port.fixed_ips or ()))
+        self._qos_policies = QOS_POLICIES.about(_given(port.qos_policy for port in ports))
+        self._groups = GROUPS.about(_group_references(request))
+
+    def ask_ahead(self) -> None:
+        """Together, what planning would otherwise ask one after the other."""
+        request = self._request
+        has_rules = request.managed_groups or any(s.security_group_rules is not None for s in request.instances or ())
+        named = (self._named_networks, self._named_subnets, self._qos_policies, self._groups)
+        self.facts.require(EXTENSIONS, *named, *([DEFAULT_RULES] if has_rules else []))
+        self.subnets_of("")
+
+    def ask_ahead_of_boot(self, instances: Sequence[InstanceSpec]) -> None:
+        tables: dict[str, Question[Any]] = {
+            "flavor": FLAVORS,
+            "key_name": KEY_PAIRS,
+            "server_group": SERVER_GROUPS,
+            "availability_zone": ZONES,
+        }
+        self.facts.require(
+            *(IMAGES.about(spec.image) for spec in instances if spec.image),
+            *(table for option, table in tables.items() if any(getattr(spec, option) for spec in instances)),
+        )
+
+    def find(
+        self,
+        noun: str,
+        reference: str,
+        candidates: Sequence[N],
+        stand_in: Callable[..., N],
+        others: Callable[[], Sequence[Named | Resource]] = list,
+    ) -> N:
+        """`others` are searched, beside the candidates, only for a name to suggest."""
+        found = one(noun, reference, candidates)
+        if found is None:
+            if not self._tolerant:
+                known: list[Named | Resource] = [*candidates, *others()]
+                hint = did_you_mean(reference, {item.name for item in known if getattr(item, "usable", True)})
+                raise Unusable(f"there is no {noun} {reference!r} that this project can use{hint}")
+            self.unresolved[reference] = None
+            found = stand_in(id=reference, name=reference)
+        self.names[found.id] = found.name or found.id
+        return found
+
+    def network(self, reference: str) -> Network:
+        return self.find(
+            "network", reference, self._networks, partial(Network, external=True), partial(self._all, "network")
+        )
+
+    def subnet(self, reference: str, network: Network | None) -> Subnet:
+        usable = {known.id for known in self._networks if known.usable or known == network}
+        candidates = [s for s in self.facts[self._named_subnets] if s.network_id in usable or s.id == reference]
+        on_network = [subnet for subnet in candidates if network and subnet.network_id == network.id]
+        stand_in = partial(Subnet, network_id=network.id if network else reference, cidr="")
+        candidates = on_network if one("subnet", reference, on_network) else candidates
+        return self.find("subnet", reference, candidates, stand_in, partial(self._all, "subnet"))
+
+    def subnets_of(self, network_id: str) -> list[Subnet]:
+        return [subnet for subnet in self._subnets if subnet.network_id == network_id]
+
+    def group(self, reference: str) -> SecurityGroup:
+        groups, project_id = self.facts[self._groups], self.facts.project_id
+        own = [group for group in groups if group.project_id == project_id]
+        others = [group for group in groups if group.shared or group.id == reference]
+        candidates = own if one("security group", reference, own) else others
+        return self.find("security group", reference, candidates, SecurityGroup, self._groups_by_any_name)
+
+    def _groups_by_any_name(self) -> list[Named | Resource]:
+        return [
+            *self._all("security group"),
+            *(Named(id="", name=group.name) for group in self._request.managed_groups or ()),
+        ]
+
+    def default_group(self) -> SecurityGroup:
+        return self.find("security group", "default", self.facts[DEFAULT_GROUPS], SecurityGroup)
+
+    def qos_policy(self, reference: str) -> Named:
+        return self.find("QoS policy", reference, self.facts[self._qos_policies], Named)
+
+    def image(self, reference: str) -> Named:
+        return self.find("image", reference, self.facts[IMAGES.about(reference)], Named, partial(self._all, "image"))
+
+    def flavor(self, reference: str) -> Flavor:
+        return self.find("flavor", reference, self.facts[FLAVORS], Flavor)
+
+    def key_pair(self, reference: str) -> Named:
+        return self.find("key pair", reference, self.facts[KEY_PAIRS], Named)
+
+    def server_group(self, reference: str) -> Named:
+        return self.find("server group", reference, self.facts[SERVER_GROUPS], Named)
+
+    def zone(self, reference: str) -> Named:
+        return self.find("availability zone", reference, self.facts[ZONES], Named)
+
+    def volume_type(self, reference: str) -> Named:
+        return self.find("volume type", reference, self.facts[VOLUME_TYPES], Named)
+
+    def lacks_route(self, network_id: str, subnet_ids: Collection[str], external_id: str) -> bool:
+        """Whether it is certain that no router joins them. Other projects' routers cannot be seen."""
+        if self._tolerant or not network_id or (interfaces := self._router_ports(network_id)) is None:
+            return False
+        unjoined = {router.id for router in self.facts[ROUTERS] if external_id not in router.external_network_ids}
+        nearby = (p for p in interfaces if not subnet_ids or any(f.subnet_id in subnet_ids for f in p.fixed_ips))
+        return all(port.device_id in unjoined for port in nearby)
+
+    def _router_ports(self, network_id: str) -> list[Port] | None:
+        """Only a network's owner sees all of its ports."""
+        networks = [network for network in self._networks if network.id == network_id]
+        networks = networks or self.facts[NETWORKS.about(frozenset([network_id]))]
+        is_ours = any(network.project_id == self.facts.project_id for network in networks)
+        return self.facts[ROUTER_PORTS.about(network_id)] if is_ours else None
+
+    def supports(self, extension: str) -> bool:
+        return extension in self._extensions
+
+    @property
+    def has_tags(self) -> bool:
+        return self.supports("standard-attr-tag") or self.supports("tag-ext")
+
+    def learn_name(self, noun: str, resource_id: str) -> None:
+        """Of something that no option names."""
+        if resource_id not in self.names and is_uuid(resource_id):
+            self.names |= {item.id: item.name for item in self._all(noun) if item.id == resource_id and item.name}
+
+    def _all(self, noun: str) -> Sequence[Named | Resource]:
+        return self.facts[ALL_NAMES.about(noun)]
+
+    @cached_property
+    def _extensions(self) -> frozenset[str]:
+        return self.facts[EXTENSIONS]
+
+    @cached_property
+    def _networks(self) -> list[Network]:
+        named = self.facts[self._named_networks]
+        implied = {subnet.network_id for subnet in self.facts[self._named_subnets]} - {network.id for network in named}
+        return named + self.facts[NETWORKS.about(frozenset(implied))]
+
+    @cached_property
+    def _subnets(self) -> list[Subnet]:
+        ids = frozenset(network.id for network in self._networks)
+        return self.facts[SUBNETS_OF.about(ids)] if any(port.fixed_ips is not None for port in self._ports) else []
+
+
+def _given(references: Iterable[str | None]) -> frozenset[str]:
+    return frozenset(filter(None, references))
+
+
+def _group_references(request: Request) -> frozenset[str]:
+    instances, managed = request.instances or (), request.managed_groups or ()
+    lists = [spec.security_groups for spec in instances] + [port.security_groups for port in request.all_ports]
+    rules = {*(instance.security_group_rules for instance in instances), *(group.rules for group in managed)}
+    references = _given(name for names in lists for name in names or ())
+    references |= _given(rule.remote_group_id for some in rules for rule in some or ())
+    return references - {group.name for group in managed}

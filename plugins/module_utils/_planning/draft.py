@@ -1,0 +1,86 @@
+"""A plan while it is being made, with what only its making needs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
+
+from .._base.problems import Problems
+from .._model.doomed import Doomed
+from .._model.operations import Remove
+from .._model.plan import RIVAL_SECONDS, Change, Plan, Step
+from .._model.records import Resource
+from .._model.witnesses import lost_mark
+from .catalog import Catalog
+
+R = TypeVar("R", bound=Resource)
+
+
+class Claim(NamedTuple):
+    """A fixed or MAC address that a step gives to a port."""
+
+    option: str
+    network_id: str
+    address: str
+
+
+@dataclass(kw_only=True)
+class Draft(Plan):
+    catalog: Catalog
+    problems: Problems
+    # What this run made, and need not suspect of being a rival's.
+    own_ids: Collection[str] = ()
+    run_id: str = ""
+    # What was ours, has lost its mark, and serves on: the name of each, by ID.
+    disowned: dict[str, str] = field(default_factory=dict)
+    claims: list[Claim] = field(default_factory=list)
+    # By network ID, the addresses that the steps so far have given up.
+    freed: set[tuple[str, str]] = field(default_factory=set)
+    metadata_items: int = 0
+    needs: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self.names = self.catalog.names
+
+    def add(self, subject: str, operation: tuple[Any, ...], *changes: Change, touches_server: bool = False) -> None:
+        self.steps.append(Step(subject, operation, changes, touches_server))
+
+    def add_removal(self, subject: str, doomed: list[Doomed], *, clearing: bool = False) -> None:
+        if doomed:
+            self.add(subject, Remove(doomed, clearing), *map(Change.deletion, doomed))
+
+    def foresee(self, resource: R, **changes: Any) -> None:
+        if resource.id:
+            self.foreseen[resource.id] = replace(self.foreseen.get(resource.id, resource), **changes)
+
+    def disown(self, resource: Resource, name: str) -> None:
+        self.disowned[resource.id] = name
+        self.warnings.append(lost_mark(resource, self.mark))
+
+    def complain(self, option: str, cause: str) -> None:
+        self.problems.add(self.mark.instance, f"{option}: {cause}")
+
+    def group_label(self, reference: str) -> str:
+        if not self.find(Resource, reference):
+            self.catalog.learn_name("security group", reference)
+        return self.label(reference)
+
+    def wait_for_rivals(self, suspects: Iterable[Resource]) -> None:
+        for suspect in suspects:
+            if suspect.id not in self.own_ids and self.observation.now - suspect.created < RIVAL_SECONDS:
+                self.waits_for = f"{suspect}, which another run may be about to use"
+
+    def settle(self, twins: Sequence[R], in_use: Callable[[R], object]) -> tuple[R | None, list[R]]:
+        """Of what simultaneous runs made more than once: the one in use or else the oldest, and the others."""
+        if len(twins) < 2:
+            return next(iter(twins), None), []
+        chosen, *others = sorted(twins, key=lambda twin: (not in_use(twin), twin.created, twin.id))
+        self.wait_for_rivals(twin for twin in twins if not in_use(twin))
+        return chosen, others
+
+    def report_drift(self, option: str, declared: object, actual: object) -> None:
+        if option == "image":
+            self.catalog.learn_name("image", str(actual))
+        self.drift.append({"option": option, "declared": declared, "actual": actual})

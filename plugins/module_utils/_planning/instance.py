@@ -1,0 +1,279 @@
+"""Puts the plan for one instance together, in the order in which its steps are safe."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from .._kinds.registry import quota_of
+from .._model.doomed import Doomed, Leftover, NeverRan, SoftDeleted, Undeclared
+from .._model.marks import MARK_KEY, NOTICE_SECONDS, Manifest
+from .._model.operations import AwaitBoot, ClaimBeside, Confirm, CreatePorts, DropClaim
+from .._model.records import Port, Resource, SecurityGroup, Server, Trunk, Volume
+from .._model.spec import NO_LEASE, OWN_GROUP, GroupSpec, Guards, InstanceSpec, PortSpec, ref_of
+from .._model.witnesses import doubt_about
+from .attachments import plan_attachment, plan_detachment, plan_unbinding
+from .clashes import addresses_of
+from .draft import Draft
+from .drift import find_drift, fingerprints_at_adoption
+from .floating_ips import FloatingIps
+from .groups import find_group, plan_group, plan_group_contents
+from .ignoring import instance_without_ignored
+from .manifests import plan_claim
+from .own_ports import find_ports
+from .ports import GroupContext, expected, new_port, plan_dns_name, plan_marking, plan_port_edit
+from .server import plan_boot
+from .server_edits import plan_protection, plan_server_edit, prolongs_lease
+from .tags import plan_tags
+from .teardown import CELL_DOWN
+from .trunks import plan_trunk
+from .volumes import match_volumes, plan_volume_attachment, plan_volumes
+
+
+def plan_instance(
+    plan: Draft, spec: InstanceSpec, retired_groups: Mapping[str, str | None], guards: Guards, *, wait: bool
+) -> None:
+    dead = _find_server(plan, spec)
+    server = plan.server
+    if plan.problems.of(spec.name) and not server:
+        # Nothing will be applied. This only finds the remaining mistakes, so that all are reported together.
+        plan_volumes(plan, spec, [known.id for known in dead])
+        plan_boot(plan, spec)
+    if plan.error or plan.problems.of(spec.name):
+        return
+    if server:
+        find_ports(plan, spec, server)
+    spec = plan.spec = instance_without_ignored(plan, spec)
+    useless_volumes = match_volumes(plan, spec)
+    if server:
+        find_drift(plan, spec, server)
+        if server.status == "BUILD" and not (
+            wait or server.rolling_back or _has_safeguard_to_store(plan, spec, server)
+        ):
+            return
+        _wait_until_settled(plan, server)
+        plan_protection(plan, spec, server)
+    _check_borrowed_ports(plan, spec, dead)
+    _plan_clearing(plan, dead, useless_volumes, unprotected=spec.name in guards.unprotect)
+    _plan_the_declared(plan, spec, retired_groups, wait=wait)
+
+
+def _plan_the_declared(
+    plan: Draft, spec: InstanceSpec, retired_groups: Mapping[str, str | None], *, wait: bool
+) -> None:
+    server = plan.server
+    groups = _plan_own_group(plan, spec, retired_groups)
+    new_volumes = plan_volumes(plan, spec, [known.id for known in plan.marked(Server)])
+    ports = (*plan.marked(Port), *(expected(plan, port) for port in spec.ports))
+    within = {*plan.manifest.ports, *(port.id for port in ports)}
+    adopting = bool(server and spec.adopt)
+    if server and not server.mark:
+        within.update(port.id for port in _attached(plan))
+    floating_ips = FloatingIps(plan, spec.ports, within, adopting)
+    floating_ips.plan_unlinking()
+    readdressed = _plan_ports(plan, spec, groups)
+
+    attaching = [port for port in spec.ports if not server or not _is_attached(server, expected(plan, port))]
+    if server:
+        for port in attaching:
+            plan_attachment(plan, port)
+        for volume in new_volumes:
+            plan_volume_attachment(plan, volume)
+        manifest = server.manifest if server.mark else Manifest(boot=fingerprints_at_adoption(plan, spec, server))
+    else:
+        manifest = _plan_new_server(plan, spec, wait=wait)
+    for port in spec.all_ports if server or wait else ():
+        if plan.id_of(port.ref) not in plan.disowned:
+            plan_dns_name(plan, port, attaching=port in attaching)
+    floating_ips.plan_linking()
+    plan.surplus += floating_ips.spare
+    if server:
+        _plan_ending(plan, spec, server, manifest, readdressed=readdressed)
+    why = Undeclared(serving=within)
+    surplus = [Doomed(resource, why) for resource in plan.surplus]
+    plan.add_removal("removing what is no longer declared", surplus)
+    if plan_claim(plan, server) if server else wait:
+        plan.add("server", Confirm(spec, manifest, plan.disowned))
+
+
+def _has_safeguard_to_store(plan: Draft, spec: InstanceSpec, server: Server) -> bool:
+    volumes = (plan.existing.get(ref_of(volume)) for volume in spec.all_volumes if volume.keep)
+    unkept = any(isinstance(volume, Volume) and not volume.keep for volume in volumes)
+    lifts_lease = spec.expires_in == NO_LEASE and prolongs_lease(spec, server, plan.observation.now)
+    return unkept or lifts_lease or bool(spec.protect and not server.protected)
+
+
+def _wait_until_settled(plan: Draft, server: Server) -> None:
+    if server.rolling_back and plan.observation.now - server.updated < NOTICE_SECONDS:
+        plan.waits_for = f"another run to finish its rollback of {server}"
+        plan.warnings.append(f"an earlier run was still rolling back its work on {server}, so this one waits for it")
+    elif server.busy:
+        plan.waits_for = f"{server}, which is {server.task_state or server.status}"
+
+
+def _find_server(plan: Draft, spec: InstanceSpec) -> list[Server]:
+    """Put the instance's server in the plan, and return those that have to make way for a new one."""
+    seen = plan.observation
+    dead = [server for server in plan.marked(Server) if server.dead]
+    live = seen.live_servers(plan.mark)
+    doubts = seen.doubts(plan.mark)
+    if not live and (namesakes := seen.namesakes(plan.mark)):
+        ids = ", ".join(server.id for server in namesakes)
+        if not spec.adopt:
+            plan.complain("name", f"a server of this name that is not ours exists ({ids}); adopt: true takes it over")
+        elif len(namesakes) > 1:
+            plan.complain("adopt", f"{len(namesakes)} servers have this name, so it is not clear which to take: {ids}")
+        live = namesakes[:1]
+    plan.warnings += [doubt_about(resource) for resource in doubts if resource.id not in {s.id for s in live}]
+    for other in seen.called(Server, spec.name) if spec.adopt and not live else ():
+        if other.mark != plan.mark:
+            theirs = other.metadata.get(MARK_KEY)
+            plan.warnings.append(f"adopt: {other} is marked {theirs!r} and is never adopted, so a second one is made")
+    plan.server = next(iter(live), None)
+    if len(live) > 1:
+        plan.error = f"{len(live)} servers carry its mark; delete all but one: {', '.join(s.id for s in live)}"
+    elif plan.server and plan.server.status == "UNKNOWN":
+        plan.error = f"the state of {plan.server} cannot be read: {plan.server.fault or CELL_DOWN}"
+    elif plan.server and plan.server.status == "ERROR" and not plan.server.busy:
+        plan.error = f"{plan.server} is in ERROR, and is not replaced since it may hold data: {plan.server.fault}"
+    elif not live and plan.observation.cell_down and (plan.marked(Port) or all(port.existing for port in spec.ports)):
+        plan.error = CELL_DOWN
+    return dead
+
+
+def _attached(plan: Draft) -> list[Port]:
+    return plan.observation.on(Port, plan.server.id) if plan.server else []
+
+
+def _is_attached(server: Server, port: Port) -> bool:
+    return port.device_id == server.id or (server.status == "BUILD" and port.id in server.manifest.ports)
+
+
+def _check_borrowed_ports(plan: Draft, spec: InstanceSpec, dead: Sequence[Server]) -> None:
+    server = plan.server
+    own_server_ids = {known.id for known in (*dead, *([server] if server else []))}
+    for declared in spec.ports:
+        port = plan.find(Port, declared.existing)
+        if not port:
+            continue
+        awaiting = plan.observation.awaited_ports.get(port.id)
+        user_id = port.device_id or (awaiting.id if awaiting else "")
+        if port.mark == plan.mark.shared and port.server_id in plan.observation.gone_servers:
+            plan_unbinding(plan, port)
+        elif user_id and user_id not in own_server_ids:
+            user = plan.find(Server, user_id) or f"{port.device_owner} {user_id}"
+            plan.complain(f"{declared.ref}.existing", f"{port} is in use by {user}")
+        elif server and port.device_id and _looks_made_by_nova(port, server):
+            plan.warnings.append(f"{port} looks like one that Nova made, and Nova deletes those with the server")
+
+
+def _looks_made_by_nova(port: Port, server: Server) -> bool:
+    """The API does not say who made a port. Nova's have no name, and are no older than their server."""
+    return not port.name and port.created >= server.created
+
+
+def _plan_clearing(plan: Draft, dead: Sequence[Server], volumes: Sequence[Resource], *, unprotected: bool) -> None:
+    """Remove what an earlier attempt left. A port that is neither recorded nor made by this run is never used."""
+    server = plan.server
+    kept = {resource.id for resource in plan.existing.values()}
+    used = plan.observation.port_ids_of([server] if server else [], plan.mark) | kept
+    trunks = [trunk for trunk in plan.marked(Trunk) if trunk.port_id in used]
+    in_use = (*trunks, *(port for port in plan.marked(Port) if port.id in used))
+    plan.surplus += [resource for resource in in_use if resource.id not in kept]
+
+    strays: list[Resource] = [trunk for trunk in plan.marked(Trunk) if trunk not in trunks]
+    explained = plan.observation.port_ids_of(dead, plan.mark)
+    dead_ids = {*(known.id for known in dead), *plan.observation.gone_servers}
+    for port in plan.marked(Port):
+        if port.id in used:
+            continue
+        strays.append(port)
+        plan.freed |= addresses_of(port)
+        if port.server_id and port.server_id not in dead_ids:
+            plan.error = f"{port} is attached to {plan.find(Server, port.server_id)}, which is not this instance's"
+        elif port.id not in explained and not port.server_id:
+            plan.wait_for_rivals([port])
+    plan.needs.subtract(quota_of([*strays, *(known for known in dead if known.stillborn)]))
+    doomed = [
+        Doomed(s, NeverRan(unprotected=True) if s.stillborn else SoftDeleted(unprotected=unprotected)) for s in dead
+    ]
+    doomed += [Doomed(stray, Leftover()) for stray in strays] + [Doomed(volume, NeverRan()) for volume in volumes]
+    plan.add_removal("removing an earlier attempt", doomed, clearing=True)
+
+
+def _plan_own_group(plan: Draft, spec: InstanceSpec, retired: Mapping[str, str | None]) -> GroupContext:
+    wanted = spec.security_group_rules is not None
+    surplus = plan.marked(SecurityGroup)
+    if wanted:
+        surplus = find_group(plan, OWN_GROUP, plan.mark.group_name(spec.name))
+        plan_group(plan, OWN_GROUP)
+        ignored = frozenset(["rules"] if "security_group_rules" in spec.ignore_changes else [])
+        plan_group_contents(plan, OWN_GROUP, GroupSpec(spec.name, spec.security_group_rules, ignore_changes=ignored))
+    plan.surplus += surplus
+    retired = {**retired, **dict.fromkeys((group.id for group in surplus), None)}
+    return GroupContext(spec.security_groups, (OWN_GROUP,) if wanted else (), retired)
+
+
+def _plan_ports(plan: Draft, spec: InstanceSpec, groups: GroupContext) -> bool:
+    """Return whether the addresses of an existing port change."""
+    own = [port for port in spec.all_ports if not port.existing]
+    editable = [port for port in own if plan.id_of(port.ref) not in plan.disowned]
+    readdressed = [_plan_existing_port(plan, port, groups) for port in editable if port.ref in plan.existing]
+    new = {port.ref: new_port(plan, port, groups) for port in own if port.ref not in plan.existing}
+    if new:
+        changes = [change for _, change in new.values()]
+        creation = CreatePorts({ref: attributes for ref, (attributes, _) in new.items()})
+        plan.add(f"port {', '.join(change.name for change in changes)}", creation, *changes)
+    elif not plan.server:
+        plan.needs["ports"] += 1
+        plan.add("claiming the instance", ClaimBeside(spec.ports[0].existing or ""))
+    recorded_tags = plan.server.manifest.port_tags if plan.server else {}
+    for declared in editable:
+        port = expected(plan, declared)
+        plan_tags(plan, declared.ref, port, declared.tags, recorded_tags.get(port.id, ()))
+    for declared in own:
+        plan_trunk(plan, declared)
+    return any(readdressed)
+
+
+def _plan_existing_port(plan: Draft, declared: PortSpec, groups: GroupContext) -> bool:
+    port = expected(plan, declared)
+    if not port.mark:
+        plan_marking(plan, declared.ref, port)
+    readdressed = "fixed_ips" in plan_port_edit(plan, declared, port, groups)
+    if readdressed and not port.mark:
+        addresses = ", ".join(fixed.ip_address for fixed in port.fixed_ips)
+        plan.complain(f"{declared.ref}.fixed_ips", f"adoption changes no address, and {port} has {addresses}")
+    return readdressed
+
+
+def _plan_new_server(plan: Draft, spec: InstanceSpec, *, wait: bool) -> Manifest:
+    manifest = plan_boot(plan, spec, wait=wait)
+    if all(port.existing for port in spec.ports):
+        plan.add("claiming the instance", DropClaim())
+    if wait:
+        plan.add("server", AwaitBoot(spec))
+    return manifest
+
+
+def _plan_ending(plan: Draft, spec: InstanceSpec, server: Server, manifest: Manifest, *, readdressed: bool) -> None:
+    declared = {*plan.disowned, *(expected(plan, port).id for port in spec.ports)}
+    for port in _attached(plan):
+        if port.id in declared or not (port.mark == plan.mark or port.id in server.manifest.ports):
+            continue
+        if port.mark != plan.mark and _looks_made_by_nova(port, server):
+            plan.warnings.append(
+                f"{port} stays attached: it looks like one that Nova made, and would delete on detaching"
+            )
+        else:
+            plan_detachment(plan, port)
+    if server.mark and not manifest.ports:
+        plan.warnings.append(f"the manifest of {server} was missing or damaged, and is written anew")
+    plan_server_edit(plan, spec, server, manifest, readdressed=readdressed)
+    refused = [step.subject for step in plan.steps if step.touches_server]
+    plugs = [step.subject for step in plan.steps if any(c.action in {"attach", "detach"} for c in step.changes)]
+    if refused and server.frozen:
+        plan.error = f"{refused[0]}: cannot be changed while {server} is {server.frozen}"
+    elif plugs and server.status == "SUSPENDED":
+        plan.error = f"{plugs[0]}: cannot be changed while {server} is {server.status}"
+    elif plugs and server.task_state:
+        plan.waits_for = plan.waits_for or f"{server}, which is {server.task_state}"

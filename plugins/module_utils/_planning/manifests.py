@@ -1,0 +1,86 @@
+"""What a server's manifest is to say, and the step that opens a run's work on the server."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+
+from .._model.addresses import leading_address
+from .._model.marks import MARK_KEY, Manifest, Mark
+from .._model.operations import ClaimServer
+from .._model.plan import Change, Step
+from .._model.records import FloatingIp, Port, Resource, Server, Volume
+from .._model.spec import NO_LEASE, InstanceSpec, PortSpec
+from .draft import Draft
+from .ports import expected
+
+# A longer list would crowd out the user's metadata, so an instance that owns more has its marks as the only witness.
+MAX_RECORDED = 64
+_UUID_LENGTH = 36
+
+
+def manifest_of(spec: InstanceSpec, previous: Manifest, port_of: Callable[[PortSpec], Port], now: float) -> Manifest:
+    primary = port_of(spec.primary)
+    port_tags = {
+        port_of(port).id: previous.port_tags.get(port_of(port).id, []) if port.tags is None else sorted(port.tags)
+        for port in spec.all_ports
+    }
+    expires = previous.expires
+    if spec.expires_in is not None:
+        expires = 0 if spec.expires_in == NO_LEASE else int(now + spec.expires_in)
+    return replace(
+        previous,
+        ports=[port_of(port).id for port in spec.ports],
+        primary=primary.id,
+        address=leading_address(primary, spec.primary.fixed_ips, previous.address) or "",
+        floating_ips=sorted(
+            port.floating_ip.address for port in spec.ports if port.floating_ip and port.floating_ip.address
+        ),
+        port_tags={port_id: tags for port_id, tags in port_tags.items() if tags},
+        tags=previous.tags if spec.tags is None else sorted(spec.tags),
+        keys=previous.keys if spec.metadata is None else sorted(spec.metadata),
+        groups=previous.groups if spec.groups is None else sorted(spec.groups),
+        expires=expires,
+    )
+
+
+def owned_names(mark: Mark, resources: Iterable[Resource], disowned: Mapping[str, str]) -> dict[str, str]:
+    """Only a port and a volume are matched by their name."""
+    own = {
+        r.id: r.declared_name if isinstance(r, Volume) else r.name if isinstance(r, Port) else ""
+        for r in resources
+        if r.mark == mark and not isinstance(r, Server)
+    }
+    return {**own, **disowned} if len(own) + len(disowned) <= MAX_RECORDED else {}
+
+
+def count_metadata(plan: Draft, spec: InstanceSpec, previous: Manifest, other_keys: Collection[str]) -> None:
+    """Note how many keys the server will have, with stand-ins for what only the cloud chooses."""
+
+    def made_up(kind: Callable[..., Resource], ref: str, name: str = "") -> Resource:
+        return kind(id=ref.ljust(_UUID_LENGTH), name=name, mark=plan.mark)
+
+    ports = {port.ref: expected(plan, port) for port in spec.all_ports}
+    ports |= {ref: replace(port, id=ref.ljust(_UUID_LENGTH)) for ref, port in ports.items() if not port.id}
+    changes = (change for change in plan.changes if change.action == "create" and change.kind != Port.kind)
+    others = (made_up(Port, str(n), "" if c.kind != Volume.kind else c.name) for n, c in enumerate(changes))
+    addresses = (made_up(FloatingIp, f"{port.ref}.ip") for port in spec.ports if port.floating_ip and not plan.server)
+    own = owned_names(plan.mark, (*plan.existing.values(), *ports.values(), *others, *addresses), plan.disowned)
+    manifest = manifest_of(spec, previous, lambda port: ports[port.ref], plan.observation.now)
+    longest = replace(manifest, address=manifest.address or "255.255.255.255", server=" " * _UUID_LENGTH, own=own)
+    plan.metadata_items = len({*other_keys, MARK_KEY, *replace(longest, pending=plan.run_id).as_metadata()})
+
+
+def plan_claim(plan: Draft, server: Server) -> bool:
+    """Before all else, if there is something to roll back or to take over. Return whether the run has to confirm."""
+    pending = server.manifest.pending
+    if server.frozen or not server.mark:
+        return False
+    if pending == plan.run_id and not server.rolling_back:
+        return True
+    takes_over = bool(pending or server.rolling_back)
+    if takes_over or any(change.action in {"create", "attach"} for change in plan.changes):
+        changes = [Change.update(server, {"finished": False}, {"finished": True})] if takes_over else []
+        plan.steps.insert(0, Step("server", ClaimServer(server), changes))
+        return True
+    return False

@@ -1,0 +1,79 @@
+"""Finds the ports that a running server has for its declaration, whatever has been done to them by hand."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .._model.addresses import assign
+from .._model.marks import is_other_version
+from .._model.records import Port, Server
+from .._model.spec import InstanceSpec, PortSpec
+from .draft import Draft
+from .matching import match_ports
+from .ports import default_name
+from .trunks import match_trunk
+
+
+def find_ports(plan: Draft, spec: InstanceSpec, server: Server) -> None:
+    manifest = server.manifest
+    own = [port for port in spec.ports if not port.existing]
+    default_names = {default_name(plan, declared) for declared in own}
+    names = default_names | {declared.name for declared in own if declared.name}
+    borrowed = {plan.id_of(port.existing) for port in spec.ports if port.existing}
+    others = [port for port in plan.observation.on(Port, server.id) if port.mark != plan.mark]
+    others = [port for port in others if port.id not in borrowed]
+    # A manifest that does not say what is owned still has a port that is named as declared for a witness.
+    disowned = {p.id for p in others if p.id in manifest.ports and (p.id in manifest.own or p.name in names)}
+    adoptable = {p.id for p in others if spec.adopt and not (p.mark or is_other_version(p.description))}
+
+    order = {port_id: index for index, port_id in enumerate(manifest.ports)}
+    found = [port for port in plan.marked(Port) if port.id in order or port.device_id == server.id]
+    found += [port for port in others if port.id in disowned | adoptable]
+    found.sort(key=lambda port: (order.get(port.id, len(order)), port.mark != plan.mark, port.created, port.id))
+    candidates = [replace(p, name=manifest.own[p.id]) if manifest.own.get(p.id) in names else p for p in found]
+    unnamed = {port.id for port in candidates if port.name in default_names or not server.mark}
+    matched = match_ports(own, candidates, unnamed, (spec.primary.ref, manifest.primary))
+    by_id = {port.id: port for port in found}
+    plan.existing |= {ref: by_id[port.id] for ref, port in matched.items()}
+
+    for port in candidates:
+        if port.id in disowned and not (port.id in adoptable and port in matched.values()):
+            plan.disown(by_id[port.id], port.name)
+    for declared in own:
+        if parent := plan.find(Port, declared.ref):
+            match_trunk(plan, declared, parent)
+            if parent.device_id not in {"", server.id}:
+                plan.error = f"{parent} is attached to {parent.device_id}, which is not this instance's server"
+    if server.mark and not (manifest.ports and manifest.address) and server.status != "BUILD":
+        _check_primary(plan, spec, server, found)
+
+
+def _check_primary(plan: Draft, spec: InstanceSpec, server: Server, ports: Sequence[Port]) -> None:
+    """Without the manifest, the declaration alone has to say which address is the primary one."""
+    wanted = spec.primary
+    port = plan.find(Port, wanted.existing or wanted.ref)
+    if not port or any(fixed.ip_address for fixed in wanted.fixed_ips or ()):
+        return
+    taken = {plan.id_of(other.ref) for other in spec.ports if _singles_out(other, plan.find(Port, other.ref))}
+    alike = [p for p in ports if p.id not in taken and p.network_id == port.network_id and _fits(wanted, p)]
+    if server.manifest.ports or wanted.existing or _singles_out(wanted, port) or port not in alike:
+        alike = [port]
+    subnets = [fixed.subnet for fixed in wanted.fixed_ips or ()]
+    addresses = [fixed for p in alike for fixed in p.fixed_ips if not subnets or fixed.subnet_id in subnets]
+    addresses = [fixed for fixed in addresses if ":" not in fixed.ip_address] or addresses
+    first = min((fixed.subnet_id for fixed in addresses), key=subnets.index, default="") if subnets else ""
+    if len(choices := [fixed.ip_address for fixed in addresses if first in {"", fixed.subnet_id}]) > 1:
+        plan.error = (
+            f"the manifest of {server} is missing or damaged, and its primary address may be {' or '.join(choices)}; "
+            f"give the right one as {wanted.ref}.ip_address, or first in its fixed_ips"
+        )
+
+
+def _singles_out(spec: PortSpec, port: Port | None) -> bool:
+    pinned = any(fixed.ip_address for fixed in spec.fixed_ips or ())
+    return bool(port and (pinned or spec.name == port.name or spec.mac_address == port.mac_address))
+
+
+def _fits(spec: PortSpec, port: Port) -> bool:
+    return all(assign(port, spec.fixed_ips or ()))

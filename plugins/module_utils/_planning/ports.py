@@ -1,0 +1,250 @@
+"""Plans the attributes of a port of ours."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from ipaddress import ip_interface
+from typing import Any
+
+from .._model.addresses import assign
+from .._model.marks import VALUE_LENGTH
+from .._model.operations import EditPort
+from .._model.plan import Change, Plan
+from .._model.records import FixedIp, Json, Port
+from .._model.spec import PortSpec
+from .clashes import addresses_of, claim_addresses
+from .draft import Draft
+
+PORT_GROUPS, PORT_PAIRS, _FIXED_IPS, _SECURITY = (
+    "security_groups",
+    "allowed_address_pairs",
+    "fixed_ips",
+    "port_security_enabled",
+)
+_FROZEN_WHILE_BOUND = {"mac_address": "mac_address", "binding:vnic_type": "vnic_type"}
+
+
+@dataclass(frozen=True)
+class GroupContext:
+    """What the instance adds to a port's own choice of groups."""
+
+    inherited: tuple[str, ...] | None = None
+    own: tuple[str, ...] = ()
+    # IDs of groups that are about to be deleted, each with the symbol of the twin that takes its place.
+    retired: Mapping[str, str | None] | None = None
+
+
+def default_name(plan: Plan, spec: PortSpec) -> str:
+    parts = (plan.mark.instance, plan.label(spec.network or ""), spec.segmentation_id)
+    return "-".join(str(part) for part in parts if part)[:VALUE_LENGTH]
+
+
+def expected(plan: Plan, spec: PortSpec) -> Port:
+    """The port, or as much as is known of one that is yet to be made."""
+    return plan.find(Port, spec.existing or spec.ref) or Port(
+        id="",
+        name=plan.label(spec.existing) if spec.existing else spec.name or default_name(plan, spec),
+        mark=None if spec.existing else plan.mark,
+        network_id=spec.network or "",
+        mac_address=spec.mac_address or "",
+        fixed_ips=tuple(FixedIp(f.subnet or "", f.ip_address) for f in spec.fixed_ips or () if f.ip_address),
+    )
+
+
+def readdressed(port: Port, spec: PortSpec, recorded: str) -> Port:
+    """The port with those of its declared addresses that are known already."""
+    if spec.fixed_ips is None:
+        return port
+    pairs = list(zip(assign(port, spec.fixed_ips, recorded), spec.fixed_ips, strict=True))
+    if all(have for have, _ in pairs):
+        return port
+    known = (have or FixedIp(want.subnet or "", want.ip_address or "") for have, want in pairs)
+    return replace(port, fixed_ips=tuple(fixed for fixed in known if fixed.ip_address))
+
+
+def new_port(plan: Draft, spec: PortSpec, context: GroupContext) -> tuple[Json, Change]:
+    name = spec.name or default_name(plan, spec)
+    secured = spec.port_security_enabled
+    if secured is None:
+        secured = plan.catalog.network(spec.network or "").port_security_enabled
+    attributes = {"network_id": spec.network, **_declared(spec)}
+    if spec.fixed_ips is not None:
+        attributes[_FIXED_IPS] = [_fixed_ip(fixed.subnet, fixed.ip_address) for fixed in spec.fixed_ips]
+    if spec.allowed_address_pairs:
+        attributes[PORT_PAIRS] = spec.allowed_address_pairs
+    listed = context.inherited if spec.security_groups is None else spec.security_groups
+    _check_security(plan, spec, secured=secured)
+    if secured and (listed is not None or context.own) and plan.catalog.supports("security-group"):
+        attributes[PORT_GROUPS] = [*(listed or ()), *context.own]
+    plan.needs["ports"] += 1
+    pinned = [fixed.ip_address for fixed in spec.fixed_ips or ()]
+    claim_addresses(plan, spec.ref, spec.network or "", [spec.mac_address, *pinned])
+    change = Change.creation(Port, name, _readable(plan, attributes))
+    return {**attributes, "name": name}, change
+
+
+def plan_port_edit(plan: Draft, spec: PortSpec, port: Port, context: GroupContext) -> Collection[str]:
+    """Plan what has to change, and return the names of those attributes."""
+    present = port_attributes(port)
+    edits = {key: value for key, value in _declared(spec).items() if present[key] != value}
+    if "binding:profile" in edits:
+        # Nova adds keys of its own, and a member may not read the profile at all.
+        edits["binding:profile"] = {**(port.binding_profile or {}), **edits["binding:profile"]}
+        if port.binding_profile is None or edits["binding:profile"] == port.binding_profile:
+            del edits["binding:profile"]
+    if spec.name and spec.name != port.name:
+        edits["name"] = spec.name
+    if (fixed_ips := _edited_addresses(plan, spec, port)) is not None:
+        edits[_FIXED_IPS] = fixed_ips
+        had, wanted = addresses_of(port), {(port.network_id, fixed.get("ip_address", "")) for fixed in fixed_ips}
+        claim_addresses(plan, spec.ref, port.network_id, sorted(address for _, address in wanted - had))
+        plan.freed |= had - wanted - {(port.network_id, port.mac_address)}
+    if spec.allowed_address_pairs is not None and _pairs_differ(plan, spec, port):
+        edits[PORT_PAIRS] = spec.allowed_address_pairs
+    groups = _edited_groups(plan, spec, port, context)
+    if set(map(plan.id_of, groups)) != set(port.security_groups):
+        edits[PORT_GROUPS] = groups
+        plan.foresee(port, security_groups=tuple(map(plan.id_of, groups)))
+    for attribute, option in _FROZEN_WHILE_BOUND.items():
+        if attribute in edits and port.server_id:
+            plan.complain(f"{spec.ref}.{option}", f"cannot change while {port} is attached to a server")
+    if edits:
+        _add_edit(plan, spec.ref, port, edits)
+    return edits.keys()
+
+
+def plan_dns_name(plan: Draft, spec: PortSpec, *, attaching: bool) -> None:
+    """Last, since Nova refuses a port whose DNS name is not the server's, and then overwrites the name."""
+    port = expected(plan, spec)
+    if spec.dns_name is not None and (attaching or spec.dns_name != port.dns_name):
+        _add_edit(plan, spec.ref, port, {"dns_name": spec.dns_name})
+
+
+def plan_marking(plan: Draft, ref: str, port: Port) -> None:
+    change = Change.update(port, {"description": port.description}, {"description": str(plan.mark)}, "adopt")
+    plan.add(f"port {port.name or port.id}", EditPort(ref, {"description": str(plan.mark)}), change)
+
+
+def _add_edit(plan: Draft, ref: str, port: Port, edits: Json) -> None:
+    before = {key: port_attributes(port)[key] for key in edits}
+    change = Change.update(port, _readable(plan, before), _readable(plan, edits))
+    plan.add(f"port {port.name or port.id}", EditPort(ref, edits), change)
+
+
+def _declared(spec: PortSpec) -> Json:
+    """The attributes that are compared as they are."""
+    attributes: Json = {
+        _SECURITY: spec.port_security_enabled,
+        "mac_address": spec.mac_address,
+        "binding:vnic_type": spec.vnic_type,
+        "binding:profile": spec.binding_profile,
+    }
+    declared = {key: value for key, value in attributes.items() if value is not None}
+    return declared if spec.qos_policy is None else {**declared, "qos_policy_id": spec.qos_policy or None}
+
+
+def port_attributes(port: Port) -> Json:
+    return {
+        "name": port.name,
+        "description": port.description,
+        _SECURITY: port.port_security_enabled,
+        "mac_address": port.mac_address,
+        "binding:vnic_type": port.vnic_type,
+        "binding:profile": port.binding_profile,
+        "qos_policy_id": port.qos_policy_id,
+        "dns_name": port.dns_name,
+        _FIXED_IPS: [fixed._asdict() for fixed in port.fixed_ips],
+        PORT_PAIRS: [pair._asdict() for pair in port.address_pairs],
+        PORT_GROUPS: list(port.security_groups),
+    }
+
+
+def _fixed_ip(subnet_id: str | None, address: str | None) -> Json:
+    return {key: value for key, value in (("subnet_id", subnet_id), ("ip_address", address)) if value}
+
+
+def _edited_addresses(plan: Draft, spec: PortSpec, port: Port) -> list[Json] | None:
+    if spec.fixed_ips is None:
+        return None
+    assigned = assign(port, spec.fixed_ips, plan.server.manifest.address if plan.server else "")
+    automatic = {subnet.id for subnet in plan.catalog.subnets_of(port.network_id) if subnet.automatic}
+    unasked = [fixed for fixed in port.fixed_ips if fixed not in assigned]
+    if all(assigned) and all(fixed.subnet_id in automatic for fixed in unasked):
+        return None
+    # Naming the addresses that stay keeps Neutron from drawing new ones.
+    entries = [have or (want.subnet, want.ip_address) for have, want in zip(assigned, spec.fixed_ips, strict=True)]
+    entries += [fixed for fixed in unasked if fixed.subnet_id in automatic]
+    return [_fixed_ip(subnet, None if subnet in automatic else address) for subnet, address in entries]
+
+
+def _check_security(plan: Draft, spec: PortSpec, *, secured: bool) -> None:
+    if not secured and (spec.security_groups or spec.allowed_address_pairs):
+        plan.complain(spec.ref, "has port security off; groups and address pairs need port_security_enabled: true")
+
+
+def _edited_groups(plan: Draft, spec: PortSpec, port: Port, context: GroupContext) -> list[str]:
+    secured = (
+        port.port_security_enabled is not False if spec.port_security_enabled is None else spec.port_security_enabled
+    )
+    _check_security(plan, spec, secured=secured)
+    if not secured:
+        return []
+    if "security_groups" in spec.ignore_changes:
+        # A group that is only now made or deleted is no change to ignore.
+        new = [own for own in context.own if own not in plan.existing or plan.id_of(own) in plan.own_ids]
+        context = GroupContext(None, tuple(new), context.retired)
+    listed = context.inherited if spec.security_groups is None else spec.security_groups
+    if listed is not None:
+        return [*listed, *context.own]
+    retired = dict(context.retired or {})
+    if port.security_groups and any(plan.id_of(own) not in port.security_groups for own in context.own):
+        # The default group applied only for want of any other, and would undercut the new rules.
+        retired[plan.catalog.default_group().id] = None
+    staying = filter(None, (retired.get(group_id, group_id) for group_id in port.security_groups))
+    groups = list({plan.id_of(group): group for group in (*staying, *context.own)}.values())
+    if not groups and (port.security_groups or port.port_security_enabled is False):
+        return [plan.catalog.default_group().id]
+    return groups
+
+
+def address_pairs(declared: Sequence[Any], find: Callable[[str], Port | None]) -> list[Json]:
+    """Address pairs as Neutron takes them. A port that is yet to be made stands for its addresses."""
+    pairs = {}
+    for pair in declared:
+        if isinstance(pair, dict):
+            pairs[pair["ip_address"], pair["mac_address"]] = pair
+            continue
+        port = find(pair.port) if pair.port else None
+        for address in [fixed.ip_address for fixed in port.fixed_ips] if port else [pair.ip_address or pair.port]:
+            mac = {"mac_address": pair.mac_address} if pair.mac_address else {}
+            pairs[address, pair.mac_address] = {"ip_address": address, **mac}
+    return list(pairs.values())
+
+
+def _pairs_differ(plan: Draft, spec: PortSpec, port: Port) -> bool:
+    declared = spec.allowed_address_pairs or ()
+    if any(pair.port and not plan.find(Port, pair.port) for pair in declared):
+        return True
+    wanted = address_pairs(declared, partial(plan.find, Port))
+    return {(ip_interface(pair["ip_address"]), pair.get("mac_address", port.mac_address)) for pair in wanted} != {
+        (ip_interface(pair.ip_address), pair.mac_address) for pair in port.address_pairs
+    }
+
+
+def _readable(plan: Draft, attributes: Json) -> Json:
+    def named(key: str, value: Any) -> Any:
+        if key == PORT_GROUPS:
+            return sorted(map(plan.group_label, value))
+        if key == PORT_PAIRS:
+            # A managed port goes by its symbol, so that a plan reads the same before and after the port is made.
+            managed = ((ref, port) for ref, port in plan.existing.items() if port.mark == plan.mark.shared)
+            symbols = {f.ip_address: ref for ref, port in managed if isinstance(port, Port) for f in port.fixed_ips}
+            addresses = (pair["ip_address"] for pair in address_pairs(value, partial(plan.find, Port)))
+            return sorted({symbols.get(address, address) for address in addresses})
+        if key == _FIXED_IPS:
+            return [fixed.get("ip_address") or plan.label(fixed["subnet_id"]) for fixed in value]
+        return plan.label(value) if key.endswith("_id") and value else value
+
+    return {key.removesuffix("_id"): named(key, value) for key, value in attributes.items()}

@@ -1,0 +1,105 @@
+"""state: present. From a declaration, what was observed and the facts, to a plan for each instance."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from .._base.errors import InputError
+from .._base.problems import Problems
+from .._model.doomed import Undeclared
+from .._model.facts import QUOTA_USE, Facts
+from .._model.observation import Observation
+from .._model.plan import Departure, Plan
+from .._model.records import METADATA_QUOTA, Quota, Server
+from .._model.spec import InstanceSpec, Request
+from .catalog import Catalog
+from .clashes import clash_questions, refuse_clashes
+from .draft import Draft
+from .drift import drift_message
+from .instance import plan_instance
+from .resolve import Resolver
+from .shared import plan_shared
+from .teardown import plan_departure
+
+
+@dataclass(frozen=True)
+class Proposal:
+    # With its names resolved.
+    request: Request
+    catalog: Catalog
+    run_id: str
+    shared: Plan
+    plans: Sequence[Plan]
+    pruned: Sequence[Departure]
+    quotas: Mapping[str, tuple[Quota, int]]
+    # With any of these, the plans are not to be believed.
+    problems: Problems
+
+    def replan(
+        self, observation: Observation, instances: Sequence[InstanceSpec], own: Collection[str]
+    ) -> tuple[Plan, Sequence[Plan]]:
+        """Too late to refuse the whole task, so a problem that has arisen since fails the one that it concerns."""
+        problems = Problems()
+        draft = partial(
+            Draft, observation=observation, catalog=self.catalog, problems=problems, own_ids=own, run_id=self.run_id
+        )
+        shared, plans = _drafts(self.request, instances, draft)
+        for plan in (shared, *plans):
+            plan.error = plan.error or problems.of(plan.mark.instance)
+        return shared, plans
+
+
+def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: str, *, check_mode: bool) -> Proposal:
+    """Raises Unanswered until `facts` has all that it needs."""
+    catalog, problems = Catalog(facts, request, tolerant=check_mode and request.plan_unresolved), Problems()
+    present = seen.instance_names(request.mark.deployment)
+    if request.prune and (unmatched := request.guards.unmatched_patterns({*present, *request.declared})):
+        raise InputError(unmatched)
+    pruned = [plan_departure(request, seen, name, Undeclared) for name in present if request.prunes(name)]
+    catalog.ask_ahead_of_boot([s for s in request.instances or () if not seen.marked(request.mark.of(s.name), Server)])
+    # Nothing is pruned until its successors are known to run.
+    request = replace(Resolver(request, seen, catalog, problems).resolve(), wait=request.wait or bool(pruned))
+    draft = partial(Draft, observation=seen, catalog=catalog, problems=problems, run_id=run_id)
+    shared, plans = _drafts(request, request.instances or (), draft)
+    for plan in plans:
+        if plan.drift and request.on_drift == "fail":
+            problems.add(plan.mark.instance, drift_message(plan))
+        if plan.error and request.on_failure == "rollback_all":
+            problems.add(plan.mark.instance, plan.error)
+    quotas = {} if problems.messages() else _check_room(facts, [p for p in (shared, *plans) if not p.error], problems)
+    return Proposal(request, catalog, run_id, shared, plans, pruned, quotas, problems)
+
+
+def _drafts(
+    request: Request, instances: Sequence[InstanceSpec], draft: Callable[..., Draft]
+) -> tuple[Draft, list[Draft]]:
+    shared = draft(mark=request.mark)
+    retired = {} if shared.problems.of(None) else plan_shared(shared, request)
+    plans = []
+    for spec in instances:
+        plans.append(draft(mark=request.mark.of(spec.name), existing=dict(shared.existing), labels=dict(shared.labels)))
+        plan_instance(plans[-1], spec, retired, request.guards, wait=request.wait)
+    return shared, plans
+
+
+def _check_room(facts: Facts, plans: Sequence[Draft], problems: Problems) -> dict[str, tuple[Quota, int]]:
+    """Refuse a taken address and a quota that is too low. Return the quotas that are drawn on."""
+    # What one instance frees may come too late for another, so it counts for that instance alone.
+    needs = sum((+plan.needs for plan in plans), Counter[str]())
+    growing = [plan for plan in plans if plan.metadata_items > len(plan.server.metadata if plan.server else ())]
+    question = QUOTA_USE.about(frozenset([*needs, *([METADATA_QUOTA] if growing else [])]))
+    facts.require(*([question] if question.subject else []), *clash_questions(plans))
+    refuse_clashes(facts, plans)
+    quotas = {name: quota for name, quota in (facts[question] if question.subject else {}).items() if quota.limit >= 0}
+    for name, quota in quotas.items():
+        if needs[name] and quota.limit < quota.used + needs[name]:
+            use = f"{quota.used} of {quota.limit} are in use, and this task needs {needs[name]} more"
+            problems.add(None, f"the quota for {name} is too low: {use}")
+    for plan in growing if METADATA_QUOTA in quotas else ():
+        if (limit := quotas[METADATA_QUOTA].limit) < plan.metadata_items:
+            use = f"a server may have {limit} keys, and with ours this one needs {plan.metadata_items}"
+            plan.complain("metadata", f"the quota for {METADATA_QUOTA} is too low: {use}")
+    return {name: (quota, needs[name]) for name, quota in quotas.items() if needs[name]}

@@ -1,0 +1,75 @@
+"""Plans the edits to a running server."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from .._model.marks import PROTECT_KEY, Manifest
+from .._model.operations import EditServer, Protect
+from .._model.plan import Change
+from .._model.records import Server
+from .._model.spec import NO_LEASE, InstanceSpec
+from .draft import Draft
+from .manifests import count_metadata, manifest_of
+from .ports import expected
+from .tags import edits
+
+
+def plan_protection(plan: Draft, spec: InstanceSpec, server: Server) -> None:
+    if spec.protect is not None and spec.protect != server.protected:
+        change = Change.update(server, {"protect": server.protected}, {"protect": spec.protect})
+        plan.add("protect", Protect(server, spec.protect), change, touches_server=True)
+
+
+def prolongs_lease(spec: InstanceSpec, server: Server, now: float) -> bool:
+    ends = server.manifest.expires
+    return bool(ends) and spec.expires_in is not None and (spec.expires_in == NO_LEASE or now + spec.expires_in > ends)
+
+
+def plan_server_edit(plan: Draft, spec: InstanceSpec, server: Server, previous: Manifest, *, readdressed: bool) -> None:
+    # A lease is renewed by the cloud's clock when the step runs, so it is no part of this comparison.
+    manifest = manifest_of(replace(spec, expires_in=None), previous, partial(expected, plan), 0)
+    add_tags, remove_tags = edits(server.tags, spec.tags, previous.tags)
+    add_tags += [plan.mark.server_tag] if plan.mark.server_tag not in server.tags else []
+    _, remove_keys = edits(server.metadata, spec.metadata, previous.keys)
+    metadata = {key: value for key, value in (spec.metadata or {}).items() if server.metadata.get(key) != value}
+    pairs: dict[str, tuple[object, object]] = {
+        "tags": (list(server.tags), sorted({*server.tags, *add_tags}.difference(remove_tags))),
+        "metadata": (
+            {key: server.metadata[key] for key in (*metadata, *remove_keys) if key in server.metadata},
+            metadata,
+        ),
+        "description": (server.description, server.description if spec.description is None else spec.description),
+        "groups": (previous.groups, manifest.groups),
+        "ports": (
+            list(map(plan.label, previous.ports)),
+            [expected(plan, port).name or expected(plan, port).id for port in spec.ports],
+        ),
+        "primary_ip": (previous.address, manifest.address),
+    }
+    differing = {
+        key: pair
+        for key, pair in pairs.items()
+        if pair[0] != pair[1] and (key != "ports" or manifest.ports != previous.ports)
+    }
+    renamed = any(port.name and previous.own.get(plan.id_of(port.ref), port.name) != port.name for port in spec.ports)
+    adopts = any(change.action == "adopt" for change in plan.changes)
+    edited = bool(differing) or readdressed or manifest != previous or ((renamed or adopts) and not server.frozen)
+    renews = bool(spec.expires_in or (spec.expires_in == NO_LEASE and previous.expires))
+    # Without a longer lease, the next expiry would take the server, so that one must not pass with a warning.
+    if renews and not edited and server.frozen and not prolongs_lease(spec, server, plan.observation.now):
+        plan.warnings.append(f"the lease cannot be changed while the server is {server.frozen}")
+    elif renews or edited:
+        if renews:
+            differing["lease"] = (
+                previous.expires or None,
+                f"{spec.expires_in:g} s from now" if spec.expires_in else None,
+            )
+        before, after = ({key: pair[side] for key, pair in differing.items()} for side in (0, 1))
+        change = Change.update(server, before, after, "update" if server.mark else "adopt")
+        edit = EditServer(spec, server, previous, plan.disowned, add_tags, remove_tags, metadata, remove_keys)
+        plan.add("server" if edited else "expires_in", edit, change, touches_server=True)
+    if plan.steps and not server.frozen:
+        keys = {*server.metadata, *metadata, *([PROTECT_KEY] if spec.protect else [])}.difference(remove_keys)
+        count_metadata(plan, spec, previous, keys)

@@ -1,0 +1,38 @@
+"""Plans the tags of a Neutron resource. They are set after its creation, since most kinds refuse them in it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from .._model.operations import Retag
+from .._model.plan import Change
+from .._model.records import Resource
+from .._model.witnesses import lacks_its_tag
+from .draft import Draft
+
+
+def edits(
+    present: Collection[str], declared: Collection[str] | None, ours: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """What to add and to remove, so that whatever others added stays."""
+    if declared is None:
+        return [], []
+    return [tag for tag in declared if tag not in present], [
+        tag for tag in ours if tag in present and tag not in declared
+    ]
+
+
+def plan_tags(plan: Draft, ref: str, resource: Resource, declared: Sequence[str] | None, ours: Collection[str]) -> None:
+    add, remove = edits(resource.tags, declared, ours)
+    if add or remove:
+        after = sorted({*resource.tags, *add}.difference(remove))
+        change = Change.update(resource, {"tags": list(resource.tags)}, {"tags": after})
+        plan.add(f"tags of {resource.name}", Retag(ref, add, remove), change)
+
+
+def plan_shared_tags(plan: Draft, ref: str, resource: Resource, name: str, declared: Sequence[str] | None) -> None:
+    """With the tag that says what it is called. What release 1.0.0 made has none, and is not changed for that."""
+    is_new = not resource.id or resource.id in plan.own_ids
+    needs_one = is_new or resource.name_tags or lacks_its_tag(plan.observation, resource)
+    tags = [*(declared or ()), *([plan.mark.name_tag(name)] if needs_one and plan.catalog.has_tags else [])]
+    plan_tags(plan, ref, resource, tags, ours=resource.name_tags)

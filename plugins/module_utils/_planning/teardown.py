@@ -1,0 +1,87 @@
+"""Which instances a teardown or prune takes, and what each of them loses and leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._base.errors import InputError
+from .._base.problems import Problems
+from .._base.words import MAX_NAMED, did_you_mean, some
+from .._model.doomed import Dismissed, Doomed, Expired, Ground
+from .._model.marks import Mark
+from .._model.observation import Observation
+from .._model.plan import Departure
+from .._model.records import FloatingIp, Port, Resource, Server, Volume
+from .._model.spec import Request
+from .._model.witnesses import doubt_about, lost_mark
+from .guards import protected
+
+CELL_DOWN = "a cell of Nova is down, so it cannot be told whether the server exists"
+
+
+def plan_teardown(request: Request, seen: Observation, now: float, warnings: Problems) -> list[Departure]:
+    """`now` is by Nova's clock."""
+    guards, names = request.guards, request.names
+    if request.instances is None:
+        present = seen.instance_names(request.mark.deployment)
+        if unmatched := guards.unmatched_patterns({*present, *filter(None, guards.vetoes)}):
+            raise InputError(unmatched)
+        names = list(filter(guards.allows, present))
+    _warn_of_slips(warnings, request, seen, names)
+    if not request.expired:
+        return [plan_departure(request, seen, name, Dismissed) for name in names]
+    servers = {name: seen.marked(request.mark.of(name), Server) for name in names}
+    ended = [name for name in names if servers[name] and all(server.has_expired(now) for server in servers[name])]
+    departures = [plan_departure(request, seen, name, Expired) for name in ended]
+    spared = protected(guards, (item for departure in departures for item in departure.doomed))
+    for name, cause in spared.items():
+        warnings.add(name, f"its lease has ended, and it stays: {cause}")
+    return [departure for departure in departures if departure.mark.instance not in spared]
+
+
+def plan_departure(request: Request, seen: Observation, name: str, ground: type[Ground]) -> Departure:
+    mark = request.mark.of(name)
+    servers = seen.marked(mark, Server)
+    ports = [p for s in servers for p in seen.on(Port, s.id) if p.mark == mark or p.id in s.manifest.ports]
+    why = ground(serving={port.id for port in ports}, unprotected=name in request.guards.unprotect)
+    recorded = {key: own_name for server in servers for key, own_name in server.manifest.own.items()}
+    declared = {volume.name for volume in request.guards.declared(name).all_volumes if volume.keep}
+    vetoed = [v for v in seen.marked(mark, Volume) if not v.keep and declared & {v.declared_name, recorded.get(v.id)}]
+    doomed = [resource for resource in belongings(seen, mark) if resource not in vetoed]
+
+    errors = [CELL_DOWN] if seen.cell_down and not servers else []
+    warnings: list[str] = []
+    for resource in seen.doubts(mark):
+        # Once the server has gone, nothing would tell the next cleanup that it is not ours.
+        is_at_risk = not isinstance(resource, Server) and not (isinstance(resource, Volume) and resource.keep)
+        (errors if is_at_risk else warnings).append(doubt_about(resource))
+    warnings += [lost_mark(r, mark) for key in recorded if (r := seen.get(Resource, key)) and r.mark != mark]
+
+    volume_ids = (key for server in servers for key in server.volume_ids if key not in server.transient_volume_ids)
+    addresses = (address for port in ports for address in seen.on(FloatingIp, port.id))
+    had = (*seen.everything(mark), *ports, *addresses, *filter(None, (seen.get(Volume, key) for key in volume_ids)))
+    kept = list({resource.id: resource for resource in had if resource not in doomed}.values())
+    return Departure(mark, why, [Doomed(resource, why) for resource in doomed], vetoed, kept, errors, warnings)
+
+
+def belongings(seen: Observation, mark: Mark) -> list[Resource]:
+    return [resource for resource in seen.everything(mark) if not (isinstance(resource, Volume) and resource.keep)]
+
+
+def _warn_of_slips(warnings: Problems, request: Request, seen: Observation, names: Sequence[str]) -> None:
+    """Finding nothing to remove is a success, and also what a mistyped name looks like."""
+    deployment = request.mark.deployment
+    present = seen.instance_names(deployment)
+    for name in names:
+        mark = Mark(deployment, name)
+        if not seen.marked(mark, Server) and (namesakes := seen.namesakes(mark)):
+            advice = "it was left alone; provisioning with adopt: true takes it over"
+            warnings.add(name, f"{namesakes[0]} is not ours, so {advice}")
+        elif present and name not in present:
+            hint = did_you_mean(name, present) if len(names) <= MAX_NAMED else ""
+            warnings.add(name, f"there is nothing to remove: {deployment} has {some(present)}{hint}")
+    if not seen.marks(deployment) and not present and (names or request.instances is None):
+        others = sorted({mark.deployment for mark in seen.marks(None)})
+        rest = f"the project has {some(others)}" if others else "the project has no server of ours"
+        hint = did_you_mean(deployment, others)
+        warnings.add(None, f"there is nothing to remove in deployment {deployment}: {rest}{hint}")

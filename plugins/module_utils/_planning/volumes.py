@@ -1,0 +1,150 @@
+"""Plans an instance's volumes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._kinds.registry import quota_of
+from .._model.marks import DEPLOYMENT_KEY, KEEP_KEY, MARK_KEY, SERVED_KEY, VOLUME_KEY, flag
+from .._model.operations import AttachVolume, AwaitVolumes, Create, SetKeep
+from .._model.plan import Change
+from .._model.records import Json, Volume
+from .._model.spec import InstanceSpec, VolumeSpec, ref_of
+from .draft import Draft
+
+
+def match_volumes(plan: Draft, spec: InstanceSpec) -> list[Volume]:
+    """Put the existing volumes in the plan. Return those of ours that hold no data and are of no use."""
+    useless = []
+    marked, recorded = plan.marked(Volume), plan.manifest.own
+    attached = filter(None, (plan.find(Volume, key) for key in (plan.server.volume_ids if plan.server else ())))
+    borrowed = {declared.existing for declared in spec.all_volumes}
+    unmarked = [volume for volume in attached if volume.mark != plan.mark and volume.id not in borrowed]
+
+    def name_of(volume: Volume) -> str:
+        named = volume.name.removeprefix(f"{spec.name}-") if volume.name.startswith(f"{spec.name}-") else ""
+        return recorded.get(volume.id) or (volume.declared_name if volume.mark == plan.mark else "") or named
+
+    for declared in spec.all_volumes:
+        if declared.existing:
+            continue
+        twins = [volume for volume in marked if name_of(volume) == declared.name]
+        volume, others = plan.settle(twins, lambda twin: twin.served)
+        useless += [other for other in others if not other.served]
+        if (
+            volume
+            and not volume.served
+            and (volume.status.startswith("error") or _is_outdated(plan, spec, declared, volume))
+        ):
+            if volume.id in plan.own_ids:
+                plan.error = f"{declared.option}: Cinder could not make {volume}"
+            useless.append(volume)
+        elif volume:
+            plan.existing[ref_of(declared)] = volume
+            if declared.option not in spec.ignore_changes:
+                _report_drift(plan, declared, volume)
+        elif disowned := next((other for other in unmarked if name_of(other) == declared.name), None):
+            plan.existing[ref_of(declared)] = disowned
+            plan.disown(disowned, declared.name)
+    declared_ids = {plan.id_of(ref_of(declared)) for declared in spec.all_volumes}
+    for volume in () if "volumes" in spec.ignore_changes else marked:
+        if volume.id not in declared_ids and volume not in useless and (volume.server_ids or not volume.keep):
+            plan.report_drift(f"volumes.{volume.declared_name}", "absent", "present")
+    plan.needs.subtract(quota_of(useless))
+    return useless
+
+
+def _is_outdated(plan: Draft, spec: InstanceSpec, declared: VolumeSpec, volume: Volume) -> bool:
+    if volume.size != declared.size or not _has_type(plan, declared, volume):
+        return True
+    with plan.problems.blaming(spec.name, "image"):
+        return bool(volume.image_id and spec.image and volume.image_id != plan.catalog.image(spec.image).id)
+    return False
+
+
+def _has_type(plan: Draft, declared: VolumeSpec, volume: Volume) -> bool:
+    if not declared.type or not volume.type or declared.type == volume.type:
+        return True
+    with plan.problems.blaming(plan.mark.instance, f"{declared.option}.type"):
+        return plan.catalog.volume_type(declared.type).name == volume.type
+    return True
+
+
+def _report_drift(plan: Draft, declared: VolumeSpec, volume: Volume) -> None:
+    option = declared.option if declared.option == "boot_volume" else f"volumes.{declared.name}"
+    if volume.size != declared.size:
+        plan.report_drift(f"{option}.size", declared.size, volume.size)
+    if not _has_type(plan, declared, volume):
+        plan.report_drift(f"{option}.type", declared.type, volume.type)
+
+
+def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str]) -> list[VolumeSpec]:
+    """Plan for the volumes to exist and be ready. Return those that the server does not have yet."""
+    pending = []
+    attached = plan.server.volume_ids if plan.server else ()
+    for declared in spec.all_volumes:
+        volume = plan.find(Volume, ref_of(declared))
+        if volume and volume.id not in plan.disowned and declared.keep not in {None, volume.keep}:
+            change = Change.update(volume, {"keep": volume.keep}, {"keep": declared.keep})
+            plan.add(str(volume), SetKeep(volume, bool(declared.keep)), change)
+        if volume and volume.id in attached:
+            if plan.server and volume.id in plan.server.transient_volume_ids:
+                plan.warnings.append(
+                    f"{volume} was attached with delete_on_termination, so Nova deletes it with the server"
+                )
+            continue
+        if plan.server and declared is spec.boot_volume:
+            if declared.option not in spec.ignore_changes:
+                plan.report_drift("boot_volume", declared.existing or "ours", "another disk")
+            continue
+        pending.append(declared)
+        if volume:
+            _check_free(plan, declared, volume, own_server_ids)
+            if not plan.server and volume.served and not (volume.keep or volume.id in plan.own_ids):
+                plan.warnings.append(f"{volume} was left by an earlier server, and the new one gets it with its data")
+        elif any((v := plan.find(Volume, key)) and not v.mark and v.name == declared.name for key in attached):
+            plan.complain(
+                "volumes", f"the server has a volume {declared.name!r} that is not ours; declare it as existing"
+            )
+        elif not declared.existing:
+            _plan_creation(plan, spec, declared)
+    if pending:
+        plan.add("volumes", AwaitVolumes(list(map(ref_of, pending))))
+    return pending
+
+
+def _check_free(plan: Draft, declared: VolumeSpec, volume: Volume, own_server_ids: Sequence[str]) -> None:
+    others = sorted(set(volume.server_ids).difference(own_server_ids, plan.observation.gone_servers))
+    if others and not volume.multiattach:
+        plan.complain(declared.option, f"{volume} is attached to server {', '.join(others)}")
+    elif volume.status.startswith("error"):
+        plan.error = f"{declared.option}: {volume} is in status {volume.status}, and may hold data"
+
+
+def _plan_creation(plan: Draft, spec: InstanceSpec, declared: VolumeSpec) -> None:
+    name = f"{spec.name}-{declared.name}"
+    body: Json = {"name": name, "size": declared.size}
+    body["metadata"] = {
+        MARK_KEY: str(plan.mark),
+        DEPLOYMENT_KEY: plan.mark.deployment,
+        VOLUME_KEY: declared.name,
+        KEEP_KEY: flag(declared.keep),
+        SERVED_KEY: flag(False),
+    }
+    if declared.availability_zone:
+        body["availability_zone"] = declared.availability_zone
+    if declared.type:
+        with plan.problems.blaming(spec.name, f"{declared.option}.type"):
+            body["volume_type"] = plan.catalog.volume_type(declared.type).id
+    if declared is spec.boot_volume and spec.image:
+        with plan.problems.blaming(spec.name, "image"):
+            body["imageRef"] = plan.catalog.image(spec.image).id
+    plan.needs.update(volumes=1, gigabytes=declared.size)
+    change = Change.creation(Volume, name, {"size": declared.size, "keep": bool(declared.keep)})
+    plan.add(f"volume {name}", Create(Volume, ref_of(declared), body), change)
+
+
+def plan_volume_attachment(plan: Draft, declared: VolumeSpec) -> None:
+    volume = plan.find(Volume, ref_of(declared)) or Volume(id="", name=f"{plan.mark.instance}-{declared.name}")
+    change = Change.update(volume, {"attached": False}, {"attached": True}, "attach")
+    plan.add(f"volume {volume.name}", AttachVolume(ref_of(declared)), change, touches_server=True)

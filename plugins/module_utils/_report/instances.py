@@ -1,0 +1,171 @@
+"""What modules and the inventory return: chosen fields, never the cloud's own JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timezone
+from typing import Any
+
+from .._model.addresses import in_order, leading_address
+from .._model.marks import BOOT_VOLUME, PREFIX, Mark
+from .._model.observation import Observation
+from .._model.plan import Plan
+from .._model.records import FloatingIp, Port, SecurityGroup, Server, Trunk, Volume
+from .._model.spec import PortSpec, floating_ip_ref
+from .._planning.ports import expected, readdressed
+
+Result = dict[str, Any]
+
+
+class Describer:
+    def __init__(self, observation: Observation, network_names: Mapping[str, str]) -> None:
+        self._observation = observation
+        self._network_names = network_names
+
+    def server_of(self, mark: Mark) -> Server | None:
+        servers = self._observation.marked(mark, Server)
+        return min(servers, key=lambda server: server.dead, default=None)
+
+    def instance(self, mark: Mark) -> Result:
+        """The instance as it is."""
+        observation, server = self._observation, self.server_of(mark)
+        ports: list[Port] = []
+        if server:
+            ports = list(filter(None, (observation.get(Port, port_id) for port_id in server.manifest.ports)))
+            ports += [port for port in observation.on(Port, server.id) if port.mark == mark and port not in ports]
+            # A port that someone has moved to another server must not lend this one its address.
+            ports = [port for port in ports if port.device_id in {"", server.id}]
+        recorded = server.manifest if server else None
+        described = [
+            self.port(
+                port,
+                mark,
+                primary=bool(recorded and port.id == recorded.primary),
+                leading=recorded.address if recorded else "",
+            )
+            for port in ports
+        ]
+        return self._instance(mark, server, described)
+
+    def planned_instance(self, plan: Plan) -> Result:
+        """The instance as the plan would leave it. What only the cloud can choose is null."""
+        spec = plan.spec
+        assert spec
+        ports = [self.planned_port(plan, port, primary=port is spec.primary) for port in spec.ports]
+        result = self._instance(plan.mark, plan.server, ports)
+        if spec.primary.floating_ip and not plan.find(FloatingIp, floating_ip_ref(spec.primary.ref)):
+            result["access_ip"] = None
+        recorded = plan.server.manifest if plan.server else None
+        if spec.tags is not None:
+            result["tags"] = sorted({*result["tags"]}.difference(recorded.tags if recorded else ()).union(spec.tags))
+        if spec.metadata is not None:
+            others = {k: v for k, v in result["metadata"].items() if not recorded or k not in recorded.keys}
+            result["metadata"] = {**others, **spec.metadata}
+        if spec.protect is not None:
+            result["protected"] = spec.protect
+        if spec.groups is not None:
+            result["groups"] = sorted(spec.groups)
+        return result
+
+    def planned_port(self, plan: Plan, spec: PortSpec, *, primary: bool = False) -> Result:
+        recorded = plan.server.manifest.address if plan.server else ""
+        port = readdressed(expected(plan, spec), spec, recorded)
+        leading = leading_address(port, spec.fixed_ips, recorded)
+        result = self.port(port, plan.mark, primary=primary, leading=leading or "")
+        address = plan.find(FloatingIp, floating_ip_ref(spec.ref))
+        if address or any(resource.name == result["floating_ip"] for resource in plan.surplus):
+            result["floating_ip"] = address.name if address else None
+        return result
+
+    def _instance(self, mark: Mark, server: Server | None, ports: Sequence[Result]) -> Result:
+        primary = next((port for port in ports if port["primary"]), {})
+        primary_ip = primary.get("address")
+        known = server or Server(id="", status="ABSENT")
+        attached = filter(None, (self._observation.get(Volume, volume_id) for volume_id in known.volume_ids))
+        volumes = {volume.id: volume for volume in (*self._observation.marked(mark, Volume), *attached)}
+        boot_images = (volume.image_id for volume in volumes.values() if volume.declared_name == BOOT_VOLUME)
+        expires = known.manifest.expires
+        return {
+            "name": mark.instance,
+            "deployment": mark.deployment,
+            "id": known.id or None,
+            "status": known.status,
+            "changed": False,
+            "primary_ip": primary_ip,
+            "access_ip": primary.get("floating_ip") or primary_ip,
+            "drift": [],
+            "image_id": known.image_id or next(boot_images, None) or None,
+            "flavor": known.flavor_name or None,
+            "availability_zone": known.availability_zone or None,
+            "metadata": {key: value for key, value in sorted(known.metadata.items()) if not key.startswith(PREFIX)},
+            "tags": [tag for tag in known.tags if not tag.startswith(PREFIX)],
+            "protected": known.protected,
+            "groups": list(known.manifest.groups),
+            "expires_at": datetime.fromtimestamp(expires, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+            if expires
+            else None,
+            "volumes": [_volume(volume, mark) for volume in sorted(volumes.values(), key=_boot_first)],
+            "ports": list(ports),
+        }
+
+    def port(self, port: Port, mark: Mark, *, primary: bool = False, leading: str = "") -> Result:
+        address = leading_address(port, recorded=leading)
+        fixed_ips = sorted(in_order(port.fixed_ips), key=lambda fixed: fixed.ip_address != address)
+        addresses = [fixed.ip_address for fixed in fixed_ips]
+        floating = sorted(
+            self._observation.on(FloatingIp, port.id), key=lambda ip: (not ip.mark, ip.fixed_address != address)
+        )
+        trunk = next(iter(self._observation.on(Trunk, port.id)), None)
+        return {
+            "name": port.name,
+            "id": port.id or None,
+            "network": self._network_names.get(port.network_id),
+            "network_id": port.network_id or None,
+            "mac_address": port.mac_address or None,
+            "fixed_ips": [fixed._asdict() for fixed in fixed_ips],
+            "address": address,
+            "ipv4": next((address for address in addresses if ":" not in address), None),
+            "ipv6": next((address for address in addresses if ":" in address), None),
+            "floating_ip": floating[0].name if floating else None,
+            "primary": primary,
+            "owned": port.mark == mark,
+            "trunk": trunk and {"id": trunk.id, "subports": [subport._asdict() for subport in trunk.subports]},
+        }
+
+    def managed_ports(self, mark: Mark) -> list[Result]:
+        return [self.port(port, mark) for port in sorted(self._observation.marked(mark, Port), key=lambda p: p.name)]
+
+    def security_groups(self, marks: Iterable[Mark]) -> list[Result]:
+        """The managed groups, or the instances' own, of these marks."""
+        return [
+            security_group(mark, group.name, group.id)
+            for mark in marks
+            for group in sorted(self._observation.marked(mark, SecurityGroup), key=lambda group: group.name)
+        ]
+
+
+def security_group(mark: Mark, cloud_name: str, group_id: str | None) -> Result:
+    name = cloud_name.removeprefix(mark.group_name(""))
+    return {
+        "name": name,
+        "cloud_name": cloud_name,
+        "id": group_id,
+        "deployment": mark.deployment,
+        "instance": mark.instance,
+    }
+
+
+def _boot_first(volume: Volume) -> tuple[bool, str, str]:
+    return volume.declared_name != BOOT_VOLUME, volume.name, volume.id
+
+
+def _volume(volume: Volume, mark: Mark) -> Result:
+    owned = volume.mark == mark
+    return {
+        "name": volume.declared_name if owned else volume.name,
+        "id": volume.id,
+        "size": volume.size,
+        "status": volume.status,
+        "owned": owned,
+        "keep": volume.keep or not owned,
+    }

@@ -1,0 +1,194 @@
+"""A saved plan, for people. It folds what is unchanged or alike, and never what is destroyed."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from .._base.words import MAX_NAMED, printable, some
+from .._kinds.registry import KINDS
+from .._model.approval import differences
+from .._model.marks import PREFIX
+from .._model.records import FloatingIp, Json, Server, noun_of
+
+MIN_FOLDED = 4
+_KIND_WIDTH = len("security group")
+_WHY_DESTROYED = {
+    "teardown": "torn down",
+    "undeclared": "no longer declared (prune)",
+    "expired": "its lease has ended",
+}
+_WHY_DELETED = {
+    "teardown": "torn down",
+    "undeclared": "no longer declared",
+    "never_ran": "never used",
+    "soft_deleted": "soft-deleted before",
+    "leftover": "left by an earlier attempt",
+    "last_user_gone": "its last user is gone",
+    "rollback": "rolled back",
+}
+_WHY_KEPT = {"keep": "it is set to keep", "borrowed": "it is only borrowed", "shared": "the deployment shares it"}
+
+
+def plan_text(plan: Json, mood: str, addresses: Mapping[str, str]) -> str:
+    """`mood` is Plan or Refused for what is not done, and Done or Failed for what is."""
+    region = f", region {plan['region']}" if plan["region"] else ""
+    parts = [
+        [f"Deployment {plan['deployment']}, project {plan['project']}{region}"],
+        list(_blocks(plan, addresses)),
+        list(_totals(plan, mood)),
+    ]
+    # Anyone in the project can put a line break or an escape sequence into a name.
+    return "\n\n".join("\n".join(map(printable, part)) for part in parts if part)
+
+
+def _blocks(plan: Json, addresses: Mapping[str, str]) -> Iterator[str]:
+    actions: dict[str | None, list[Json]] = defaultdict(list)
+    for action in plan["actions"]:
+        actions[action.get("instance")].append(action)
+    notes: dict[str | None, list[str]] = defaultdict(list)
+    for item in plan["kept"]:
+        notes[item["instance"]].append(
+            _line("=", item["kind"], f"{_contents(item, item)} stays: {_WHY_KEPT[item['reason']]}")
+        )
+    for name, lines in notes.items():
+        notes[name][MAX_NAMED:] = [f"    = and {len(lines) - MAX_NAMED} more that stay"] * (len(lines) > MAX_NAMED)
+    for item in plan["drift"]:
+        cause = "differs from what the server booted with" if item["declared"] == "(changed)" else ""
+        cause = cause or f"{_show(item['actual'])}, declared {_show(item['declared'])}"
+        notes[item["instance"]].append(_line("!", "drift", f"{_label(item['option'])}: {cause}"))
+    for name in plan["failed"]:
+        notes[name].append(_line("!", "failed", "the error says why"))
+
+    alike: dict[str | tuple[str, ...] | None, list[tuple[str | None, str, list[str]]]] = defaultdict(list)
+    for name in sorted({**actions, **notes}, key=bool):
+        fate = _fate(name, actions[name])
+        lines = [*filter(None, (_action_line(action, fate) for action in _merged(actions[name]))), *notes[name]]
+        is_unique = not name or any(
+            action["action"] == "delete" and action["reason"] != "rollback" for action in actions[name]
+        )
+        pattern = name if is_unique else tuple(line.replace(f" {name}-", " *-") for line in lines)
+        alike[pattern].append((name, f"DESTROYED: {fate}" if fate else addresses.get(name or "", ""), lines))
+    for pattern, members in alike.items():
+        if isinstance(pattern, tuple) and len(members) >= MIN_FOLDED:
+            names = [f"{name} ({remark})" if remark else str(name) for name, remark, _ in members]
+            yield from (f"  {len(names)} instances: {some(names)}", *pattern)
+            continue
+        for name, remark, lines in members:
+            yield from (f"  {name or 'shared':<{_KIND_WIDTH + 4}}  {remark}".rstrip(), *lines)
+
+
+def _fate(name: str | None, actions: Sequence[Json]) -> str:
+    """Why the whole instance goes, if it does."""
+    goes = name and not any(a["action"] in {"create", "attach", "detach"} for a in actions)
+    lost = (a for a in actions if a["action"] == "delete" and (a["kind"] == Server.kind or a["reason"] != "undeclared"))
+    return next((_WHY_DESTROYED.get(action["reason"], "") for action in lost if goes), "")
+
+
+def _merged(actions: Sequence[Json]) -> Iterator[Json]:
+    """Finishing what the run makes is part of making it. Deletions are shown in the order of the kinds."""
+    made = {(action["kind"], action["name"]) for action in actions if action["action"] == "create"}
+    order = [record.kind for record in KINDS]
+    for action in sorted(actions, key=lambda a: order.index(a["kind"]) + 1 if a["action"] == "delete" else 0):
+        is_finishing = action["action"] != "create" and "id" not in action and (action["kind"], action["name"]) in made
+        if not is_finishing or (action["action"] == "update" and _edits(action)):
+            yield action
+
+
+def _action_line(action: Json, fate: str) -> str:
+    sign = {"create": "+", "delete": "-"}.get(action["action"], "~")
+    reason = f" ({_WHY_DELETED[action['reason']]})" if sign == "-" and not fate else ""
+    return _line(sign, action["kind"], _detail(action) + reason)
+
+
+def in_words(action: Json) -> str:
+    """One action, for a sentence."""
+    verb = {"create": "add", "delete": "destroy"}.get(action["action"], "change")
+    return f"[{action.get('instance', 'shared')}] {verb} {noun_of(action['kind'])} {_detail(action)}".rstrip()
+
+
+def _detail(action: Json) -> str:
+    if action["action"] == "delete":
+        return _contents(action, action["before"])
+    if action["action"] == "create":
+        return _contents(action, action["after"])
+    verb = {"adopt": "adopted", "release": "no longer ours", "attach": "attached", "detach": "detached"}.get(
+        action["action"]
+    )
+    edits = "" if action["action"] in {"attach", "detach", "release"} else _edits(action)
+    if action["action"] == "adopt" and "description" in action["after"] and action["kind"] != Server.kind:
+        old = action["before"]["description"]
+        edits = old and f"its description {old!r} is replaced"
+    return ": ".join(filter(None, (_name(action), "; ".join(filter(None, (verb, edits))) or "its marks are updated")))
+
+
+def _name(item: Json) -> str:
+    """A server's is that of its block."""
+    return (
+        ""
+        if item["kind"] == Server.kind and item["name"] == item.get("instance")
+        else item["name"] or item.get("id", "")
+    )
+
+
+def _contents(item: Json, values: Json) -> str:
+    plain = {"size": "{} GiB", "network": "from {}" if item["kind"] == FloatingIp.kind else "on {}", "keep": "to keep"}
+    plain |= dict.fromkeys(("address", "fixed_ips", "image", "flavor"), "{}")
+    shown = (
+        plain[key].format(_show(value)) if key in plain else f"{_label(key)}: {_show(value)}"
+        for key, value in sorted(values.items(), key=lambda entry: [*plain, entry[0]].index(entry[0]))
+        if (key in plain and value) or (key not in {*plain, "ports"} and values is not item and _show(value))
+    )
+    return ", ".join(filter(None, (_name(item), *shown)))
+
+
+def _edits(action: Json) -> str:
+    edits = []
+    for key, (taken, given) in differences(action).items():
+        if key == "finished":
+            edits.append("finishes the work of an earlier run")
+        elif key == "lease":
+            edits.append(f"lease: ends {given[0]}" if given and given[0] else "lease: removed")
+        elif not isinstance(action["after"][key], (list, dict)):
+            edits.append(f"{_label(key)}: {_show(action['before'][key])} -> {_show(action['after'][key])}")
+        elif taken or given:
+            values = [*(f"+ {_show(value)}" for value in given), *(f"- {_show(value)}" for value in taken)]
+            edits.append(f"{_label(key)}: {', '.join(values)}")
+    return "; ".join(edits)
+
+
+def _totals(plan: Json, mood: str) -> Iterator[str]:
+    verbs = Counter(action["action"] for action in plan["actions"])
+    edited = {action.get("id") for action in plan["actions"] if action["action"] not in {"create", "delete"}}
+    deleted = {action["id"] for action in plan["actions"] if action["action"] == "delete"}
+    counts = verbs["create"], len(edited - deleted - {None}), verbs["delete"]
+    words = ("to add", "to change", "to destroy") if mood in {"Plan", "Refused"} else ("added", "changed", "destroyed")
+    total = ", ".join(f"{count} {word}" for count, word in zip(counts, words, strict=True)) if verbs else "no change"
+    count = plan["unchanged"] if plan["state"] == "present" and (verbs or mood != "Refused") else 0
+    unchanged = f" {count} instance{' is' if count == 1 else 's are'} unchanged." if count else ""
+    yield f"{'Refused, and nothing was done' if mood == 'Refused' else mood}: {total}.{unchanged}"
+    if plan["unresolved"]:
+        yield f"Not found yet, and needed for the run: {', '.join(plan['unresolved'])}"
+    uses = (
+        f"{_label(name)} {quota['used']} -> {quota['used'] + quota['needed']} of {quota['limit']}"
+        for name, quota in sorted(plan["quota"].items())
+    )
+    if plan["quota"] and mood != "Failed":
+        yield f"Quota: {', '.join(uses)}"
+
+
+def _line(sign: str, kind: str, detail: str) -> str:
+    return f"    {sign} {noun_of(kind):<{_KIND_WIDTH}}    {detail}".rstrip()
+
+
+def _label(key: str) -> str:
+    return noun_of(key).replace(":", " ").replace(".", " ")
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, dict):
+        return " ".join(f"{key}={_show(item)}" for key, item in value.items()) or "none"
+    if isinstance(value, list):
+        return " and ".join(_show(item) for item in value if not str(item).startswith(PREFIX)) if value else "none"
+    return ("yes" if value else "no") if isinstance(value, bool) else "none" if value in {None, ""} else str(value)

@@ -1,0 +1,91 @@
+"""The result of instance_with_ports."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from .._base.errors import bulleted
+from .._base.problems import Problems
+from .._model.ledger import Ledger
+from .._model.marks import Mark
+from .._model.plan import Change, Plan
+from .._model.records import Place, SecurityGroup
+from .._model.spec import Request, managed_port_ref
+from .instances import Describer, Result, security_group
+from .plan_text import plan_text
+from .report import Report
+from .saved_plan import saved_plan
+
+
+def task_report(request: Request, ledger: Ledger, place: Place, names: Sequence[str], *, predicted: bool) -> Report:
+    refused = ledger.is_refused
+    describer = Describer(ledger.observation, ledger.names)
+    plans = {} if refused else ledger.predicted
+    failures = Problems()
+    for owner, errors in ledger.errors.items():
+        for error in errors:
+            failures.add(owner, error)
+    instances = []
+    for name in names:
+        plan = plans.get(name)
+        result = describer.planned_instance(plan) if plan else describer.instance(request.mark.of(name))
+        result |= {"changed": bool(ledger.changes.get(name)) and not refused, "drift": ledger.drift.get(name, [])}
+        cause = ledger.refusals.of(name) or failures.of(name)
+        instances.append(result | ({"error": cause} if cause else {}))
+    message = (ledger.refusals if refused else failures).messages()
+    saved = saved_plan(request, ledger, place, names)
+    addresses = {} if predicted else {item["name"]: item["access_ip"] for item in instances if item["access_ip"]}
+    mood = "Refused" if refused else "Plan" if predicted else "Failed" if message else "Done"
+    values = {
+        "instances": instances,
+        **({"instance": instances[0]} if request.single and len(instances) == 1 else {}),
+        "managed_ports": _managed_ports(request, describer, plans.get(None)),
+        "security_groups": [
+            g for name in (None, *names) for g in _groups(request.mark.of(name), describer, plans.get(name))
+        ],
+        "actions": _actions(ledger.changes),
+        "refused": refused,
+        "plan": saved,
+        "plan_text": plan_text(saved, mood, addresses),
+    }
+    has_changes = any(ledger.changes.values())
+    return Report(
+        values,
+        changed=has_changes and not refused,
+        error=bulleted(message) if message else None,
+        warnings=[] if refused else ledger.warnings.messages(),
+        diff={"prepared": values["plan_text"]} if has_changes else None,
+    )
+
+
+def _managed_ports(request: Request, describer: Describer, plan: Plan | None) -> list[Result]:
+    """The declared ones first, in their order."""
+    found = {port["name"]: port for port in describer.managed_ports(request.mark)}
+    declared = request.managed_ports or ()
+    if plan:
+        for spec in declared:
+            found[spec.name] = describer.planned_port(plan, replace(spec, ref=managed_port_ref(spec.name or "")))
+    return [found.pop(spec.name) for spec in declared if spec.name in found] + list(found.values())
+
+
+def _groups(mark: Mark, describer: Describer, plan: Plan | None) -> list[Result]:
+    new = (c for c in (plan.changes if plan else ()) if (c.action, c.kind) == ("create", SecurityGroup.kind))
+    return [*describer.security_groups([mark]), *(security_group(mark, change.name, None) for change in new)]
+
+
+def _actions(changes: Mapping[str | None, Sequence[Change]]) -> list[Result]:
+    """One entry for each thing done to a resource. Finishing what the task made is part of making it."""
+    return [
+        {
+            "instance": instance,
+            "action": change.action,
+            "kind": change.kind,
+            "name": change.name,
+            "id": change.id or None,
+            **({"reason": change.reason} if change.reason else {}),
+        }
+        for instance, some in changes.items()
+        for change in some
+        if change.id or change.action != "update"
+    ]

@@ -1,0 +1,163 @@
+"""The grounds for keeping one resource that do not depend on what else stays. Pure."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from ipaddress import ip_address, ip_interface
+
+from .._kinds.port import plugged_in
+from .._model.marks import is_other_version
+from .._model.records import SUBPORT_OWNER, FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
+from .._model.snapshot import Hold
+from .evidence import Evidence, Unknown
+from .ours import Ours
+from .recognisers.base import stems
+from .recognisers.registry import RECOGNISERS, is_made_by
+from .recognisers.services import device_hold, service_hold
+from .request import Request
+from .wording import held_by_server, span, unproven
+
+# How far Nova's clock may be behind Neutron's.
+_CLOCK_SKEW = 5
+
+
+class Grounds:
+    def __init__(self, request: Request, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._min_age = request.min_age
+        self._ours = Ours(evidence, request.min_age)
+        self._tools = [recogniser(evidence, self.is_needed) for recogniser in RECOGNISERS.values()]
+        self._heat_is_missing = evidence.stacks is None and any(s.made_by == "heat" for s in request.select or ())
+        self._claims = {
+            claimed: server
+            for server in evidence.listed_servers.values()
+            for claimed in (*server.manifest.ports, *server.manifest.floating_ips, *server.volume_ids)
+        }
+        strangers = [server for server in evidence.portless_servers if not server.manifest.ports]
+        self._portless = {server.name: server for server in strangers if server.name}
+        building = (server for server in strangers if server.status == "BUILD")
+        self._newest_build = max(building, key=lambda server: server.created, default=None)
+        self._paired = _exact_pairs(evidence)
+        self._found: dict[str, Hold | None] = {}
+
+    def hold(self, resource: Resource) -> Hold | None:
+        if resource.id not in self._found:
+            self._found[resource.id] = next(filter(None, self._holds(resource)), None)
+        return self._found[resource.id]
+
+    def is_needed(self, port: Port) -> bool:
+        return self.hold(port) is not None
+
+    def _holds(self, resource: Resource) -> Iterator[Hold | None]:
+        """The most telling ground comes first, and one that time alone removes comes last."""
+        yield self._ownership(resource)
+        if isinstance(resource, Port):
+            yield self._device(resource)
+        if resource.mark:
+            yield self._ours.hold(resource, resource.mark)
+        else:
+            yield service_hold(resource)
+        if server := self._claims.get(resource.id) or (
+            isinstance(resource, FloatingIp) and self._claims.get(resource.name)
+        ):
+            yield held_by_server("was given to", server)
+        yield self._use(resource)
+        yield self._hidden_server(resource)
+        if not resource.mark:
+            yield from (tool.hold(resource) for tool in self._tools)
+            yield self._unlinked_server(resource)
+            if self._heat_is_missing and is_made_by("heat", resource, None):
+                yield Hold("unproven", "is named as Heat would name it, but the catalog has no Heat to ask")
+        if (age := self._evidence.age(resource)) < self._min_age:
+            yield Hold("too_young", f"changed {span(age)} ago, and min_age is {span(self._min_age)}")
+        if resource.mark:
+            yield self._ours.youth(resource, resource.mark)
+
+    def _ownership(self, resource: Resource) -> Hold | None:
+        if resource.project_id != self._evidence.project_id:
+            return Hold("other_project", f"belongs to another project ({resource.project_id or 'none is named'})")
+        if is_other_version(resource.description):
+            return Hold("unknown_mark", "carries a mark that this release of the collection cannot read")
+        return None
+
+    def _device(self, port: Port) -> Hold | None:
+        if port.server_id:
+            server = self._evidence.server(port.server_id)
+            if isinstance(server, Unknown):
+                return Hold("server_unproven", f"names server {port.server_id}, which may still exist: {server.cause}")
+            if server:
+                return held_by_server("is attached to", server)
+            return plugged_in(port)
+        if (port.device_id or port.device_owner) and not port.bound_by_nova and port.device_owner != SUBPORT_OWNER:
+            return device_hold(port)
+        is_plugged = port.status == "ACTIVE" and port.device_owner != SUBPORT_OWNER
+        return Hold("in_use", "is ACTIVE, so something is plugged in") if is_plugged else None
+
+    def _use(self, resource: Resource) -> Hold | None:
+        if isinstance(resource, Port):
+            return self._vip(resource)
+        if isinstance(resource, SecurityGroup):
+            return self._group(resource)
+        if isinstance(resource, FloatingIp) and resource.forwards_ports:
+            return Hold("in_use", "forwards ports")
+        if isinstance(resource, (FloatingIp, Trunk)) and resource.port_id and not self._evidence.port_of(resource):
+            return Hold("in_use", f"is on port {resource.port_id}, which cannot be seen")
+        return None
+
+    def _vip(self, port: Port) -> Hold | None:
+        if port.network_id not in self._paired:
+            return None
+        for fixed in port.fixed_ips:
+            listers = self._paired[port.network_id].get(str(ip_address(fixed.ip_address)), ())
+            if other := next((lister for lister in listers if lister.id != port.id), None):
+                return Hold("vip", f"has the address {fixed.ip_address}, an allowed pair of {other}", (other,))
+        return None
+
+    def _group(self, group: SecurityGroup) -> Hold | None:
+        shared, rules = self._evidence.shared_group_ids, self._evidence.naming_rules
+        if group.name == "default":
+            return Hold("default_group", "is the project's default group")
+        if isinstance(shared, Unknown):
+            return unproven("may be shared with another project", shared)
+        if group.shared or group.id in shared:
+            return Hold("shared", "is shared with another project")
+        return unproven("may be named by a rule", rules) if isinstance(rules, Unknown) else None
+
+    def _hidden_server(self, resource: Resource) -> Hold | None:
+        servers = self._evidence.servers
+        if isinstance(servers, Unknown):
+            return Hold("server_unproven", f"may belong to a server: {servers.cause}")
+        if self._evidence.cell_down:
+            return Hold("server_unproven", "may belong to a server in a cell of Nova that is down")
+        return None
+
+    def _unlinked_server(self, resource: Resource) -> Hold | None:
+        """A server that is building or has failed may have no link to what it was given."""
+        unbound = isinstance(resource, Port) and not resource.server_id
+        if unbound and (namesake := self._namesake(resource)):
+            return held_by_server("is named after the portless", namesake)
+        server = self._newest_build
+        if (
+            server
+            and (unbound or isinstance(resource, SecurityGroup))
+            and resource.created <= server.created + _CLOCK_SKEW
+        ):
+            return Hold("server_building", f"may be meant for {server}, which is in BUILD with no port yet", (server,))
+        return None
+
+    def _namesake(self, resource: Resource) -> Server | None:
+        if not self._portless:
+            return None
+        return next(filter(None, map(self._portless.get, stems(resource.name, "-_."))), None)
+
+
+def _exact_pairs(evidence: Evidence) -> dict[str, dict[str, list[Port]]]:
+    """The ports that list a single address as an allowed pair, by network and address."""
+    paired: dict[str, dict[str, list[Port]]] = defaultdict(lambda: defaultdict(list))
+    for port in evidence.ports:
+        for pair in port.address_pairs:
+            allowed = ip_interface(pair.ip_address)
+            if allowed.network.num_addresses == 1:
+                paired[port.network_id][str(allowed.ip)].append(port)
+    return paired

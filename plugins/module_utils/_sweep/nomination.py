@@ -1,0 +1,42 @@
+"""Which resources a request puts up for examination. Nothing here decides that one may go."""
+
+from __future__ import annotations
+
+from .._model.records import Resource, SecurityGroup
+from .evidence import Evidence
+from .request import Request
+
+
+def nominate(request: Request, evidence: Evidence) -> list[Resource]:
+    return [
+        resource
+        for resource in evidence.resources.values()
+        if resource.kind in request.kinds and _is_asked_for(resource, request, evidence)
+    ]
+
+
+def is_excluded(resource: Resource, request: Request, evidence: Evidence) -> bool:
+    if not request.exclude:
+        return False
+    port = evidence.port_of(resource)
+    gone = evidence.server_is_gone(port)
+    return any(selector.matches(resource, port, server_gone=gone) for selector in request.exclude)
+
+
+def _is_asked_for(resource: Resource, request: Request, evidence: Evidence) -> bool:
+    if request.select is not None:
+        port = evidence.port_of(resource)
+        # A port whose server could not be looked up is examined too, so that the result says why it stays.
+        gone = bool(port and port.server_id and not isinstance(evidence.server(port.server_id), Resource))
+        return any(
+            selector.may_nominate(resource) and selector.matches(resource, port, server_gone=gone)
+            for selector in request.select
+        )
+    mark = resource.mark
+    if not mark or resource.project_id != evidence.project_id or request.deployment not in {None, mark.deployment}:
+        return False
+    if request.instances is None:
+        return True
+    if mark.instance:
+        return mark.instance in request.instances
+    return bool(request.instances) and isinstance(resource, SecurityGroup)

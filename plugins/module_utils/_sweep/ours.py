@@ -1,0 +1,91 @@
+"""What keeps a resource that carries our mark: the state of its instance, and of its deployment."""
+
+from __future__ import annotations
+
+from .._model.marks import Mark
+from .._model.records import Resource, SecurityGroup, Server, Volume
+from .._model.snapshot import Hold
+from .evidence import Evidence, Unknown
+from .wording import held_by_server, span, unproven
+
+_BEING_MADE = {"creating", "downloading"}
+_DELETABLE_VOLUME = {"available", "error"}
+
+
+class Ours:
+    def __init__(self, evidence: Evidence, min_age: float) -> None:
+        self._evidence = evidence
+        self._min_age = min_age
+        self._marked = [(resource.mark, resource) for resource in evidence.owned if resource.mark]
+        # By the mark of an instance, or of a deployment for its managed groups. The first hold found stays.
+        self._in_use: dict[Mark, Hold] = {}
+        self._find_servers()
+        self._busy = {
+            mark.deployment: resource
+            for mark, resource in self._marked
+            if isinstance(resource, Volume) and resource.status in _BEING_MADE
+        }
+        self._youngest: dict[Mark, Resource] = {}
+        for mark, resource in sorted(self._marked, key=lambda pair: evidence.age(pair[1])):
+            self._youngest.setdefault(mark, resource)
+            self._youngest.setdefault(mark.shared, resource)
+
+    def hold(self, resource: Resource, mark: Mark) -> Hold | None:
+        if not mark.instance and not isinstance(resource, SecurityGroup):
+            return Hold("managed", f"is managed for deployment {mark.deployment}, and only prune removes it")
+        if hold := self._in_use.get(mark):
+            return hold
+        if isinstance(resource, SecurityGroup) and resource.misnamed:
+            return Hold("disputed", f"has the mark of deployment {mark.deployment}, and no name of a group of it")
+        if isinstance(resource, Volume) and (hold := _volume_hold(resource)):
+            return hold
+        if isinstance(self._evidence.volumes, Unknown):
+            return unproven("may belong to a run that waits for a volume", self._evidence.volumes)
+        if volume := self._busy.get(mark.deployment):
+            return Hold("run_in_progress", f"is of a deployment whose {volume} is still being made", (volume,))
+        return None
+
+    def youth(self, resource: Resource, mark: Mark) -> Hold | None:
+        """A run in progress takes back old floating IPs, groups and volumes, so its newest resource speaks for all."""
+        youngest = self._youngest[mark]
+        age = self._evidence.age(youngest)
+        if youngest is resource or age >= self._min_age:
+            return None
+        return Hold("too_young", f"belongs with {youngest}, which changed {span(age)} ago", (youngest,))
+
+    def _find_servers(self) -> None:
+        for server in self._evidence.listed_servers.values():
+            if server.mark:
+                self._note_server(server.mark, server)
+        # No listing shows a soft-deleted server. Only the ports that still name it lead to it.
+        for mark, resource in self._marked:
+            port = self._evidence.port_of(resource)
+            if not port or not port.server_id:
+                continue
+            found = self._evidence.server(port.server_id)
+            if isinstance(found, Unknown):
+                hold = Hold("server_unproven", f"may belong to server {port.server_id}: {found.cause}")
+                self._in_use.setdefault(mark, hold)
+                self._in_use.setdefault(mark.shared, hold)
+            elif found and found.mark == mark:
+                self._note_server(mark, found)
+
+    def _note_server(self, mark: Mark, server: Server) -> None:
+        self._in_use.setdefault(mark, held_by_server("belongs to", server))
+        self._in_use.setdefault(mark.shared, deployment_hold(mark, server))
+
+
+def deployment_hold(mark: Mark, member: Resource) -> Hold:
+    return Hold("deployment_in_use", f"is managed for deployment {mark.deployment}, which has {member}", (member,))
+
+
+def _volume_hold(volume: Volume) -> Hold | None:
+    if volume.keep:
+        return Hold("kept_volume", "was declared with keep")
+    if volume.served:
+        return Hold("kept_volume", "has served a server, and may hold data")
+    if volume.server_ids:
+        return Hold("in_use", f"is attached to server {', '.join(volume.server_ids)}")
+    if volume.status not in _DELETABLE_VOLUME | _BEING_MADE:
+        return Hold("in_use", f"has the status {volume.status}")
+    return None

@@ -1,0 +1,30 @@
+"""The tools that `made_by` knows. One row here and one file beside it add another."""
+
+from __future__ import annotations
+
+from ..._model.records import Port, Resource
+from .base import Recogniser
+from .cluster_api import ClusterApi
+from .gardener import Gardener
+from .heat import HeatStacks
+from .juju import Juju
+
+OURSELVES = "portkeeper"
+# The surest come first.
+RECOGNISERS: dict[str, type[Recogniser]] = {
+    "cluster_api": ClusterApi,
+    "juju": Juju,
+    "gardener": Gardener,
+    "heat": HeatStacks,
+}
+TOOLS = (OURSELVES, *RECOGNISERS)
+
+
+def is_made_by(tool: str, resource: Resource, port: Port | None) -> bool:
+    if resource.mark or tool == OURSELVES:
+        return bool(resource.mark) and tool == OURSELVES
+    return RECOGNISERS[tool].made(resource, port)
+
+
+def maker_of(resource: Resource, port: Port | None) -> str | None:
+    return next((tool for tool in TOOLS if is_made_by(tool, resource, port)), None)

@@ -1,0 +1,99 @@
+"""The only code that knows AnsibleModule."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NoReturn, TypeVar
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .._base.budget import stop_on_signals, time_budget
+from .._base.errors import InputError, PortkeeperError, bulleted
+from .._base.progress import Progress
+from .._cloud.client import Cloud
+from .._options.connection import CONNECTION_OPTIONS, read_connection
+from .._options.reading import Options, refuse_unwieldy, text, unknown_option
+from .._report.report import Report
+
+Request = TypeVar("Request")
+
+
+@dataclass(frozen=True)
+class Task:
+    cloud: Cloud
+    check_mode: bool
+    progress: Progress
+
+
+class _QuietModule(AnsibleModule):
+    """Never echoes its arguments. Secrets may sit anywhere in them, even inside text, where no_log cannot reach."""
+
+    def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
+        self._names = {name for option, others in aliases.items() for name in (option, *others)}
+        spec = {name: {"type": "raw", "aliases": list(others)} for name, others in aliases.items()}
+        super().__init__(argument_spec=spec, supports_check_mode=True)  # type: ignore[no-untyped-call]
+
+    def log(self, *_args: Any, **_kwargs: Any) -> None:
+        pass
+
+    def fail_json(self, msg: str, **kwargs: Any) -> NoReturn:
+        # Ansible's own words list every option, and suggest none.
+        if unknown := [key for key in self.params if key not in self._names and not key.startswith("_ansible_")]:
+            msg = bulleted(f"{key}: {unknown_option(key, self._names - {'progress_file'})}" for key in unknown)
+        super().fail_json(msg=msg, invocation={}, **kwargs)
+        raise AssertionError
+
+
+@dataclass(frozen=True)
+class Module(Generic[Request]):
+    """Options reach `parse` raw: Ansible's own conversion stops at the first mistake, refuses the "" of an open survey
+    question, and turns a MAC that YAML misread into a plausible string.
+    """
+
+    option_names: Collection[str]
+    parse: Callable[[Options], Request]
+    work: Callable[[Task, Request], Report]
+
+    @property
+    def aliases(self) -> dict[str, tuple[str, ...]]:
+        """Each option with its other names."""
+        return {**dict.fromkeys((*self.option_names, "progress_file"), ()), **CONNECTION_OPTIONS}
+
+    def perform(self, params: Mapping[str, Any], *, check_mode: bool, diff: bool) -> dict[str, Any]:
+        """Parse, connect and work, in a process that is the task's own. Return the task's result."""
+        # Nearly all that a task allocates lives until it ends, so searching it for cycles is wasted.
+        gc.set_threshold(500_000)
+        stop_on_signals()
+        options = Options(params)
+        warnings = options.warnings
+        try:
+            refuse_unwieldy(params)
+            connection, request = read_connection(options), self.parse(options)
+            progress = Progress(options.get("progress_file", lambda path: text(path, 4096)))
+            options.raise_problems()
+            with time_budget(connection.timeout):
+                cloud = Cloud(connection, read_only=check_mode)
+                warnings += cloud.transport.login.warnings
+                report = self.work(Task(cloud, check_mode, progress), request)
+            report.warnings[:0] = warnings
+        except PortkeeperError as error:
+            report = Report({"refused": isinstance(error, InputError)}, error=str(error))
+            report.warnings += warnings
+        report.warnings = list(dict.fromkeys(report.warnings))
+        if not diff:
+            report.diff = None
+        optional = {"failed": bool(report.error), "msg": report.error, "warnings": report.warnings, "diff": report.diff}
+        return {**report.values, "changed": report.changed, **{key: value for key, value in optional.items() if value}}
+
+    def main(self) -> None:
+        atexit.register(gc.freeze)  # spares the last search for cycles
+        module = _QuietModule(self.aliases)
+        result = self.perform(module.params, check_mode=module.check_mode, diff=module._diff)
+        for warning in result.pop("warnings", ()):
+            module.warn(warning)
+        if result.pop("failed", False):
+            module.fail_json(**result)
+        module.exit_json(invocation={}, **result)
