@@ -8,7 +8,8 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import bulleted
-from ..plugin_utils._role_inputs import misspelt, safeguards_in, unreachable_defaults
+from ..plugin_utils._failure import Failure
+from ..plugin_utils._role_inputs import guards_in, misspelt, safeguards_in, unreachable_defaults
 
 
 class ActionModule(ActionBase):
@@ -19,9 +20,19 @@ class ActionModule(ActionBase):
         findings = [*misspelt(task.args["role"], variables), *unreachable_defaults(task.module_defaults, variables)]
         result: dict[str, Any] = {"changed": False, "warnings": [words for is_error, words in findings if not is_error]}
         errors = [words for is_error, words in findings if is_error]
+        template = self._templar.template
+        if task.args["role"] != "cleanup":
+            plan_file = template(variables.get("portkeeper_plan_file")) if task.check_mode else None
+            result["plan_file"] = str(plan_file or "").strip()
+            try:
+                result |= guards_in(variables, template)
+            except ValueError as cause:
+                errors.append(f"portkeeper_approved_plan: {cause}")
         if task.args["role"] == "teardown":
             try:
-                result["defaults"] = safeguards_in(variables.get("portkeeper_defaults"), self._templar.template)
+                result["defaults"] = safeguards_in(variables.get("portkeeper_defaults"), template)
             except ValueError as cause:
                 errors.append(f"portkeeper_defaults: {cause}")
-        return {**result, "failed": True, "refused": True, "msg": bulleted(errors)} if errors else result
+        if errors:
+            raise Failure("nothing was done", bulleted(errors), refused=True)
+        return result

@@ -92,6 +92,14 @@ options:
     type: list
     elements: str
     version_added: 1.1.0
+  approved_plan:
+    description:
+      - The RV(plan) of an earlier run, as a value or as JSON. This run then does nothing that the plan does not hold.
+      - A plan that is damaged, of an unknown version, or for another project, region or declaration is refused before
+        any write, and so is a run that needs more or other work. Less work is fine.
+      - Empty text, like an empty mapping, approves nothing.
+    type: raw
+    version_added: 1.1.0
   declared_instances:
     description:
       - With O(state=absent), entries like those of O(instances) that are read for their C(protect) and C(keep), and
@@ -606,9 +614,29 @@ actions:
   returned: with RV(instances)
   type: list
   elements: dict
+plan:
+  description:
+    - What was done, or in check mode would be, as JSON that O(approved_plan) takes back. It holds no secret.
+    - It has a C(version), and is bound to the project, the region and the declaration.
+  returned: with RV(instances)
+  type: dict
+  version_added: 1.1.0
+plan_text:
+  description: The same for people, as the roles and C(--diff) print it. Its wording may change in any release.
+  returned: with RV(instances)
+  type: str
+  version_added: 1.1.0
+may_delete:
+  description:
+    - The IDs that a cleanup after this run may delete, for O(portkeeper.openstack.orphan_port_cleanup#module:approved).
+      They are those that the plan deletes, and those of what this run made and could not roll back.
+  returned: with RV(instances), when O(approved_plan) is given
+  type: list
+  elements: str
+  version_added: 1.1.0
 refused:
-  description: Whether a guard, or a mistake in the options, stopped the task before its first write.
-  returned: with RV(instances), and when it is true
+  description: Whether a guard, a plan or a mistake in the options stopped the task before its first write.
+  returned: always
   type: bool
   version_added: 1.1.0
 spared:

@@ -1,4 +1,4 @@
-"""What a role is given and would pass over in silence: misspelt variables, and defaults that do not reach it."""
+"""What a role is given and must not pass over: guards, misspelt variables, and defaults that do not reach it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ PREFIX = "portkeeper_"
 _COLLECTION = "portkeeper.openstack."
 _ROLES = Path(__file__).parents[2] / "roles"
 _CHOOSE_THE_CLOUD = {"cloud": "OS_CLOUD", "region_name": "OS_REGION_NAME", "auth": ""}
-_OF_INSTANCES = {*_CHOOSE_THE_CLOUD, "instances", "defaults", "limit", "max_deletions", "protect"}
+_OF_INSTANCES = {*_CHOOSE_THE_CLOUD, "instances", "defaults", "limit", "max_deletions", "protect", "approved_plan"}
 _OF_CLEANUP = ("deployment", "instances", "exclude", "resources", "min_age", "max_deletions", "approved")
 # By role, the variables whose absence widens what it may destroy.
 SAFEGUARDS = {
@@ -51,6 +51,24 @@ def misspelt(role: str, variables: Mapping[str, Any]) -> Iterator[Finding]:
         close = near or spellings[nearest(name, spellings, 0) or ""]
         is_unguarded = near in SAFEGUARDS[role] and is_blank(variables.get(PREFIX + close))
         yield is_unguarded, f"{variable}: no role has this variable; did you mean {PREFIX}{close}?"
+
+
+def guards_in(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> dict[str, Any]:
+    """As the module's options. A null must not turn a limit off, so it becomes empty text, which never does."""
+    names = ("max_deletions", "approved_plan", "protect", "ignore_changes")
+    given = {name: template(variables[PREFIX + name]) for name in names if PREFIX + name in variables}
+    guards = {
+        name: "" if value is None else value
+        for name, value in given.items()
+        if name in names[:2] or not is_blank(value)
+    }
+    plan = guards.get("approved_plan")
+    if isinstance(plan, str) and plan.strip() and not plan.lstrip().startswith(("{", "[")):
+        try:
+            guards["approved_plan"] = Path(plan.strip()).expanduser().read_text("utf-8-sig", errors="replace")
+        except OSError as error:
+            raise ValueError(f"the file {plan[:200]!r} cannot be read: {error.strerror}") from None
+    return guards
 
 
 def safeguards_in(defaults: Any, template: Callable[[Any], Any]) -> Any:

@@ -1,6 +1,6 @@
 """Tell the story step by step, check each claim against the cloud, and exit non-zero if one is untrue."""
 
-import json
+import re
 import sys
 import tempfile
 import textwrap
@@ -81,16 +81,16 @@ class Demo:
         self.check("none of them remains, and the other instances are untouched", self.cloud.snapshot() == before)
 
     def play(self, playbook: str, *variable_files: str) -> CommandResult:
-        """Run the playbook, and show the table that it ends with."""
+        """Run the playbook, and show the outcome that it ends with."""
         command = ["ansible-playbook", f"playbooks/{playbook}.yml"]
         command += [word for path in variable_files for word in ("-e", f"@{path}")]
         say(["$ " + " ".join(command)])
         result = self.run_playbook.command(*command, cwd=ROOT)
         self.last_output = result.output
-        _, found, rest = result.stdout.rpartition('"msg": [')
+        _, found, rest = result.stdout.partition("\nDeployment ")
         if not found:
-            raise Untrue("the playbook ended with its table")
-        say(json.JSONDecoder().raw_decode("[" + rest)[0])
+            raise Untrue("the playbook ended with its outcome")
+        say(re.split(r"\n+(?:ok: \[|\[ERROR|PLAY RECAP)", found.lstrip() + rest)[0].splitlines())
         return result
 
     def show_cloud(self) -> None:

@@ -1,5 +1,7 @@
 """instance_with_ports, as most tests run it."""
 
+import json
+
 MODULE = "instance_with_ports"
 
 
@@ -40,7 +42,7 @@ class Shop:
         assert predicted.writes == []
         assert predicted.changed and real.changed
         assert actions(predicted) == actions(real)
-        assert predicted["diff"] == real["diff"] or any(item["action"] == "create" for item in real["actions"])
+        assert "create" in {item["action"] for item in real["actions"]} or planned(predicted) == planned(real)
         assert not again.changed, again["diff"]
         assert again.writes == []
         return real
@@ -52,6 +54,10 @@ class Shop:
         for fragment in fragments:
             assert fragment in result.msg
         return result
+
+
+def planned(result):
+    return sorted(json.dumps(action, sort_keys=True) for action in result.get("plan", {}).get("actions", ()))
 
 
 def actions(result):

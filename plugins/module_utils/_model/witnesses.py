@@ -80,7 +80,7 @@ def _strangers_among_the_shared(seen: Observation, mark: Mark, port_names: Colle
 def lacks_its_tag(seen: Observation, shared: Resource) -> bool:
     """Release 1.0.0 wrote no tags, so their absence tells only of what is newer than something that has one."""
     oldest_first = seen.everything(shared.mark) if shared.mark and not _has_our_tag(shared) else []
-    return next((other.created <= shared.created for other in oldest_first if _has_our_tag(other)), False)
+    return next((other.created < shared.created for other in oldest_first if _has_our_tag(other)), False)
 
 
 def _has_our_tag(resource: Resource) -> bool:

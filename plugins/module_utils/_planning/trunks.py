@@ -25,6 +25,9 @@ def match_trunk(plan: Draft, spec: PortSpec, parent: Port) -> None:
         # One that someone took out of the trunk goes back in.
         loose = (p for p in plan.marked(Port) if plan.manifest.own.get(p.id) == name and not p.device_owner)
         port = ports.get(subport.segmentation_id or 0) or next((p for p in loose if p not in ports.values()), None)
+        if port and port.id not in trunk.port_ids:
+            for other in (other for other in plan.observation.all(Trunk) if port.id in other.port_ids):
+                plan.error = f"{port} was moved to {other}; take it out of that, or drop it from {trunk_ref(spec.ref)}"
         if port and port.network_id == subport.network:
             plan.existing[subport.ref] = port
             if port.mark != plan.mark:

@@ -12,6 +12,9 @@ from .._model.records import Json, Volume
 from .._model.spec import InstanceSpec, VolumeSpec, ref_of
 from .draft import Draft
 
+# An attachment that has lasted longer is stuck, and is not waited for.
+ATTACH_SECONDS = 300
+
 
 def match_volumes(plan: Draft, spec: InstanceSpec) -> list[Volume]:
     """Put the existing volumes in the plan. Return those of ours that hold no data and are of no use."""
@@ -88,6 +91,7 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
             change = Change.update(volume, {"keep": volume.keep}, {"keep": declared.keep})
             plan.add(str(volume), SetKeep(volume, bool(declared.keep)), change)
         if volume and volume.id in attached:
+            _wait_for_attachment(plan, volume)
             if plan.server and volume.id in plan.server.transient_volume_ids:
                 plan.warnings.append(
                     f"{volume} was attached with delete_on_termination, so Nova deletes it with the server"
@@ -111,6 +115,13 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
     if pending:
         plan.add("volumes", AwaitVolumes(list(map(ref_of, pending))))
     return pending
+
+
+def _wait_for_attachment(plan: Draft, volume: Volume) -> None:
+    """Nova lists a volume as soon as it is asked to attach it, and drops it again if that fails."""
+    is_under_way = volume.status in {"reserved", "attaching"} and plan.observation.now - volume.updated < ATTACH_SECONDS
+    if is_under_way and plan.server and not (plan.server.frozen or plan.server.busy):
+        plan.waits_for = f"{volume}, which is {volume.status}"
 
 
 def _check_free(plan: Draft, declared: VolumeSpec, volume: Volume, own_server_ids: Sequence[str]) -> None:

@@ -13,6 +13,7 @@ from .._model.marks import PREFIX
 from .._model.records import FloatingIp, Json, Server, noun_of
 
 MIN_FOLDED = 4
+QUOTAS_SHOWN = 3
 _KIND_WIDTH = len("security group")
 _WHY_DESTROYED = {
     "teardown": "torn down",
@@ -43,6 +44,17 @@ def plan_text(plan: Json, mood: str, addresses: Mapping[str, str]) -> str:
     return "\n\n".join("\n".join(map(printable, part)) for part in parts if part)
 
 
+def cleanup_text(result: Json, *, predicted: bool) -> str:
+    """Of the cleanup that follows a role's run. What a live server holds is no news."""
+    routine = {"server_exists", "deployment_in_use", "managed"}
+    kept = [item for item in result.get("kept", ()) if item["reason"] not in routine]
+    lines = [_line("-", item["kind"], f"{_name(item)}: {item['detail']}") for item in result.get("deleted", ())]
+    lines += [_line("=", item["kind"], f"{_name(item)} stays: {item['detail']}") for item in kept[:MAX_NAMED]]
+    lines += [f"    = and {len(kept) - MAX_NAMED} more that stay"] * (len(kept) > MAX_NAMED)
+    heading = "The cleanup that would follow:" if predicted else "The cleanup that followed:"
+    return "\n".join(map(printable, (heading, *lines))) if lines else ""
+
+
 def _blocks(plan: Json, addresses: Mapping[str, str]) -> Iterator[str]:
     actions: dict[str | None, list[Json]] = defaultdict(list)
     for action in plan["actions"]:
@@ -64,7 +76,7 @@ def _blocks(plan: Json, addresses: Mapping[str, str]) -> Iterator[str]:
     alike: dict[str | tuple[str, ...] | None, list[tuple[str | None, str, list[str]]]] = defaultdict(list)
     for name in sorted({**actions, **notes}, key=bool):
         fate = _fate(name, actions[name])
-        lines = [*filter(None, (_action_line(action, fate) for action in _merged(actions[name]))), *notes[name]]
+        lines = [*_action_lines(actions[name], fate), *notes[name]]
         is_unique = not name or any(
             action["action"] == "delete" and action["reason"] != "rollback" for action in actions[name]
         )
@@ -86,20 +98,21 @@ def _fate(name: str | None, actions: Sequence[Json]) -> str:
     return next((_WHY_DESTROYED.get(action["reason"], "") for action in lost if goes), "")
 
 
-def _merged(actions: Sequence[Json]) -> Iterator[Json]:
-    """Finishing what the run makes is part of making it. Deletions are shown in the order of the kinds."""
+def _action_lines(actions: Sequence[Json], fate: str) -> Iterator[str]:
+    """Finishing what the run makes is part of making it. Deletions come last, in a fixed order."""
     made = {(action["kind"], action["name"]) for action in actions if action["action"] == "create"}
-    order = [record.kind for record in KINDS]
-    for action in sorted(actions, key=lambda a: order.index(a["kind"]) + 1 if a["action"] == "delete" else 0):
-        is_finishing = action["action"] != "create" and "id" not in action and (action["kind"], action["name"]) in made
-        if not is_finishing or (action["action"] == "update" and _edits(action)):
-            yield action
-
-
-def _action_line(action: Json, fate: str) -> str:
-    sign = {"create": "+", "delete": "-"}.get(action["action"], "~")
-    reason = f" ({_WHY_DELETED[action['reason']]})" if sign == "-" and not fate else ""
-    return _line(sign, action["kind"], _detail(action) + reason)
+    finishing: dict[tuple[str, str], list[str]] = defaultdict(list)
+    shown, order = [], [record.kind for record in KINDS]
+    for action in actions:
+        if action["action"] == "create" or "id" in action or (action["kind"], action["name"]) not in made:
+            shown.append(action)
+        elif action["action"] == "update":
+            finishing[action["kind"], action["name"]].append(_edits(action))
+    for action in sorted(shown, key=lambda a: (order.index(a["kind"]), a["name"]) if "reason" in a else (-1, "")):
+        sign = {"create": "+", "delete": "-"}.get(action["action"], "~")
+        detail = ", ".join(filter(None, (_detail(action), *finishing[action["kind"], action["name"]] * (sign == "+"))))
+        reason = f"({_WHY_DELETED[action['reason']]})" if sign == "-" and not fate else ""
+        yield _line(sign, action["kind"], f"{detail} {reason}".lstrip())
 
 
 def in_words(action: Json) -> str:
@@ -170,12 +183,10 @@ def _totals(plan: Json, mood: str) -> Iterator[str]:
     yield f"{'Refused, and nothing was done' if mood == 'Refused' else mood}: {total}.{unchanged}"
     if plan["unresolved"]:
         yield f"Not found yet, and needed for the run: {', '.join(plan['unresolved'])}"
-    uses = (
-        f"{_label(name)} {quota['used']} -> {quota['used'] + quota['needed']} of {quota['limit']}"
-        for name, quota in sorted(plan["quota"].items())
-    )
-    if plan["quota"] and mood != "Failed":
-        yield f"Quota: {', '.join(uses)}"
+    uses = [(name, q["used"], q["used"] + q["needed"], q["limit"]) for name, q in sorted(plan["quota"].items())]
+    fullest = sorted(uses, key=lambda use: -use[2] / max(use[3], 1))[:QUOTAS_SHOWN]
+    if fullest and mood != "Failed":
+        yield "Quota: " + ", ".join(f"{_label(name)} {old} -> {new} of {limit}" for name, old, new, limit in fullest)
 
 
 def _line(sign: str, kind: str, detail: str) -> str:

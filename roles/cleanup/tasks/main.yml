@@ -13,7 +13,7 @@
 
 - name: Clean up, and show the outcome even of a failure
   block:
-    - name: Check for misspelt variables
+    - name: Check the variables
       portkeeper.openstack._check_role_inputs:
         role: cleanup
       register: __portkeeper_cleanup
@@ -41,8 +41,7 @@
         quotas: "{{ __portkeeper_cleanup_reports | bool }}"
       # On ansible-core 2.16, even an omitted argument would hide the play's defaults for the action group.
       module_defaults:
-        portkeeper.openstack.orphan_port_cleanup: >-
-          {{ __portkeeper_connection | dict2items | rejectattr('value', 'in', [none, '']) | items2dict }}
+        portkeeper.openstack.orphan_port_cleanup: "{{ __portkeeper_given_connection }}"
       register: __portkeeper_cleanup
 
   always:
@@ -58,8 +57,8 @@
           portkeeper_result_summary: "{{ __portkeeper_cleanup.summary | default({}) }}"
 
     - name: Show what went and what stays
-      ansible.builtin.debug:
-        msg: "{{ lookup('ansible.builtin.template', 'summary.txt.j2').splitlines() }}"
+      portkeeper.openstack._show_outcome:
+        text: "{{ lookup('ansible.builtin.template', 'summary.txt.j2') }}"
       when: __portkeeper_cleanup.summary is defined
 
     - name: Write the report

@@ -12,8 +12,8 @@ argument_specs:
         listed instances, whatever has happened. It prints what was made, removed and kept.
       - The module's result is left in C(portkeeper_result). Through M(ansible.builtin.set_stats), also after a failure,
         it gives C(portkeeper_result_deployment), C(portkeeper_result_instances), C(portkeeper_result_addresses),
-        C(portkeeper_result_managed_ports), C(portkeeper_result_security_groups), C(portkeeper_result_actions) and
-        C(portkeeper_result_orphans).
+        C(portkeeper_result_managed_ports), C(portkeeper_result_security_groups), C(portkeeper_result_actions),
+        C(portkeeper_result_orphans) and C(portkeeper_result_plan).
       - Unless a variable says otherwise, empty text means that it is not given.
     options:
       portkeeper_deployment:
@@ -49,6 +49,16 @@ argument_specs:
           - Refuse, before any write, a plan that destroys the disks of more than so many instances.
           - Empty text is an error. If not given, V(unlimited).
         type: raw
+      portkeeper_approved_plan:
+        description:
+          - A plan that the run must stay within, as its value or as the path of its file on the controller.
+          - Empty text, null and an empty file approve nothing.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_plan_file:
+        description: The file on the controller to which check mode saves the plan. A real run leaves it alone.
+        type: raw
+        version_added: 1.1.0
       portkeeper_protect:
         description: The C(protect) of each instance whose entry has none.
         type: raw

@@ -1,11 +1,8 @@
 ---
-- name: Check for misspelt variables
+- name: Check the variables
   portkeeper.openstack._check_role_inputs:
     role: provision
-
-- name: Load the connection settings
-  ansible.builtin.include_vars: "{{ role_path }}/../cleanup/vars/main.yml"
-  no_log: true
+  register: __portkeeper_checked
 
 - name: Provision, and clean up whatever happens
   block:
@@ -24,16 +21,16 @@
         wait: "{{ portkeeper_wait | default(omit) }}"
         # A guard that is null reaches the module as empty text, which is refused.
         limit: "{{ omit if portkeeper_limit is undefined else '' if portkeeper_limit is none else portkeeper_limit }}"
-        max_deletions: >-
-          {{ omit if portkeeper_max_deletions is undefined
-             else '' if portkeeper_max_deletions is none else portkeeper_max_deletions }}
-        protect: "{{ portkeeper_protect if portkeeper_protect | default('') | string | trim else omit }}"
+        max_deletions: "{{ __portkeeper_checked.max_deletions | default(omit) }}"
+        protect: "{{ __portkeeper_checked.protect | default(omit) }}"
         unprotect: "{{ portkeeper_unprotect | default(omit) }}"
-        ignore_changes: >-
-          {{ portkeeper_ignore_changes if portkeeper_ignore_changes | default('') | string | trim else omit }}
+        approved_plan: "{{ __portkeeper_checked.approved_plan | default(omit) }}"
+        ignore_changes: "{{ __portkeeper_checked.ignore_changes | default(omit) }}"
       module_defaults:
         portkeeper.openstack.instance_with_ports: "{{ __portkeeper_given_connection }}"
       register: portkeeper_result
+      diff: false
+      failed_when: portkeeper_result is failed and 'refused' not in portkeeper_result
 
     - name: Add the instances to the inventory
       ansible.builtin.add_host:
@@ -43,7 +40,8 @@
         portkeeper: "{{ __portkeeper_host.portkeeper }}"
       # A `when` would be tested, and printed, for each host.
       loop: >-
-        {{ [] if portkeeper_add_hosts | default('') | string | trim | lower in __portkeeper_no
+        {{ [] if __portkeeper_has_failed | bool
+             or portkeeper_add_hosts | default('') | string | trim | lower in __portkeeper_no
            else portkeeper_result.instances
              | portkeeper.openstack.hosts(portkeeper_host_address | default('access_ip', true)) }}
       loop_control:
@@ -53,7 +51,9 @@
 
   always:
     - name: Clean up and report
-      ansible.builtin.import_tasks: finish.yml
+      ansible.builtin.import_role:
+        name: portkeeper.openstack.common
+        tasks_from: finish
       vars:
         __portkeeper_sweep:
           instances: >-

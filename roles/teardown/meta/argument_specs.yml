@@ -46,6 +46,16 @@ argument_specs:
           - Refuse, before any write, a plan that destroys the disks of more than so many instances.
           - Empty text is an error. If not given, V(unlimited).
         type: raw
+      portkeeper_approved_plan:
+        description:
+          - A plan that the run must stay within, as its value or as the path of its file on the controller.
+          - Empty text, null and an empty file approve nothing.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_plan_file:
+        description: The file on the controller to which check mode saves the plan. A real run leaves it alone.
+        type: raw
+        version_added: 1.1.0
       portkeeper_protect:
         description: With V(true), each instance whose entry does not say otherwise counts as protected.
         type: raw

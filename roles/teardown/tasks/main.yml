@@ -1,15 +1,8 @@
 ---
-- name: Check for misspelt variables
+- name: Check the variables
   portkeeper.openstack._check_role_inputs:
     role: teardown
   register: __portkeeper_checked
-
-- name: Load the variables that all roles share
-  ansible.builtin.include_vars: "{{ role_path }}/../{{ __portkeeper_role }}/vars/main.yml"
-  loop: [cleanup, provision]
-  loop_control:
-    loop_var: __portkeeper_role
-  no_log: true
 
 - name: Tear down, and clean up whatever happens
   block:
@@ -28,19 +21,20 @@
         defaults: "{{ __portkeeper_checked.defaults }}"
         # A guard that is null reaches the module as empty text, which is refused.
         limit: "{{ omit if portkeeper_limit is undefined else '' if portkeeper_limit is none else portkeeper_limit }}"
-        max_deletions: >-
-          {{ omit if portkeeper_max_deletions is undefined
-             else '' if portkeeper_max_deletions is none else portkeeper_max_deletions }}
-        protect: "{{ portkeeper_protect if portkeeper_protect | default('') | string | trim else omit }}"
+        max_deletions: "{{ __portkeeper_checked.max_deletions | default(omit) }}"
+        protect: "{{ __portkeeper_checked.protect | default(omit) }}"
         unprotect: "{{ portkeeper_unprotect | default(omit) }}"
+        approved_plan: "{{ __portkeeper_checked.approved_plan | default(omit) }}"
       module_defaults:
         portkeeper.openstack.instance_with_ports: "{{ __portkeeper_given_connection }}"
       register: portkeeper_result
+      diff: false
+      failed_when: portkeeper_result is failed and 'refused' not in portkeeper_result
 
   always:
     - name: Clean up and report
       ansible.builtin.import_role:
-        name: portkeeper.openstack.provision
+        name: portkeeper.openstack.common
         tasks_from: finish
       vars:
         __portkeeper_sweep:

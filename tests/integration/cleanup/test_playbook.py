@@ -44,7 +44,7 @@ def test_review_then_apply(cloud, run_playbook, tmp_path):
     answers = {"portkeeper_cleanup_approved": approved, "portkeeper_cleanup_report": "", "portkeeper_auth": cloud.auth}
     applied = run_playbook("cleanup", survey | answers, "-vvv").ok()
     assert cloud.auth["password"] not in applied.output
-    assert "Deleted: 2 port" in applied.stdout and "1 not_approved" in applied.stdout
+    assert "Deleted: 2 port" in applied.stdout and "1 not approved" in applied.stdout
     assert remaining(cloud) == ids(spared, late)
 
 
@@ -58,7 +58,7 @@ def test_an_empty_answer_never_widens_a_deletion(cloud, run_playbook, proxy):
         assert result.failed and "deployment: must not be empty" in result.output
     for name, blank in (("approved", None), ("instances", " "), ("resources", "")):
         run_playbook("cleanup", survey | {"portkeeper_deployment": "shop", f"portkeeper_cleanup_{name}": blank}).ok()
-    assert "1 too_young" in run_playbook("cleanup", open_questions | {"portkeeper_deployment": "shop"}).ok().stdout
+    assert "1 too young" in run_playbook("cleanup", open_questions | {"portkeeper_deployment": "shop"}).ok().stdout
     assert not proxy.writes and remaining(cloud) == ids(ours, others)
 
     run_playbook("cleanup", survey | {"portkeeper_deployment": "shop", "portkeeper_cleanup_deployment": ""}).ok()

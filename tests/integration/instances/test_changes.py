@@ -87,7 +87,7 @@ def test_a_ports_attributes_change_in_place_and_what_is_left_out_stays(shop, clo
     )
     assert port["qos_policy_id"] and port["mac_address"] == "fa:16:3e:00:00:07"
     assert [pair["ip_address"] for pair in port["allowed_address_pairs"]] == ["10.30.1.200"]
-    assert result["diff"]["after"]["web-1: port web-1-multi"]["security_groups"] == ["extra"]
+    assert "security groups: + extra, - default" in result["diff"]["prepared"]
     assert (result["instance"]["primary_ip"], result["instance"]["access_ip"]) == (
         "10.30.1.50",
         first["instance"]["access_ip"],

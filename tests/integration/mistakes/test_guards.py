@@ -103,7 +103,7 @@ def test_a_tripped_guard_stops_the_roles_cleanup_too(cloud, shop, run_playbook, 
     ):
         result = run_playbook(playbook, variables(**given))
         assert result.failed and not result.writes and f"{guard}: " in result.stdout
-        assert "failed before any change" in result.stdout and "Would remove: 2 port, 1 server" in result.stdout
+        assert "Refused, and nothing was done: 0 to add, 0 to change, 3 to destroy." in result.stdout
 
 
 @pytest.mark.thorough

@@ -54,7 +54,7 @@ def test_hosts_that_do_not_prune_each_other_are_let_be(run_playbook, tmp_path):
     ]
     tasks = [role("provision", **each, portkeeper_prune=True) for each in harmless]
     result = run_playbook(write_playbook(tmp_path, tasks, hosts="all", vars=LOCAL), None, *HOSTS, "--check").ok()
-    assert result.stdout.count("Would make") == 6
+    assert result.stdout.count("to add, 0 to change") == 6
 
 
 @pytest.mark.thorough

@@ -40,8 +40,8 @@ def test_a_failed_provision_sweeps_what_its_rollback_left_and_nothing_else(cloud
 
     result = run_playbook("provision", shop(instances=instances, **WIDER), env=WITH_STATS)
 
-    assert result.failed and "No valid host" in result.stdout.partition('"Failed: ')[2]
-    assert refusal.hits and "Removed in the cleanup: 1 port" in result.stdout
+    assert result.failed and result.stdout.count("No valid host") == 1
+    assert refusal.hits and "- port              bad-app" in result.stdout.partition("The cleanup that followed:")[2]
     assert names(stats(result)["portkeeper_result_orphans"]) == ["bad-app"]
     assert names(cloud.ports()) == sorted([*names(others), "good-app"])
 
@@ -54,7 +54,7 @@ def test_what_keep_kept_stays_even_when_prune_widens_the_cleanup(cloud, run_play
 
     result = run_playbook("provision", shop(instances=[bad], on_failure="keep", prune=" True "))
 
-    assert result.failed and "ERROR" in result.stdout.partition("Deployment shop: failed")[2]
+    assert result.failed and "Failed: 3 added, 0 changed, 0 destroyed." in result.stdout
     assert [server["status"] for server in cloud.servers()] == ["ERROR"]
     assert names(cloud.ports()) == ["bad-app", "blog/bad"] and len(cloud.security_groups()) == 1
 
@@ -75,7 +75,7 @@ def test_the_fresh_ports_of_another_run_stay(cloud, run_playbook, proxy):
 
     result = run_playbook("provision", shop(instances="web-1", prune=True, **WIDER)).ok()
 
-    assert "too_young" in result.stdout and names(cloud.ports()) == ["shop/rival", "web-1-app"]
+    assert "shop/rival stays: " in result.stdout and names(cloud.ports()) == ["shop/rival", "web-1-app"]
 
 
 def test_a_failed_cleanup_is_told_beside_a_failure_and_fails_the_play_alone(cloud, run_playbook, proxy, tmp_path):
@@ -94,7 +94,7 @@ def test_a_failed_cleanup_is_told_beside_a_failure_and_fails_the_play_alone(clou
     both, alone = rescues(result)
     assert "No valid host" in both and "closed for the cleanup" not in both
     assert "closed for the cleanup" in alone
-    assert result.stdout.count('"The cleanup failed: ') == 2 and names(cloud.servers()) == ["b"]
+    assert result.stdout.count("\nThe cleanup failed: ") == 1 and names(cloud.servers()) == ["b"]
 
 
 def test_a_failed_teardown_is_finished_by_its_cleanup_and_still_fails(cloud, run_playbook, proxy, provide):

@@ -39,7 +39,7 @@ def launch(cloud, run_playbook, tmp_path):
     auth = {key: cloud.auth[key] for key in ("auth_url", "username", "password", "project_name")}
     credential = {"clouds": {"devstack": {"auth": auth | {"domain_name": "Default"}, "verify": True}}}
 
-    def run(playbook, variables, *, check=False):
+    def run(playbook, variables, *, check=False, fails=False):
         job = Path(tempfile.mkdtemp(dir=tmp_path))
         shutil.copytree(project, job / "control/project", symlinks=True)
         files = {
@@ -53,12 +53,12 @@ def launch(cloud, run_playbook, tmp_path):
             (job / "control/env" / name).write_text(text)
         unset = dict.fromkeys(("OS_CLOUD", "OS_CLIENT_CONFIG_FILE", "ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_PIPELINING"))
         command = ("bash", "-c", TO_A_REMOTE_NODE, "job", f"playbooks/{playbook}.yml")
-        result = run_playbook.command(*command, cwd=job, env=unset).ok()
+        result = run_playbook.command(*command, cwd=job, env=unset)
 
         events = [json.loads(path.read_text()) for path in job.glob("control/artifacts/**/job_events/*.json")]
         log = "\n".join(event.get("stdout", "") for event in events)
         (end,) = (event["event_data"] for event in events if event["event"] == "playbook_on_stats")
-        assert not end["failures"] and not (check and result.writes), log
+        assert bool(end["failures"]) == fails and not ((check or fails) and result.writes), log
         assert auth["password"] not in json.dumps(events)
         return log, end["artifact_data"]
 
@@ -67,7 +67,7 @@ def launch(cloud, run_playbook, tmp_path):
 
 @pytest.mark.thorough
 def test_provision_and_teardown_from_surveys_then_the_schedules(cloud, proxy, launch, run_module):
-    assert EXAMPLES.keys() == {"provision.yml", "answers", "expired", "workflow", "apply"}
+    assert EXAMPLES.keys() == {"provision.yml", "answers", "expired", "workflow", "apply", "apply the plan"}
     cloud.create_image("debian-12")
     before = cloud.snapshot()
     proxy.on("POST /servers", faults.before(lambda _request: time.sleep(6)))
@@ -88,6 +88,7 @@ def test_provision_and_teardown_from_surveys_then_the_schedules(cloud, proxy, la
     assert cloud.snapshot() == before
 
 
+@pytest.mark.thorough
 def test_a_reviewed_plan_passes_through_an_approval(cloud, proxy, launch):
     cloud.create_port(name="runner-1")
     proxy.always(quirks.skew_date(2 * 86400))
@@ -100,3 +101,23 @@ def test_a_reviewed_plan_passes_through_an_approval(cloud, proxy, launch):
 
     launch("cleanup", EXAMPLES["apply"] | plan | workflow)
     assert names(cloud.ports()) == ["runner-late"]
+
+
+@pytest.mark.thorough
+def test_provision_and_teardown_pass_through_an_approval(cloud, shop, launch):
+    apply = EXAMPLES["apply the plan"]
+    answers = {"portkeeper_deployment": "shop", "portkeeper_instances": "web-1"}
+    workflow = survey("provision", **answers, portkeeper_defaults=json.dumps(SMALL))
+    assert "approved_plan: it is empty" in launch("provision", apply | workflow, fails=True)[0]
+    log, planned = launch("provision", workflow, check=True)
+    assert "Plan: 2 to add" in log
+    launch("provision", apply | planned | workflow)
+    assert names(cloud.servers()) == ["web-1"]
+
+    workflow = survey("teardown", portkeeper_deployment="shop", portkeeper_all="true")
+    _, planned = launch("teardown", workflow, check=True)
+    shop.present(name="late").ok()
+    assert "[late] destroy server" in launch("teardown", apply | planned | workflow, fails=True)[0]
+    shop.absent(name="late").ok()
+    launch("teardown", apply | planned | workflow)
+    assert cloud.ports() == []

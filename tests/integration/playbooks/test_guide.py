@@ -32,27 +32,25 @@ def test_the_guide_from_a_vars_file_saved_on_windows(cloud, run_playbook, tmp_pa
     def run(command):
         return run_playbook.command(*shlex.split(command), cwd=tmp_path, env=WITH_STATS).ok()
 
-    counts = "1 floating_ip, 3 port, 1 security_group"
     planned = run(plan)
-    assert not planned.writes and f"Would make: {counts}" in planned.stdout and "+++ after" in planned.stdout
+    assert not planned.writes and planned.stdout.count("Plan: 9 to add, 0 to change") == 1
 
     made = run(provision)
-    assert f"Made: {counts}" in made.stdout and "changed=1 " in made.stdout
+    assert "Done: 9 added, 0 changed" in made.stdout and "changed=1 " in made.stdout
     addresses = {name: cloud.find("port", f"{name}-app")["fixed_ips"][0]["ip_address"] for name in ("web-1", "web-2")}
     assert stats(made)["portkeeper_result_addresses"] == addresses | {
         "gate": cloud.floating_ips()[0]["floating_ip_address"]
     }
 
     again = run("ansible-playbook site.yml -e @vars.yml")
-    assert not again.writes and "changed=1" not in again.stdout and "Deployment shop: no change" in again.stdout
+    assert not again.writes and "changed=1" not in again.stdout and "Done: no change. 3 instances" in again.stdout
     assert f"web-2 is at {addresses['web-2']}" in again.stdout and "gate is at" not in again.stdout
 
     run(f"{remove_one} -e portkeeper_prune=true")
     assert names(cloud.servers()) == ["gate", "web-1"]
     planned = run(f"{remove_all} --check --diff")
-    counts = "1 floating_ip, 2 port, 1 security_group, 2 server"
-    assert not planned.writes and f"Would remove: {counts}" in planned.stdout
-    assert f"Removed: {counts}" in run(remove_all).stdout
+    assert not planned.writes and "Plan: 0 to add, 0 to change, 6 to destroy." in planned.stdout
+    assert "Done: 0 added, 0 changed, 6 destroyed." in run(remove_all).stdout
     assert cloud.snapshot() == before
 
 

@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from itertools import count
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from .standins import STAND_INS, this_process
 
@@ -28,6 +28,12 @@ class Session(Protocol):
     def endpoint(self, service_type: str) -> str | None: ...
 
 
+class Place(NamedTuple):
+    project_id: str
+    project: str
+    region: str
+
+
 class Login:
     def __init__(self, connection: Any) -> None:
         self.session: Session = this_process().globals[Login]
@@ -35,6 +41,9 @@ class Login:
         self.api_timeout = float(connection.sdk_options.get("api_timeout", 60))
         self.warnings: list[str] = []
         self._secrets: list[str] = []
+
+    def place(self) -> Place:
+        return Place(self.project_id, "simulated", "RegionOne")
 
     def endpoint(self, service_type: str, _api_version: str | None) -> str | None:
         return self.session.endpoint(service_type)

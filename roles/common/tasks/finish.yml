@@ -1,12 +1,21 @@
 ---
 # The always: section of provision and teardown. __portkeeper_sweep says how far the cleanup goes.
-- name: finish | Clean up, and show the outcome even of a failure
+- name: Note a failure
+  ansible.builtin.set_fact:
+    portkeeper_result: "{{ portkeeper_result | combine({'failed': true}) }}"
+    # Ansible has printed one that the module did not get to word, such as an undefined variable.
+    __portkeeper_is_untold: "{{ portkeeper_result is not failed }}"
+  when: __portkeeper_has_failed | bool
+
+- name: Clean up, and show the outcome even of a failure
   block:
-    - name: finish | Delete what was left without a server
+    # Also after a run without a change: a server that has vanished since leaves the same leftovers.
+    - name: Delete what was left without a server
       portkeeper.openstack.orphan_port_cleanup:
         deployment: "{{ __portkeeper_deployment }}"
         instances: "{{ omit if __portkeeper_sweep.whole_deployment | bool else __portkeeper_sweep.instances }}"
         exclude: "{{ __portkeeper_sweep.exclude | default([]) }}"
+        approved: "{{ portkeeper_result.may_delete | default([]) if 'approved_plan' in __portkeeper_checked else omit }}"
         min_age: "{{ __portkeeper_sweep.min_age }}"
         wait_for_age: "{{ portkeeper_result is failed }}"
         # Its own, since portkeeper_timeout may be what has just run out.
@@ -19,11 +28,13 @@
         - not ansible_check_mode or portkeeper_result is failed
         # A run that was refused has made nothing, and must delete nothing.
         - not portkeeper_result.refused | default(false)
+      diff: false
+      failed_when: false
       # The first failure is the one that the play, or a rescue: section, gets.
       ignore_errors: "{{ portkeeper_result is failed }}"
 
   always:
-    - name: finish | Pass the outcome on to later jobs
+    - name: Pass the outcome on to later jobs
       ansible.builtin.set_stats:
         aggregate: false
         data:
@@ -35,7 +46,13 @@
           portkeeper_result_security_groups: "{{ portkeeper_result.security_groups | default([]) }}"
           portkeeper_result_actions: "{{ portkeeper_result.actions | default([]) }}"
           portkeeper_result_orphans: "{{ __portkeeper_swept.deleted | default([]) }}"
+          portkeeper_result_plan: "{{ {} if portkeeper_result is failed else portkeeper_result.plan }}"
 
-    - name: finish | Show what was made, removed and kept
-      ansible.builtin.debug:
-        msg: "{{ lookup('ansible.builtin.template', 'outcome.txt.j2').splitlines() }}"
+    - name: Show the outcome
+      portkeeper.openstack._show_outcome:
+        text: "{{ portkeeper_result.plan_text | default('') }}"
+        cleanup: "{{ __portkeeper_swept }}"
+        error: "{{ portkeeper_result.msg | default('') }}"
+        is_untold: "{{ portkeeper_result is failed and __portkeeper_is_untold | bool }}"
+        plan: "{{ portkeeper_result.plan if __portkeeper_checked.plan_file and portkeeper_result is not failed else {} }}"
+        plan_file: "{{ __portkeeper_checked.plan_file }}"

@@ -1,0 +1,43 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The last task of each role: prints plain text, saves the plan, and fails if the run did. It is private."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._report.plan_text import cleanup_text
+from ..plugin_utils._failure import Failure
+
+
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        args = self._task.args
+        cleanup = args.get("cleanup") or {}
+        parts = [args["text"].strip(), cleanup_text(cleanup, predicted=self._task.check_mode)]
+        errors = [args.get("error"), cleanup.get("msg") and f"The cleanup failed: {cleanup['msg']}"]
+        if name := args.get("plan_file"):
+            try:
+                path = Path(name).expanduser()
+                path.parent.mkdir(parents=True, exist_ok=True)
+                # After a failure it is empty, so that an older plan is not taken for this one.
+                path.write_text(json.dumps(args["plan"], indent=1) + "\n")
+                parts += [f"The plan is saved in {path}"] if args["plan"] else []
+            except OSError as cause:
+                errors.append(f"portkeeper_plan_file: {name} cannot be written: {cause.strerror}")
+        first, *others = [*filter(None, errors)] or [None]
+        if (text := "\n\n".join(filter(None, (*parts, *others)))) and not self._task.no_log:
+            # Another callback's standard output may be JSON.
+            is_for_programs = "json" in constants.DEFAULT_STDOUT_CALLBACK  # type: ignore[attr-defined]
+            Display().display(f"\n{text}\n\n", stderr=is_for_programs)
+        if first and (boolean(args.get("is_untold")) or not args.get("error")):
+            raise Failure("the run did not succeed", first)
+        return {"changed": False}
