@@ -122,6 +122,6 @@ def test_a_lost_reply_needs_no_new_approval(cloud, shop, proxy, write):
     proxy.always(PAST_RIVALS)
     options = {"ports": WITH_ADDRESS, "security_group_rules": [SSH]}
     plan = plan_of(shop.present, **options)
-    lost = proxy.on(write, faults.lose_reply())
+    lost = proxy.on(write, faults.drop_reply())
     shop.present(approved_plan=plan, **options).ok()
     assert lost.hits and not shop.present(**options).ok().writes
