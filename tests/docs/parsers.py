@@ -17,6 +17,8 @@ def _import(name: str) -> ModuleType:
 
 
 Options = _import("module_utils._options.reading").Options
+INSTANCE_OPTIONS = _import("module_utils._options.instances").INSTANCE_OPTIONS
+read_guards = _import("module_utils._options.guards").read_guards
 _connection = _import("module_utils._options.connection")
 
 

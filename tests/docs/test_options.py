@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import pytest
 
-from tests.docs.parsers import Options, inventory_parser, module_parser
-from tests.docs.sources import PREFIX, documented, fragment
+from tests.docs.parsers import INSTANCE_OPTIONS, Options, inventory_parser, module_parser, read_guards
+from tests.docs.sources import PREFIX, ROOT, documented, fragment
 
 # Sections that are documented in prose, as "the options of X, except ...": the model, what goes, and what comes.
 LIKE = {
@@ -91,3 +91,54 @@ def test_a_module_documents_what_it_accepts(name, asked):
 def test_the_inventory_plugin_documents_what_it_accepts(asked):
     inventory_parser().problems({})
     assert asked[""] | {"plugin"} == documented("inventory")["instances"].options.keys()
+
+
+def test_documented_defaults_and_choices_are_the_parsers():
+    parser = module_parser("instance_with_ports")
+    plain = {"name": "a", "image": "i", "flavor": "f", "ports": "n"}
+    for key, option in documented("module")["instance_with_ports"].options.items():
+        if "default" in option:
+            assert parser.read(Options(plain | {key: option["default"]}))[1] == parser.read(Options(plain))[1], key
+        if choices := option.get("choices"):
+            [problem] = parser.problems(plain | {key: "?"})
+            assert set(re.search(r"(?:one of|choose from) (.*?)(?:, not|$)", problem)[1].split(", ")) == set(choices)
+
+
+# The variables that a role acts on itself, and the module's options that it sets or has no use for.
+ROLES = {
+    "provision": (
+        "instance_with_ports",
+        {"add_hosts", "host_address", "plan_file"},
+        {"state", "expired", "declared_instances"},
+    ),
+    "cleanup": ("orphan_port_cleanup", {"report"}, {"quotas", "wait"}),
+}
+
+
+def variables_of(role):
+    return {name.removeprefix("portkeeper_").removeprefix("cleanup_") for name in documented("role")[role].options}
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_role_offers_each_option_of_its_module(role):
+    module, own, fixed = ROLES[role]
+    in_defaults = set(INSTANCE_OPTIONS) - {"protect", "ignore_changes"}
+    assert variables_of(role) - own == module_parser(module).names - fixed - in_defaults - {"progress_file"}
+
+
+def test_teardown_offers_each_guard(asked):
+    read_guards(Options({}))
+    assert asked[""] and asked[""] <= variables_of("teardown")
+
+
+@pytest.mark.parametrize("role", documented("role"))
+def test_a_role_reads_each_variable_that_it_documents(role):
+    files = [
+        path
+        for name in (role, "common")
+        for part in ("tasks", "vars")
+        for path in (ROOT / "roles" / name / part).glob("*")
+    ]
+    text = "".join(path.read_text() for path in files)
+    read = set(re.findall(r"(?:\bportkeeper_|__portkeeper_checked\.)(\w+)", text))
+    assert {name.removeprefix("portkeeper_") for name in documented("role")[role].options} <= read

@@ -40,7 +40,7 @@ def test_a_failed_provision_sweeps_what_its_rollback_left_and_nothing_else(cloud
 
     result = run_playbook("provision", shop(instances=instances, **WIDER), env=WITH_STATS)
 
-    assert result.failed and result.stdout.count("No valid host") == 1
+    assert result.failed and result.stdout.partition("PLAY RECAP")[0].count("No valid host") == 1
     assert refusal.hits and "- port              bad-app" in result.stdout.partition("The cleanup that followed:")[2]
     assert names(stats(result)["portkeeper_result_orphans"]) == ["bad-app"]
     assert names(cloud.ports()) == sorted([*names(others), "good-app"])

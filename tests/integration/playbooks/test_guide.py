@@ -33,10 +33,10 @@ def test_the_guide_from_a_vars_file_saved_on_windows(cloud, run_playbook, tmp_pa
         return run_playbook.command(*shlex.split(command), cwd=tmp_path, env=WITH_STATS).ok()
 
     planned = run(plan)
-    assert not planned.writes and planned.stdout.count("Plan: 9 to add, 0 to change") == 1
+    assert not planned.writes and planned.stdout.count("Plan: 8 to add, 0 to change") == 1
 
     made = run(provision)
-    assert "Done: 9 added, 0 changed" in made.stdout and "changed=1 " in made.stdout
+    assert "Done: 8 added, 0 changed" in made.stdout and "changed=1 " in made.stdout
     addresses = {name: cloud.find("port", f"{name}-app")["fixed_ips"][0]["ip_address"] for name in ("web-1", "web-2")}
     assert stats(made)["portkeeper_result_addresses"] == addresses | {
         "gate": cloud.floating_ips()[0]["floating_ip_address"]

@@ -1,0 +1,137 @@
+"""A project with one running instance, and planning without a cloud. A resource's ID is its name."""
+
+from dataclasses import replace
+
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.problems import Problems
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model import facts
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.observation import Observation
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import (
+    FixedIp,
+    Flavor,
+    Named,
+    Network,
+    Port,
+    Quota,
+    Router,
+    Rule,
+    SecurityGroup,
+    Server,
+    Subnet,
+)
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.witnesses import cross_examine
+from ansible_collections.portkeeper.openstack.plugins.module_utils._options.instances import parse
+from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._planning.provision import plan_provision
+from ansible_collections.portkeeper.openstack.plugins.module_utils._planning.teardown import plan_teardown
+from tests.unit.orphans import builders
+from tests.unit.orphans.builders import NOW
+
+OWNER = "shop/web-1"
+EXTENSIONS = "security-group port-security allowed-address-pairs binding standard-attr-tag router trunk"
+NETWORKS = [
+    Network(id="app", name="app", project_id="ours"),
+    Network(id="db", name="db", project_id="ours"),
+    Network(id="open", name="open", port_security_enabled=False),
+    Network(id="public", name="public", external=True),
+]
+SUBNETS = [
+    Subnet(id="subnet", name="app-v4", network_id="app", cidr="10.0.0.0/24"),
+    Subnet(id="slaac", name="app-v6", network_id="app", cidr="2001:db8::/64", automatic=True),
+    Subnet(id="db-v4", name="db-v4", network_id="db", cidr="10.1.0.0/24"),
+]
+GROUPS = [SecurityGroup(id=name, name=name, project_id="ours") for name in ("default", "theirs")]
+EGRESS = Rule(direction="egress")
+ANSWERS = {
+    facts.EXTENSIONS: frozenset(EXTENSIONS.split()),
+    facts.HAS_CINDER: True,
+    facts.FLAVORS: [Flavor(id="small", name="small", vcpus=1), Flavor(id="large", name="large", vcpus=8)],
+    facts.KEY_PAIRS: [Named(id="deploy", name="deploy")],
+    facts.SERVER_GROUPS: [Named(id="apart", name="apart")],
+    facts.ZONES: [Named(id="nova", name="nova"), Named(id="east", name="east")],
+    facts.VOLUME_TYPES: [Named(id="ssd", name="ssd"), Named(id="hdd", name="hdd")],
+    facts.DEFAULT_GROUPS: GROUPS[:1],
+    facts.DEFAULT_RULES: [EGRESS],
+    facts.ROUTERS: [Router(id="edge", name="edge", external_network_ids=frozenset({"public"}))],
+    facts.IMAGES: [Named(id=name, name=name) for name in ("debian", "ubuntu")],
+    facts.NETWORKS: NETWORKS,
+    facts.SUBNETS: SUBNETS,
+    facts.SUBNETS_OF: SUBNETS,
+    facts.GROUPS: GROUPS,
+    facts.QOS_POLICIES: [],
+    facts.QUOTA_USE: {"cores": Quota(2, 6), "ports": Quota(0, -1), "metadata_items": Quota(0, 8)},
+    facts.ALL_NAMES: GROUPS,
+}
+
+
+def port(name="web-1-app", ip="10.0.0.5", **fields):
+    return builders.port(name, ip=ip, **{"owner": OWNER, "server": "web-1", "groups": ["default"]} | fields)
+
+
+def volume(name="data", *, keep="false", served="true", **fields):
+    attached = {"server_ids": ("web-1",), "status": "in-use"} if served == "true" else {}
+    found = builders.volume(
+        f"web-1-{name}", keep=keep, served=served, **{"owner": OWNER, "size": 1, **attached} | fields
+    )
+    return replace(found, metadata={**found.metadata, "portkeeper:volume": name})
+
+
+def server(*, manifest=(), protected=False, **fields):
+    recorded = {
+        "ports": ["web-1-app"],
+        "primary": "web-1-app",
+        "address": "10.0.0.5",
+        "server": "web-1",
+        **dict(manifest),
+    }
+    mark = Mark.parse(f"portkeeper/1 {OWNER}")
+    usual = {
+        "id": "web-1",
+        "name": "web-1",
+        "project_id": "ours",
+        "mark": mark,
+        "tags": (mark.server_tag,),
+        "created": NOW - 60,
+        "image_id": "debian",
+        "flavor_name": "small",
+        "availability_zone": "nova",
+        "manifest": Manifest(**recorded),
+        "metadata": {"portkeeper:mark": str(mark), **({"portkeeper:protect": "true"} if protected else {})},
+    }
+    return Server(**usual | fields)
+
+
+def request_of(options):
+    naming = {} if options.keys() & {"instances", "expired"} else {"name": "web-1"}
+    given = Options({"deployment": "shop", **naming, "image": "debian", "flavor": "small", "ports": ["app"], **options})
+    request = parse(given)
+    given.raise_problems()
+    return request
+
+
+def observed(resources, **seen):
+    return cross_examine(Observation(resources, NOW, **seen), "shop", None, ())
+
+
+def propose(options, resources, *, answers=(), asked=None, **seen):
+    """Plans as a task does: again after each question."""
+    request, known = request_of(options), {}
+    ports = [resource for resource in resources if isinstance(resource, Port)]
+    gateway = Port(id="gateway", device_id="edge", fixed_ips=(FixedIp("subnet", "10.0.0.1"),))
+    answers = {**ANSWERS, facts.PORTS_WITH_IPS: ports, facts.PORTS_WITH_MACS: ports, **dict(answers)}
+    answers |= {facts.ROUTER_PORTS: [], facts.ROUTER_PORTS.about("app"): [gateway]}
+    while True:
+        try:
+            return plan_provision(
+                request, observed(resources, **seen), facts.Facts("ours", known), "run", check_mode=True
+            )
+        except facts.Unanswered as unanswered:
+            known |= {question: answers.get(question, answers[question.about(None)]) for question in unanswered.args}
+            if asked is not None:
+                asked += [question.topic for question in unanswered.args]
+
+
+def dismiss(options, resources, **seen):
+    warnings = Problems()
+    departures = plan_teardown(request_of({"state": "absent", **options}), observed(resources, **seen), NOW, warnings)
+    return departures, warnings.messages()
