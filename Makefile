@@ -33,6 +33,7 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/playbooks/collections" $(BIN)/ansible-lint </dev/null
 
 unit: $(READY)

@@ -9,35 +9,7 @@ from .._base.errors import Conflict
 from .._cloud.neutron import Table
 from .._kinds.base import NeutronKind
 from .._kinds.registry import KINDS
-from .._model.operations import (
-    AttachPort,
-    AttachVolume,
-    AwaitBoot,
-    AwaitVolumes,
-    Boot,
-    ClaimBeside,
-    ClaimServer,
-    Confirm,
-    Create,
-    CreateAddress,
-    CreatePorts,
-    CreateTrunk,
-    DescribeAddress,
-    DetachPort,
-    DropClaim,
-    EditPort,
-    EditServer,
-    EditTrunk,
-    LinkAddress,
-    Protect,
-    Remove,
-    Rename,
-    Retag,
-    SetKeep,
-    SetRules,
-    UnbindPort,
-    UnlinkAddress,
-)
+from .._model import operations as op
 from .._model.records import Port, Resource
 from .boot import await_boot, boot
 from .floating_ips import create_address, describe_address, link, unlink
@@ -51,70 +23,70 @@ from .volumes import attach_volume, await_volumes, set_keep
 
 def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one case for each operation
     match operation:
-        case Create(kind, ref, body):
+        case op.Create(kind, ref, body):
             with run.creating(kind):
                 made = run.record(ref, KINDS[kind].create(run.cloud, body))
             run.elect(made)
-        case Rename(resource, name):
+        case op.Rename(resource, name):
             table = _table(resource, run)
             run.undo.append(partial(table.update, resource.id, {"name": resource.name}))
             table.update(resource.id, {"name": name})
-        case Retag(ref, add, remove):
+        case op.Retag(ref, add, remove):
             resource = run.get(Resource, ref)
             if resource.id not in run.made:
                 run.undo.append(partial(_table(resource, run).retag, resource.id, remove, add))
             _table(resource, run).retag(resource.id, add, remove)
-        case Remove(doomed, clearing=True):
+        case op.Remove(doomed, clearing=True):
             # What has come back to life since calls for a new plan.
             run.remove(doomed, held=Conflict)
-        case Remove(doomed):
+        case op.Remove(doomed):
             run.commit()
             run.remove(doomed)
-        case CreatePorts(ports):
+        case op.CreatePorts(ports):
             create_ports(ports, run)
-        case ClaimBeside(ref):
+        case op.ClaimBeside(ref):
             claim_beside(ref, run)
-        case DropClaim():
+        case op.DropClaim():
             run.remove_own(run.get(Port, CLAIM))
-        case EditPort(ref, edits):
+        case op.EditPort(ref, edits):
             edit_port(ref, edits, run)
-        case UnbindPort(port):
+        case op.UnbindPort(port):
             run.cloud.neutron.unbind(port)
-        case AttachPort(spec):
+        case op.AttachPort(spec):
             attach_port(spec, run)
-        case DetachPort(port_id):
+        case op.DetachPort(port_id):
             detach_port(port_id, run)
-        case CreateTrunk(spec, name):
+        case op.CreateTrunk(spec, name):
             create_trunk(spec, name, run)
-        case EditTrunk(trunk, added, removed):
+        case op.EditTrunk(trunk, added, removed):
             edit_trunk(trunk, added, removed, run)
-        case CreateAddress(spec, network_id):
+        case op.CreateAddress(spec, network_id):
             create_address(spec, network_id, run)
-        case LinkAddress(spec, address):
+        case op.LinkAddress(spec, address):
             link(spec, address, run)
-        case UnlinkAddress(address):
+        case op.UnlinkAddress(address):
             unlink(address, run)
-        case DescribeAddress(spec, address, description):
+        case op.DescribeAddress(spec, address, description):
             describe_address(spec, address, description, run)
-        case SetRules(ref, group, defaults):
+        case op.SetRules(ref, group, defaults):
             set_rules(ref, group, defaults, run)
-        case SetKeep(volume, keep):
+        case op.SetKeep(volume, keep):
             set_keep(volume, run, keep=keep)
-        case AwaitVolumes(refs):
+        case op.AwaitVolumes(refs):
             await_volumes(refs, run)
-        case AttachVolume(ref):
+        case op.AttachVolume(ref):
             attach_volume(ref, run)
-        case Boot(instance, body, hints, manifest):
+        case op.Boot(instance, body, hints, manifest):
             boot(instance, body, hints, manifest, run)
-        case AwaitBoot(instance):
+        case op.AwaitBoot(instance):
             await_boot(instance, run)
-        case Protect(server, protect):
+        case op.Protect(server, protect):
             set_protection(server, run, protect=protect)
-        case EditServer():
+        case op.EditServer():
             edit_server(operation, run)
-        case ClaimServer(server):
+        case op.ClaimServer(server):
             run.pending.take(server)
-        case Confirm(instance, previous, disowned):
+        case op.Confirm(instance, previous, disowned):
             run.pending.server_id = run.server_id
             run.confirmation = partial(confirm, instance, previous, disowned)
         case _:

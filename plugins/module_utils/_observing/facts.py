@@ -9,32 +9,8 @@ from typing import Any, TypeVar
 from .._base.errors import CloudError
 from .._base.parallel import each
 from .._cloud.client import Cloud
-from .._model.facts import (
-    ALL_NAMES,
-    DEFAULT_GROUPS,
-    DEFAULT_RULES,
-    EXTENSIONS,
-    FLAVORS,
-    GROUPS,
-    HAS_CINDER,
-    IMAGES,
-    KEY_PAIRS,
-    NETWORKS,
-    PORTS_WITH_IPS,
-    PORTS_WITH_MACS,
-    QOS_POLICIES,
-    QUOTA_USE,
-    ROUTER_PORTS,
-    ROUTERS,
-    SERVER_GROUPS,
-    SUBNETS,
-    SUBNETS_OF,
-    VOLUME_TYPES,
-    ZONES,
-    Facts,
-    Question,
-    Unanswered,
-)
+from .._model import facts as ask
+from .._model.facts import Facts, Question, Unanswered
 from .._model.records import Named, Resource
 
 T = TypeVar("T")
@@ -53,27 +29,29 @@ class FactFinder:
         self.facts = Facts(cloud.project_id, self._answers)
         neutron, nova = cloud.neutron, cloud.nova
         self._readers: dict[Question[Any], Callable[..., Any]] = {
-            EXTENSIONS: neutron.extensions,
-            HAS_CINDER: lambda: cloud.cinder.available,
-            FLAVORS: nova.flavors,
-            KEY_PAIRS: nova.key_pairs,
-            SERVER_GROUPS: nova.server_groups,
-            ZONES: nova.zones,
-            VOLUME_TYPES: cloud.cinder.types,
-            DEFAULT_GROUPS: lambda: neutron.groups.owned(name="default"),
-            DEFAULT_RULES: neutron.default_rules,
-            ROUTERS: neutron.routers.visible,
-            IMAGES: cloud.glance.images_called,
-            ROUTER_PORTS: lambda network: neutron.ports.visible(network_id=network, device_owner=_ROUTER_OWNERS),
-            NETWORKS: neutron.networks.called,
-            SUBNETS: neutron.subnets.called,
-            SUBNETS_OF: lambda networks: neutron.subnets.visible(network_id=networks),
-            GROUPS: neutron.groups.called,
-            QOS_POLICIES: neutron.qos_policies.called,
-            QUOTA_USE: cloud.quotas,
-            PORTS_WITH_IPS: lambda addresses: neutron.ports.visible(fixed_ips=[f"ip_address={a}" for a in addresses]),
-            PORTS_WITH_MACS: lambda addresses: neutron.ports.visible(mac_address=addresses),
-            ALL_NAMES: self._all,
+            ask.EXTENSIONS: neutron.extensions,
+            ask.HAS_CINDER: lambda: cloud.cinder.available,
+            ask.FLAVORS: nova.flavors,
+            ask.KEY_PAIRS: nova.key_pairs,
+            ask.SERVER_GROUPS: nova.server_groups,
+            ask.ZONES: nova.zones,
+            ask.VOLUME_TYPES: cloud.cinder.types,
+            ask.DEFAULT_GROUPS: lambda: neutron.groups.owned(name="default"),
+            ask.DEFAULT_RULES: neutron.default_rules,
+            ask.ROUTERS: neutron.routers.visible,
+            ask.IMAGES: cloud.glance.images_called,
+            ask.ROUTER_PORTS: lambda network: neutron.ports.visible(network_id=network, device_owner=_ROUTER_OWNERS),
+            ask.NETWORKS: neutron.networks.called,
+            ask.SUBNETS: neutron.subnets.called,
+            ask.SUBNETS_OF: lambda networks: neutron.subnets.visible(network_id=networks),
+            ask.GROUPS: neutron.groups.called,
+            ask.QOS_POLICIES: neutron.qos_policies.called,
+            ask.QUOTA_USE: cloud.quotas,
+            ask.PORTS_WITH_IPS: lambda addresses: neutron.ports.visible(
+                fixed_ips=[f"ip_address={a}" for a in addresses]
+            ),
+            ask.PORTS_WITH_MACS: lambda addresses: neutron.ports.visible(mac_address=addresses),
+            ask.ALL_NAMES: self._all,
         }
 
     def answering(self, plan: Callable[[], T]) -> T:

@@ -8,27 +8,8 @@ from typing import Any
 
 from .._base.errors import Unusable
 from .._base.words import did_you_mean
-from .._model.facts import (
-    ALL_NAMES,
-    DEFAULT_GROUPS,
-    DEFAULT_RULES,
-    EXTENSIONS,
-    FLAVORS,
-    GROUPS,
-    IMAGES,
-    KEY_PAIRS,
-    NETWORKS,
-    QOS_POLICIES,
-    ROUTER_PORTS,
-    ROUTERS,
-    SERVER_GROUPS,
-    SUBNETS,
-    SUBNETS_OF,
-    VOLUME_TYPES,
-    ZONES,
-    Facts,
-    Question,
-)
+from .._model import facts as ask
+from .._model.facts import Facts, Question
 from .._model.naming import N, one
 from .._model.records import Flavor, Named, Network, Port, Resource, SecurityGroup, Subnet, is_uuid
 from .._model.spec import InstanceSpec, Request
@@ -45,28 +26,30 @@ class Catalog:
         # Names by ID, for results and plans.
         self.names: dict[str, str] = {}
         pools = (port.floating_ip.network for port in ports if port.floating_ip)
-        self._named_networks = NETWORKS.about(_given([*(port.network for port in ports), *pools]))
-        self._named_subnets = SUBNETS.about(_given(fixed.subnet for port in ports for fixed in port.fixed_ips or ()))
-        self._qos_policies = QOS_POLICIES.about(_given(port.qos_policy for port in ports))
-        self._groups = GROUPS.about(_group_references(request))
+        self._named_networks = ask.NETWORKS.about(_given([*(port.network for port in ports), *pools]))
+        self._named_subnets = ask.SUBNETS.about(
+            _given(fixed.subnet for port in ports for fixed in port.fixed_ips or ())
+        )
+        self._qos_policies = ask.QOS_POLICIES.about(_given(port.qos_policy for port in ports))
+        self._groups = ask.GROUPS.about(_group_references(request))
 
     def ask_ahead(self) -> None:
         """Together, what planning would otherwise ask one after the other."""
         request = self._request
         has_rules = request.managed_groups or any(s.security_group_rules is not None for s in request.instances or ())
         named = (self._named_networks, self._named_subnets, self._qos_policies, self._groups)
-        self.facts.require(EXTENSIONS, *named, *([DEFAULT_RULES] if has_rules else []))
+        self.facts.require(ask.EXTENSIONS, *named, *([ask.DEFAULT_RULES] if has_rules else []))
         self.subnets_of("")
 
     def ask_ahead_of_boot(self, instances: Sequence[InstanceSpec]) -> None:
         tables: dict[str, Question[Any]] = {
-            "flavor": FLAVORS,
-            "key_name": KEY_PAIRS,
-            "server_group": SERVER_GROUPS,
-            "availability_zone": ZONES,
+            "flavor": ask.FLAVORS,
+            "key_name": ask.KEY_PAIRS,
+            "server_group": ask.SERVER_GROUPS,
+            "availability_zone": ask.ZONES,
         }
         self.facts.require(
-            *(IMAGES.about(spec.image) for spec in instances if spec.image),
+            *(ask.IMAGES.about(spec.image) for spec in instances if spec.image),
             *(table for option, table in tables.items() if any(getattr(spec, option) for spec in instances)),
         )
 
@@ -120,43 +103,45 @@ class Catalog:
         ]
 
     def default_group(self) -> SecurityGroup:
-        return self.find("security group", "default", self.facts[DEFAULT_GROUPS], SecurityGroup)
+        return self.find("security group", "default", self.facts[ask.DEFAULT_GROUPS], SecurityGroup)
 
     def qos_policy(self, reference: str) -> Named:
         return self.find("QoS policy", reference, self.facts[self._qos_policies], Named)
 
     def image(self, reference: str) -> Named:
-        return self.find("image", reference, self.facts[IMAGES.about(reference)], Named, partial(self._all, "image"))
+        return self.find(
+            "image", reference, self.facts[ask.IMAGES.about(reference)], Named, partial(self._all, "image")
+        )
 
     def flavor(self, reference: str) -> Flavor:
-        return self.find("flavor", reference, self.facts[FLAVORS], Flavor)
+        return self.find("flavor", reference, self.facts[ask.FLAVORS], Flavor)
 
     def key_pair(self, reference: str) -> Named:
-        return self.find("key pair", reference, self.facts[KEY_PAIRS], Named)
+        return self.find("key pair", reference, self.facts[ask.KEY_PAIRS], Named)
 
     def server_group(self, reference: str) -> Named:
-        return self.find("server group", reference, self.facts[SERVER_GROUPS], Named)
+        return self.find("server group", reference, self.facts[ask.SERVER_GROUPS], Named)
 
     def zone(self, reference: str) -> Named:
-        return self.find("availability zone", reference, self.facts[ZONES], Named)
+        return self.find("availability zone", reference, self.facts[ask.ZONES], Named)
 
     def volume_type(self, reference: str) -> Named:
-        return self.find("volume type", reference, self.facts[VOLUME_TYPES], Named)
+        return self.find("volume type", reference, self.facts[ask.VOLUME_TYPES], Named)
 
     def lacks_route(self, network_id: str, subnet_ids: Collection[str], external_id: str) -> bool:
         """Whether it is certain that no router joins them. Other projects' routers cannot be seen."""
         if self._tolerant or not network_id or (interfaces := self._router_ports(network_id)) is None:
             return False
-        unjoined = {router.id for router in self.facts[ROUTERS] if external_id not in router.external_network_ids}
+        unjoined = {router.id for router in self.facts[ask.ROUTERS] if external_id not in router.external_network_ids}
         nearby = (p for p in interfaces if not subnet_ids or any(f.subnet_id in subnet_ids for f in p.fixed_ips))
         return all(port.device_id in unjoined for port in nearby)
 
     def _router_ports(self, network_id: str) -> list[Port] | None:
         """Only a network's owner sees all of its ports."""
         networks = [network for network in self._networks if network.id == network_id]
-        networks = networks or self.facts[NETWORKS.about(frozenset([network_id]))]
+        networks = networks or self.facts[ask.NETWORKS.about(frozenset([network_id]))]
         is_ours = any(network.project_id == self.facts.project_id for network in networks)
-        return self.facts[ROUTER_PORTS.about(network_id)] if is_ours else None
+        return self.facts[ask.ROUTER_PORTS.about(network_id)] if is_ours else None
 
     def supports(self, extension: str) -> bool:
         return extension in self._extensions
@@ -171,22 +156,22 @@ class Catalog:
             self.names |= {item.id: item.name for item in self._all(noun) if item.id == resource_id and item.name}
 
     def _all(self, noun: str) -> Sequence[Named | Resource]:
-        return self.facts[ALL_NAMES.about(noun)]
+        return self.facts[ask.ALL_NAMES.about(noun)]
 
     @cached_property
     def _extensions(self) -> frozenset[str]:
-        return self.facts[EXTENSIONS]
+        return self.facts[ask.EXTENSIONS]
 
     @cached_property
     def _networks(self) -> list[Network]:
         named = self.facts[self._named_networks]
         implied = {subnet.network_id for subnet in self.facts[self._named_subnets]} - {network.id for network in named}
-        return named + self.facts[NETWORKS.about(frozenset(implied))]
+        return named + self.facts[ask.NETWORKS.about(frozenset(implied))]
 
     @cached_property
     def _subnets(self) -> list[Subnet]:
         ids = frozenset(network.id for network in self._networks)
-        return self.facts[SUBNETS_OF.about(ids)] if any(port.fixed_ips is not None for port in self._ports) else []
+        return self.facts[ask.SUBNETS_OF.about(ids)] if any(port.fixed_ips is not None for port in self._ports) else []
 
 
 def _given(references: Iterable[str | None]) -> frozenset[str]:
