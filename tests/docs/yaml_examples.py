@@ -16,7 +16,7 @@ OTHER_FILES = {"clouds", "collections", "dependencies"}
 # What a template stands for, where "1" would not do.
 STAND_INS: Json = {
     **dict.fromkeys(("address", "ip_address", "remote_ip_prefix"), "192.0.2.1"),
-    **{key: {} for key in ("auth", "metadata", "scheduler_hints")},
+    **{key: {} for key in ("auth", "metadata", "scheduler_hints", "approved_plan")},
     **{key: [] for key in ("approved", "exclude", "managed_ports", "security_group_rules", "rules", "volumes")},
     "defaults": {"image": "1", "flavor": "1", "ports": ["1"]},
     "select": [{"name": "1"}],

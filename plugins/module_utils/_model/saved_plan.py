@@ -13,8 +13,8 @@ from .records import Json
 from .spec import InstanceSpec, Request
 
 VERSION = 1
-# What a plan is bound to. The other options of a Request only say how to go about it.
-_DECLARING = ("mark", "state", "instances", "managed_groups", "managed_ports", "prune", "expired", "declared")
+# The fields of a Request that only say how to go about it. A plan is bound to all others.
+_HOW = {"single", "wait", "on_failure", "on_drift", "plan_unresolved", "rollback_timeout", "guards"}
 
 
 def as_action(instance: str | None, change: Change) -> Json:
@@ -30,7 +30,8 @@ def declaration_of(request: Request) -> str:
     """The same however the options were typed, and in every release that reads this version."""
     guards = request.guards
     vetoes = {name or "": spec for name, spec in guards.vetoes.items() if spec != InstanceSpec("")}
-    return _digest([[getattr(request, key) for key in _DECLARING], guards.limit and sorted(guards.limit), vetoes])
+    declared = {key: value for key, value in _plain(request).items() if key not in _HOW}
+    return _digest([declared, guards.limit and sorted(guards.limit), vetoes])
 
 
 def _digest(value: object) -> str:

@@ -28,7 +28,7 @@ def _approval(value: Any) -> Approval:
         return Approval()
     if not isinstance(plan, Mapping) or "version" not in plan:
         raise ValueError("is damaged, or not a plan: it has no version; give the value that a run returned as plan")
-    if plan["version"] != VERSION:
+    if str(plan["version"]) != str(VERSION):
         version = str(plan["version"])[:20]
         raise ValueError(f"has the unknown version {version}, and this release reads {VERSION}; {_PLAN_AGAIN}")
     if plan.get("checksum") != checksum(plan):

@@ -151,6 +151,7 @@ def test_a_declaration_is_the_same_however_it_is_typed_and_run():
     ("plan", "words"),
     [
         *((text, "is damaged") for text in ("{", "plan.json", "null", "[1]", "[" * 100_000, True, 0, {"actions": []})),
+        ({"version": "1"}, "is damaged"),
         ({"version": 1}, "does not match its checksum"),
         ({"version": "2"}, "unknown version 2"),
     ],
