@@ -3,6 +3,7 @@
 # ruff: noqa: E402
 import gc
 import os
+from collections import Counter
 from fnmatch import fnmatchcase
 
 import pytest
@@ -20,12 +21,13 @@ from tests.integration.shop import Shop
 from tests.lab.inside.names import SOFT_DELETE_PREFIX
 from tests.simulation import seeds
 from tests.simulation.harness.simulation import Simulation
-from tests.simulation.known import KNOWN_BUGS
+from tests.simulation.known import FAILING_TESTS, IS_TOLERANT
+from tests.simulation.tally import Tally
 
 
 def pytest_itemcollected(item):
-    for pattern, bug in KNOWN_BUGS.items():
-        if fnmatchcase(item.name, pattern) and "SIM_KNOWN" not in os.environ:
+    for pattern, bug in FAILING_TESTS.items():
+        if fnmatchcase(item.name, pattern) and IS_TOLERANT:
             item.add_marker(pytest.mark.xfail(reason=f"known bug: {bug}"))
 
 
@@ -36,7 +38,7 @@ def pytest_runtest_makereport(item):
         if simulation := getattr(item, "funcargs", {}).get("simulation"):
             report.sections.append(("requests", seeds.trace(simulation)))
         unsure = "" if "PYTHONHASHSEED" in os.environ else "\nPYTHONHASHSEED was not set, so the replay may differ."
-        report.sections.append((f"replay, with seed {seeds.BASE}", seeds.replay_command(item.nodeid) + unsure))
+        report.sections.append((f"replay, with seed {seeds.BASE}", seeds.replay("pytest", item.nodeid) + unsure))
     return report
 
 
@@ -51,10 +53,28 @@ def rare_collections():
     gc.unfreeze()
 
 
+def pytest_terminal_summary(terminalreporter):
+    reports = (report for some in terminalreporter.stats.values() for report in some)
+    last = (report for report in reports if getattr(report, "when", None) == "teardown")
+    total = sum((Counter(dict(report.user_properties).get("simulated", {})) for report in last), Counter())
+    if total:
+        terminalreporter.section(f"simulated, with seed {seeds.BASE}")
+        for what, number in sorted(total.items()):
+            terminalreporter.line(f"{number:9,} {what}")
+
+
 @pytest.fixture
-def simulation(request):
+def tally(record_property):
+    tally = Tally()
+    yield tally
+    record_property("simulated", dict(tally.counts))
+
+
+@pytest.fixture
+def simulation(request, tally):
     with Simulation(f"{seeds.BASE} {request.node.name}") as simulation:
         yield simulation
+    tally.add("the lab's tests", simulation)
 
 
 @pytest.fixture

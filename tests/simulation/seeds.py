@@ -7,7 +7,7 @@ from tests.simulation.harness.simulation import Simulation
 
 # Every case's seed is made of this and the case's own name.
 BASE = os.environ.get("SIM_SEED", "0")
-# Multiplies the number of interleavings and of histories.
+# Multiplies the number of interleavings, histories and failing reads.
 SCALE = float(os.environ.get("SIM_SCALE", "1"))
 
 
@@ -15,13 +15,15 @@ def scaled(number: int) -> int:
     return max(1, round(number * SCALE))
 
 
-def replay_command(test: str) -> str:
+def replay(*command: str) -> str:
     # The order in which a set of strings is walked decides which request is sent first.
     variables = {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0"), "SIM_SEED": BASE}
     variables |= {name: os.environ[name] for name in ("SIM_SCALE", "TESTED_COLLECTIONS") if name in os.environ}
-    return " ".join(
-        [*(f"{name}={shlex.quote(value)}" for name, value in variables.items()), "pytest", shlex.quote(test)]
-    )
+    return shlex.join([*(f"{name}={value}" for name, value in variables.items()), *command])
+
+
+def replay_case(name: str) -> str:
+    return replay("python", "-m", "tests.simulation", name)
 
 
 def trace(simulation: Simulation) -> str:

@@ -13,6 +13,7 @@ EXTENSIONS = (
     *("port-security-groups-filtering", "qos", "quota_details", "quotas", "rbac-policies", "rbac-security-groups"),
     *("revision-if-match", "router", "security-group", "security-groups-default-rules", "standard-attr-description"),
     *("standard-attr-revisions", "standard-attr-tag", "standard-attr-timestamp", "trunk"),
+    "tag-ports-during-bulk-creation",
 )
 KIND_AT = {kind.path[1:]: name for name, kind in KINDS.items() if kind.service == "neutron"}
 ANY_KIND = f"/({'|'.join(KIND_AT)})"

@@ -85,12 +85,12 @@ def _edited(store: Store, call: Call, port: Record, fields: Record, siblings: Re
     return edited | {"allowed_address_pairs": pairs, "security_groups": sorted(set(edited["security_groups"]))}
 
 
-def make_ports(store: Store, call: Call, bodies: Records) -> Records:
+def make_ports(store: Store, call: Call, bodies: Records, *, in_bulk: bool = False) -> Records:
     """All or none."""
     reserve(store, call, "port", len(bodies))
     ports: Records = []
     for fields in bodies:
-        only(fields, {*EDITABLE, "network_id"})
+        only(fields, {*EDITABLE, "network_id", *(["tags"] if in_bulk else [])})
         _authorise(store, call, fields["network_id"], fields)
         default = store.where("security_group", project_id=call.project_id, name="default")
         blank = new(store, call.project_id, **DEFAULTS, network_id=fields["network_id"], status="DOWN")
@@ -115,7 +115,9 @@ def remove_port(store: Store, port: Record) -> None:
 def create(store: Store, call: Call) -> Answer:
     if "port" in call.body:
         return reply(store, "port", make_ports(store, call, [call.body["port"]])[0], 201)
-    return 201, {"ports": [view(store, "port", port) for port in make_ports(store, call, call.body["ports"])]}
+    return 201, {
+        "ports": [view(store, "port", port) for port in make_ports(store, call, call.body["ports"], in_bulk=True)]
+    }
 
 
 @route("neutron", "PUT /ports/*")
@@ -123,6 +125,8 @@ def update(store: Store, call: Call, port_id: str) -> Answer:
     port, fields = target(store, call, "port", port_id), call.body["port"]
     only(fields, EDITABLE)
     _authorise(store, call, port["network_id"], fields)
+    if "mac_address" in fields and not call.caller.is_admin:
+        raise forbid("update_port:mac_address")
     if port["status"] == "ACTIVE" and fields.get("mac_address", port["mac_address"]) != port["mac_address"]:
         raise Refusal(409, f"Unable to complete operation on port {port_id}, port is already bound", "PortBound")
     revise(store, port, **_edited(store, call, port, fields, []))

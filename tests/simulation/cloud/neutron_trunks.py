@@ -1,9 +1,9 @@
-"""Neutron's trunks."""
+"""Neutron's trunks. A change of subports leaves every revision as it is."""
 
 from tests.lab.api import Records
 
 from .http import Answer, Call, Refusal, only, route
-from .neutron import find, new, reply, reserve, revise, target
+from .neutron import find, new, reply, reserve, target
 from .store import Store
 
 
@@ -39,7 +39,7 @@ def create(store: Store, call: Call) -> Answer:
 @route("neutron", "PUT /trunks/*/add_subports")
 def add_subports(store: Store, call: Call, trunk_id: str) -> Answer:
     trunk = target(store, call, "trunk", trunk_id)
-    revise(store, trunk, sub_ports=_joined(store, call, trunk["sub_ports"], call.body["sub_ports"]))
+    trunk["sub_ports"] = _joined(store, call, trunk["sub_ports"], call.body["sub_ports"])
     return 200, trunk
 
 
@@ -48,7 +48,7 @@ def remove_subports(store: Store, call: Call, trunk_id: str) -> Answer:
     trunk, leaving = target(store, call, "trunk", trunk_id), {item["port_id"] for item in call.body["sub_ports"]}
     if leaving - {subport["port_id"] for subport in trunk["sub_ports"]}:
         raise Refusal(404, f"SubPort on trunk {trunk_id} could not be found.", "SubPortNotFound")
-    revise(store, trunk, sub_ports=[subport for subport in trunk["sub_ports"] if subport["port_id"] not in leaving])
+    trunk["sub_ports"] = [subport for subport in trunk["sub_ports"] if subport["port_id"] not in leaving]
     return 200, trunk
 
 

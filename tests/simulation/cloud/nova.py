@@ -270,8 +270,9 @@ def _attachment(server: Record, volume_id: str) -> Record:
 
 @route("nova", "PUT /servers/*/os-volume_attachments/*")
 def update_attachment(store: Store, call: Call, server_id: str, volume_id: str) -> Answer:
-    attached = _attachment(find(store, call, server_id), volume_id)
-    attached["delete_on_termination"] = call.body["volumeAttachment"]["delete_on_termination"]
+    server, flag = find(store, call, server_id), call.body["volumeAttachment"]["delete_on_termination"]
+    attached = _attachment(server, volume_id)
+    server[VOLUMES] = [item | {"delete_on_termination": flag} if item is attached else item for item in server[VOLUMES]]
     return 202, None
 
 

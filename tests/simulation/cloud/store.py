@@ -35,6 +35,13 @@ class Entry(NamedTuple):
     cause: object
 
 
+class State(NamedTuple):
+    now: float
+    tables: dict[str, dict[str, Record]]
+    quotas: dict[tuple[str, str], int]
+    made_by_hand: set[str]
+
+
 @lru_cache(maxsize=4096)
 def iso(second: int) -> str:
     return datetime.fromtimestamp(second, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -49,6 +56,17 @@ class Store:
         self.tables: dict[str, dict[str, Record]] = defaultdict(dict)
         self.quotas: dict[tuple[str, str], int] = {}
         self.ledger: list[Entry] = []
+        # IDs, and a count. The seed is made by hand too.
+        self.made_by_hand: set[str] = set()
+        self.edited_by_hand: set[str] = set()
+        self.hand_writes = 0
+
+    def state(self) -> State:
+        assert self.scheduler.is_idle, "work that is under way cannot be copied"
+        return State(self.scheduler.now, self.tables, self.quotas, self.made_by_hand)
+
+    def restore(self, state: State) -> None:
+        self.scheduler.now, self.tables, self.quotas, self.made_by_hand = state
 
     def new_id(self) -> str:
         digits = self.random.randbytes(16).hex()
@@ -62,6 +80,8 @@ class Store:
         if "id" not in record:
             record["id"] = self.new_id()
         self.tables[kind][record["id"]] = record
+        if cause.get() is None:
+            self.made_by_hand.add(record["id"])
         self.ledger.append(Entry("create", kind, record, cause.get()))
         return record
 

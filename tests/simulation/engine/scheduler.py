@@ -91,10 +91,14 @@ class Scheduler:
             if task.process is process:
                 self.wake(task)
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._tasks
+
     def settle(self) -> None:
         """Wait until no other task is left."""
         while self._tasks:
-            self.suspend(1)
+            self.suspend(0.25)
 
     def close(self) -> None:
         self._closed = True

@@ -32,6 +32,7 @@ class SimulatedCloud(Cloud):
         location, _, query = VERSION_AND_PROJECT.sub("", path).partition("?")
         fields = None if isinstance(body, bytes) else json.loads(json.dumps(body))
         call = Call(self.caller, parse_qs(query, keep_blank_values=True), fields, (extra or {}).get("If-Match"))
+        self.store.hand_writes += method != "GET"
         token = cause.set(None)  # a test may be in the midst of a run's request
         try:
             status, reply = serve(self.store, service, method, location, call)

@@ -9,8 +9,9 @@ import tests.support.cloud
 import tests.support.quirks
 from tests.compatibility.releases import COLLECTION
 from tests.simulation.cloud import Store, add_project, seed
+from tests.simulation.cloud.store import State
 from tests.simulation.engine.product import load
-from tests.simulation.engine.scheduler import EPOCH, Scheduler
+from tests.simulation.engine.scheduler import Scheduler
 from tests.simulation.engine.standins import TIME
 from tests.support.runs import COLLECTIONS
 
@@ -27,15 +28,22 @@ def _give_the_helpers(clock: object) -> None:
 class Simulation:
     """Use it as a context manager, one at a time."""
 
-    def __init__(self, name: object, collections: Path = COLLECTIONS, project: str = "test") -> None:
+    def __init__(
+        self, name: object, collections: Path = COLLECTIONS, project: str = "test", state: State | None = None
+    ) -> None:
         """`name` is the seed. Each part has its own stream, so that a draw in one does not shift the others."""
         product = load(collections / COLLECTION)
         self.random = Random(f"{name} test")
         self.notes: list[tuple[float, str]] = []
         self.scheduler = Scheduler(Random(f"{name} scheduler"))
         self.store = Store(self.scheduler, Random(f"{name} cloud"))
-        seed(self.store)
-        self.cloud = self.add_project(project)
+        if state:
+            self.store.restore(state)
+        else:
+            seed(self.store)
+            add_project(self.store, project)
+        self.cloud = SimulatedCloud(self.store, self.store.where("project", name=project)[0]["id"])
+        self._began = self.scheduler.now
         self.proxy = SimulatedProxy(self.store, Random(f"{name} network"))
         self.run_module = Runner(product, self.cloud, self.proxy, Random(f"{name} runs"))
 
@@ -66,7 +74,7 @@ class Simulation:
             if run.ended:
                 lines.append((run.ended, f"run {number} ends: {run.result!r}"))
         lines += self.notes
-        return "\n".join(f"{when - EPOCH:8.3f} {line}" for when, line in sorted(lines, key=lambda item: item[0]))
+        return "\n".join(f"{when - self._began:8.3f} {line}" for when, line in sorted(lines, key=lambda item: item[0]))
 
     def note(self, text: str) -> None:
         """Put a line in the trace."""

@@ -1,0 +1,1 @@
+"""What the simulation imitates, held against the lab. See docs/simulation.md."""

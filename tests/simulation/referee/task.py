@@ -1,0 +1,47 @@
+"""What a run was asked to do, read from its arguments."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from tests.lab.api import Record
+
+from .marks import SHARED, mark
+
+INSTANCE, CLEANUP = "instance_with_ports", "orphan_port_cleanup"
+
+
+class Task:
+    def __init__(self, module: str, arguments: Mapping[str, Any]) -> None:
+        self.arguments = arguments
+        self.cleans = module == CLEANUP
+        self.tears_down = arguments.get("state") == "absent"
+        self.provisions = not (self.cleans or self.tears_down)
+
+    @cached_property
+    def instances(self) -> dict[str, Record]:
+        """Each with the task's options as its defaults."""
+        listed = self.arguments.get("instances", [self.arguments["name"]] if self.arguments.get("name") else [])
+        entries = [{"name": entry} if isinstance(entry, str) else entry for entry in listed]
+        return {entry["name"]: {**self.arguments, **entry} for entry in entries}
+
+    @cached_property
+    def marks(self) -> set[str]:
+        return set(map(mark, self.instances))
+
+    def removes(self, owner: str) -> bool:
+        """Whether it was told to remove this instance."""
+        if self.cleans or not owner.startswith(mark("")):
+            return False
+        if self.tears_down:
+            return owner in self.marks or not self.instances
+        return bool(self.arguments.get("prune")) and owner not in self.marks
+
+    def may_touch(self, owner: str) -> bool:
+        is_swept = self.cleans and not self.instances and owner.startswith(mark(""))
+        return owner == SHARED or owner in self.marks or is_swept or self.removes(owner)
+
+
+def entries(given: Any, key: str) -> list[Record]:
+    """A list option, in which text is short for one key."""
+    return [{key: entry} if isinstance(entry, str) else entry for entry in given or ()]

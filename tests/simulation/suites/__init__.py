@@ -1,0 +1,1 @@
+"""The cases that the referee judges."""
