@@ -74,7 +74,7 @@ def tally(record_property):
 def simulation(request, tally):
     with Simulation(f"{seeds.BASE} {request.node.name}") as simulation:
         yield simulation
-    tally.add("the lab's tests", simulation)
+    tally.add(request.module.__name__.rpartition(".test_")[2].replace("_", " "), simulation)
 
 
 @pytest.fixture

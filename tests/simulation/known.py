@@ -5,19 +5,31 @@ pytest's summary names each one that was met. With SIM_KNOWN=fail, they fail lik
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 IS_TOLERANT = os.environ.get("SIM_KNOWN") != "fail"
 
 # By a glob of the name of a lab's test, which is expected to fail.
 FAILING_TESTS: dict[str, str] = {}
 # By a regular expression for what the referee says. The case ends there.
-VIOLATIONS: dict[str, str] = {}
+VIOLATIONS = {
+    r"left its edit of device_id, device_owner": "a rollback during a detach leaves the port detached",
+    r"nothing in its way failed: .* was moved to trunk": "a VLAN cannot move to another trunk of its instance",
+    r"deleted server theirs": "a copy of the metadata of a server that has no ports is taken for ours",
+    r"nothing in its way failed: .* went to status deleted": "a volume that is being deleted fails the next run",
+}
+# By a glob of the case's name, where the referee's words would also fit another bug.
+CASES = {
+    "interleavings/2/85": "the rollback of what is shared does not prove its reason again",
+    "interleavings/2/91": "the rollback of what is shared does not prove its reason again",
+    "faults/prune/*-DELETE-*/lost-then-*": "a deletion whose repetition is refused is not in the result",
+}
 
 
-def bug_behind(violation: str) -> str | None:
-    return next((bug for pattern, bug in VIOLATIONS.items() if IS_TOLERANT and re.search(pattern, violation)), None)
-
-
-def unknown(violations: Iterable[str]) -> list[str]:
-    return [violation for violation in violations if not bug_behind(violation)]
+def bug_behind(violations: Sequence[str], case: str = "") -> str | None:
+    """The first violation ends a case, and any others follow from it."""
+    if not (violations and IS_TOLERANT):
+        return None
+    by_words = (bug for pattern, bug in VIOLATIONS.items() if re.search(pattern, violations[0]))
+    return next(by_words, None) or next((bug for pattern, bug in CASES.items() if fnmatchcase(case, pattern)), None)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 from tests.simulation import seeds
-from tests.simulation.known import unknown
+from tests.simulation.known import bug_behind
 from tests.simulation.referee.referee import Broken
 from tests.simulation.suites import history
 from tests.simulation.suites.edits import EDITS
@@ -98,7 +98,8 @@ class Deployment(RuleBasedStateMachine):
         except Exception as error:
             error.add_note(replay)
             raise
-        assert not unknown(self.referee.violations), replay
+        violations = self.referee.violations
+        assert not violations or bug_behind(violations), replay
 
     @initialize(declaration=declarations(), mishap=MISHAPS)
     def begin(self, declaration, mishap):
@@ -146,7 +147,7 @@ class Deployment(RuleBasedStateMachine):
     def teardown(self):
         with self.exits:
             self.take("end")
-            self.tally.add("histories", self.referee.simulation, self.referee.violations)
+            self.tally.add("histories", self.referee.simulation, bug_behind(self.referee.violations))
 
 
 def test_histories(tally):

@@ -1,12 +1,12 @@
 """A cloud, a proxy and a runner that share one clock and one seed."""
 
-import time
+from contextlib import ExitStack
 from pathlib import Path
 from random import Random
 from typing import Self
+from unittest.mock import patch
+from uuid import UUID
 
-import tests.support.cloud
-import tests.support.quirks
 from tests.compatibility.releases import COLLECTION
 from tests.simulation.cloud import Store, add_project, seed
 from tests.simulation.cloud.store import State
@@ -18,11 +18,6 @@ from tests.support.runs import COLLECTIONS
 from .hand import SimulatedCloud
 from .proxy import Exchange, SimulatedProxy
 from .runner import Runner
-
-
-def _give_the_helpers(clock: object) -> None:
-    for module in (tests.support.cloud, tests.support.quirks):
-        vars(module)["time"] = clock
 
 
 class Simulation:
@@ -43,17 +38,21 @@ class Simulation:
             seed(self.store)
             add_project(self.store, project)
         self.cloud = SimulatedCloud(self.store, self.store.where("project", name=project)[0]["id"])
+        self._exits = ExitStack()
         self._began = self.scheduler.now
         self.proxy = SimulatedProxy(self.store, Random(f"{name} network"))
         self.run_module = Runner(product, self.cloud, self.proxy, Random(f"{name} runs"))
 
     def __enter__(self) -> Self:
-        _give_the_helpers(TIME)
+        # The lab's helpers wait, and make IDs up.
+        for helper in ("cloud", "quirks"):
+            self._exits.enter_context(patch(f"tests.support.{helper}.time", TIME))
+        self._exits.enter_context(patch("uuid.uuid4", lambda: UUID(self.store.new_id())))
+        self._exits.callback(self.scheduler.close)
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        _give_the_helpers(time)
-        self.scheduler.close()
+        self._exits.close()
 
     def add_project(self, name: str) -> SimulatedCloud:
         return SimulatedCloud(self.store, add_project(self.store, name))

@@ -46,7 +46,7 @@ def outline(result: ModuleResult) -> set[tuple[str, str, str]]:
 
 def false_predictions(predicted: ModuleResult, real: ModuleResult) -> Iterator[str]:
     if predicted.failed != real.failed:
-        yield f"promise 6: check mode {'failed' if predicted.failed else 'passed'}, unlike the run: {predicted.msg or real.msg}"
+        yield f"promise 6: only {'the run' if real.failed else 'check mode'} failed: {predicted.msg or real.msg}"
     elif unforeseen := outline(real) - outline(predicted):
         yield f"promise 6: check mode did not foresee {sorted(unforeseen)}"
     # A run that fails as foreseen may stop before the end of its plan.

@@ -127,7 +127,7 @@ class Witness:
     def _could_know(self, rule: Record) -> bool:
         looks = (request for request in self._fresh_replies() if request.path == "/security-group-rules")
         look = next(looks, None)
-        return not (look and look.reply) or rule["id"].encode() in look.reply.content  # type: ignore[union-attr]
+        return not (look and look.reply) or rule["id"].encode() in look.reply.content
 
     def _as_seen(self, kind: str, identifier: str | None) -> Record | None:
         """The record in a fresh reply to the run, or else as it is."""
