@@ -9,7 +9,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import bulleted
 from ..plugin_utils._failure import Failure
-from ..plugin_utils._role_inputs import guards_in, misspelt, safeguards_in, unreachable_defaults
+from ..plugin_utils._role_inputs import guards_in, misspelt, safeguards_in, save_plan, unreachable_defaults
 
 
 class ActionModule(ActionBase):
@@ -22,12 +22,16 @@ class ActionModule(ActionBase):
         errors = [words for is_error, words in findings if is_error]
         template = self._templar.template
         if task.args["role"] != "cleanup":
-            plan_file = template(variables.get("portkeeper_plan_file")) if task.check_mode else None
-            result["plan_file"] = str(plan_file or "").strip()
+            plan_file = str(template(variables.get("portkeeper_plan_file")) or "").strip()
+            result["plan_file"] = plan_file if task.check_mode else ""
             try:
-                result |= guards_in(variables, template)
+                result["guards"] = guards_in(variables, template)
+                # So that an older plan is never taken for that of a check that fails.
+                save_plan(result["plan_file"], {})
             except ValueError as cause:
-                errors.append(f"portkeeper_approved_plan: {cause}")
+                errors.append(str(cause))
+            if plan_file and not (task.check_mode or "portkeeper_approved_plan" in variables):
+                result["warnings"].append("portkeeper_plan_file: is written only with --check, and this is a real run")
         if task.args["role"] == "teardown":
             try:
                 result["defaults"] = safeguards_in(variables.get("portkeeper_defaults"), template)

@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-import json
-from pathlib import Path
 from typing import Any
 
 from ansible import constants
@@ -14,6 +12,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._report.plan_text import cleanup_text
 from ..plugin_utils._failure import Failure
+from ..plugin_utils._role_inputs import save_plan
 
 
 class ActionModule(ActionBase):
@@ -24,15 +23,12 @@ class ActionModule(ActionBase):
         cleanup = args.get("cleanup") or {}
         parts = [args["text"].strip(), cleanup_text(cleanup, predicted=self._task.check_mode)]
         errors = [args.get("error"), cleanup.get("msg") and f"The cleanup failed: {cleanup['msg']}"]
-        if name := args.get("plan_file"):
+        if args.get("plan"):
             try:
-                path = Path(name).expanduser()
-                path.parent.mkdir(parents=True, exist_ok=True)
-                # After a failure it is empty, so that an older plan is not taken for this one.
-                path.write_text(json.dumps(args["plan"], indent=1) + "\n")
-                parts += [f"The plan is saved in {path}"] if args["plan"] else []
-            except OSError as cause:
-                errors.append(f"portkeeper_plan_file: {name} cannot be written: {cause.strerror}")
+                save_plan(args["plan_file"], args["plan"])
+                parts.append(f"The plan is saved in {args['plan_file']}")
+            except ValueError as cause:
+                errors.append(str(cause))
         first, *others = [*filter(None, errors)] or [None]
         if (text := "\n\n".join(filter(None, (*parts, *others)))) and not self._task.no_log:
             # Another callback's standard output may be JSON.

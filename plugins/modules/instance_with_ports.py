@@ -609,7 +609,7 @@ actions:
       C(name) and, unless it is a creation, C(id).
     - An action is V(create), V(update), V(attach), V(detach), V(adopt), V(release) or V(delete).
     - A deletion has a C(reason), which is V(teardown), V(undeclared), V(expired), V(last_user_gone), V(never_ran),
-      V(soft_deleted), V(leftover) or V(rollback).
+      V(soft_deleted), V(leftover) or V(rollback). So has an edit that was rolled back.
     - When a guard has refused the run, this is the plan that it refused.
   returned: with RV(instances)
   type: list

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -42,6 +43,7 @@ def misspelt(role: str, variables: Mapping[str, Any]) -> Iterator[Finding]:
     known = _known_names()
     # People leave the role's own part of a name out.
     spellings = {name.removeprefix(f"{role}_"): name for name in known} | {name: name for name in known}
+    spellings = dict.fromkeys(("plan", "approved"), "approved_plan") | spellings
     for variable in sorted(variables):
         start, _, name = variable.lower().partition("_")
         is_meant_for_us = start == PREFIX[:-1] or (start.startswith("p") and nearest(start, [PREFIX[:-1]], 0.85))
@@ -67,8 +69,20 @@ def guards_in(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> d
         try:
             guards["approved_plan"] = Path(plan.strip()).expanduser().read_text("utf-8-sig", errors="replace")
         except OSError as error:
-            raise ValueError(f"the file {plan[:200]!r} cannot be read: {error.strerror}") from None
+            raise ValueError(
+                f"portkeeper_approved_plan: the file {plan[:200]!r} cannot be read: {error.strerror}"
+            ) from None
     return guards
+
+
+def save_plan(name: str, plan: Mapping[str, Any]) -> None:
+    if name:
+        path = Path(name).expanduser()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(plan, indent=1) + "\n")
+        except OSError as error:
+            raise ValueError(f"portkeeper_plan_file: {name} cannot be written: {error.strerror}") from None
 
 
 def safeguards_in(defaults: Any, template: Callable[[Any], Any]) -> Any:

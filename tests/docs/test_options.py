@@ -140,5 +140,5 @@ def test_a_role_reads_each_variable_that_it_documents(role):
         for path in (ROOT / "roles" / name / part).glob("*")
     ]
     text = "".join(path.read_text() for path in files)
-    read = set(re.findall(r"(?:\bportkeeper_|__portkeeper_checked\.)(\w+)", text))
+    read = set(re.findall(r"(?:\bportkeeper_|__portkeeper_checked\.(?:guards\.get\(')?)(\w+)", text))
     assert {name.removeprefix("portkeeper_") for name in documented("role")[role].options} <= read

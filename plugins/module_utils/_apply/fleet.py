@@ -143,13 +143,17 @@ class Fleet:
 
     def _roll_back_shared(self, first: Observation) -> None:
         """As within one run, what is shared stays once any instance has succeeded beside it."""
-        with self._blaming(None, "the rollback left what is shared: "):
+
+        def refuse_if_relied_on() -> None:
             for server in self.cloud.nova.servers(self.request.mark.server_tag):
                 before = first.get(Server, server.id)
-                if not (server.dead or server.status == "DELETED") and (
-                    not before or before.manifest != server.manifest
-                ):
+                is_live = not (server.dead or server.status == "DELETED")
+                if is_live and (not before or before.manifest != server.manifest):
                     raise PortkeeperError(f"{server} may have come to rely on it")
+
+        with self._blaming(None, "the rollback left what is shared: "):
+            refuse_if_relied_on()
+            self._runs[None].may_take_back = refuse_if_relied_on
             self._roll_back(None)
 
     def _verify(self) -> None:

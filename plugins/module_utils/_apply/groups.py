@@ -17,12 +17,14 @@ def set_rules(ref: str, spec: GroupSpec, defaults: Sequence[Rule], run: Run) -> 
     group = run.get(SecurityGroup, ref)
     missing, surplus = rule_changes(group, spec, defaults, run.id_of)
 
-    def undo() -> None:
+    def undo() -> bool:
         rules = neutron.rules.visible(security_group_id=group.id)
         # Once old rules have gone, taking the new ones back would cut traffic.
-        if {rule.id for rule in surplus} <= {rule.id for rule in rules}:
-            added = set(map(meaning, missing))
-            each(neutron.rules.delete, [rule.id for rule in rules if meaning(rule) in added])
+        if not {rule.id for rule in surplus} <= {rule.id for rule in rules}:
+            return False
+        added = set(map(meaning, missing))
+        each(neutron.rules.delete, [rule.id for rule in rules if meaning(rule) in added])
+        return True
 
     if missing and group.id not in run.made:
         run.undo.append(undo)

@@ -70,7 +70,8 @@ def attach_port(spec: PortSpec, run: Run) -> None:
 
 def detach_port(port_id: str, run: Run) -> None:
     def undo() -> None:
-        if not _is_attached(port_id, run):
+        # Nova may have yet to carry out the request.
+        if _gets_detached(port_id, run, DETACH_POLLS // 4):
             run.cloud.nova.attach_port(run.server_id, port_id)
 
     run.undo.append(undo)
@@ -86,9 +87,14 @@ def _ensure_detached(port_id: str, run: Run) -> None:
     if not _is_attached(port_id, run):
         return
     run.cloud.nova.detach_port(run.server_id, port_id)
-    # Nova reports no failure of a detach: the port just stays.
-    for _ in range(DETACH_POLLS):
+    if not _gets_detached(port_id, run, DETACH_POLLS):
+        raise CloudError("Nova did not detach it")
+
+
+def _gets_detached(port_id: str, run: Run, polls: int) -> bool:
+    """Nova reports no failure of a detach: the port just stays."""
+    for _ in range(polls):
         pause(POLL_SECONDS / 2, "waiting for it to be detached")
         if not _is_attached(port_id, run):
-            return
-    raise CloudError("Nova did not detach it")
+            return True
+    return False

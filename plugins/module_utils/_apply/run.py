@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -47,7 +48,11 @@ class Run:
         self.made: dict[str, Resource] = {}
         self.deleted: set[str] = set()
         # Registered before the write that each takes back, whose reply may be lost. So each must be repeatable.
+        # One that leaves its change in place returns False.
         self.undo: list[Callable[[], object]] = []
+        # Raises once others may rely on this run's work. A rollback asks before each of its writes.
+        self.may_take_back: Callable[[], None] = lambda: None
+        self._all_was_undone = True
         self._unanswered: set[type[Resource]] = set()
         self._maybe_made: set[str] = set()
         # What a step that failed may have done.
@@ -96,7 +101,16 @@ class Run:
                 if not written:
                     del self.undo[undone_so_far:]
                 raise
+            finally:
+                if len(self.undo) > undone_so_far:
+                    self.undo.insert(undone_so_far, partial(self._note_undone, changes))
         self.changes += changes
+
+    def _note_undone(self, changes: Sequence[Change]) -> None:
+        """It lies beneath a step's undo, and so runs after it."""
+        if self._all_was_undone:
+            self.changes = [replace(c, reason=MadeByThisRun.reason) if c in changes else c for c in self.changes]
+        self._all_was_undone = True
 
     def confirm(self) -> None:
         if self.confirmation:
@@ -174,7 +188,7 @@ class Run:
         return [Doomed(resource, why) for resource in resources]
 
     def _delete(self, doomed: Sequence[Doomed]) -> Outcome:
-        outcome = Removal(self.cloud, [doomed]).run()
+        outcome = Removal(self.cloud, [doomed], admit=lambda _: self.may_take_back()).run()
         for gone in outcome.removed:
             self.made.pop(gone.resource.id, None)
             self.deleted.add(gone.resource.id)
@@ -233,11 +247,14 @@ class Run:
     def _take_back(self) -> list[str]:
         remains = []
         while self.undo:
+            self.may_take_back()
             try:
-                self.undo.pop()()
+                if self.undo.pop()() is False:
+                    self._all_was_undone = False
             except NotFound:
                 continue
             except PortkeeperError as error:
+                self._all_was_undone = False
                 remains.append(f"a change could not be undone: {error}")
         # A managed port goes before its floating IP. Its revision tells of a new user, and the address's does not.
         first = [port for port in self.made.values() if isinstance(port, Port) and not self.mark.instance]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -46,6 +46,7 @@ class Teardown:
     removed: list[Resource] = field(default_factory=list)
     # Records as the run would have changed them by now.
     foreseen: dict[str, Resource] = field(default_factory=dict)
+    _doomed: dict[str, Doomed] = field(default_factory=dict)
     _leaving: set[Mark] = field(default_factory=set)
 
     def foresee(self, plans: Sequence[Plan]) -> None:
@@ -76,7 +77,7 @@ class Teardown:
         # Only a listing of every server shows one that has lost its tag and its name.
         untagged = any(isinstance(r, Server) and self.mark.server_tag not in r.tags for r in doomed)
         with grace(GRACE_SECONDS):
-            self._look_again(names, thorough=untagged)
+            self._look_again(names, outcome, thorough=untagged)
         for departure in departures:
             if (mark := departure.mark) not in spared:
                 vetoed = {volume.id for volume in departure.vetoed}
@@ -116,7 +117,7 @@ class Teardown:
             if unless_in_use and self._is_needed(self._removal([doomed]).predict(self.foreseen)):
                 return
             outcome = self._carry_out([doomed])
-            self._look_again(())
+            self._look_again((), outcome)
         if not (unless_in_use and self._is_needed(outcome)):
             left = filter(None, (self.observation.get(Resource, resource.id) for resource in resources))
             self._verify(None, list(left), outcome)
@@ -166,13 +167,17 @@ class Teardown:
         )
 
     def _carry_out(self, bundles: Sequence[Sequence[Doomed]]) -> Outcome:
+        self._doomed |= {item.resource.id: item for bundle in bundles for item in bundle}
         removal = self._removal(bundles)
         outcome = removal.predict(self.foreseen) if self.predicts else removal.run()
-        for gone in outcome.removed:
+        self._enter(outcome.removed)
+        return outcome
+
+    def _enter(self, removed: Iterable[Doomed]) -> None:
+        for gone in removed:
             lost = self._lost_with(gone)
             self.removed += [item.resource for item in lost]
             self.ledger.changes[gone.instance] += map(Change.deletion, lost)
-        return outcome
 
     def _admit(self, doomed: Doomed) -> None:
         self.gate.admit(doomed.instance, map(Change.deletion, self._lost_with(doomed)))
@@ -210,11 +215,13 @@ class Teardown:
                 except PortkeeperError as error:
                     raise CloudError(f"{address} could not be released: {error}") from None
 
-    def _look_again(self, names: Sequence[str], *, thorough: bool = False) -> None:
+    def _look_again(self, names: Sequence[str], outcome: Outcome, *, thorough: bool = False) -> None:
         if not self.predicts:
             try:
                 scope = Scope(self.mark.deployment, set(names), without=() if names else [Volume], thorough=thorough)
                 self.observation = observe(self.cloud, scope)
+                # A deletion whose reply was lost may have happened all the same.
+                self._enter(self._doomed[r.id] for r, _ in outcome.failed if not self.observation.get(Resource, r.id))
                 return
             except PortkeeperError as error:
                 self.ledger.errors[None].append(f"the removal could not be verified: {error}")

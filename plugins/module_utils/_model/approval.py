@@ -12,8 +12,8 @@ from typing import Any
 from .marks import PREFIX
 from .records import Json, Place
 
-# These follow from the other changes, and are known only once the cloud has chosen IDs and addresses.
-_BOOKKEEPING = {"finished", "ports", "primary_ip"}
+# These follow from the other changes, and are known only once the cloud has chosen IDs, addresses and the time.
+_BOOKKEEPING = {"finished", "lease", "ports", "primary_ip"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Approval:
                 is_approved = made[by_name] <= self._creations[by_name]
             elif "id" not in action or action.get("after") == {"finished": True}:
                 # It is part of making something, or only a claim.
-                is_approved = True
+                is_approved = bool(self.declaration)
             else:
                 is_approved = _effects(action) <= self._approved.get(by_id, set()) | self._approved.get(by_name, set())
             if not is_approved:

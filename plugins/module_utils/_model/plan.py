@@ -27,7 +27,7 @@ class Change:
     id: str | None = None
     before: Mapping[str, Any] | None = None
     after: Mapping[str, Any] | None = None
-    # Why it is deleted.
+    # Why it is deleted, or that it was undone.
     reason: str | None = None
 
     @staticmethod
@@ -107,8 +107,9 @@ class Plan:
         return self.existing[reference].id if reference in self.existing else reference
 
     def label(self, reference: str) -> str:
+        """What the plan renames goes by its new name, so that a later plan of the same run reads the same."""
         known = self.find(Resource, reference)
-        return (known and known.name) or self.labels.get(reference) or self.names.get(reference, reference)
+        return self.labels.get(reference) or (known and known.name) or self.names.get(reference, reference)
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,9 @@ def difference(
 
 
 def describe_rule(rule: Rule, remote_group: str | None) -> str:
-    bounds = dict.fromkeys(str(bound) for bound in (rule.port_range_min, rule.port_range_max) if bound is not None)
+    bounds = [str(bound) for bound in (rule.port_range_min, rule.port_range_max) if bound is not None]
+    # For ICMP they are a type and a code.
+    bounds = bounds if protocol_number(rule.protocol) in {ICMP, ICMP_V6} else list(dict.fromkeys(bounds))
     remote = rule.remote_ip_prefix or remote_group or rule.remote_address_group_id or "anywhere"
     words = [rule.direction, rule.ethertype, rule.protocol or "any", "-".join(bounds)]
     return " ".join([*filter(None, words), "from" if rule.direction == "ingress" else "to", remote])

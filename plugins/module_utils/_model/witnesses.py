@@ -43,7 +43,10 @@ def _is_copy(seen: Observation, server: Server, mark: Mark) -> bool:
     recorded = filter(None, (seen.get(Port, port_id) for port_id in server.manifest.ports))
     holders = {port.device_id for port in recorded}
     originals = (other for other in seen.marked(mark, Server) if other.id in holders or not server.manifest.ports)
-    return mark.server_tag not in server.tags or any(map(has_its_ports, originals))
+    # An original that is being built, or whose boot failed, has no ports to show.
+    alike = (other for other in seen.marked(mark, Server) if other.manifest == server.manifest)
+    is_misnamed = server.name != mark.instance and any(other.name == mark.instance for other in alike)
+    return mark.server_tag not in server.tags or is_misnamed or any(map(has_its_ports, originals))
 
 
 def _strangers(seen: Observation, mark: Mark, server: Server, port_names: Collection[str]) -> Iterator[Resource]:

@@ -38,6 +38,8 @@ class Draft(Plan):
     claims: list[Claim] = field(default_factory=list)
     # By network ID, the addresses that the steps so far have given up.
     freed: set[tuple[str, str]] = field(default_factory=set)
+    # The symbols of the managed ports whose addresses the shared plan changes.
+    readdressed: set[str] = field(default_factory=set)
     metadata_items: int = 0
     needs: Counter[str] = field(default_factory=Counter)
 
@@ -62,10 +64,17 @@ class Draft(Plan):
     def complain(self, option: str, cause: str) -> None:
         self.problems.add(self.mark.instance, f"{option}: {cause}")
 
-    def group_label(self, reference: str) -> str:
-        if not self.find(Resource, reference):
-            self.catalog.learn_name("security group", reference)
-        return self.label(reference)
+    def group_labels(self, references: Iterable[str]) -> dict[str, str]:
+        """An approval goes by these, so two groups of one name are told apart by their IDs."""
+        symbols = {self.id_of(ref): ref for ref in self.labels}
+        ids = {reference: self.id_of(reference) for reference in references}
+        for key in ids.values():
+            if not self.find(Resource, key):
+                self.catalog.learn_name("security group", key)
+        names = {key: self.label(symbols.get(key, key)) for key in ids.values()}
+        uses = Counter(names.values())
+        is_clear = {key: uses[name] == 1 or key in symbols for key, name in names.items()}
+        return {ref: names[key] if is_clear[key] else f"{names[key]} ({key})" for ref, key in ids.items()}
 
     def wait_for_rivals(self, suspects: Iterable[Resource]) -> None:
         for suspect in suspects:

@@ -12,7 +12,7 @@ from .._model.plan import Change
 from .._model.records import FloatingIp, Port
 from .._model.spec import PortSpec, floating_ip_ref
 from .draft import Draft
-from .ports import expected
+from .ports import expected, planned_name
 from .tags import plan_tags
 
 
@@ -123,7 +123,7 @@ class FloatingIps:
                 if self._is_settled(spec):
                     continue
                 network, operation = address.network_id, LinkAddress(spec, address)
-                change = Change.update(address, {"port": None}, {"port": port.name})
+                change = Change.update(address, {"port": None}, {"port": planned_name(plan, spec)})
             elif moved := self._first(spec, self._moved):
                 self._moved.remove(moved)
                 advice = "disassociate it to have it put back, or clear its description to get another"
@@ -133,7 +133,9 @@ class FloatingIps:
                 network = (spec.floating_ip and spec.floating_ip.network) or ""
                 operation = CreateAddress(spec, network)
                 plan.needs["floating_ips"] += 1
-                change = Change.creation(FloatingIp, f"for {port.name}", {"network": plan.label(network)})
+                change = Change.creation(
+                    FloatingIp, f"for {planned_name(plan, spec)}", {"network": plan.label(network)}
+                )
             self._check_route(spec, port, network)
             plan.add(subject, operation, change)
             self._plan_tag(spec, address or FloatingIp(id="", name=change.name))

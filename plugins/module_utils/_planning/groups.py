@@ -71,15 +71,15 @@ def plan_group_contents(plan: Draft, ref: str, spec: GroupSpec) -> None:
     if missing or surplus or (not group.id and spec.rules is not None):
         plan.needs["security_group_rules"] += len(missing)
         wanted = [*(rule for rule in group.rules if rule not in surplus), *missing]
-        before, after = ({"rules": sorted(_describe(plan, rule) for rule in rules)} for rules in (group.rules, wanted))
+        labels = plan.group_labels(r.remote_group_id for r in (*group.rules, *missing) if r.remote_group_id)
+        before, after = (
+            {"rules": sorted(describe_rule(rule, labels.get(rule.remote_group_id or "")) for rule in rules)}
+            for rules in (group.rules, wanted)
+        )
         changes = [Change.update(group, before, after)] if missing or surplus else []
         plan.add(f"security group {name}", SetRules(ref, spec, defaults), *changes)
     if not plan.mark.instance:
         plan_shared_tags(plan, ref, group, name, None if group.id and "tags" in spec.ignore_changes else spec.tags)
-
-
-def _describe(plan: Draft, rule: Rule) -> str:
-    return describe_rule(rule, rule.remote_group_id and plan.group_label(rule.remote_group_id))
 
 
 def _has_had_its_rules(plan: Draft, group: SecurityGroup, defaults: Sequence[Rule]) -> bool:

@@ -232,7 +232,7 @@ def _plan_ports(plan: Draft, spec: InstanceSpec, groups: GroupContext) -> bool:
         plan_tags(plan, declared.ref, port, declared.tags, recorded_tags.get(port.id, ()))
     for declared in own:
         plan_trunk(plan, declared)
-    return any(readdressed)
+    return any(readdressed) or spec.primary.existing in plan.readdressed
 
 
 def _plan_existing_port(plan: Draft, declared: PortSpec, groups: GroupContext) -> bool:

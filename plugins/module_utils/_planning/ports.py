@@ -13,7 +13,7 @@ from .._model.marks import VALUE_LENGTH
 from .._model.operations import EditPort
 from .._model.plan import Change, Plan
 from .._model.records import FixedIp, Json, Port
-from .._model.spec import PortSpec
+from .._model.spec import PairSpec, PortSpec
 from .clashes import addresses_of, claim_addresses
 from .draft import Draft
 
@@ -53,6 +53,10 @@ def expected(plan: Plan, spec: PortSpec) -> Port:
     )
 
 
+def planned_name(plan: Plan, spec: PortSpec) -> str:
+    return plan.label(spec.existing) if spec.existing else spec.name or expected(plan, spec).name
+
+
 def readdressed(port: Port, spec: PortSpec, recorded: str) -> Port:
     """The port with those of its declared addresses that are known already."""
     if spec.fixed_ips is None:
@@ -81,7 +85,7 @@ def new_port(plan: Draft, spec: PortSpec, context: GroupContext) -> tuple[Json, 
     plan.needs["ports"] += 1
     pinned = [fixed.ip_address for fixed in spec.fixed_ips or ()]
     claim_addresses(plan, spec.ref, spec.network or "", [spec.mac_address, *pinned])
-    change = Change.creation(Port, name, _readable(plan, attributes))
+    change = Change.creation(Port, name, *_readable(plan, expected(plan, spec), attributes))
     return {**attributes, "name": name}, change
 
 
@@ -129,7 +133,8 @@ def plan_marking(plan: Draft, ref: str, port: Port) -> None:
 
 def _add_edit(plan: Draft, ref: str, port: Port, edits: Json) -> None:
     before = {key: port_attributes(port)[key] for key in edits}
-    change = Change.update(port, _readable(plan, before), _readable(plan, edits))
+    old, new = _readable(plan, port, before, edits)
+    change = Change.update(port, old, new)
     plan.add(f"port {port.name or port.id}", EditPort(ref, edits), change)
 
 
@@ -225,7 +230,7 @@ def address_pairs(declared: Sequence[Any], find: Callable[[str], Port | None]) -
 
 def _pairs_differ(plan: Draft, spec: PortSpec, port: Port) -> bool:
     declared = spec.allowed_address_pairs or ()
-    if any(pair.port and not plan.find(Port, pair.port) for pair in declared):
+    if any(pair.port and (pair.port in plan.readdressed or not plan.find(Port, pair.port)) for pair in declared):
         return True
     wanted = address_pairs(declared, partial(plan.find, Port))
     return {(ip_interface(pair["ip_address"]), pair.get("mac_address", port.mac_address)) for pair in wanted} != {
@@ -233,18 +238,25 @@ def _pairs_differ(plan: Draft, spec: PortSpec, port: Port) -> bool:
     }
 
 
-def _readable(plan: Draft, attributes: Json) -> Json:
+def _readable(plan: Draft, port: Port, *sides: Json) -> list[Json]:
+    """Attributes before and after, by names that stay the same once the plan has made what they refer to."""
+    groups = plan.group_labels(group for side in sides for group in side.get(PORT_GROUPS, ()))
+    paired = (pair.port for pair in sides[-1].get(PORT_PAIRS, ()) if pair.port and pair.port not in plan.readdressed)
+    owners = {f.ip_address: ref for ref in paired if (other := plan.find(Port, ref)) for f in other.fixed_ips}
+
+    def pair_name(pair: PairSpec | Json) -> str:
+        pair = pair if isinstance(pair, PairSpec) else PairSpec(**pair)
+        ref = pair.port or owners.get(pair.ip_address or "")
+        name = f"port {plan.label(ref)}" if ref else str(pair.ip_address)
+        return name if pair.mac_address in {None, port.mac_address} else f"{name} with {pair.mac_address}"
+
     def named(key: str, value: Any) -> Any:
         if key == PORT_GROUPS:
-            return sorted(map(plan.group_label, value))
+            return sorted(groups[group] for group in value)
         if key == PORT_PAIRS:
-            # A managed port goes by its symbol, so that a plan reads the same before and after the port is made.
-            managed = ((ref, port) for ref, port in plan.existing.items() if port.mark == plan.mark.shared)
-            symbols = {f.ip_address: ref for ref, port in managed if isinstance(port, Port) for f in port.fixed_ips}
-            addresses = (pair["ip_address"] for pair in address_pairs(value, partial(plan.find, Port)))
-            return sorted({symbols.get(address, address) for address in addresses})
+            return sorted(set(map(pair_name, value)))
         if key == _FIXED_IPS:
             return [fixed.get("ip_address") or plan.label(fixed["subnet_id"]) for fixed in value]
         return plan.label(value) if key.endswith("_id") and value else value
 
-    return {key.removesuffix("_id"): named(key, value) for key, value in attributes.items()}
+    return [{key.removesuffix("_id"): named(key, value) for key, value in side.items()} for side in sides]

@@ -81,6 +81,7 @@ def _drafts(
     plans = []
     for spec in instances:
         plans.append(draft(mark=request.mark.of(spec.name), existing=dict(shared.existing), labels=dict(shared.labels)))
+        plans[-1].readdressed = shared.readdressed
         plan_instance(plans[-1], spec, retired, request.guards, wait=request.wait)
     return shared, plans
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
+from .._base.words import span
 from .._model.marks import PROTECT_KEY, Manifest
 from .._model.operations import EditServer, Protect
 from .._model.plan import Change
@@ -36,9 +37,14 @@ def plan_server_edit(plan: Draft, spec: InstanceSpec, server: Server, previous: 
     metadata = {key: value for key, value in (spec.metadata or {}).items() if server.metadata.get(key) != value}
     pairs: dict[str, tuple[object, object]] = {
         "tags": (list(server.tags), sorted({*server.tags, *add_tags}.difference(remove_tags))),
+        # A plan is saved and printed, and people keep secrets in metadata.
         "metadata": (
-            {key: server.metadata[key] for key in (*metadata, *remove_keys) if key in server.metadata},
-            metadata,
+            {
+                key: plan.mark.fingerprint(server.metadata[key])
+                for key in (*metadata, *remove_keys)
+                if key in server.metadata
+            },
+            {key: plan.mark.fingerprint(value) for key, value in metadata.items()},
         ),
         "description": (server.description, server.description if spec.description is None else spec.description),
         "groups": (previous.groups, manifest.groups),
@@ -64,7 +70,7 @@ def plan_server_edit(plan: Draft, spec: InstanceSpec, server: Server, previous: 
         if renews:
             differing["lease"] = (
                 previous.expires or None,
-                f"{spec.expires_in:g} s from now" if spec.expires_in else None,
+                f"{span(spec.expires_in)} from now" if spec.expires_in else None,
             )
         before, after = ({key: pair[side] for key, pair in differing.items()} for side in (0, 1))
         change = Change.update(server, before, after, "update" if server.mark else "adopt")

@@ -107,7 +107,8 @@ def _plan_port(plan: Draft, spec: PortSpec, groups: GroupContext) -> None:
     if port.id:
         if port.network_id != spec.network:
             plan.complain("managed_ports", f"{port} is on another network; prune it first, or use another name")
-        plan_port_edit(plan, spec, port, groups)
+        if "fixed_ips" in plan_port_edit(plan, spec, port, groups):
+            plan.readdressed.add(spec.ref)
     else:
         attributes, change = new_port(plan, spec, groups)
         if plan.catalog.has_tags and plan.catalog.supports("tag-ports-during-bulk-creation"):

@@ -20,11 +20,13 @@ def match_trunk(plan: Draft, spec: PortSpec, parent: Port) -> None:
         plan.complain(trunk_ref(spec.ref), f"{parent} is the parent of {trunk}, which is not ours to edit{advice}")
     plan.existing[trunk_ref(spec.ref)] = trunk
     ports = {subport.segmentation_id: plan.find(Port, subport.port_id) for subport in trunk.subports}
+    in_our_trunks = {key for own in plan.marked(Trunk) for key in own.port_ids}
     for subport in spec.subports:
         name = subport.name or default_name(plan, subport)
         # One that someone took out of the trunk goes back in.
-        loose = (p for p in plan.marked(Port) if plan.manifest.own.get(p.id) == name and not p.device_owner)
-        port = ports.get(subport.segmentation_id or 0) or next((p for p in loose if p not in ports.values()), None)
+        named = (p for p in plan.marked(Port) if plan.manifest.own.get(p.id) == name and not p.device_owner)
+        loose = (p for p in named if p.id not in in_our_trunks and p not in plan.existing.values())
+        port = ports.get(subport.segmentation_id or 0) or next(loose, None)
         if port and port.id not in trunk.port_ids:
             for other in (other for other in plan.observation.all(Trunk) if port.id in other.port_ids):
                 plan.error = f"{port} was moved to {other}; take it out of that, or drop it from {trunk_ref(spec.ref)}"

@@ -32,7 +32,9 @@ def match_volumes(plan: Draft, spec: InstanceSpec) -> list[Volume]:
         if declared.existing:
             continue
         twins = [volume for volume in marked if name_of(volume) == declared.name]
-        volume, others = plan.settle(twins, lambda twin: twin.served)
+        if going := next((twin for twin in twins if twin.status == "deleting"), None):
+            plan.waits_for = f"{going}, which is being deleted"
+        volume, others = plan.settle([twin for twin in twins if twin.status != "deleting"], lambda twin: twin.served)
         useless += [other for other in others if not other.served]
         if (
             volume
@@ -51,7 +53,8 @@ def match_volumes(plan: Draft, spec: InstanceSpec) -> list[Volume]:
             plan.disown(disowned, declared.name)
     declared_ids = {plan.id_of(ref_of(declared)) for declared in spec.all_volumes}
     for volume in () if "volumes" in spec.ignore_changes else marked:
-        if volume.id not in declared_ids and volume not in useless and (volume.server_ids or not volume.keep):
+        is_left = volume.status != "deleting" and (volume.server_ids or not volume.keep)
+        if volume.id not in declared_ids and volume not in useless and is_left:
             plan.report_drift(f"volumes.{volume.declared_name}", "absent", "present")
     plan.needs.subtract(quota_of(useless))
     return useless

@@ -108,10 +108,12 @@ def _action_lines(actions: Sequence[Json], fate: str) -> Iterator[str]:
             shown.append(action)
         elif action["action"] == "update":
             finishing[action["kind"], action["name"]].append(_edits(action))
-    for action in sorted(shown, key=lambda a: (order.index(a["kind"]), a["name"]) if "reason" in a else (-1, "")):
+    for action in sorted(
+        shown, key=lambda a: (order.index(a["kind"]), a["name"]) if a["action"] == "delete" else (-1, "")
+    ):
         sign = {"create": "+", "delete": "-"}.get(action["action"], "~")
         detail = ", ".join(filter(None, (_detail(action), *finishing[action["kind"], action["name"]] * (sign == "+"))))
-        reason = f"({_WHY_DELETED[action['reason']]})" if sign == "-" and not fate else ""
+        reason = f"({_WHY_DELETED[action['reason']]})" if "reason" in action and not fate else ""
         yield _line(sign, action["kind"], f"{detail} {reason}".lstrip())
 
 
@@ -161,6 +163,14 @@ def _edits(action: Json) -> str:
     for key, (taken, given) in differences(action).items():
         if key == "finished":
             edits.append("finishes the work of an earlier run")
+        elif key == "metadata":
+            keys = [
+                *(f"set {name}" for name in action["after"][key]),
+                *(f"remove {name}" for name in sorted(action["before"][key].keys() - action["after"][key].keys())),
+            ]
+            edits.append(f"metadata: {', '.join(keys)}")
+        elif key == "primary_ip" and given == [""]:
+            edits.append(f"primary IP: {_show(taken)} -> a new address")
         elif key == "lease":
             edits.append(f"lease: ends {given[0]}" if given and given[0] else "lease: removed")
         elif not isinstance(action["after"][key], (list, dict)):
@@ -173,7 +183,7 @@ def _edits(action: Json) -> str:
 
 def _totals(plan: Json, mood: str) -> Iterator[str]:
     verbs = Counter(action["action"] for action in plan["actions"])
-    edited = {action.get("id") for action in plan["actions"] if action["action"] not in {"create", "delete"}}
+    edited = {action.get("id") for action in plan["actions"] if action["action"] != "create" and "reason" not in action}
     deleted = {action["id"] for action in plan["actions"] if action["action"] == "delete"}
     counts = verbs["create"], len(edited - deleted - {None}), verbs["delete"]
     words = ("to add", "to change", "to destroy") if mood in {"Plan", "Refused"} else ("added", "changed", "destroyed")

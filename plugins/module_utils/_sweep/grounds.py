@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from ipaddress import ip_address, ip_interface
 
+from .._base.words import span
 from .._kinds.port import plugged_in
 from .._model.marks import is_other_version
 from .._model.records import SUBPORT_OWNER, FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
@@ -16,7 +17,7 @@ from .recognisers.base import stems
 from .recognisers.registry import RECOGNISERS, is_made_by
 from .recognisers.services import device_hold, service_hold
 from .request import Request
-from .wording import held_by_server, span, unproven
+from .wording import held_by_server, unproven
 
 # How far Nova's clock may be behind Neutron's.
 _CLOCK_SKEW = 5

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from .._base.words import span
 from .._model.marks import Mark
 from .._model.records import Resource, SecurityGroup, Server, Volume
 from .._model.snapshot import Hold
 from .evidence import Evidence, Unknown
-from .wording import held_by_server, span, unproven
+from .wording import held_by_server, unproven
 
 _BEING_MADE = {"creating", "downloading"}
 _DELETABLE_VOLUME = {"available", "error"}

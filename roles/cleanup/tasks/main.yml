@@ -17,6 +17,7 @@
       portkeeper.openstack._check_role_inputs:
         role: cleanup
       register: __portkeeper_cleanup
+      ignore_errors: false
 
     # A limit that is defined but empty or null reaches the module as "" or [], and never as not given.
     - name: Delete the orphans

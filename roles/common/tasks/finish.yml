@@ -15,7 +15,8 @@
         deployment: "{{ __portkeeper_deployment }}"
         instances: "{{ omit if __portkeeper_sweep.whole_deployment | bool else __portkeeper_sweep.instances }}"
         exclude: "{{ __portkeeper_sweep.exclude | default([]) }}"
-        approved: "{{ portkeeper_result.may_delete | default([]) if 'approved_plan' in __portkeeper_checked else omit }}"
+        approved: >-
+          {{ portkeeper_result.may_delete | default([]) if 'approved_plan' in __portkeeper_checked.guards else omit }}
         min_age: "{{ __portkeeper_sweep.min_age }}"
         wait_for_age: "{{ portkeeper_result is failed }}"
         # Its own, since portkeeper_timeout may be what has just run out.
@@ -54,5 +55,6 @@
         cleanup: "{{ __portkeeper_swept }}"
         error: "{{ portkeeper_result.msg | default('') }}"
         is_untold: "{{ portkeeper_result is failed and __portkeeper_is_untold | bool }}"
-        plan: "{{ portkeeper_result.plan if __portkeeper_checked.plan_file and portkeeper_result is not failed else {} }}"
+        plan: >-
+          {{ portkeeper_result.plan if __portkeeper_checked.plan_file and portkeeper_result is not failed else {} }}
         plan_file: "{{ __portkeeper_checked.plan_file }}"

@@ -3,6 +3,8 @@
   portkeeper.openstack._check_role_inputs:
     role: provision
   register: __portkeeper_checked
+  # The guards come from here, so the run must not go on without it.
+  ignore_errors: false
 
 - name: Provision, and clean up whatever happens
   block:
@@ -21,11 +23,11 @@
         wait: "{{ portkeeper_wait | default(omit) }}"
         # A guard that is null reaches the module as empty text, which is refused.
         limit: "{{ omit if portkeeper_limit is undefined else '' if portkeeper_limit is none else portkeeper_limit }}"
-        max_deletions: "{{ __portkeeper_checked.max_deletions | default(omit) }}"
-        protect: "{{ __portkeeper_checked.protect | default(omit) }}"
+        max_deletions: "{{ __portkeeper_checked.guards.get('max_deletions', omit) }}"
+        protect: "{{ __portkeeper_checked.guards.get('protect', omit) }}"
         unprotect: "{{ portkeeper_unprotect | default(omit) }}"
-        approved_plan: "{{ __portkeeper_checked.approved_plan | default(omit) }}"
-        ignore_changes: "{{ __portkeeper_checked.ignore_changes | default(omit) }}"
+        approved_plan: "{{ __portkeeper_checked.guards.get('approved_plan', omit) }}"
+        ignore_changes: "{{ __portkeeper_checked.guards.get('ignore_changes', omit) }}"
       module_defaults:
         portkeeper.openstack.instance_with_ports: "{{ __portkeeper_given_connection }}"
       register: portkeeper_result

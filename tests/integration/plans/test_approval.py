@@ -125,3 +125,67 @@ def test_a_lost_reply_needs_no_new_approval(cloud, shop, proxy, write):
     lost = proxy.on(write, faults.drop_reply())
     shop.present(approved_plan=plan, **options).ok()
     assert lost.hits and not shop.present(**options).ok().writes
+
+
+def test_what_only_looks_the_same_is_other_work(cloud, shop):
+    group, twin = (cloud.create("security_group", name="ops")["id"] for _ in range(2))
+    declared = {"network": "app", "allowed_address_pairs": ["10.10.0.99"], "security_groups": [group]}
+    [port] = shop.present(ports=[declared]).ok()["instance"]["ports"]
+    tagged = [declared | {"tags": ["new"]}]
+    plan, pair = plan_of(shop.present, ports=tagged), {"ip_address": "10.10.0.99"}
+
+    cloud.update("port", port["id"], allowed_address_pairs=[pair, pair | {"mac_address": "00:00:5e:00:01:01"}])
+    assert_refused(shop.present(ports=tagged, approved_plan=plan), "- 10.10.0.99 with 00:00:5e:00:01:01")
+    cloud.update("port", port["id"], allowed_address_pairs=[pair], security_groups=[twin])
+    assert_refused(shop.present(ports=tagged, approved_plan=plan), f"- ops ({twin})")
+
+
+def vip(address, pair):
+    return {
+        "managed_ports": [{"name": "vip", "network": "app", "ip_address": address}],
+        "ports": [{"network": "app", "allowed_address_pairs": [pair]}],
+    }
+
+
+GROUP = {"managed_security_groups": ["g"]}
+FRONT = {"managed_ports": [{"name": "front", "network": "app"}]}
+# What stands, what is then renamed by hand, what is declared, and a write that meets a conflict.
+REPLANNED = {
+    "a pair with the address of a new VIP": ({}, None, vip("10.10.0.50", "10.10.0.50"), None),
+    "a VIP moves": (vip("10.10.0.50", {"port": "vip"}), None, vip("10.10.0.51", {"port": "vip"}), None),
+    "a group gets its name back": (GROUP, ("security_group", "shop-g"), GROUP | {"security_groups": ["g"]}, None),
+    "a managed port gets its name back": (
+        FRONT,
+        ("port", "front"),
+        FRONT | {"ports": ["app", {"existing": "front", "floating_ip": "public"}]},
+        None,
+    ),
+    "a port is renamed": ({}, None, {"ports": [WITH_ADDRESS[0] | {"name": "new"}]}, "POST /floatingips"),
+    "a lease is renewed": ({"expires_in": "1h"}, None, {"expires_in": "30d", "tags": ["a"]}, "PUT /servers/*/tags"),
+}
+
+
+@pytest.mark.parametrize("case", REPLANNED)
+def test_a_run_does_not_trip_over_its_own_work(cloud, shop, proxy, case):
+    standing, renamed, declared, write = REPLANNED[case]
+    shop.present(**standing).ok()
+    if renamed:
+        cloud.update(renamed[0], cloud.id(*renamed), name="shop-renamed")
+    predicted = shop.present(check_mode=True, **declared).ok()
+    conflict = write and proxy.on(write, faults.refuse(409))
+    real = shop.present(approved_plan=predicted["plan"], **declared).ok()
+    assert conflict.hits if conflict else len(real["actions"]) == len(predicted["actions"])
+    shop.present(approved_plan=predicted["plan"], **declared).ok()
+
+
+def test_the_plan_of_a_failed_run_says_what_was_undone_and_shows_no_metadata(shop, proxy):
+    shop.present(metadata={"password": "old secret", "gone": "1"}).ok()
+    assert (
+        "metadata: set password, remove gone"
+        in (planned := shop.present(metadata={"password": "new secret"}, check_mode=True))["plan_text"]
+    )
+    assert "secret" not in json.dumps(planned["plan"])
+
+    proxy.on("POST /floatingips", faults.refuse(403))
+    text = shop.present(ports=[WITH_ADDRESS[0] | {"allowed_address_pairs": ["10.9.9.9"]}], protect=True)["plan_text"]
+    assert "+ 10.9.9.9 (rolled back)" in text and "protect: no -> yes\n" in text and "0 added, 1 changed" in text

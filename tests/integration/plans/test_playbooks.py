@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.integration.mistakes.helpers import DATA, KEPT_DATA
-from tests.integration.playbooks.helpers import leftover, names
+from tests.integration.playbooks.helpers import leftover, names, role, write_playbook
 from tests.integration.playbooks.helpers import shop as variables
 from tests.support import quirks
 
@@ -54,7 +54,13 @@ def test_no_slip_turns_an_approval_off(cloud, shop, run_playbook, tmp_path):
         ({"approved_plan": str(file)}, "it is empty"),
         ({"approved_plan": None}, "it is empty"),
         ({"approved_plan": str(tmp_path / "missing.json")}, "cannot be read"),
-        ({"aproved_plan": str(file)}, "did you mean portkeeper_approved_plan?"),
+        ({"approved": str(file)}, "did you mean portkeeper_approved_plan?"),
     ):
         result = run_playbook("teardown", variables(instances="web-1", **slip))
         assert result.failed and not result.writes and result.stdout.count(message) == 1
+
+    ignoring = {
+        "block": [role("teardown", **variables(instances="web-1", approved_plan="missing"))],
+        "ignore_errors": True,
+    }
+    assert not run_playbook(write_playbook(tmp_path, [ignoring])).requests

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.words import span
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Rule
 from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.verdicts import judge
 from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.waiting import worthwhile_wait
-from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.wording import span
 from tests.unit.orphans.builders import (
     EVERYTHING,
     evidence,

@@ -203,4 +203,4 @@ WITHIN = {
 
 @pytest.mark.parametrize(("approved", "fresh", "is_within"), WITHIN.values(), ids=WITHIN)
 def test_more_or_other_work(approved, fresh, is_within):
-    assert (not Approval(approved).beyond(fresh)) == is_within
+    assert (not Approval(approved, PLACE, "digest").beyond(fresh)) == is_within
