@@ -64,10 +64,10 @@ def pytest_terminal_summary(terminalreporter):
 
 
 @pytest.fixture
-def tally(record_property):
+def tally(request):
     tally = Tally()
     yield tally
-    record_property("simulated", dict(tally.counts))
+    request.node.user_properties.append(("simulated", dict(tally.counts)))
 
 
 @pytest.fixture

@@ -13,18 +13,9 @@ IS_TOLERANT = os.environ.get("SIM_KNOWN") != "fail"
 # By a glob of the name of a lab's test, which is expected to fail.
 FAILING_TESTS: dict[str, str] = {}
 # By a regular expression for what the referee says. The case ends there.
-VIOLATIONS = {
-    r"left its edit of device_id, device_owner": "a rollback during a detach leaves the port detached",
-    r"nothing in its way failed: .* was moved to trunk": "a VLAN cannot move to another trunk of its instance",
-    r"deleted server theirs": "a copy of the metadata of a server that has no ports is taken for ours",
-    r"nothing in its way failed: .* went to status deleted": "a volume that is being deleted fails the next run",
-}
+VIOLATIONS: dict[str, str] = {}
 # By a glob of the case's name, where the referee's words would also fit another bug.
-CASES = {
-    "interleavings/2/85": "the rollback of what is shared does not prove its reason again",
-    "interleavings/2/91": "the rollback of what is shared does not prove its reason again",
-    "faults/prune/*-DELETE-*/lost-then-*": "a deletion whose repetition is refused is not in the result",
-}
+CASES: dict[str, str] = {}
 
 
 def bug_behind(violations: Sequence[str], case: str = "") -> str | None:

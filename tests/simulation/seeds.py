@@ -9,6 +9,8 @@ from tests.simulation.harness.simulation import Simulation
 BASE = os.environ.get("SIM_SEED", "0")
 # Multiplies the number of interleavings, histories and failing reads.
 SCALE = float(os.environ.get("SIM_SCALE", "1"))
+# They decide which cases there are, or which code runs.
+INHERITED = ("SIM_SCALE", "FAULTS", "FAULTS_SEED", "TESTED_COLLECTIONS")
 
 
 def scaled(number: int) -> int:
@@ -18,7 +20,7 @@ def scaled(number: int) -> int:
 def replay(*command: str) -> str:
     # The order in which a set of strings is walked decides which request is sent first.
     variables = {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0"), "SIM_SEED": BASE}
-    variables |= {name: os.environ[name] for name in ("SIM_SCALE", "TESTED_COLLECTIONS") if name in os.environ}
+    variables |= {name: os.environ[name] for name in INHERITED if name in os.environ}
     return shlex.join([*(f"{name}={value}" for name, value in variables.items()), *command])
 
 

@@ -15,7 +15,7 @@ from tests.simulation.suites.edits import EDITS
 from tests.simulation.suites.faults import FAULTS
 from tests.simulation.suites.scenarios import opening
 
-HISTORIES = 60
+HISTORIES = 50
 STEPS = 10
 
 

@@ -1,4 +1,4 @@
-"""The lab's own tests of the modules, with every case of the tables that the lab only samples."""
+"""The lab's own tests of the modules, with the tables that the lab only samples."""
 
 import inspect
 from importlib import import_module
@@ -6,6 +6,7 @@ from importlib import import_module
 import pytest
 
 from tests.integration.faults import test_every_write as every_write
+from tests.integration.faults.extent import sample
 from tests.integration.mistakes import test_hand_edits as hand_edits
 from tests.integration.mistakes import test_second_runs as second_runs
 
@@ -53,7 +54,8 @@ for folder, suites in SUITES.items():
         globals()[f"Test_{folder}_{suite}"] = borrow(folder, suite)
 
 
-@pytest.mark.parametrize(("scenario", "kind", "nth", "fault"), every_write.CASES)
+# test_cases.py has the same faults at the same writes, so this one runs whole only with FAULTS=all.
+@pytest.mark.parametrize(("scenario", "kind", "nth", "fault"), sample(every_write.CASES, 20))
 def test_write(trial, proxy, scenario, kind, nth, fault):
     every_write.test_write(trial, proxy, scenario, kind, nth, fault)
 

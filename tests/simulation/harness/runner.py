@@ -66,7 +66,10 @@ class Runner:
         self.runs: list[Run] = []
 
     def __call__(self, name: str, args: Mapping[str, object] | None = None, **options: Any) -> ModuleResult:
-        return self.start(name, args, **options).wait()
+        result = self.start(name, args, **options).wait()
+        # Timestamps count whole seconds, and what a person does next does not come within the same one.
+        self.cloud.store.scheduler.suspend(1)
+        return result
 
     def together(self, name: str, *all_args: Mapping[str, object], **options: Any) -> list[ModuleResult]:
         runs = [self.start(name, args, **options) for args in all_args]

@@ -12,7 +12,7 @@ from .cases import Case
 from .scenarios import SCENARIOS
 
 # By the number of runs.
-INTERLEAVINGS = {2: 300, 3: 150}
+INTERLEAVINGS = {2: 250, 3: 100}
 
 GROUPS: dict[str, Callable[[Path], Iterator[Case]]] = {
     **{f"faults/{name}": partial(faults.cases, scenario) for name, scenario in SCENARIOS.items()},

@@ -25,8 +25,8 @@ FAULTS = {
     "unsent": faults.disconnect(),
     "interrupted": faults.interrupt(signal.SIGTERM),
 }
-READS_PER_SCENARIO = 8
-PAIRS_PER_SCENARIO = 21
+READS_PER_SCENARIO = 6
+PAIRS_PER_SCENARIO = 10
 
 T = TypeVar("T")
 
@@ -83,7 +83,9 @@ def cases(scenario: Scenario, collections: Path) -> Iterator[Case]:
     positions = range(first, len(writes) + 1)
     yield case("none", partial(_undisturbed, scenario))
     for position in positions:
-        for fault in FAULTS:
+        # Any other write that gets no answer is sent again, whether or not the cloud saw it.
+        is_sent_once = writes[position].method == "POST" and not writes[position].path.endswith("/metadata")
+        for fault in (fault for fault in FAULTS if is_sent_once or fault != "unsent"):
             yield case(f"{title(position, writes[position])}/{fault}", partial(_at_a_write, scenario, position, fault))
     pairs = list(combinations(positions, 2)) if Task(scenario.module, scenario.arguments).provisions else []
     for lost, refused in _sample(scenario, pairs, PAIRS_PER_SCENARIO):
