@@ -13,7 +13,10 @@ IS_TOLERANT = os.environ.get("SIM_KNOWN") != "fail"
 # By a glob of the name of a lab's test, which is expected to fail.
 FAILING_TESTS: dict[str, str] = {}
 # By a regular expression for what the referee says. The case ends there.
-VIOLATIONS: dict[str, str] = {}
+VIOLATIONS = {
+    r"deleted server theirs|server theirs .* is still there": "a copy of a failed server is ours once that has gone",
+    r"deleted \w+ theirs .* only has a copy": "a copy of a mark is not doubted while a run is named in the manifest",
+}
 # By a glob of the case's name, where the referee's words would also fit another bug.
 CASES: dict[str, str] = {}
 

@@ -59,6 +59,8 @@ def picture(store: Store) -> dict[str, Record]:
         for _, record in store.all(*KINDS)
     }
     for record in records.values():
+        for unordered in record.keys() & {"allowed_address_pairs", "sub_ports"}:
+            record[unordered] = sorted(record[unordered], key=lambda item: sorted(item.items()))
         if metadata := record.get("metadata"):
             record["metadata"] = {key: value for key, value in metadata.items() if "manifest" not in key}
     for _, rule in store.all("security_group_rule"):
