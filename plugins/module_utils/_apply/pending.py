@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from .._cloud.nova import Nova
-from .._model.marks import ROLLBACK_NOTICE, VALUE_LENGTH
+from .._model.marks import ROLLBACK_NOTICE, VALUE_LENGTH, Manifest
 from .._model.records import Server
 
 
@@ -25,6 +25,7 @@ class Pending:
     def __init__(self, nova: Nova, run_id: str) -> None:
         self._nova, self.run_id = nova, run_id
         self.server_id = ""
+        self._strangers: list[str] = []
         self._description: str | None = None
 
     @property
@@ -32,15 +33,18 @@ class Pending:
         """What the manifest is to say, until the run confirms."""
         return self.run_id if self.server_id else ""
 
-    def take(self, seen: Server) -> None:
+    def stamped(self, manifest: Manifest) -> Manifest:
+        return replace(manifest, pending=self.name, strangers=self._strangers if self.name else [])
+
+    def take(self, seen: Server, strangers: list[str]) -> None:
         nova = self._nova
         server = nova.server(seen.id)
         if not server or (server.manifest, server.rolling_back) != (seen.manifest, seen.rolling_back):
             raise Rival
         if server.rolling_back:
             nova.describe(server.id, server.description)
-        self.server_id = server.id
-        self._write(server, self.run_id)
+        self.server_id, self._strangers = server.id, strangers
+        nova.set_metadata(server.id, self.stamped(server.manifest).as_metadata())
         if seen.manifest.pending and (not (server := nova.server(seen.id)) or server.rolling_back):
             raise Rival
 
@@ -76,7 +80,4 @@ class Pending:
         """After a rollback that left the server as it was."""
         server = self._nova.server(self.server_id) if self.server_id else None
         if server and server.manifest.pending == self.run_id:
-            self._write(server, "")
-
-    def _write(self, server: Server, pending: str) -> None:
-        self._nova.set_metadata(server.id, replace(server.manifest, pending=pending).as_metadata())
+            self._nova.set_metadata(server.id, replace(server.manifest, pending="", strangers=[]).as_metadata())

@@ -84,8 +84,8 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
             set_protection(server, run, protect=protect)
         case op.EditServer():
             edit_server(operation, run)
-        case op.ClaimServer(server):
-            run.pending.take(server)
+        case op.ClaimServer(server, strangers):
+            run.pending.take(server, strangers)
         case op.Confirm(instance, previous, disowned):
             run.pending.server_id = run.server_id
             run.confirmation = partial(confirm, instance, previous, disowned)

@@ -24,7 +24,7 @@ def set_protection(server: Server, run: Run, *, protect: bool) -> None:
 def edit_server(edit: EditServer, run: Run) -> None:
     spec, server, previous, disowned, add_tags, remove_tags, changed, remove_keys = edit
     nova = run.cloud.nova
-    pending = replace(previous, pending=run.pending.name)
+    pending = run.pending.stamped(previous)
     written = {**changed, **own_metadata(spec, witnessed(pending, disowned, run), run)}
     before = {**server.metadata, **(pending.as_metadata() if pending.pending else {})}
 
@@ -58,5 +58,5 @@ def witnessed(manifest: Manifest, disowned: Mapping[str, str], run: Run) -> Mani
 
 
 def confirm(spec: InstanceSpec, previous: Manifest, disowned: Mapping[str, str], run: Run) -> None:
-    manifest = replace(witnessed(previous, disowned, run), pending="")
+    manifest = replace(witnessed(previous, disowned, run), pending="", strangers=[])
     run.cloud.nova.set_metadata(run.server_id, own_metadata(spec, manifest, run))

@@ -98,6 +98,8 @@ class Manifest:
     own: dict[str, str] = field(default_factory=dict)
     # The run that may still take its work on this server back.
     pending: str = ""
+    # The IDs of what had a copy of the mark when that run began.
+    strangers: list[str] = field(default_factory=list)
 
     def as_metadata(self) -> dict[str, str]:
         text = json.dumps({key: value for key, value in asdict(self).items() if value}, separators=(",", ":"))

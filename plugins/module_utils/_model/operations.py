@@ -146,6 +146,7 @@ class EditServer(NamedTuple):
 
 class ClaimServer(NamedTuple):
     server: Server
+    strangers: list[str]
 
 
 class Confirm(NamedTuple):

@@ -44,15 +44,15 @@ def _is_copy(seen: Observation, server: Server, mark: Mark) -> bool:
     holders = {port.device_id for port in recorded}
     originals = (other for other in seen.marked(mark, Server) if other.id in holders or not server.manifest.ports)
     # An original that is being built, or whose boot failed, has no ports to show.
-    alike = (other for other in seen.marked(mark, Server) if other.manifest == server.manifest)
-    is_misnamed = server.name != mark.instance and any(other.name == mark.instance for other in alike)
+    is_misnamed = server.launched and server.name != mark.instance
     return mark.server_tag not in server.tags or is_misnamed or any(map(has_its_ports, originals))
 
 
 def _strangers(seen: Observation, mark: Mark, server: Server, port_names: Collection[str]) -> Iterator[Resource]:
-    """While a run is at work, the manifest lags behind what it makes."""
+    """While a run is at work, the manifest lags behind what it makes. It then lists what was doubted before."""
     manifest = server.manifest
     if not manifest.own or manifest.pending or server.rolling_back:
+        yield from (resource for resource in seen.everything(mark) if resource.id in manifest.strangers)
         return
     known = {server.id, *manifest.own, *manifest.ports}
     known.update(key for trunk in seen.marked(mark, Trunk) if trunk.port_id in known for key in trunk.port_ids)

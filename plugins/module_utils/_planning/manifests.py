@@ -68,7 +68,13 @@ def count_metadata(plan: Draft, spec: InstanceSpec, previous: Manifest, other_ke
     own = owned_names(plan.mark, (*plan.existing.values(), *ports.values(), *others, *addresses), plan.disowned)
     manifest = manifest_of(spec, previous, lambda port: ports[port.ref], plan.observation.now)
     longest = replace(manifest, address=manifest.address or "255.255.255.255", server=" " * _UUID_LENGTH, own=own)
-    plan.metadata_items = len({*other_keys, MARK_KEY, *replace(longest, pending=plan.run_id).as_metadata()})
+    plan.metadata_items = len(
+        {*other_keys, MARK_KEY, *replace(longest, pending=plan.run_id, strangers=_strangers(plan)).as_metadata()}
+    )
+
+
+def _strangers(plan: Draft) -> list[str]:
+    return [resource.id for resource in plan.observation.doubts(plan.mark)][:MAX_RECORDED]
 
 
 def plan_claim(plan: Draft, server: Server) -> bool:
@@ -81,6 +87,6 @@ def plan_claim(plan: Draft, server: Server) -> bool:
     takes_over = bool(pending or server.rolling_back)
     if takes_over or any(change.action in {"create", "attach"} for change in plan.changes):
         changes = [Change.update(server, {"finished": False}, {"finished": True})] if takes_over else []
-        plan.steps.insert(0, Step("server", ClaimServer(server), changes))
+        plan.steps.insert(0, Step("server", ClaimServer(server, _strangers(plan)), changes))
         return True
     return False
