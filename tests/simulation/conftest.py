@@ -4,7 +4,6 @@
 import gc
 import os
 from collections import Counter
-from fnmatch import fnmatchcase
 
 import pytest
 
@@ -21,14 +20,7 @@ from tests.integration.shop import Shop
 from tests.lab.inside.names import SOFT_DELETE_PREFIX
 from tests.simulation import seeds
 from tests.simulation.harness.simulation import Simulation
-from tests.simulation.known import FAILING_TESTS, IS_TOLERANT
 from tests.simulation.tally import Tally
-
-
-def pytest_itemcollected(item):
-    for pattern, bug in FAILING_TESTS.items():
-        if fnmatchcase(item.name, pattern) and IS_TOLERANT:
-            item.add_marker(pytest.mark.xfail(reason=f"known bug: {bug}"))
 
 
 @pytest.hookimpl(wrapper=True)

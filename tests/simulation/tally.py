@@ -9,8 +9,6 @@ class Tally:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
 
-    def add(self, suite: str, simulation: Simulation, known_bug: str | None = None) -> None:
+    def add(self, suite: str, simulation: Simulation) -> None:
         self.counts.update({f"cases of {suite}": 1, "cases in all": 1})
         self.counts.update(runs=len(simulation.run_module.runs), requests=len(simulation.proxy.requests))
-        if known_bug:
-            self.counts[f"cases that met a KNOWN BUG: {known_bug}"] += 1

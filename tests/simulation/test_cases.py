@@ -3,7 +3,6 @@
 import pytest
 
 from tests.simulation import seeds
-from tests.simulation.known import bug_behind
 from tests.simulation.suites.catalog import GROUPS
 from tests.support.runs import COLLECTIONS
 
@@ -13,9 +12,8 @@ def test_no_case_breaks_a_promise(group, tally):
     failures = []
     for case in GROUPS[group](COLLECTIONS):
         verdict = case.run()
-        known_bug = bug_behind(verdict.violations, case.name)
-        tally.add(group.partition("/")[0], verdict.simulation, known_bug)
-        if verdict.violations and not known_bug:
+        tally.add(group.partition("/")[0], verdict.simulation)
+        if verdict.violations:
             failures.append("\n  ".join([case.name, *verdict.violations, f"replay: {seeds.replay_case(case.name)}"]))
     assert tally.counts, "the group has no case"
     if failures:

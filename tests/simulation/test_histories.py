@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 from tests.simulation import seeds
-from tests.simulation.known import bug_behind
 from tests.simulation.referee.referee import Broken
 from tests.simulation.suites import history
 from tests.simulation.suites.edits import EDITS
@@ -89,7 +88,7 @@ class Deployment(RuleBasedStateMachine):
 
     def take(self, *step):
         if self.referee.violations:
-            return  # a known bug has spoilt the rest
+            return  # already reported
         self.steps.append(json.loads(json.dumps(step)))
         replay = f"replay: {seeds.replay_case(json.dumps(self.steps))}"
         try:
@@ -98,8 +97,7 @@ class Deployment(RuleBasedStateMachine):
         except Exception as error:
             error.add_note(replay)
             raise
-        violations = self.referee.violations
-        assert not violations or bug_behind(violations), replay
+        assert not self.referee.violations, replay
 
     @initialize(declaration=declarations(), mishap=MISHAPS)
     def begin(self, declaration, mishap):
@@ -147,7 +145,7 @@ class Deployment(RuleBasedStateMachine):
     def teardown(self):
         with self.exits:
             self.take("end")
-            self.tally.add("histories", self.referee.simulation, bug_behind(self.referee.violations))
+            self.tally.add("histories", self.referee.simulation)
 
 
 def test_histories(tally):

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.simulation import seeds
-from tests.simulation.known import bug_behind
 from tests.simulation.suites import history
 
 VLAN = {"trunk": {"subports": [{"network": "db", "segmentation_id": 6}]}}
@@ -32,7 +31,5 @@ HISTORIES = {
 @pytest.mark.parametrize("name", HISTORIES)
 def test_history(name, tally):
     verdict = history.case(name, HISTORIES[name]).run()
-    tally.add("histories", verdict.simulation, known_bug := bug_behind(verdict.violations))
-    if known_bug:
-        pytest.xfail(f"known bug: {known_bug}")
+    tally.add("histories", verdict.simulation)
     assert not verdict.violations, seeds.trace(verdict.simulation)

@@ -97,13 +97,13 @@ def test_a_tripped_guard_stops_the_roles_cleanup_too(cloud, shop, run_playbook, 
     shop.present().ok()
     leftover(cloud, "shop/killed")
     proxy.always(quirks.skew_date(3600))
-    for playbook, guard, given in (
-        ("teardown", "protect", {"all": True, "defaults": SMALL | {"protect": True}}),
-        ("provision", "max_deletions", {"instances": "new", "prune": True, "max_deletions": "0"}),
+    for playbook, guard, added, given in (
+        ("teardown", "protect", 0, {"all": True, "defaults": SMALL | {"protect": True}}),
+        ("provision", "max_deletions", 2, {"instances": "new", "prune": True, "max_deletions": "0"}),
     ):
         result = run_playbook(playbook, variables(**given))
         assert result.failed and not result.writes and f"{guard}: " in result.stdout
-        assert "Refused, and nothing was done: 0 to add, 0 to change, 3 to destroy." in result.stdout
+        assert f"Refused, and nothing was done: {added} to add, 0 to change, 3 to destroy." in result.stdout
 
 
 @pytest.mark.thorough
