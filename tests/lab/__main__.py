@@ -1,4 +1,7 @@
-"""Run a real OpenStack control plane on loopback. LAB_DIR holds its files and LAB_PORT is its first port."""
+"""Run a real OpenStack control plane on loopback.
+
+LAB_DIR holds its files, LAB_PORT is its first port, and LAB_PROFILE is plain or production.
+"""
 
 import argparse
 import os
@@ -9,14 +12,15 @@ import sys
 
 from . import lifecycle, processes
 from .install import fingerprint
-from .layout import SERVICES, Lab, LabError, lab_directory
+from .layout import DAEMONS, SERVICES, Lab, LabError, lab_directory
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 GRACE_SECONDS = 5
 
 
 def variables(lab: Lab) -> dict[str, str]:
-    return {"LAB_DIR": str(lab.directory), "OS_CLIENT_CONFIG_FILE": str(lab.clouds_file), "OS_CLOUD": "lab"}
+    place = {"LAB_DIR": str(lab.directory), "LAB_PROFILE": lab.profile}
+    return {**place, "OS_CLIENT_CONFIG_FILE": str(lab.clouds_file), "OS_CLOUD": "lab"}
 
 
 def status() -> int:
@@ -30,6 +34,10 @@ def status() -> int:
         state = "down" if not pid else "up" if processes.answers(lab, service) else "not answering"
         healthy = healthy and state == "up"
         print(f"{service:10} {state}" + (f"  {lab.url(service)}  pid {pid}" if pid else ""))
+    for daemon in DAEMONS if lab.is_production else ():
+        pid = processes.pid_of(lab, daemon)
+        healthy = healthy and bool(pid)
+        print(f"{daemon:11}" + (f"up  pid {pid}" if pid else "down"))
     if lab.fingerprint != fingerprint():
         print("the lab's sources have changed: `up` will build it anew")
         return 1

@@ -12,9 +12,11 @@ from neutron_lib.plugins.ml2 import api
 from neutron_lib.services.qos import base as qos_base
 from neutron_lib.services.qos import constants as qos
 
-from .names import NO_QUOTAS
+from .names import NO_QUOTAS, OVS_PREFIX
 
 VIF_TYPE = portbindings.VIF_TYPE_OVS
+# Neutron chooses a trunk driver by this.
+STRICT_VIF_TYPE = portbindings.VIF_TYPE_BRIDGE
 
 
 class TrunkDriver(trunk_base.DriverBase):
@@ -34,6 +36,7 @@ class LabMechanismDriver(api.MechanismDriver):
         limit = {qos.MAX_KBPS: anything, qos.MAX_BURST: anything, qos.DIRECTION: directions}
         # These register themselves with the trunk and QoS plugins.
         self.trunk = TrunkDriver("lab", [VIF_TYPE], ["vlan"], can_trunk_bound_port=True)
+        self.strict_trunk = TrunkDriver("strict", [STRICT_VIF_TYPE], ["vlan"], can_trunk_bound_port=False)
         self.qos = QosDriver("lab", [VIF_TYPE], [portbindings.VNIC_NORMAL], {qos.RULE_TYPE_BANDWIDTH_LIMIT: limit})
 
     def bind_port(self, context: Any) -> None:
@@ -43,7 +46,8 @@ class LabMechanismDriver(api.MechanismDriver):
             return
         segment = context.segments_to_bind[0][api.ID]
         details = {portbindings.CAP_PORT_FILTER: True}
-        context.set_binding(segment, VIF_TYPE, details, status=constants.PORT_STATUS_ACTIVE)
+        vif_type = STRICT_VIF_TYPE if context.network.current["name"].startswith(OVS_PREFIX) else VIF_TYPE
+        context.set_binding(segment, vif_type, details, status=constants.PORT_STATUS_ACTIVE)
 
 
 def hide_quotas(_configuration: object) -> Any:

@@ -1,4 +1,4 @@
-"""Nova's fake hypervisor, with ways to make it slow or make it fail, and soft delete by project."""
+"""Nova's fake hypervisor, with ways to make it slow or make it fail, and soft delete and unified limits by project."""
 
 import collections
 import contextlib
@@ -6,11 +6,13 @@ import threading
 from typing import Any
 
 from nova import context as nova_context
-from nova import exception, objects
+from nova import exception, objects, quota
 from nova.compute import api
+from nova.limit import utils as limit_utils
 from nova.virt import fake
+from oslo_context.context import get_current
 
-from .names import JANITOR, SOFT_DELETE_PREFIX
+from .names import JANITOR, SOFT_DELETE_PREFIX, UNIFIED_LIMITS_PREFIX
 
 # By server ID; set once the janitor has asked for the server's deletion.
 swept: dict[str, threading.Event] = collections.defaultdict(threading.Event)
@@ -67,7 +69,19 @@ class LabDriver(fake.FakeDriverWithoutFakeNodes):
         super().attach_interface(context, instance, image_meta, vif)
 
 
+def choose_quota_driver_by_project() -> None:
+    """What `[quota] driver` does for every project."""
+
+    def is_unified() -> bool:
+        return (getattr(get_current(), "project_name", None) or "").startswith(UNIFIED_LIMITS_PREFIX)
+
+    drivers = {False: quota.DbQuotaDriver(), True: quota.UnifiedLimitsDriver()}
+    limit_utils.use_unified_limits = is_unified
+    quota.QuotaEngine._driver = property(lambda _: drivers[is_unified()])
+
+
 def install() -> None:
+    choose_quota_driver_by_project()
     fake.LabDriver = LabDriver  # compute_driver must name something under nova.virt
     real_delete, real_force_delete = api.API.delete, api.API.force_delete
 
