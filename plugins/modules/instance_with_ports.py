@@ -222,6 +222,11 @@ options:
           network:
             description: The external network to allocate from. The address is released with the instance.
             type: str
+          subnet:
+            description:
+              - The subnet of that network to allocate from. Where the cloud hides it, give its ID and the network.
+              - An address from another subnet is drift, and stays.
+            type: str
           address:
             description: An address that the project has already. It is borrowed, and never released.
             type: str

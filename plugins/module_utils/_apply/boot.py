@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 
+from .._base.budget import pause
 from .._base.errors import CloudError, NoAnswer
-from .._model.marks import Manifest
+from .._base.polling import POLL_SECONDS
+from .._model.operations import Boot
 from .._model.records import Json, Port, Server
-from .._model.spec import InstanceSpec, ref_of
+from .._model.spec import InstanceSpec, PortSpec, ref_of
+from .ports import learn_address
 from .run import Run
 from .servers import own_metadata
+from .volumes import sole_use
 
 # How long a server has to show up after its request went unanswered.
 LOST_REPLY_SECONDS = 15
 
 
-def boot(spec: InstanceSpec, body: Json, hints: Json, manifest: Manifest, run: Run) -> None:
+def boot(order: Boot, run: Run) -> None:
+    spec, body, hints, disks, manifest = order
     request = {
         **body,
         "networks": [
@@ -25,20 +31,35 @@ def boot(spec: InstanceSpec, body: Json, hints: Json, manifest: Manifest, run: R
         ],
         "metadata": {**body["metadata"], **own_metadata(spec, manifest, run)},
     }
-    if spec.all_volumes:
-        request["block_device_mapping_v2"] = list(_block_devices(spec, body["imageRef"], run))
-    try:
-        with run.creating(Server):
-            run.server_id = run.cloud.nova.create_server(request, hints)
-    except NoAnswer as error:
-        run.server_id = _search(run, error)
+    if spec.all_volumes or disks:
+        request["block_device_mapping_v2"] = [*disks, *_block_devices(order, run)]
+    with _next_in_group(str(hints.get("group", "")), run), sole_use(map(ref_of, spec.all_volumes), run):
+        try:
+            with run.creating(Server):
+                run.server_id = run.cloud.nova.create_server(request, hints)
+        except NoAnswer as error:
+            run.server_id = _search(run, error)
     run.pending.server_id = run.server_id if manifest.pending else ""
     run.record("server", Server(id=run.server_id, name=spec.name, mark=run.mark))
 
 
-def _block_devices(spec: InstanceSpec, image_id: str, run: Run) -> Iterator[Json]:
+@contextmanager
+def _next_in_group(group_id: str, run: Run) -> Iterator[None]:
+    """Nova's scheduler goes by where a group's members are, and so misplaces those that it is given together."""
+    with run.queues.turn(filter(None, [group_id]), run.idle):
+        if previous := run.queues.newest_member.get(group_id):
+            with run.idle():
+                while (server := run.cloud.nova.server(previous)) and server.status == "BUILD" and not server.placed:
+                    pause(POLL_SECONDS / 4, f"waiting for {server} of the same server group to be given a host")
+        yield
+        if group_id:
+            run.queues.newest_member[group_id] = run.server_id
+
+
+def _block_devices(order: Boot, run: Run) -> Iterator[Json]:
+    spec, image_id = order.spec, order.body["imageRef"]
     # Once any device is listed, Nova wants the first one listed too.
-    if not spec.boot_volume:
+    if not spec.boot_volume and not any(disk.get("boot_index") == 0 for disk in order.disks):
         yield {"uuid": image_id, "source_type": "image", "destination_type": "local", "boot_index": 0}
     for volume in spec.all_volumes:
         yield {
@@ -59,6 +80,7 @@ def _search(run: Run, error: NoAnswer) -> str:
             is_last = time.monotonic() >= ends
             for server in next(listings).values():
                 if server.mark == run.mark and not run.observation.get(Server, server.id):
+                    run.may_yet_appear.discard(Server)
                     return server.id
     raise CloudError(f"{error}, and no server appeared")
 
@@ -69,6 +91,16 @@ def await_boot(spec: InstanceSpec, run: Run) -> None:
     given = [run.get(Port, port.existing or port.ref) for port in spec.ports]
     if lost := [str(port) for port in given if port.id not in bound]:
         raise CloudError(f"it started without {', '.join(lost)}")
+    for port in spec.ports:
+        learn_address(port, run)
+
+
+def addressed_port(spec: PortSpec, run: Run) -> Port:
+    """On a routed network that takes the boot, even for a run that does not wait."""
+    if run.server_id and run.get(Port, spec.existing or spec.ref).awaits_address:
+        with run.idle():
+            _ports_once_running(run)
+    return learn_address(spec, run)
 
 
 def _ports_once_running(run: Run) -> set[str]:

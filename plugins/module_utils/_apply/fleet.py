@@ -11,15 +11,17 @@ from functools import partial
 from .._base.budget import time_budget
 from .._base.errors import PortkeeperError
 from .._base.parallel import Turns, each
+from .._base.polling import despite_lag
 from .._base.progress import Progress
 from .._cloud.client import Cloud
 from .._model.ledger import Ledger
 from .._model.observation import Observation
 from .._model.plan import Plan
-from .._model.records import Server
+from .._model.records import Resource, Server, noun_of
 from .._model.spec import InstanceSpec, Request
 from .gate import Gate
 from .perform import perform
+from .queues import Queues
 from .run import Run
 
 
@@ -42,6 +44,7 @@ class Fleet:
         self._instances = self.request.instances or ()
         self._all_or_nothing = self.request.on_failure == "rollback_all"
         self._mending = threading.Lock()
+        self._queues = Queues()
 
     def apply(self, shared: Plan, plans: Sequence[Plan]) -> Plan:
         """Return the latest plan for what is shared, and leave the latest observation in the ledger."""
@@ -52,7 +55,7 @@ class Fleet:
             self._converge(None, shared)
             with self._blaming(None):
                 if not errors:
-                    shared, plans = self.plan(self.look(instances), instances, self._runs[None].made)
+                    shared, plans = self.plan(self._look(instances), instances, self._runs[None].made)
                 # A rival's twin may have appeared after ours was found to be alone, and is about to be withdrawn.
                 unsettled = bool(shared.waits_for)
         if not errors:
@@ -79,16 +82,24 @@ class Fleet:
         except Exception as error:  # noqa: BLE001 - even a fault of ours must not leak what was made
             self._errors[name].append(context + (str(error) if isinstance(error, PortkeeperError) else repr(error)))
 
+    def _look(self, instances: Sequence[InstanceSpec]) -> Observation:
+        runs = filter(None, map(self._runs.get, (None, *(spec.name for spec in instances))))
+        ids = [resource.id for run in runs for resource in list(run.resources.values())]
+        return despite_lag(
+            partial(self.look, instances),
+            lambda seen: self.cloud.nova.just_made(key for key in ids if not seen.get(Resource, key)),
+        )
+
     def _replan(self, spec: InstanceSpec | None, run: Run) -> Plan:
         instances = [spec] if spec else []
-        shared, plans = self.plan(self.look(instances), instances, run.made)
+        shared, plans = self.plan(self._look(instances), instances, run.made)
         if spec is None:
             return shared
         if any(change.action == "create" for change in shared.changes):
             # It went with the deployment's last other instance, while this one had yet to use it.
             with self._mending:
                 self._converge(None, self._replan(None, self._run(None)))
-            shared, plans = self.plan(self.look(instances), instances, run.made)
+            shared, plans = self.plan(self._look(instances), instances, run.made)
         if None in self._errors or any(change.action == "create" for change in shared.changes):
             plans[0].error = "a managed group or port was deleted while this task was running"
         plans[0].waits_for = plans[0].waits_for or shared.waits_for
@@ -96,7 +107,7 @@ class Fleet:
 
     def _run(self, name: str | None) -> Run:
         mark, idle = self.request.mark.of(name), self._turns.idle if name else nullcontext
-        return self._runs.setdefault(name, Run(self.cloud, mark, self.run_id, idle))
+        return self._runs.setdefault(name, Run(self.cloud, mark, self.run_id, idle, self._queues))
 
     def _converge(self, spec: InstanceSpec | None, plan: Plan) -> None:
         if self._errors and self._all_or_nothing:
@@ -135,11 +146,16 @@ class Fleet:
 
     def _roll_back(self, spec: InstanceSpec | None) -> None:
         name = spec.name if spec else None
-        look = partial(self.look, [spec] if spec else [])
+        look = partial(self._look, [spec] if spec else [])
         with time_budget(self.request.rollback_timeout, outlasts_signals=True):
             remains = self._runs[name].roll_back(look, keep_server=self.request.on_failure == "keep")
         if remains:
             self._errors[name].append("the rollback left: " + "; ".join(remains))
+        if nouns := " or ".join(sorted(noun_of(kind.kind) for kind in self._runs[name].may_yet_appear)):
+            advice = "it would carry our mark, so the next run or cleanup finds it"
+            self._errors[name].append(
+                f"a request for a {nouns} went unanswered, and may still be carried out; {advice}"
+            )
 
     def _roll_back_shared(self, first: Observation) -> None:
         """As within one run, what is shared stays once any instance has succeeded beside it."""
@@ -158,12 +174,16 @@ class Fleet:
 
     def _verify(self) -> None:
         """No run succeeds while something that it declares is absent, whoever took it meanwhile."""
+        unanswered = {name: None for name, run in self._runs.items() if Server in run.may_yet_appear}
+        last_known = {name: r.server_id for name, r in self._runs.items() if r.server_id not in {"", *r.deleted}}
+        self.ledger.unknown = {**unanswered, **last_known}
         with self._blaming(None, "the result could not be read back: "):
-            seen = self.ledger.observation = self.look(self._instances)
+            seen = self.ledger.observation = self._look(self._instances)
+            self.ledger.unknown = {**unanswered}
             for spec in self._instances if not self._errors else ():
                 servers = seen.marked(self.request.mark.of(spec.name), Server)
                 if all(server.dead if self.request.wait else server.status == "SOFT_DELETED" for server in servers):
                     self._errors[spec.name].append("its server failed or was deleted while this task was running")
             if not self._errors and (shared := self.plan(seen, [], self._run(None).made)[0]).changes:
                 self._converge(None, shared)
-                self.ledger.observation = self.look(self._instances)
+                self.ledger.observation = self._look(self._instances)

@@ -6,13 +6,15 @@ from functools import partial
 
 from .._base.errors import CloudError
 from .._model.addresses import leading_address
-from .._model.records import FloatingIp, Port, Server
+from .._model.records import FloatingIp, Server
 from .._model.spec import PortSpec, floating_ip_ref
+from .boot import addressed_port
 from .run import Run
 
 
-def create_address(spec: PortSpec, network_id: str, run: Run) -> None:
+def create_address(spec: PortSpec, network_id: str, subnet_id: str | None, run: Run) -> None:
     body = {"floating_network_id": network_id, "description": str(run.mark), **_target(spec, run)}
+    body |= {"subnet_id": subnet_id} if subnet_id else {}
     with run.creating(FloatingIp):
         run.record(floating_ip_ref(spec.ref), run.cloud.neutron.floating_ips.create(body))
 
@@ -54,7 +56,7 @@ def describe_address(spec: PortSpec, address: FloatingIp, description: str, run:
 
 
 def _target(spec: PortSpec, run: Run) -> dict[str, str]:
-    port = run.get(Port, spec.existing or spec.ref)
+    port = addressed_port(spec, run)
     server = run.observation.get(Server, run.server_id)
     address = leading_address(port, spec.fixed_ips, server.manifest.address if server else "")
     if not address or ":" in address:

@@ -60,8 +60,8 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
             create_trunk(spec, name, run)
         case op.EditTrunk(trunk, added, removed):
             edit_trunk(trunk, added, removed, run)
-        case op.CreateAddress(spec, network_id):
-            create_address(spec, network_id, run)
+        case op.CreateAddress(spec, network_id, subnet_id):
+            create_address(spec, network_id, subnet_id, run)
         case op.LinkAddress(spec, address):
             link(spec, address, run)
         case op.UnlinkAddress(address):
@@ -72,12 +72,12 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
             set_rules(ref, group, defaults, run)
         case op.SetKeep(volume, keep):
             set_keep(volume, run, keep=keep)
-        case op.AwaitVolumes(refs):
-            await_volumes(refs, run)
+        case op.AwaitVolumes(sizes):
+            await_volumes(sizes, run)
         case op.AttachVolume(ref):
             attach_volume(ref, run)
-        case op.Boot(instance, body, hints, manifest):
-            boot(instance, body, hints, manifest, run)
+        case op.Boot():
+            boot(operation, run)
         case op.AwaitBoot(instance):
             await_boot(instance, run)
         case op.Protect(server, protect):

@@ -66,6 +66,15 @@ def attach_port(spec: PortSpec, run: Run) -> None:
     port_id = run.id_of(spec.existing or spec.ref)
     run.undo.append(partial(_ensure_detached, port_id, run))
     run.cloud.nova.attach_port(run.server_id, port_id, spec.device_tag)
+    learn_address(spec, run)
+
+
+def learn_address(spec: PortSpec, run: Run) -> Port:
+    """Once the port is bound."""
+    ref = spec.existing or spec.ref
+    if (port := run.get(Port, ref)).awaits_address:
+        run.resources[ref] = next(iter(run.cloud.neutron.ports.owned(id=[port.id])), port)
+    return run.get(Port, ref)
 
 
 def detach_port(port_id: str, run: Run) -> None:

@@ -23,6 +23,7 @@ from .._model.records import Port, Resource, Server
 from .._removal.removal import Removal
 from .gate import Gate
 from .pending import Pending, Rival
+from .queues import Queues
 
 R = TypeVar("R", bound=Resource)
 
@@ -32,9 +33,14 @@ ELECTION_ROUNDS = 6
 
 class Run:
     def __init__(
-        self, cloud: Cloud, mark: Mark, run_id: str = "", idle: Callable[[], AbstractContextManager[None]] = nullcontext
+        self,
+        cloud: Cloud,
+        mark: Mark,
+        run_id: str = "",
+        idle: Callable[[], AbstractContextManager[None]] = nullcontext,
+        queues: Queues | None = None,
     ) -> None:
-        self.cloud, self.mark = cloud, mark
+        self.cloud, self.mark, self.queues = cloud, mark, queues or Queues()
         self.pending = Pending(cloud.nova, run_id)
         # Ends the run's right to roll back. A step leaves it here, for when nothing can call for a rollback any more.
         self.confirmation: Callable[[Run], object] | None = None
@@ -54,6 +60,8 @@ class Run:
         self.may_take_back: Callable[[], None] = lambda: None
         self._all_was_undone = True
         self._unanswered: set[type[Resource]] = set()
+        # The kinds of which a create went unanswered, and has not been seen to land.
+        self.may_yet_appear: set[type[Resource]] = set()
         self._maybe_made: set[str] = set()
         # What a step that failed may have done.
         self._unsure: list[Change] = []
@@ -144,6 +152,7 @@ class Run:
             yield
         except NoAnswer:
             self._unanswered.add(kind)
+            self.may_yet_appear.add(kind)
             raise
 
     def record(self, reference: str, resource: R) -> R:
@@ -216,6 +225,7 @@ class Run:
         for resource in observation.everything(self.mark) if self._unanswered else ():
             is_new = resource.id not in self.made and not self.observation.get(Resource, resource.id)
             if is_new and type(resource) in self._unanswered:
+                self.may_yet_appear.discard(type(resource))
                 # An instance's ports may equally be a rival's, who is about to boot from them.
                 if isinstance(resource, Port) and self.mark.instance:
                     self._maybe_made.add(resource.id)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from .._base.budget import grace
 from .._base.errors import CloudError, NotFound, PortkeeperError
+from .._base.polling import despite_lag
 from .._base.progress import Progress
 from .._cloud.client import Cloud
 from .._model.doomed import DEPLOYMENT_IN_USE, RENEWED, Dismissed, Doomed, Expired, Ground, LastUserGone
@@ -218,8 +220,14 @@ class Teardown:
     def _look_again(self, names: Sequence[str], outcome: Outcome, *, thorough: bool = False) -> None:
         if not self.predicts:
             try:
-                scope = Scope(self.mark.deployment, set(names), without=() if names else [Volume], thorough=thorough)
-                self.observation = observe(self.cloud, scope)
+                unread = self.observation.volumes_unread
+                without = () if names and not unread else [Volume]
+                scope = Scope(
+                    self.mark.deployment, set(names), without=without, thorough=thorough, volumes_optional=bool(unread)
+                )
+                gone = [item.resource.id for item in outcome.removed]
+                seen = despite_lag(partial(observe, self.cloud, scope), lambda seen: _still_shows(seen, gone))
+                self.observation = replace(seen, volumes_unread=unread)
                 # A deletion whose reply was lost may have happened all the same.
                 self._enter(self._doomed[r.id] for r, _ in outcome.failed if not self.observation.get(Resource, r.id))
                 return
@@ -233,3 +241,8 @@ class Teardown:
         for resource in left:
             if resource.id in causes or not (isinstance(resource, Server) and resource.status == "SOFT_DELETED"):
                 self.ledger.errors[instance].append(f"{resource} {causes.get(resource.id, 'is still there')}")
+
+
+def _still_shows(seen: Observation, removed_ids: Iterable[str]) -> bool:
+    shown = filter(None, (seen.get(Resource, key) for key in removed_ids))
+    return any(not (isinstance(resource, Server) and resource.status == "SOFT_DELETED") for resource in shown)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 
 from .._base.budget import pause
 from .._base.errors import CloudError
 from .._base.polling import POLL_SECONDS
-from .._model.marks import KEEP_KEY, SERVED_KEY, flag
+from .._model.marks import KEEP_KEY, SERVED_KEY, SIZE_KEY, flag
 from .._model.records import Volume
 from .run import Run
+
+_BEING_ATTACHED = {"reserved", "attaching"}
 
 
 def set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
@@ -20,10 +23,11 @@ def set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
     run.cloud.cinder.set_metadata(volume.id, {KEEP_KEY: flag(keep)})
 
 
-def await_volumes(refs: Sequence[str], run: Run) -> None:
+def await_volumes(sizes: Mapping[str, int], run: Run) -> None:
     cinder = run.cloud.cinder
-    volumes = [run.get(Volume, ref) for ref in refs]
-    waiting = [volume for volume in volumes if not _is_ready(volume)]
+    volumes = {ref: run.get(Volume, ref) for ref in sizes}
+    latest = {volume.id: volume for volume in volumes.values()}
+    waiting = [volume for volume in latest.values() if not _is_ready(volume)]
     with run.idle():
         listings = cinder.poll(run.mark).listings("waiting for them to become available")
         while waiting:
@@ -34,29 +38,44 @@ def await_volumes(refs: Sequence[str], run: Run) -> None:
                     raise CloudError(f"{seen} went to status {now.status if now else 'deleted'}")
             if any(now and now.server_ids and not now.multiattach and now.mark == run.mark for now in current):
                 run.withdraw([])
+            latest |= {now.id: now for now in current if now}
             waiting = [now for now in current if now and not _is_ready(now)]
     # Before the server gets them: if the run died after that, no one would know that they hold data.
-    for volume in volumes:
+    for ref, volume in volumes.items():
         if volume.mark == run.mark and not volume.served:
-            cinder.set_metadata(volume.id, {SERVED_KEY: flag(True)})
+            size = latest[volume.id].size
+            rounded = {SIZE_KEY: f"{sizes[ref]}/{size}"} if size > sizes[ref] > 0 else {}
+            cinder.set_metadata(volume.id, {SERVED_KEY: flag(True), **rounded})
 
 
 def _is_ready(volume: Volume) -> bool:
     return volume.status == "available" or (volume.multiattach and volume.status == "in-use")
 
 
+@contextmanager
+def sole_use(refs: Iterable[str], run: Run) -> Iterator[None]:
+    """Cinder reserves a multiattach volume for one server at a time, and refuses the others meanwhile."""
+    shared = [volume.id for ref in refs if (volume := run.get(Volume, ref)).multiattach]
+    with run.queues.turn(shared, run.idle):
+        for volume_id in shared:
+            with run.idle():
+                _wait_for(run, volume_id, lambda now: now.status not in {*_BEING_ATTACHED, "detaching"})
+        yield
+
+
 def attach_volume(ref: str, run: Run) -> None:
     cloud, server_id, volume_id = run.cloud, run.server_id, run.id_of(ref)
 
     def undo() -> None:
-        if server_id in _wait_for(run, volume_id, lambda now: now.status not in {"reserved", "attaching"}).server_ids:
+        if server_id in _wait_for(run, volume_id, lambda now: now.status not in _BEING_ATTACHED).server_ids:
             cloud.nova.detach_volume(server_id, volume_id)
             _wait_for(run, volume_id, lambda now: server_id not in now.server_ids)
 
-    run.undo.append(undo)
-    cloud.nova.attach_volume(server_id, volume_id)
-    with run.idle():
-        volume = _wait_for(run, volume_id, lambda now: now.status not in {"reserved", "attaching"})
+    with sole_use([ref], run):
+        run.undo.append(undo)
+        cloud.nova.attach_volume(server_id, volume_id)
+        with run.idle():
+            volume = _wait_for(run, volume_id, lambda now: now.status not in _BEING_ATTACHED)
     if server_id not in volume.server_ids:
         raise CloudError(f"Nova could not attach it, and it is {volume.status}")
 

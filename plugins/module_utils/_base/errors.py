@@ -27,6 +27,8 @@ class Stopped(PortkeeperError):
 
 
 class CloudError(PortkeeperError):
+    service = ""
+
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status

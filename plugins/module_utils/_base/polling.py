@@ -19,8 +19,18 @@ POLL_SECONDS = 1.0
 # A long wait polls less often: so many times in as long as it has lasted.
 POLLS_PER_WAIT = 15
 
+# How far a read may be behind our own write, where it is served from a replica of the database.
+LAG_SECONDS = 5
+
 # True for the requests of a poll, which must not queue behind the slow writes that it waits for.
 is_polling: ContextVar[bool] = ContextVar("is_polling", default=False)
+
+
+def despite_lag(read: Callable[[], T], is_behind: Callable[[T], object]) -> T:
+    ends = time.monotonic() + LAG_SECONDS
+    while is_behind(found := read()) and time.monotonic() < ends:
+        pause(POLL_SECONDS / 2, "waiting for the cloud to show a change")
+    return found
 
 
 class SharedPoll(Generic[T]):

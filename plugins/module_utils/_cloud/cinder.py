@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
-from .._base.errors import CloudError
 from .._base.polling import SharedPoll
-from .._model.marks import DEPLOYMENT_KEY, MARK_KEY, Mark
-from .._model.records import Json, Named, Quota, Volume, timestamp
+from .._model.marks import DEPLOYMENT_KEY, IMAGE_KEY, MARK_KEY, SNAPSHOT_KEY, Mark
+from .._model.records import Json, Quota, Volume, VolumeType, timestamp
 from .service import Service, segment
 from .transport import Transport
 
@@ -35,12 +34,7 @@ class Cinder(Service):
 
     def snapshots(self) -> dict[str, str]:
         """By a volume's ID, the name of one of its snapshots. Where policy hides them, Cinder still refuses."""
-        try:
-            listed = self.listing("/snapshots", "snapshots")
-        except CloudError as error:
-            if error.status != 403:
-                raise
-            return {}
+        listed = self.listing_if_allowed("/snapshots", "snapshots")
         return {raw["volume_id"]: raw.get("name") or raw["id"] for raw in listed}
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Volume]]:
@@ -57,8 +51,12 @@ class Cinder(Service):
     def delete_volume(self, volume_id: str) -> None:
         self.delete(f"/volumes/{volume_id}")
 
-    def types(self) -> list[Named]:
-        return [Named(id=raw["id"], name=raw["name"]) for raw in self.listing("/types", "volume_types")]
+    def types(self) -> list[VolumeType]:
+        return [_type(raw) for raw in self.listing("/types", "volume_types")]
+
+    def zones(self) -> list[str]:
+        listed = self.listing_if_allowed("/os-availability-zone", "availabilityZoneInfo")
+        return [raw["zoneName"] for raw in listed if raw["zoneState"]["available"]]
 
     def quotas(self) -> dict[str, Quota]:
         if not self.available:
@@ -73,8 +71,9 @@ class Cinder(Service):
 
     def _volume(self, raw: Json) -> Volume:
         metadata = raw.get("metadata") or {}
-        # We never clone, so a mark on a clone was copied there.
-        is_copy = raw.get("snapshot_id") or raw.get("source_volid") or metadata.get("src_backup_id")
+        # We clone only an image's snapshot, and say which. A mark on any other clone was copied there.
+        from_other_snapshot = raw.get("snapshot_id") not in {None, "", metadata.get(SNAPSHOT_KEY)}
+        is_copy = from_other_snapshot or raw.get("source_volid") or metadata.get("src_backup_id")
         return Volume(
             id=raw["id"],
             name=raw.get("name") or "",
@@ -86,8 +85,13 @@ class Cinder(Service):
             status=raw["status"],
             size=raw["size"],
             type=raw.get("volume_type") or "",
-            image_id=(raw.get("volume_image_metadata") or {}).get("image_id", ""),
+            image_id=metadata.get(IMAGE_KEY) or (raw.get("volume_image_metadata") or {}).get("image_id", ""),
             multiattach=bool(raw.get("multiattach")),
             server_ids=tuple(item["server_id"] for item in raw.get("attachments") or () if item.get("server_id")),
             metadata=metadata,
         )
+
+
+def _type(raw: Json) -> VolumeType:
+    zones = (raw.get("extra_specs") or {}).get("RESKEY:availability_zones", "")
+    return VolumeType(id=raw["id"], name=raw["name"], zones=tuple(filter(None, map(str.strip, zones.split(",")))))

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
+from dataclasses import replace
+
 from .._base.errors import CloudError
-from .._model.records import Json, Named, is_uuid
-from .service import Service
+from .._model.records import Image, Json, is_uuid
+from .service import Query, Service
 
 
 class Glance(Service):
@@ -12,21 +16,41 @@ class Glance(Service):
     catalog_type = "image"
     version_path = "/v2"
 
-    def images_called(self, reference: str) -> list[Named]:
+    def images_called(self, reference: str) -> list[Image]:
         if is_uuid(reference):
             try:
                 return [self._image(self.request("GET", f"/images/{reference}"))]
             except CloudError as error:
                 if error.status != 404:
                     raise
-        # Glance reads the text before a colon as an operator, unless the name is quoted.
-        quoted = reference.replace("\\", "\\\\").replace('"', '\\"')
-        name = f'in:"{quoted}"' if ":" in reference else reference
-        return [self._image(raw) for raw in self.listing("/images", "images", {"name": name})]
+        # Glance reads the text before a colon as an operator.
+        query = {"name": f"eq:{reference}" if ":" in reference else reference}
+        # Operators hide an image's old builds, so those answer to its name only if no other does.
+        return self._usable(reference, query) or self._usable(reference, {**query, "os_hidden": "true"})
 
-    def images(self) -> list[Named]:
+    def images(self) -> list[Image]:
         return [self._image(raw) for raw in self.listing("/images", "images", {"limit": 1000})]
 
-    def _image(self, raw: Json) -> Named:
+    def _usable(self, name: str, query: Query) -> list[Image]:
+        named = [raw for raw in self.listing("/images", "images", query) if raw.get("name") == name]
+        return [image for raw in named if (image := self._image(raw)).usable and self._is_open_to_us(raw)]
+
+    def _is_open_to_us(self, raw: Json) -> bool:
+        """`shared` is every image's default, with members or none, and an admin is shown them all."""
+        if raw.get("visibility") != "shared" or raw.get("owner") == self.project_id:
+            return True
+        try:
+            return bool(self.request("GET", f"/images/{raw['id']}/members/{self.project_id}")["status"] == "accepted")
+        except CloudError as error:
+            if error.status not in {403, 404}:
+                raise
+            return error.status == 403
+
+    def _image(self, raw: Json) -> Image:
         ours = raw.get("visibility") != "private" or raw.get("owner") == self.project_id
-        return Named(id=raw["id"], name=raw.get("name") or "", usable=ours and raw.get("status") == "active")
+        image = Image(id=raw["id"], name=raw.get("name") or "", usable=ours and raw.get("status") == "active")
+        # Its owner can put any text there, which Nova then refuses.
+        with suppress(ValueError, TypeError, AttributeError):
+            disks = json.loads(raw.get("block_device_mapping", "[]"))
+            return replace(image, disks=tuple(disk for disk in disks if disk.get("source_type") == "snapshot"))
+        return image

@@ -22,6 +22,7 @@ LOGIN_ATTEMPTS = 4
 POLLS_AT_ONCE = 4
 
 
+_WHERE_SECRETS_GO = "give it in auth, under auth in clouds.yaml or secure.yaml, or as OS_PASSWORD"
 _REGIONAL_SERVICES = ("compute", "network", "block-storage", "image", "orchestration")
 _SECRET_KEY = re.compile(r"password|secret|passcode|token$")
 
@@ -41,6 +42,8 @@ class Login:
         self._secrets.update(_secrets_in(self._region.config))
         self.session.timeout = self.api_timeout = float(self.session.timeout or DEFAULT_API_TIMEOUT)
         _size_pool(self.session, connection.concurrency + POLLS_AT_ONCE)
+        if self._region.config.get("auth_type") in {"password", "v3password"} and not self._region.auth.get("password"):
+            raise CloudError(f"auth: there is no password; {_WHERE_SECRETS_GO}")
         self.project_id = self._log_in()
         self.warnings = self._check_region()
 
@@ -63,6 +66,8 @@ class Login:
                     address = self._region.config.get("auth", {}).get("auth_url")
                     raise CloudError(self.redact(f"cloud: cannot log in at {address}: {root_cause(error)}")) from None
                 pause(min(getattr(error, "retry_after", 0) or attempt / 2, 60), "logging in")
+            except Exception as error:  # noqa: BLE001 - each of keystoneauth's plugins fails in its own way
+                raise CloudError(self.redact(f"auth: cannot log in with these settings: {error!r}")) from None
         if not project_id:
             raise CloudError("auth: the credentials are not scoped to a project; give project_name or project_id")
         return str(project_id)

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from .._base.errors import CloudError
 from .._base.parallel import Once
+from .._base.polling import despite_lag
 from .._model.marks import Mark
 from .._model.records import (
     AddressPair,
@@ -46,7 +47,7 @@ _RULE_FIELDS = [known.name for known in fields(Rule)]
 _PORT_FIELDS = (
     "id name project_id description tags created_at updated_at revision_number network_id device_id device_owner "
     "status mac_address fixed_ips security_groups allowed_address_pairs port_security_enabled qos_policy_id dns_name "
-    "binding:vnic_type binding:profile"
+    "binding:vnic_type binding:profile binding:host_id ip_allocation"
 )
 
 
@@ -66,7 +67,10 @@ class Table(Generic[R]):
         if self._extension and not self._neutron.supports(self._extension):
             return []
         try:
-            listed = self._neutron.listing(self.path, self._plural, filters | self._fields)
+            listed = despite_lag(
+                lambda: self._neutron.listing(self.path, self._plural, filters | self._fields),
+                lambda found: self._neutron.just_made({*filters.get("id", ())} - {item["id"] for item in found}),
+            )
         except CloudError as error:
             if error.status == 400:
                 self._neutron.extensions()  # names a required extension, if its absence is the cause
@@ -136,7 +140,9 @@ class Neutron(Service):
         """In any project that the token can see."""
         if not group_ids:
             return []
-        filters = {"security_groups": list(group_ids)} if self.supports("port-security-groups-filtering") else {}
+        # OVN has the filter without announcing it. Shared groups came a release after it.
+        can_filter = self.supports("port-security-groups-filtering") or self.supports("rbac-security-groups")
+        filters = {"security_groups": list(group_ids)} if can_filter else {}
         wanted = set(group_ids)
         return [port for port in self.ports.visible(**filters) if wanted.intersection(port.security_groups)]
 
@@ -165,15 +171,10 @@ class Neutron(Service):
     def default_rules(self) -> list[Rule]:
         """The rules that a new group starts with. In them, the remote group PARENT is the group itself."""
         if self.supports("security-groups-default-rules"):
-            try:
-                templates = self.listing("/default-security-group-rules", "default_security_group_rules")
-            except CloudError as error:
-                if error.status != 403:
-                    raise
-            else:
-                # A policy that hides the templates gives an empty list.
-                if templates:
-                    return [_rule({**rule, "id": ""}) for rule in templates if rule["used_in_non_default_sg"]]
+            # A policy that hides the templates gives a refusal or an empty list.
+            templates = self.listing_if_allowed("/default-security-group-rules", "default_security_group_rules")
+            if templates:
+                return [_rule({**rule, "id": ""}) for rule in templates if rule["used_in_non_default_sg"]]
         return [Rule(direction="egress", ethertype=ethertype) for ethertype in ("IPv4", "IPv6")]
 
     def edit_subports(self, trunk_id: str, add: Sequence[Subport], remove: Sequence[str]) -> None:
@@ -242,6 +243,8 @@ def _port(raw: Json) -> Port:
         dns_name=raw.get("dns_name") or "",
         vnic_type=raw.get("binding:vnic_type") or "normal",
         binding_profile=raw.get("binding:profile"),
+        host=raw.get("binding:host_id"),
+        awaits_address=raw.get("ip_allocation") == "deferred" and not raw["fixed_ips"],
     )
 
 

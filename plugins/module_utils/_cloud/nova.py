@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from .._base.errors import CloudError, NoAnswer, NotFound
+from .._base.errors import CloudError, NotFound
 from .._base.parallel import Once
 from .._base.polling import SharedPoll
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
@@ -142,7 +142,13 @@ class Nova(Service):
         return [Named(id=name, name=name) for name in names]
 
     def server_groups(self) -> list[Named]:
-        return [Named(id=raw["id"], name=raw["name"]) for raw in self.listing("/os-server-groups", "server_groups")]
+        """Nova cuts this listing at its `max_limit`, and gives no link to the rest."""
+        names: dict[str, str] = {}
+        while True:
+            page = self.listing("/os-server-groups", "server_groups", {"offset": len(names)})
+            if all(raw["id"] in names for raw in page):
+                return [Named(id=key, name=name) for key, name in names.items()]
+            names |= {raw["id"]: raw["name"] for raw in page}
 
     def zones(self) -> list[Named]:
         names = (raw["zoneName"] for raw in self.listing("/os-availability-zone", "availabilityZoneInfo"))
@@ -164,8 +170,6 @@ def _can_filter_by(tag: str) -> bool:
 
 
 def _server(raw: Json) -> Server:
-    if "status" not in raw:
-        raise NoAnswer("Nova sent a server without a status")
     metadata, flavor = raw.get("metadata") or {}, raw.get("flavor") or {}
     volumes = raw.get("os-extended-volumes:volumes_attached") or ()
     mark, description = Mark.parse(metadata.get(MARK_KEY)), raw.get("description") or ""
@@ -183,6 +187,7 @@ def _server(raw: Json) -> Server:
         task_state=raw.get("OS-EXT-STS:task_state"),
         # An older cloud's policy may hide the field, and then the server may have run.
         launched=bool(raw.get("OS-SRV-USG:launched_at", True)),
+        placed=bool(raw.get("hostId")),
         locked=bool(raw.get("locked")),
         fault=" ".join((raw.get("fault") or {}).get("message", "").split()),
         metadata=metadata,

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from .._base.errors import CloudError, NoAnswer, NotFound
 from .._base.parallel import Once, each
+from .._base.polling import LAG_SECONDS, despite_lag
 from .._model.records import Json
 from .transport import Transport
 
@@ -74,10 +75,25 @@ class Service:
         )
         if date:
             self._clock_offset = date - time.monotonic()
+        if method == "POST":
+            items = (item for part in reply.values() for item in (part if isinstance(part, list) else [part]))
+            made = (item["id"] for item in items if isinstance(item, dict) and item.get("id"))
+            self._transport.made_at.update(dict.fromkeys(made, time.monotonic()))
+        elif method == "DELETE":
+            self._transport.made_at.pop(path.rpartition("/")[2], None)
         return reply
+
+    def just_made(self, ids: Iterable[str]) -> bool:
+        """Whether we made one of them, in any service, so recently that a replica may not have it yet."""
+        since = time.monotonic() - LAG_SECONDS
+        return any(self._transport.made_at.get(key, since) > since for key in ids)
 
     def get(self, path: str, key: str) -> Json | None:
         """The resource, or None on the service's own 404."""
+        ids = [path.rpartition("/")[2]]
+        return despite_lag(lambda: self._get(path, key), lambda found: not found and self.just_made(ids))
+
+    def _get(self, path: str, key: str) -> Json | None:
         try:
             found: Json = self._part(self.request("GET", path), key)
         except NotFound:
@@ -93,7 +109,7 @@ class Service:
     def edit_tags(self, path: str, add: Collection[str], remove: Collection[str]) -> None:
         """As a whole list, freshly read: the services misread a tag in a URL that has a dot or is not ASCII."""
         if add or remove:
-            present = self._part(self.request("GET", path), "tags")
+            present = self._part(self.request("GET", path), "tags", list)
             self.request("PUT", path, {"tags": sorted({*present, *add}.difference(remove))})
 
     def listing(self, path: str, key: str, query: Query | None = None) -> list[Json]:
@@ -109,6 +125,14 @@ class Service:
             lambda values: self._all_pages(path, key, {**query, longest: values}), _batches(longest, query[longest])
         )
         return list({item["id"]: item for batch in batches for item in batch}.values())
+
+    def listing_if_allowed(self, path: str, key: str) -> list[Json]:
+        try:
+            return self.listing(path, key)
+        except CloudError as error:
+            if error.status != 403:
+                raise
+            return []
 
     def _all_pages(self, path: str, key: str, query: Query) -> list[Json]:
         items: list[Json] = []
@@ -126,7 +150,9 @@ class Service:
                 # The item that marked our place was deleted between two pages.
                 items, page, markers = [], {}, set()
                 continue
-            items += self._part(reply, key)
+            items += self._part(reply, key, list)
+            if not all(isinstance(item, dict) for item in reply[key]):
+                raise NoAnswer(f"{self.title} sent {key} that are no records")
             page = _next_page(reply)
             if not page:
                 return items
@@ -134,8 +160,8 @@ class Service:
                 raise CloudError(f"{self.title} sent a page of {key} that does not lead to the next one")
             markers.add(page["marker"])
 
-    def _part(self, reply: Json, key: str) -> Any:
-        if key not in reply:
+    def _part(self, reply: Json, key: str, shape: type = dict) -> Any:
+        if not isinstance(reply.get(key), shape):
             raise NoAnswer(f"{self.title} sent a reply without {key}")
         return reply[key]
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
+from typing import Any, NoReturn
 
 from .._base.budget import pause, seconds_left
 from .._base.errors import CloudError, Conflict, NoAnswer, NotFound, Stopped
@@ -40,9 +41,18 @@ class _SlowDown(CloudError):
     """The request was turned away unprocessed, so even a create may be sent again."""
 
 
+class _Record(dict[str, Any]):
+    """A JSON object of a reply, which is no answer if it lacks a field that we rely on."""
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise NoAnswer(f"the cloud sent a record without {key}")
+
+
 class Transport:
     def __init__(self, login: Login, concurrency: int, *, read_only: bool) -> None:
         self.login = login
+        # By ID, when this process made each resource that it has not deleted.
+        self.made_at: dict[str, float] = {}
         self._read_only = read_only
         self._in_flight = FairLimit(concurrency)
         self._quiet_until = 0.0
@@ -70,7 +80,7 @@ class Transport:
                 self._be_quiet_for(min(0.25 * 2**refusals, 15) if refusals < 10 else 15)
             except NoAnswer as error:
                 written.append(url)
-                failure, failures = error, failures + 1
+                failure, failures, error.service = error, failures + 1, service
                 if not repeatable or failures == ATTEMPTS:
                     raise
             except Stopped as stop:
@@ -114,7 +124,7 @@ class Transport:
                 delay = float(asked) if asked.isdigit() else (_timestamp(asked) or 0) - (date or time.time())
                 self._be_quiet_for(min(delay, MAX_RETRY_AFTER))
         try:
-            content = reply.json() if reply.content else {}
+            content = reply.json(object_hook=_Record) if reply.content else {}
         except ValueError:
             content = None
         if reply.status_code >= 300:

@@ -54,6 +54,9 @@ class Kind(ABC, Generic[R]):
     @abstractmethod
     def delete(self, cloud: Cloud, resource: R) -> None: ...
 
+    def loosen(self, look: Lookout, resource: R) -> None:
+        """After the cloud has answered its deletion with 409, and before the next attempt."""
+
     def create(self, cloud: Cloud, body: Json) -> R:
         """For a kind that the operation Create makes."""
         raise NotImplementedError

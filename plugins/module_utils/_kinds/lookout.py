@@ -20,12 +20,18 @@ class Lookout:
     leaving: set[str]
     seen_going: set[str]
     unknown_to_nova: set[str]
+    # The soft-deleted servers that we have asked Nova to delete for good.
+    reclaimed: set[str] = field(default_factory=set)
     # For check mode: records as the run would have changed them by now.
     foreseen: Mapping[str, Resource] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # Once is enough, since Cinder itself refuses a volume that has a newer one.
         self.volume_snapshots = Once(self.cloud.cinder.snapshots)
+
+    def reclaim(self, server_id: str) -> None:
+        self.cloud.nova.reclaim(server_id)
+        self.reclaimed.add(server_id)
 
     def ports_beneath(self, resources: Iterable[FloatingIp | Trunk], serving: Collection[str]) -> list[Port]:
         return self.cloud.neutron.ports.visible(id=sorted({r.port_id for r in resources if r.port_id} - set(serving)))

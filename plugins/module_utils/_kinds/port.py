@@ -37,6 +37,8 @@ class Ports(NeutronKind[Port]):
 
 
 def device_hold(port: Port, snapshot: Snapshot) -> Hold | None:
+    if port.host and (hold := bare_metal_hold(port)):
+        return hold
     if not port.server_id:
         device = f"{port.device_owner} {port.device_id}".strip()
         is_used = device and not port.bound_by_nova and port.device_owner != SUBPORT_OWNER
@@ -49,6 +51,14 @@ def device_hold(port: Port, snapshot: Snapshot) -> Hold | None:
     if server.status == "UNKNOWN":
         return Hold("server_unproven", f"names server {server.id}, which may still exist: {server.fault}")
     return Hold("server_exists", f"is attached to {server}, which is {server.status}", (server,))
+
+
+def bare_metal_hold(port: Port) -> Hold | None:
+    """Ironic without Nova binds a port to its node, and names no device."""
+    if port.vnic_type != "baremetal" or port.device_id or port.host == "":
+        return None
+    node = f"is bound to the bare metal node {port.host}" if port.host else "may be bound to a bare metal node"
+    return Hold("in_use", node)
 
 
 def plugged_in(port: Port) -> Hold | None:

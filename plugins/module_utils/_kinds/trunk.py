@@ -6,6 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from .._base.budget import pause
+from .._base.errors import CloudError
+from .._base.polling import POLL_SECONDS
 from .._model.records import Port, Trunk
 from .._model.snapshot import Snapshot
 from .base import Grounds, Holds, NeutronKind, Surroundings
@@ -36,3 +39,19 @@ class Trunks(NeutronKind[Trunk]):
             parent = snapshot.get(Port, trunk.port_id)
             if parent and parent.id not in grounds[trunk.id].serving and (hold := device_hold(parent, snapshot)):
                 yield trunk.id, replace(hold, detail=f"has a parent port that {hold.detail}")
+
+    def loosen(self, look: Lookout, resource: Trunk) -> None:
+        """Open vSwitch lets no trunk go while its parent is bound to a host, which can outlast the server."""
+        neutron, nova = look.cloud.neutron, look.cloud.nova
+        for parent in neutron.ports.owned(id=[resource.port_id]):
+            server_id = parent.server_id or ""
+            if server_id in look.seen_going and (server := nova.server(server_id)):
+                if server.status == "SOFT_DELETED":
+                    look.reclaim(server_id)
+                    while (server := nova.server(server_id)) and server.status != "ERROR":
+                        pause(POLL_SECONDS, f"waiting for {server} to go")
+            elif not server_id or server_id in look.seen_going | look.unknown_to_nova:
+                if parent.host is None and server_id:
+                    raise CloudError(f"its parent {parent} is still bound to a host, which only an admin can undo")
+                if parent.host and parent.status != "ACTIVE":
+                    neutron.ports.update(parent.id, {"binding:host_id": None}, parent.revision)

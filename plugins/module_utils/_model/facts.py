@@ -10,7 +10,20 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from .records import Flavor, Named, Network, Port, Quota, Resource, Router, Rule, SecurityGroup, Subnet
+from .records import (
+    Flavor,
+    Image,
+    Named,
+    Network,
+    Port,
+    Quota,
+    Resource,
+    Router,
+    Rule,
+    SecurityGroup,
+    Subnet,
+    VolumeType,
+)
 
 T = TypeVar("T")
 
@@ -50,12 +63,13 @@ FLAVORS = Question[list[Flavor]]("flavors")
 KEY_PAIRS = Question[list[Named]]("key pairs")
 SERVER_GROUPS = Question[list[Named]]("server groups")
 ZONES = Question[list[Named]]("zones")
-VOLUME_TYPES = Question[list[Named]]("volume types")
+VOLUME_TYPES = Question[list[VolumeType]]("volume types")
+VOLUME_ZONES = Question[list[str]]("volume zones")
 DEFAULT_GROUPS = Question[list[SecurityGroup]]("default groups")
 DEFAULT_RULES = Question[list[Rule]]("default rules")
 ROUTERS = Question[list[Router]]("routers")
 # About one name or ID.
-IMAGES = Question[list[Named]]("images")
+IMAGES = Question[list[Image]]("images")
 ROUTER_PORTS = Question[list[Port]]("router ports of a network")
 # About a frozenset of names, IDs or addresses.
 NETWORKS = Question[list[Network]]("networks")

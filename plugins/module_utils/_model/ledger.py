@@ -24,6 +24,8 @@ class Ledger:
     kept: dict[str | None, list[Resource]] = field(default_factory=dict)
     # The plans whose outcome is to be shown in place of what was observed.
     predicted: dict[str | None, Plan] = field(default_factory=dict)
+    # The instances that may have a server although none was seen, with its ID if that is known.
+    unknown: dict[str | None, str | None] = field(default_factory=dict)
     # Names by ID.
     names: Mapping[str, str] = field(default_factory=dict)
     unresolved: Sequence[str] = ()

@@ -24,6 +24,8 @@ class Observation:
     cell_down: bool = False
     # What carries a mark that no second witness bears out. Among `resources`, each has none.
     doubted: Sequence[Resource] = ()
+    # Why there are no volumes among `resources`, if Cinder did not answer.
+    volumes_unread: str = ""
 
     @cached_property
     def _by_mark(self) -> dict[Mark | None, list[Resource]]:

@@ -81,6 +81,7 @@ class EditTrunk(NamedTuple):
 class CreateAddress(NamedTuple):
     spec: PortSpec
     network_id: str
+    subnet_id: str | None
 
 
 class LinkAddress(NamedTuple):
@@ -110,7 +111,8 @@ class SetKeep(NamedTuple):
 
 
 class AwaitVolumes(NamedTuple):
-    refs: Sequence[str]
+    # The declared size of each, by its ref.
+    sizes: Mapping[str, int]
 
 
 class AttachVolume(NamedTuple):
@@ -121,6 +123,8 @@ class Boot(NamedTuple):
     spec: InstanceSpec
     body: Json
     hints: Json
+    # The disks that the image brings.
+    disks: Sequence[Json]
     manifest: Manifest
 
 

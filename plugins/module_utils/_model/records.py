@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, ClassVar, NamedTuple
 
-from .marks import KEEP_KEY, NAME_TAG, PROTECT_KEY, SERVED_KEY, VOLUME_KEY, Manifest, Mark
+from .marks import KEEP_KEY, NAME_TAG, PROTECT_KEY, SERVED_KEY, SIZE_KEY, VOLUME_KEY, Manifest, Mark
 
 Json = dict[str, Any]
 
@@ -87,6 +87,10 @@ class Port(Resource):
     dns_name: str = ""
     vnic_type: str = "normal"
     binding_profile: Mapping[str, Any] | None = None
+    # None where policy hides it.
+    host: str | None = None
+    # On a routed network, a port gets its address only once it is bound to a host.
+    awaits_address: bool = False
 
     @property
     def contents(self) -> Json:
@@ -164,6 +168,7 @@ class Server(Resource):
     status: str = "ACTIVE"
     task_state: str | None = None
     launched: bool = True
+    placed: bool = True
     locked: bool = False
     rolling_back: bool = False
     fault: str = ""
@@ -237,6 +242,10 @@ class Volume(Resource):
     def declared_name(self) -> str:
         return self.metadata.get(VOLUME_KEY, "")
 
+    def was_made_as(self, size: int) -> bool:
+        """Some back ends round a size up."""
+        return size == self.size or self.metadata.get(SIZE_KEY) == f"{size}/{self.size}"
+
     # Only an explicit "false" permits a deletion.
     @property
     def keep(self) -> bool:
@@ -281,6 +290,22 @@ class Router(Named):
 class Flavor(Named):
     vcpus: int = 0
     ram: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Image(Named):
+    # For a snapshot of a volume-backed server, which has no data itself: the mappings of its volumes' snapshots.
+    disks: tuple[Json, ...] = ()
+
+    @property
+    def root_disk(self) -> Json | None:
+        return next((disk for disk in self.disks if disk.get("boot_index") == 0), None)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class VolumeType(Named):
+    # Empty for a type that every zone has.
+    zones: tuple[str, ...] = ()
 
 
 class Quota(NamedTuple):

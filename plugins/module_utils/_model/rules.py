@@ -30,7 +30,7 @@ def meaning(rule: Rule) -> Hashable:
         rule.direction,
         rule.ethertype,
         ICMP_V6 if (number, rule.ethertype) == (ICMP, "IPv6") else number,
-        (None, None) if bounds == (1, 65535) else bounds,
+        (None, None) if bounds in {(0, 65535), (1, 65535)} else bounds,
         prefix if prefix and prefix.prefixlen else None,
         rule.remote_group_id,
         rule.remote_address_group_id,

@@ -58,6 +58,7 @@ class PairSpec:
 class FloatingIpSpec:
     network: str | None = None
     address: str | None = None
+    subnet: str | None = None
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ class FactFinder:
             ask.SERVER_GROUPS: nova.server_groups,
             ask.ZONES: nova.zones,
             ask.VOLUME_TYPES: cloud.cinder.types,
+            ask.VOLUME_ZONES: cloud.cinder.zones,
             ask.DEFAULT_GROUPS: lambda: neutron.groups.owned(name="default"),
             ask.DEFAULT_RULES: neutron.default_rules,
             ask.ROUTERS: neutron.routers.visible,

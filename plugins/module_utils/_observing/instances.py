@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from .._base.errors import CloudError
+from .._base.errors import CloudError, NoAnswer
 from .._base.parallel import each, together
 from .._cloud.client import Cloud
 from .._kinds.registry import KINDS
@@ -21,6 +22,15 @@ MOST_SINGLE_LOOKUPS = 3
 
 
 def observe(cloud: Cloud, scope: Scope) -> Observation:
+    try:
+        return _observe(cloud, scope)
+    except NoAnswer as error:
+        if not (scope.volumes_optional and error.service == cloud.cinder.title):
+            raise
+        return replace(_observe(cloud, replace(scope, without=[Volume]), ask_cinder=False), volumes_unread=str(error))
+
+
+def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> Observation:
     neutron = cloud.neutron
     marks = None
     if scope.deployment and scope.names is not None:
@@ -50,7 +60,7 @@ def observe(cloud: Cloud, scope: Scope) -> Observation:
         lambda: neutron.ports.owned(device_id=[server.id for server in relevant] if scope.adopts else []),
         lambda: neutron.ports.owned(name=sorted(lacking_ports)),
         lambda: neutron.groups.owned(name=sorted(lacking_groups)),
-        lambda: cloud.cinder.volumes() if unseen_volumes or stale_volumes else [],
+        lambda: cloud.cinder.volumes() if ask_cinder and (unseen_volumes or stale_volumes) else [],
     )
     found: list[Resource] = [*ports, *rest.resources, *chain(*later)]
     own = {resource.id: resource for resource in found if resource.project_id == cloud.project_id}

@@ -26,6 +26,8 @@ class Scope:
     group_names: Collection[str] = ()
     # Whether an instance without a server is worth reading every server of the project for.
     thorough: bool = False
+    # Whether to go on without volumes while Cinder is down.
+    volumes_optional: bool = False
 
 
 def scope_of(request: Request) -> Scope:

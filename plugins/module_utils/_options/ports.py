@@ -166,10 +166,14 @@ def _pair(options: Options) -> PairSpec:
 
 def _floating_ip(options: Options) -> FloatingIpSpec | None:
     def read(section: Options) -> FloatingIpSpec:
-        if not (section.given("network") | section.given("address")):
-            section.complain("network", "is required, unless address is given")
+        if not (section.given("network") | section.given("address") | section.given("subnet")):
+            section.complain("network", "is required, unless address or subnet is given")
+        if section.given("address") and section.given("subnet"):
+            section.complain("subnet", "cannot be combined with address, which is in a subnet already")
         section.refuse_blank("address")
-        return FloatingIpSpec(section.get("network", text), section.get("address", _address))
+        return FloatingIpSpec(
+            section.get("network", text), section.get("address", _address), section.get("subnet", text)
+        )
 
     written = str(options.values["floating_ip"]).strip().lower() if options.given("floating_ip") else "false"
     if written == "true":

@@ -11,7 +11,7 @@ from .._base.words import did_you_mean
 from .._model import facts as ask
 from .._model.facts import Facts, Question
 from .._model.naming import N, one
-from .._model.records import Flavor, Named, Network, Port, Resource, SecurityGroup, Subnet, is_uuid
+from .._model.records import Flavor, Image, Named, Network, Port, Resource, SecurityGroup, Subnet, VolumeType, is_uuid
 from .._model.spec import InstanceSpec, Request
 
 
@@ -27,9 +27,8 @@ class Catalog:
         self.names: dict[str, str] = {}
         pools = (port.floating_ip.network for port in ports if port.floating_ip)
         self._named_networks = ask.NETWORKS.about(_given([*(port.network for port in ports), *pools]))
-        self._named_subnets = ask.SUBNETS.about(
-            _given(fixed.subnet for port in ports for fixed in port.fixed_ips or ())
-        )
+        addresses = (wanted for port in ports for wanted in (*(port.fixed_ips or ()), port.floating_ip) if wanted)
+        self._named_subnets = ask.SUBNETS.about(_given(wanted.subnet for wanted in addresses))
         self._qos_policies = ask.QOS_POLICIES.about(_given(port.qos_policy for port in ports))
         self._groups = ask.GROUPS.about(_group_references(request))
 
@@ -86,6 +85,12 @@ class Catalog:
         candidates = on_network if one("subnet", reference, on_network) else candidates
         return self.find("subnet", reference, candidates, stand_in, partial(self._all, "subnet"))
 
+    def pool_subnet(self, reference: str, network: Network | None) -> Subnet:
+        """Policy often hides an external network's subnets, and then an ID is taken on trust."""
+        if network and is_uuid(reference) and not one("subnet", reference, self.facts[self._named_subnets]):
+            return Subnet(id=reference, name=reference, network_id=network.id, cidr="")
+        return self.subnet(reference, network)
+
     def subnets_of(self, network_id: str) -> list[Subnet]:
         return [subnet for subnet in self._subnets if subnet.network_id == network_id]
 
@@ -108,9 +113,9 @@ class Catalog:
     def qos_policy(self, reference: str) -> Named:
         return self.find("QoS policy", reference, self.facts[self._qos_policies], Named)
 
-    def image(self, reference: str) -> Named:
+    def image(self, reference: str) -> Image:
         return self.find(
-            "image", reference, self.facts[ask.IMAGES.about(reference)], Named, partial(self._all, "image")
+            "image", reference, self.facts[ask.IMAGES.about(reference)], Image, partial(self._all, "image")
         )
 
     def flavor(self, reference: str) -> Flavor:
@@ -125,8 +130,8 @@ class Catalog:
     def zone(self, reference: str) -> Named:
         return self.find("availability zone", reference, self.facts[ask.ZONES], Named)
 
-    def volume_type(self, reference: str) -> Named:
-        return self.find("volume type", reference, self.facts[ask.VOLUME_TYPES], Named)
+    def volume_type(self, reference: str) -> VolumeType:
+        return self.find("volume type", reference, self.facts[ask.VOLUME_TYPES], VolumeType)
 
     def lacks_route(self, network_id: str, subnet_ids: Collection[str], external_id: str) -> bool:
         """Whether it is certain that no router joins them. Other projects' routers cannot be seen."""

@@ -24,6 +24,8 @@ class Claim(NamedTuple):
     option: str
     network_id: str
     address: str
+    # As an allowed address pair, which leaves it with the port that has it.
+    paired: bool = False
 
 
 @dataclass(kw_only=True)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from ipaddress import ip_address, ip_network
 
 from .._model.addresses import assign
 from .._model.marks import PORT_TAG
 from .._model.operations import CreateAddress, DescribeAddress, LinkAddress, UnlinkAddress
 from .._model.plan import Change
-from .._model.records import FloatingIp, Port
+from .._model.records import FloatingIp, Port, Subnet
 from .._model.spec import PortSpec, floating_ip_ref
 from .draft import Draft
 from .ports import expected, planned_name
@@ -74,10 +75,18 @@ class FloatingIps:
     def _any_spare(self, spec: PortSpec) -> FloatingIp | None:
         return self._first(spec, self.spare)
 
-    @staticmethod
-    def _first(spec: PortSpec, addresses: Sequence[FloatingIp]) -> FloatingIp | None:
+    def _first(self, spec: PortSpec, addresses: Sequence[FloatingIp]) -> FloatingIp | None:
         network = spec.floating_ip and spec.floating_ip.network
-        return next((address for address in addresses if address.network_id == network), None)
+        fitting = (address for address in addresses if address.network_id == network)
+        return min(fitting, key=lambda address: bool(self._subnet_missed(spec, address)), default=None)
+
+    def _subnet_missed(self, spec: PortSpec, address: FloatingIp) -> Subnet | None:
+        """The declared subnet, if the address is known to be outside it."""
+        if not (spec.floating_ip and spec.floating_ip.subnet and spec.floating_ip.network):
+            return None
+        catalog = self.plan.catalog
+        subnet = catalog.pool_subnet(spec.floating_ip.subnet, catalog.network(spec.floating_ip.network))
+        return subnet if subnet.cidr and ip_address(address.name) not in ip_network(subnet.cidr) else None
 
     @property
     def _recorded(self) -> Sequence[str]:
@@ -120,6 +129,8 @@ class FloatingIps:
             subject = f"floating IP of port {port.name}"
             if address:
                 self._plan_ownership(spec, address)
+                if subnet := self._subnet_missed(spec, address):
+                    plan.report_drift(f"{floating_ip_ref(spec.ref)}.subnet", subnet.name or subnet.id, address.name)
                 if self._is_settled(spec):
                     continue
                 network, operation = address.network_id, LinkAddress(spec, address)
@@ -131,7 +142,7 @@ class FloatingIps:
                 continue
             else:
                 network = (spec.floating_ip and spec.floating_ip.network) or ""
-                operation = CreateAddress(spec, network)
+                operation = CreateAddress(spec, network, spec.floating_ip.subnet if spec.floating_ip else None)
                 plan.needs["floating_ips"] += 1
                 change = Change.creation(
                     FloatingIp, f"for {planned_name(plan, spec)}", {"network": plan.label(network)}

@@ -14,7 +14,7 @@ from .._model.operations import EditPort
 from .._model.plan import Change, Plan
 from .._model.records import FixedIp, Json, Port
 from .._model.spec import PairSpec, PortSpec
-from .clashes import addresses_of, claim_addresses
+from .clashes import addresses_of, claim_addresses, claim_pairs
 from .draft import Draft
 
 PORT_GROUPS, PORT_PAIRS, _FIXED_IPS, _SECURITY = (
@@ -78,8 +78,9 @@ def new_port(plan: Draft, spec: PortSpec, context: GroupContext) -> tuple[Json, 
         attributes[_FIXED_IPS] = [_fixed_ip(fixed.subnet, fixed.ip_address) for fixed in spec.fixed_ips]
     if spec.allowed_address_pairs:
         attributes[PORT_PAIRS] = spec.allowed_address_pairs
+        claim_pairs(plan, spec, spec.network or "")
     listed = context.inherited if spec.security_groups is None else spec.security_groups
-    _check_security(plan, spec, secured=secured)
+    _check_security(plan, spec, context, secured=secured)
     if secured and (listed is not None or context.own) and plan.catalog.supports("security-group"):
         attributes[PORT_GROUPS] = [*(listed or ()), *context.own]
     plan.needs["ports"] += 1
@@ -107,6 +108,7 @@ def plan_port_edit(plan: Draft, spec: PortSpec, port: Port, context: GroupContex
         plan.freed |= had - wanted - {(port.network_id, port.mac_address)}
     if spec.allowed_address_pairs is not None and _pairs_differ(plan, spec, port):
         edits[PORT_PAIRS] = spec.allowed_address_pairs
+        claim_pairs(plan, spec, port.network_id)
     groups = _edited_groups(plan, spec, port, context)
     if set(map(plan.id_of, groups)) != set(port.security_groups):
         edits[PORT_GROUPS] = groups
@@ -184,16 +186,19 @@ def _edited_addresses(plan: Draft, spec: PortSpec, port: Port) -> list[Json] | N
     return [_fixed_ip(subnet, None if subnet in automatic else address) for subnet, address in entries]
 
 
-def _check_security(plan: Draft, spec: PortSpec, *, secured: bool) -> None:
+def _check_security(plan: Draft, spec: PortSpec, context: GroupContext, *, secured: bool) -> None:
     if not secured and (spec.security_groups or spec.allowed_address_pairs):
         plan.complain(spec.ref, "has port security off; groups and address pairs need port_security_enabled: true")
+    elif not secured and spec.port_security_enabled is None and (context.inherited or context.own):
+        advice = "set port_security_enabled to true to apply them, or to false if that is meant"
+        plan.warnings.append(f"{spec.ref} has port security off, so the groups and rules do not filter it; {advice}")
 
 
 def _edited_groups(plan: Draft, spec: PortSpec, port: Port, context: GroupContext) -> list[str]:
     secured = (
         port.port_security_enabled is not False if spec.port_security_enabled is None else spec.port_security_enabled
     )
-    _check_security(plan, spec, secured=secured)
+    _check_security(plan, spec, context, secured=secured)
     if not secured:
         return []
     if "security_groups" in spec.ignore_changes:

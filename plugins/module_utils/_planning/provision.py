@@ -24,6 +24,9 @@ from .resolve import Resolver
 from .shared import plan_shared
 from .teardown import plan_departure
 
+# With unified limits, Nova shows 0 for a limit that nobody has registered, and may not enforce it.
+_ZERO_IF_UNREGISTERED = {"instances", "cores", "ram", METADATA_QUOTA}
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -94,7 +97,10 @@ def _check_room(facts: Facts, plans: Sequence[Draft], problems: Problems) -> dic
     question = QUOTA_USE.about(frozenset([*needs, *([METADATA_QUOTA] if growing else [])]))
     facts.require(*([question] if question.subject else []), *clash_questions(plans))
     refuse_clashes(facts, plans)
-    quotas = {name: quota for name, quota in (facts[question] if question.subject else {}).items() if quota.limit >= 0}
+    shown = facts[question] if question.subject else {}
+    quotas = {name: quota for name, quota in shown.items() if quota.limit >= (name in _ZERO_IF_UNREGISTERED)}
+    if zeros := sorted(name for name in shown.keys() - quotas.keys() if needs[name] and not shown[name].limit):
+        plans[0].warnings.append(f"Nova shows a quota of 0 for {', '.join(zeros)}, and may refuse the server")
     for name, quota in quotas.items():
         if needs[name] and quota.limit < quota.used + needs[name]:
             use = f"{quota.used} of {quota.limit} are in use, and this task needs {needs[name]} more"

@@ -213,10 +213,15 @@ class Resolver:
 
     def _floating_ip(self, wanted: FloatingIpSpec) -> FloatingIpSpec:
         network = self._catalog.network(wanted.network) if wanted.network else None
+        subnet = self._catalog.pool_subnet(wanted.subnet, network) if wanted.subnet else None
+        if subnet and network and subnet.network_id != network.id:
+            raise Unusable(f"subnet {wanted.subnet!r} is not on network {network.name!r}")
+        if subnet and not network:
+            network = self._catalog.network(subnet.network_id)
         if network and not network.external:
             raise Unusable(f"network {network.name!r} is not external")
         if not wanted.address:
-            return FloatingIpSpec(network=network.id if network else None)
+            return FloatingIpSpec(network=network.id if network else None, subnet=subnet.id if subnet else None)
         address = self._observed(FloatingIp, wanted.address)
         if network and address.network_id not in {"", network.id}:
             raise Unusable(f"{address.name} is not from network {network.name!r}")

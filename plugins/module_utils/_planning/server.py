@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from base64 import b64encode
 from dataclasses import replace
 from functools import partial
@@ -9,12 +10,15 @@ from functools import partial
 from .._model.marks import PROTECT_KEY, Manifest
 from .._model.operations import Boot
 from .._model.plan import Change
-from .._model.records import Json, Server, Volume
+from .._model.records import Image, Json, Server, Volume
 from .._model.spec import InstanceSpec, ref_of
 from .draft import Draft
 from .drift import fingerprints, has_other_image
 from .manifests import count_metadata
 from .ports import expected
+
+_HOST_NAME_LENGTH = 63
+_DISK_FIELDS = ("boot_index", "device_name", "device_type", "disk_bus", "volume_size")
 
 
 def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest:
@@ -31,9 +35,12 @@ def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest
             flavor = catalog.flavor(spec.flavor)
             body["flavorRef"], flavor_name = flavor.id, flavor.name
             plan.needs.update(instances=1, cores=flavor.vcpus, ram=flavor.ram)
+    disks: list[Json] = []
     if spec.image and not boot_volume:
         with blaming("image"):
             image_id = catalog.image(spec.image).id
+            disks = _disks_of(plan, spec, catalog.image(spec.image))
+    _check_host_name(plan, spec)
     body["imageRef"] = "" if spec.boot_volume else image_id
     if spec.key_name:
         with blaming("key_name"):
@@ -57,6 +64,37 @@ def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest
     body["metadata"] = {**(spec.metadata or {}), **({PROTECT_KEY: "true"} if spec.protect else {})}
     count_metadata(plan, spec, manifest, body["metadata"])
     # Nova takes no metadata during a build, so a run that does not wait could never confirm.
-    boot = Boot(spec, body, hints, replace(manifest, pending=plan.run_id if wait else ""))
+    boot = Boot(spec, body, hints, disks, replace(manifest, pending=plan.run_id if wait else ""))
     plan.add("server", boot, Change.creation(Server, spec.name, shown))
     return manifest
+
+
+def _disks_of(plan: Draft, spec: InstanceSpec, image: Image) -> list[Json]:
+    """Nova makes volumes of a snapshot's disks, which carry no mark. So they have to go with the server."""
+    if spec.boot_volume:
+        if len(image.disks) > 1:
+            plan.warnings.append(f"image {image.name} has {len(image.disks)} disks, and boot_volume gets only the root")
+        return []
+    if image.disks:
+        plan.needs.update(volumes=len(image.disks), gigabytes=sum(disk.get("volume_size") or 0 for disk in image.disks))
+        advice = "boot_volume makes one that is ours, and can be kept"
+        plan.warnings.append(f"image {image.name} brings volumes, which are deleted with the server; {advice}")
+    return [
+        {
+            **{key: disk[key] for key in _DISK_FIELDS if disk.get(key) is not None},
+            "uuid": disk.get("snapshot_id"),
+            "source_type": "snapshot",
+            "destination_type": "volume",
+            "delete_on_termination": True,
+        }
+        for disk in image.disks
+    ]
+
+
+def _check_host_name(plan: Draft, spec: InstanceSpec) -> None:
+    """Nova makes a DNS name of the server's, and drops all letters beyond ASCII but those of Latin-1."""
+    latin = spec.name.encode("latin-1", "ignore").decode("latin-1")[:_HOST_NAME_LENGTH]
+    if plan.catalog.supports("dns-integration") and (letter := re.search(r"[^\W\x00-\x7f]", latin)):
+        plan.complain(
+            "name", f"Nova would put {letter[0]!r} in the ports' DNS name, which this cloud's Neutron refuses"
+        )

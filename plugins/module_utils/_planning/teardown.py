@@ -50,6 +50,8 @@ def plan_departure(request: Request, seen: Observation, name: str, ground: type[
     doomed = [resource for resource in belongings(seen, mark) if resource not in vetoed]
 
     errors = [CELL_DOWN] if seen.cell_down and not servers else []
+    if seen.volumes_unread and (declared or any(server.volume_ids for server in servers)):
+        errors.append(f"it has volumes, so it stays until Cinder answers: {seen.volumes_unread}")
     warnings: list[str] = []
     for resource in seen.doubts(mark):
         # Once the server has gone, nothing would tell the next cleanup that it is not ours.

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._kinds.registry import quota_of
-from .._model.marks import DEPLOYMENT_KEY, KEEP_KEY, MARK_KEY, SERVED_KEY, VOLUME_KEY, flag
+from .._model.facts import VOLUME_ZONES
+from .._model.marks import DEPLOYMENT_KEY, IMAGE_KEY, KEEP_KEY, MARK_KEY, SERVED_KEY, SNAPSHOT_KEY, VOLUME_KEY, flag
 from .._model.operations import AttachVolume, AwaitVolumes, Create, SetKeep
 from .._model.plan import Change
-from .._model.records import Json, Volume
+from .._model.records import Image, Json, Volume
 from .._model.spec import InstanceSpec, VolumeSpec, ref_of
 from .draft import Draft
 
@@ -61,11 +62,15 @@ def match_volumes(plan: Draft, spec: InstanceSpec) -> list[Volume]:
 
 
 def _is_outdated(plan: Draft, spec: InstanceSpec, declared: VolumeSpec, volume: Volume) -> bool:
-    if volume.size != declared.size or not _has_type(plan, declared, volume):
+    if not _has_size(plan, declared, volume) or not _has_type(plan, declared, volume):
         return True
     with plan.problems.blaming(spec.name, "image"):
         return bool(volume.image_id and spec.image and volume.image_id != plan.catalog.image(spec.image).id)
     return False
+
+
+def _has_size(plan: Draft, declared: VolumeSpec, volume: Volume) -> bool:
+    return volume.id in plan.own_ids or volume.was_made_as(declared.size)
 
 
 def _has_type(plan: Draft, declared: VolumeSpec, volume: Volume) -> bool:
@@ -78,7 +83,7 @@ def _has_type(plan: Draft, declared: VolumeSpec, volume: Volume) -> bool:
 
 def _report_drift(plan: Draft, declared: VolumeSpec, volume: Volume) -> None:
     option = declared.option if declared.option == "boot_volume" else f"volumes.{declared.name}"
-    if volume.size != declared.size:
+    if not _has_size(plan, declared, volume):
         plan.report_drift(f"{option}.size", declared.size, volume.size)
     if not _has_type(plan, declared, volume):
         plan.report_drift(f"{option}.type", declared.type, volume.type)
@@ -116,7 +121,7 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
         elif not declared.existing:
             _plan_creation(plan, spec, declared)
     if pending:
-        plan.add("volumes", AwaitVolumes(list(map(ref_of, pending))))
+        plan.add("volumes", AwaitVolumes({ref_of(declared): declared.size for declared in pending}))
     return pending
 
 
@@ -145,17 +150,37 @@ def _plan_creation(plan: Draft, spec: InstanceSpec, declared: VolumeSpec) -> Non
         KEEP_KEY: flag(declared.keep),
         SERVED_KEY: flag(False),
     }
-    if declared.availability_zone:
-        body["availability_zone"] = declared.availability_zone
+    zones: Sequence[str] = ()
     if declared.type:
         with plan.problems.blaming(spec.name, f"{declared.option}.type"):
-            body["volume_type"] = plan.catalog.volume_type(declared.type).id
+            volume_type = plan.catalog.volume_type(declared.type)
+            body["volume_type"], zones = volume_type.id, volume_type.zones
     if declared is spec.boot_volume and spec.image:
         with plan.problems.blaming(spec.name, "image"):
-            body["imageRef"] = plan.catalog.image(spec.image).id
+            _fill_from(plan, plan.catalog.image(spec.image), body)
+    # A snapshot's copy starts in the snapshot's zone.
+    if zone := declared.availability_zone or ("snapshot_id" not in body and _servers_zone(plan, spec, zones)):
+        body["availability_zone"] = zone
     plan.needs.update(volumes=1, gigabytes=declared.size)
     change = Change.creation(Volume, name, {"size": declared.size, "keep": bool(declared.keep)})
     plan.add(f"volume {name}", Create(Volume, ref_of(declared), body), change)
+
+
+def _fill_from(plan: Draft, image: Image, body: Json) -> None:
+    if not (root := image.root_disk):
+        body["imageRef"] = image.id
+        return
+    if body["size"] < (needed := root.get("volume_size") or 0):
+        plan.complain("boot_volume.size", f"image {image.name} is a snapshot of {needed} GB, and needs at least that")
+    body["snapshot_id"] = root.get("snapshot_id")
+    body["metadata"] |= {SNAPSHOT_KEY: body["snapshot_id"], IMAGE_KEY: image.id}
+
+
+def _servers_zone(plan: Draft, spec: InstanceSpec, allowed: Sequence[str]) -> str | None:
+    """If Cinder has a zone of that name. Some clouds attach no volume from another."""
+    zone = plan.server.availability_zone if plan.server else (spec.availability_zone or "").partition(":")[0]
+    offered = plan.catalog.facts[VOLUME_ZONES] if zone else []
+    return next((name for name in offered if name in {zone, zone.lower()} and name in (allowed or offered)), None)
 
 
 def plan_volume_attachment(plan: Draft, declared: VolumeSpec) -> None:

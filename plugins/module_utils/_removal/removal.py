@@ -61,7 +61,8 @@ class Removal:
         self._let_go = let_go or (lambda _: None)
         self._admit = admit or (lambda _: None)
         self._progress = progress or Progress()
-        self._reclaimed: set[str] = set()
+        # A build that aborts takes a deletion that was queued behind it along.
+        self._asked_during_build: set[str] = set()
         self._outcome = Outcome()
 
     def predict(self, foreseen: Mapping[str, Resource] | None = None) -> Outcome:
@@ -92,6 +93,7 @@ class Removal:
         self._remove_freed()
         for mark in {server.mark.shared for server in going if server.mark}:
             self._await_servers(mark, [server for server in going if server.mark and server.mark.shared == mark])
+        self._outcome.soft_deleted = [s for s in self._outcome.soft_deleted if s.id not in self._lookout.reclaimed]
         return self._outcome
 
     def _keep(self, resource: Resource, hold: Hold) -> None:
@@ -129,11 +131,13 @@ class Removal:
                 return False
             for server in _servers([fresh]):
                 self._admit(replace(self._doomed[seen.id], resource=server))
+                if server.status == "BUILD":
+                    self._asked_during_build.add(server.id)
             self._let_go(seen)
             if all(map(self._is_as_good_as_gone, _servers([fresh]))):
                 self._server_is_gone(seen)
                 return False
-            if seen.id not in self._reclaimed:
+            if seen.id not in self._lookout.reclaimed:
                 KINDS[Server].delete(self._cloud, seen)
         except PortkeeperError as error:
             self._fail([seen], error)
@@ -160,25 +164,28 @@ class Removal:
             server = self._cloud.nova.server(seen.id)
             if server is None or self._is_as_good_as_gone(server):
                 self._server_is_gone(seen)
-            elif server.status == "ERROR" and not server.task_state:
-                self._fail([seen], f"it is in ERROR: {server.fault}")
-            else:
+            elif server.status != "ERROR" or server.task_state:
                 return False
+            elif seen.id in self._asked_during_build:
+                self._asked_during_build.remove(seen.id)
+                KINDS[Server].delete(self._cloud, server)
+                return False
+            else:
+                self._fail([seen], f"it is in ERROR: {server.fault}")
         except PortkeeperError as error:
             self._fail([seen], error)
         return True
 
     def _is_as_good_as_gone(self, server: Server) -> bool:
         """A soft-deleted server is, unless it clings to volumes or to ports that outlive it. Then it is reclaimed."""
-        if server.status != "SOFT_DELETED" or server.id in self._reclaimed:
+        if server.status != "SOFT_DELETED" or server.id in self._lookout.reclaimed:
             return False
         if not server.volume_ids:
             attached = self._cloud.neutron.ports.owned(device_id=server.id)
             if all(port.id in self._leaving for port in attached):
                 self._outcome.soft_deleted.append(server)
                 return True
-        self._cloud.nova.reclaim(server.id)
-        self._reclaimed.add(server.id)
+        self._lookout.reclaim(server.id)
         return False
 
     def _server_is_gone(self, server: Server) -> None:
@@ -229,9 +236,15 @@ class Removal:
 
     def _try_deleting(self, resource: Resource, *, last: bool) -> bool:
         """Whether the resource changed under us, and needs another look."""
+        kind = KINDS[type(resource)]
         try:
             self._admit(self._doomed[resource.id])
-            KINDS[type(resource)].delete(self._cloud, resource)
+            try:
+                kind.delete(self._cloud, resource)
+            except Conflict as error:
+                if error.status == 409 and not last:
+                    kind.loosen(self._lookout, resource)
+                raise
         except NotFound:
             self._succeed(resource)
         except PortkeeperError as error:

@@ -31,6 +31,8 @@ def task_report(request: Request, ledger: Ledger, place: Place, names: Sequence[
         plan = plans.get(name)
         result = describer.planned_instance(plan) if plan else describer.instance(request.mark.of(name))
         result |= {"changed": bool(ledger.changes.get(name)) and not refused, "drift": ledger.drift.get(name, [])}
+        if name in ledger.unknown and not result["id"]:
+            result |= {"status": "UNKNOWN", "id": ledger.unknown[name]}
         cause = ledger.refusals.of(name) or failures.of(name)
         instances.append(result | ({"error": cause} if cause else {}))
     message = (ledger.refusals if refused else failures).messages()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ipaddress import ip_address, ip_interface
 
 from .._base.words import span
-from .._kinds.port import plugged_in
+from .._kinds.port import bare_metal_hold, plugged_in
 from .._model.marks import is_other_version
 from .._model.records import SUBPORT_OWNER, FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
 from .._model.snapshot import Hold
@@ -92,6 +92,9 @@ class Grounds:
             return plugged_in(port)
         if (port.device_id or port.device_owner) and not port.bound_by_nova and port.device_owner != SUBPORT_OWNER:
             return device_hold(port)
+        # Only an admin sees the host. Without it, a port of ours is judged by its instance.
+        if (port.host or not port.mark) and (hold := bare_metal_hold(port)):
+            return hold
         is_plugged = port.status == "ACTIVE" and port.device_owner != SUBPORT_OWNER
         return Hold("in_use", "is ACTIVE, so something is plugged in") if is_plugged else None
 

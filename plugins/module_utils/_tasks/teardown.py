@@ -18,7 +18,7 @@ from .module import Task
 
 def tear_down(task: Task, request: Request) -> Report:
     listed = None if request.instances is None else set(request.names)
-    seen = observe(task.cloud, Scope(request.mark.deployment, listed, thorough=True))
+    seen = observe(task.cloud, Scope(request.mark.deployment, listed, thorough=True, volumes_optional=True))
     warnings, gate = Problems(), Gate(request)
     departures = plan_teardown(request, seen, task.cloud.nova.now(), warnings)
 
@@ -37,6 +37,8 @@ def tear_down(task: Task, request: Request) -> Report:
         ledger.observation = after.without(teardown.removed)
         if teardown.removed and not ledger.errors:
             ledger.kept[None] = ledger.observation.everything(request.mark)
+        if seen.volumes_unread:
+            ledger.errors[None].append(f"volumes could not be looked for, so some may be left: {seen.volumes_unread}")
         if request.prune and seen.cell_down:
             ledger.errors[None].append("a cell of Nova is down, so the deployment may have more instances")
 

@@ -165,6 +165,11 @@ def types(store: Store, call: Call) -> Answer:
     return page(call, "volume_types", store.where("volume_type"), shown)
 
 
+@route("cinder", "GET /os-availability-zone")
+def zones(_store: Store, _call: Call) -> Answer:
+    return 200, {"availabilityZoneInfo": [{"zoneName": "nova", "zoneState": {"available": True}}]}
+
+
 @route("cinder", "GET /limits")
 def limits(store: Store, call: Call) -> Answer:
     used = _usage(store, call.project_id)

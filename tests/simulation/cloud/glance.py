@@ -6,7 +6,9 @@ from .store import Store
 
 @route("glance", "GET /images")
 def listing(store: Store, call: Call) -> Answer:
-    only(call.query, {"name", "owner", "limit"})
+    only(call.query, {"name", "owner", "limit", "os_hidden"})
+    if "os_hidden" in call.query:
+        return 200, {"images": []}
     filters = {name: values[0] for name, values in call.query.items() if name != "limit"}
     return 200, {"images": store.where("image", **filters)}
 

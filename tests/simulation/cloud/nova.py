@@ -313,7 +313,8 @@ def key_pairs(store: Store, call: Call) -> Answer:
 
 @route("nova", "GET /os-server-groups")
 def server_groups(store: Store, call: Call) -> Answer:
-    return page(call, "server_groups", store.where("server_group", _owner=call.project_id), shown)
+    offset = int(call.query.get("offset", ["0"])[0])
+    return page(call, "server_groups", store.where("server_group", _owner=call.project_id)[offset:], shown)
 
 
 @route("nova", "GET /os-availability-zone")

@@ -35,8 +35,8 @@ class Response:
     def reason(self) -> str:
         return HTTPStatus(self.status_code).phrase
 
-    def json(self) -> Any:
-        return jsonlib.loads(self.content)
+    def json(self, **options: Any) -> Any:
+        return jsonlib.loads(self.content, **options)
 
 
 class Session:

@@ -9,6 +9,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._model.observ
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import (
     FixedIp,
     Flavor,
+    Image,
     Named,
     Network,
     Port,
@@ -18,6 +19,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._model.record
     SecurityGroup,
     Server,
     Subnet,
+    VolumeType,
 )
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.witnesses import cross_examine
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.instances import parse
@@ -49,11 +51,12 @@ ANSWERS = {
     facts.KEY_PAIRS: [Named(id="deploy", name="deploy")],
     facts.SERVER_GROUPS: [Named(id="apart", name="apart")],
     facts.ZONES: [Named(id="nova", name="nova"), Named(id="east", name="east")],
-    facts.VOLUME_TYPES: [Named(id="ssd", name="ssd"), Named(id="hdd", name="hdd")],
+    facts.VOLUME_TYPES: [VolumeType(id="ssd", name="ssd"), VolumeType(id="hdd", name="hdd", zones=("nova",))],
+    facts.VOLUME_ZONES: ["nova", "east"],
     facts.DEFAULT_GROUPS: GROUPS[:1],
     facts.DEFAULT_RULES: [EGRESS],
     facts.ROUTERS: [Router(id="edge", name="edge", external_network_ids=frozenset({"public"}))],
-    facts.IMAGES: [Named(id=name, name=name) for name in ("debian", "ubuntu")],
+    facts.IMAGES: [Image(id=name, name=name) for name in ("debian", "ubuntu")],
     facts.NETWORKS: NETWORKS,
     facts.SUBNETS: SUBNETS,
     facts.SUBNETS_OF: SUBNETS,

@@ -1,0 +1,70 @@
+"""Nova with regions, unified limits, small pages, server groups and builds that abort."""
+
+import pytest
+
+from tests.integration.cleanup import helpers as plant
+from tests.integration.faults.world import is_empty
+from tests.integration.mistakes.helpers import warned
+from tests.lab import projects
+from tests.lab.inside.names import UNIFIED_LIMITS_PREFIX
+from tests.lab.production import NOVA_PAGE, SECOND_REGION
+from tests.support import faults
+from tests.support.messages import Reply
+from tests.support.pool import lease
+
+production = pytest.mark.profile("production")
+
+
+@production
+def test_a_second_region(cloud, shop, run_module):
+    projects.show_region(cloud.admin, SECOND_REGION, cloud.project_id)
+    try:
+        unset = {"OS_CLOUD": None, "OS_CLIENT_CONFIG_FILE": None}
+        unnamed = run_module(plant.MODULE, {"auth": cloud.auth}, env=unset)
+        assert "RegionOne, RegionTwo" in " ".join([unnamed.msg, *unnamed.warnings])
+        plan = shop.present(region_name=SECOND_REGION, check_mode=True).ok()["plan"]
+        shop.refused("region", approved_plan=plan)
+        assert not shop.present(region_name=SECOND_REGION, approved_plan=plan).ok().warnings
+    finally:
+        projects.show_region(cloud.admin, SECOND_REGION, cloud.project_id, shown=False)
+
+
+def test_a_limit_that_nobody_registered_is_left_to_nova(lab, shop):
+    with lease(lab, UNIFIED_LIMITS_PREFIX) as project:
+        cloud = project.fresh()
+        assert cloud.request("GET", "nova", "/limits")["limits"]["absolute"]["maxTotalCores"] == 0
+        assert warned(shop.converge(cloud=cloud), "quota of 0")
+        assert cloud.servers(status="ACTIVE")
+
+
+@production
+def test_more_servers_and_groups_than_fit_a_page(cloud, shop):
+    cloud.set_quota(server_groups=-1, instances=-1, cores=-1)
+    for number in range(NOVA_PAGE + 1):
+        cloud.create("server_group", name=f"group-{number}", policy="soft-affinity")
+    fleet = [{"name": f"web-{number}", "server_group": f"group-{number}"} for number in range(NOVA_PAGE + 1)]
+    assert len(shop.converge(instances=fleet)["instances"]) == len(cloud.servers(status="ACTIVE")) == NOVA_PAGE + 1
+    shop.absent(prune=True).ok()
+    assert is_empty(cloud)
+
+
+def test_each_member_of_a_server_group_is_placed_before_the_next_is_requested(cloud, shop, proxy):
+    cloud.create("server_group", name="apart", policy="soft-anti-affinity")
+    seen = []
+    proxy.on("POST /servers", faults.before(lambda _: seen.append([s["hostId"] for s in cloud.servers()])), times=None)
+    shop.present(instances=["a", "b", "c"], server_group="apart", metadata={"lab:spawn_seconds": "8"}).ok()
+    assert list(map(len, seen)) == [0, 1, 2] and all(all(hosts) for hosts in seen)
+
+
+def test_a_build_that_aborts_while_its_deletion_is_queued(cloud, shop, proxy):
+    failing = {"lab:spawn_seconds": "8", "lab:spawn_fail": "abort"}
+    shop.present(metadata=failing, wait=False).ok()
+    cloud.wait_until(lambda: cloud.servers()[0]["OS-EXT-STS:task_state"] == "spawning")
+
+    def slowly(_request):
+        cloud.wait_for("server", cloud.servers()[0], "ERROR")
+
+    # The window is a moment long on the lab, so the proxy accepts the deletion and lets the build end first.
+    proxy.on("DELETE /servers/*", lambda request, _: slowly(request) or Reply.of(204, b""))
+    assert len(shop.absent().ok().sent("DELETE /servers/*")) == 2
+    assert is_empty(cloud)
