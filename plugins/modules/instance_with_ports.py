@@ -496,7 +496,7 @@ instances:
       description: The server's ID, or null when there is none.
       type: str
     status:
-      description: Nova's status, or V(ABSENT) when there is no server.
+      description: Nova's status, V(ABSENT) when there is no server, or V(UNKNOWN) when a failed task cannot tell.
       type: str
     changed:
       description: Whether the task changed this instance.

@@ -93,17 +93,17 @@ def test_check_mode_cannot_write():
     ],
 )
 def test_a_link_gives_the_position_and_neither_the_host_nor_the_filter(link):
-    pages = {None: {"things": [1], **link}, "a": {"things": [2]}}
+    pages = {None: {"things": [{"id": 1}], **link}, "a": {"things": [{"id": 2}]}}
     service = Scripted(lambda query: (200, pages[query.get("marker", [None])[0]]))
-    assert service.listing("/things", "things", {"name": "x"}) == [1, 2]
+    assert service.listing("/things", "things", {"name": "x"}) == [{"id": 1}, {"id": 2}]
     assert service.urls[1].startswith("https://cloud.test/v1/things?name=x&marker=a")
 
 
 @pytest.mark.parametrize(
     "page",
     [
-        {"things": [1], "things_links": next_link("?marker=always-the-same")},
-        {"things": [1], "things_links": next_link("?offset=1")},
+        {"things": [{"id": 1}], "things_links": next_link("?marker=always-the-same")},
+        {"things": [{"id": 1}], "things_links": next_link("?offset=1")},
         {"other": []},
     ],
 )
@@ -113,7 +113,7 @@ def test_a_listing_that_cannot_be_completed_fails(page):
 
 
 def test_a_listing_whose_marker_keeps_vanishing_gives_up():
-    first = {"things": [1], "things_links": next_link("?marker=a")}
+    first = {"things": [{"id": 1}], "things_links": next_link("?marker=a")}
     service = Scripted(lambda query: (404, neutron("PortNotFound")) if query else (200, first))
     with pytest.raises(CloudError):
         service.listing("/things", "things")
