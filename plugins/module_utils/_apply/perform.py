@@ -42,8 +42,8 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
         case op.Remove(doomed):
             run.commit()
             run.remove(doomed)
-        case op.CreatePorts(ports):
-            create_ports(ports, run)
+        case op.CreatePorts(ports, singly):
+            create_ports(ports, run, singly)
         case op.ClaimBeside(ref):
             claim_beside(ref, run)
         case op.DropClaim():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from .._base.budget import pause
@@ -18,13 +18,13 @@ CLAIM = "claim"
 DETACH_POLLS = 240
 
 
-def create_ports(ports: Mapping[str, Json], run: Run) -> None:
+def create_ports(ports: Mapping[str, Json], run: Run, singly: Sequence[str] = ()) -> None:
     """OpenStack has no lock. An instance's ports serve as one: whoever sees another run's beside its own backs off."""
-    bodies = [{**_body(run, attributes), "description": str(run.mark)} for attributes in ports.values()]
+    bodies = {ref: {**_body(run, attributes), "description": str(run.mark)} for ref, attributes in ports.items()}
+    table, bulk = run.cloud.neutron.ports, [ref for ref in ports if ref not in singly]
     with run.creating(Port):
-        made = run.cloud.neutron.ports.create_all(bodies)
-    for ref, port in zip(ports, made, strict=True):
-        run.record(ref, port)
+        made = list(map(run.record, bulk, table.create_all([bodies[ref] for ref in bulk]) if bulk else ()))
+        made += [run.record(ref, table.create(bodies[ref])) for ref in singly]
     if not run.mark.instance:
         run.elect(made[0])
         return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import json
 import re
 from collections.abc import Collection, Sequence
 from fnmatch import translate
@@ -46,3 +47,8 @@ def span(seconds: float) -> str:
         if count or parts:
             parts.append(f"{count}{unit}" if count else "")
     return "".join(parts[:2]) or "0s"
+
+
+def emoji_in(value: object) -> str | None:
+    """The first character of four bytes, which MySQL's utf8mb3 cannot store."""
+    return next((character for character in json.dumps(value, ensure_ascii=False) if ord(character) > 0xFFFF), None)

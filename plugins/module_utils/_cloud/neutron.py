@@ -202,6 +202,7 @@ class Neutron(Service):
             project_id=raw.get("project_id") or "",
             external=external,
             port_security_enabled=raw.get("port_security_enabled", True),
+            routed=raw.get("l2_adjacency") is False,
         )
 
     def _qos_policy(self, raw: Json) -> Named:

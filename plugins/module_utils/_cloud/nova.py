@@ -55,12 +55,14 @@ class Nova(Service):
 
     def servers(self, tag: str | None = None) -> list[Server]:
         """Soft-deleted servers are not listed. A down cell's have status UNKNOWN, or with `tag`, are left out."""
-        if tag and not _can_filter_by(tag):
-            return [server for server in self.servers() if tag in server.tags]
-        return [_server(raw) for raw in self.listing("/servers/detail", "servers", {"tags": tag} if tag else {})]
+        listed = self.listing("/servers/detail", "servers", {"tags": tag} if tag and _can_filter_by(tag) else {})
+        return [server for server in map(_server, listed) if not tag or tag in server.tags]
 
     def names(self, mark: Mark, *statuses: str) -> dict[str, str]:
-        """Of the deployment's servers, in these statuses or any, by ID. Details cost Nova about seven times as much."""
+        """Of the deployment's servers, in these statuses or any, by ID. Details cost Nova about seven times as much.
+
+        MariaDB adds those of a deployment whose name differs only in case or accents.
+        """
         tag = mark.server_tag
         if not _can_filter_by(tag):
             return {server.id: server.name for server in self.servers(tag) if not statuses or server.status in statuses}

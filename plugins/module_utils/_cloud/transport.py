@@ -14,6 +14,7 @@ from .._base.budget import pause, seconds_left
 from .._base.errors import CloudError, Conflict, NoAnswer, NotFound, Stopped
 from .._base.parallel import FairLimit
 from .._base.polling import is_polling
+from .._base.words import emoji_in
 from .._model.records import Json
 from .login import Login, root_cause
 
@@ -67,6 +68,7 @@ class Transport:
             raise AssertionError(f"check mode tried to send {method} {url}")
         failures = refusals = 0
         failure: CloudError | None = None
+        may_renew = True
         written = [] if method == "GET" else _noted_writes.get([])
         while True:
             try:
@@ -83,6 +85,11 @@ class Transport:
                 failure, failures, error.service = error, failures + 1, service
                 if not repeatable or failures == ATTEMPTS:
                     raise
+            except CloudError as error:
+                # The session gives up on a refused token when another thread has just thrown it away.
+                if error.status != 401 or self._logged_out or not may_renew:
+                    raise
+                may_renew = False
             except Stopped as stop:
                 raise Stopped(f"{stop}; before that, {failure}") if failure else stop from None
 
@@ -129,7 +136,10 @@ class Transport:
             content = None
         if reply.status_code >= 300:
             self.login.keep_secret(reply.request.headers.get("X-Auth-Token") or "X-Auth-Token")
-            raise self._refusal(service, reply.status_code, reply.reason, content)
+            refusal = self._refusal(service, reply.status_code, reply.reason, content)
+            if reply.status_code == 500 and (emoji := emoji_in(body)):
+                refusal.args = (f"{refusal} Its database may have no room for {emoji!r}",)
+            raise refusal
         # Nova answers some actions in plain text, with 202.
         if (
             reply.status_code in {200, 201}

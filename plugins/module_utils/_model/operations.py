@@ -40,6 +40,8 @@ class CreatePorts(NamedTuple):
     """By symbol, Neutron's attributes, in which groups and paired ports are still symbols."""
 
     ports: Mapping[str, Json]
+    # Those on routed networks. Neutron answers 500 to a bulk request with a port whose address has to wait.
+    singly: Sequence[str] = ()
 
 
 class ClaimBeside(NamedTuple):

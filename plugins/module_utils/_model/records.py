@@ -271,6 +271,7 @@ class Network(Named):
     project_id: str = ""
     external: bool = False
     port_security_enabled: bool = True
+    routed: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 from .._base.problems import Problems
+from .._base.words import emoji_in
 from .._model.doomed import Doomed
 from .._model.operations import Remove
 from .._model.plan import RIVAL_SECONDS, Change, Plan, Step
@@ -65,6 +66,12 @@ class Draft(Plan):
 
     def complain(self, option: str, cause: str) -> None:
         self.problems.add(self.mark.instance, f"{option}: {cause}")
+
+    def refuse_emoji(self, **written: object) -> None:
+        """By option, what is about to be given to Nova or Cinder, whose tables are utf8mb3 on every cloud."""
+        for option, value in written.items():
+            if emoji := emoji_in(value):
+                self.complain(option, f"the cloud's database has no room for {emoji!r}, or any character of four bytes")
 
     def group_labels(self, references: Iterable[str]) -> dict[str, str]:
         """An approval goes by these, so two groups of one name are told apart by their IDs."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from .._kinds.registry import quota_of
 from .._model.doomed import Doomed, Leftover, NeverRan, SoftDeleted, Undeclared
 from .._model.marks import MARK_KEY, NOTICE_SECONDS, Manifest
-from .._model.operations import AwaitBoot, ClaimBeside, Confirm, CreatePorts, DropClaim
+from .._model.operations import AwaitBoot, ClaimBeside, Confirm, DropClaim
 from .._model.records import Port, Resource, SecurityGroup, Server, Trunk, Volume
 from .._model.spec import NO_LEASE, OWN_GROUP, GroupSpec, Guards, InstanceSpec, PortSpec, ref_of
 from .._model.witnesses import doubt_about
@@ -20,7 +20,7 @@ from .groups import find_group, plan_group, plan_group_contents
 from .ignoring import instance_without_ignored
 from .manifests import plan_claim
 from .own_ports import find_ports
-from .ports import GroupContext, expected, new_port, plan_dns_name, plan_marking, plan_port_edit
+from .ports import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_marking, plan_port_edit
 from .server import plan_boot
 from .server_edits import plan_protection, plan_server_edit, prolongs_lease
 from .tags import plan_tags
@@ -221,7 +221,7 @@ def _plan_ports(plan: Draft, spec: InstanceSpec, groups: GroupContext) -> bool:
     new = {port.ref: new_port(plan, port, groups) for port in own if port.ref not in plan.existing}
     if new:
         changes = [change for _, change in new.values()]
-        creation = CreatePorts({ref: attributes for ref, (attributes, _) in new.items()})
+        creation = creation_of(plan, {ref: attributes for ref, (attributes, _) in new.items()})
         plan.add(f"port {', '.join(change.name for change in changes)}", creation, *changes)
     elif not plan.server:
         plan.needs["ports"] += 1

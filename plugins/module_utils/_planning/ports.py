@@ -10,7 +10,7 @@ from typing import Any
 
 from .._model.addresses import assign
 from .._model.marks import VALUE_LENGTH
-from .._model.operations import EditPort
+from .._model.operations import CreatePorts, EditPort
 from .._model.plan import Change, Plan
 from .._model.records import FixedIp, Json, Port
 from .._model.spec import PairSpec, PortSpec
@@ -88,6 +88,12 @@ def new_port(plan: Draft, spec: PortSpec, context: GroupContext) -> tuple[Json, 
     claim_addresses(plan, spec.ref, spec.network or "", [spec.mac_address, *pinned])
     change = Change.creation(Port, name, *_readable(plan, expected(plan, spec), attributes))
     return {**attributes, "name": name}, change
+
+
+def creation_of(plan: Draft, ports: Mapping[str, Json]) -> CreatePorts:
+    return CreatePorts(
+        ports, [ref for ref, port in ports.items() if plan.catalog.network(port["network_id"] or "").routed]
+    )
 
 
 def plan_port_edit(plan: Draft, spec: PortSpec, port: Port, context: GroupContext) -> Collection[str]:

@@ -41,6 +41,8 @@ def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest
             image_id = catalog.image(spec.image).id
             disks = _disks_of(plan, spec, catalog.image(spec.image))
     _check_host_name(plan, spec)
+    plan.refuse_emoji(name=spec.name, deployment=plan.mark.deployment, description=spec.description)
+    plan.refuse_emoji(tags=spec.tags, metadata=spec.metadata)
     body["imageRef"] = "" if spec.boot_volume else image_id
     if spec.key_name:
         with blaming("key_name"):

@@ -35,6 +35,8 @@ def plan_server_edit(plan: Draft, spec: InstanceSpec, server: Server, previous: 
     add_tags += [plan.mark.server_tag] if plan.mark.server_tag not in server.tags else []
     _, remove_keys = edits(server.metadata, spec.metadata, previous.keys)
     metadata = {key: value for key, value in (spec.metadata or {}).items() if server.metadata.get(key) != value}
+    description = spec.description if spec.description != server.description else None
+    plan.refuse_emoji(tags=add_tags, metadata=metadata, description=description)
     pairs: dict[str, tuple[object, object]] = {
         "tags": (list(server.tags), sorted({*server.tags, *add_tags}.difference(remove_tags))),
         # A plan is saved and printed, and people keep secrets in metadata.

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 
-from .._model.operations import CreatePorts
 from .._model.records import FloatingIp, Port, SecurityGroup, Server
 from .._model.spec import PortSpec, Request, managed_group_ref, managed_port_ref
 from .._model.witnesses import doubt_about
@@ -13,7 +12,7 @@ from .draft import Draft
 from .floating_ips import FloatingIps
 from .groups import find_group, plan_group, plan_group_contents
 from .ignoring import port_without_ignored
-from .ports import GroupContext, expected, new_port, plan_dns_name, plan_port_edit
+from .ports import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_port_edit
 from .tags import plan_shared_tags
 
 
@@ -114,6 +113,6 @@ def _plan_port(plan: Draft, spec: PortSpec, groups: GroupContext) -> None:
         if plan.catalog.has_tags and plan.catalog.supports("tag-ports-during-bulk-creation"):
             port = replace(port, tags=(plan.mark.name_tag(name),))
             attributes["tags"] = list(port.tags)
-        plan.add(f"port {name}", CreatePorts({spec.ref: attributes}), change)
+        plan.add(f"port {name}", creation_of(plan, {spec.ref: attributes}), change)
     plan_shared_tags(plan, spec.ref, port, name, spec.tags)
     plan_dns_name(plan, spec, attaching=False)

@@ -142,6 +142,7 @@ def _check_free(plan: Draft, declared: VolumeSpec, volume: Volume, own_server_id
 
 def _plan_creation(plan: Draft, spec: InstanceSpec, declared: VolumeSpec) -> None:
     name = f"{spec.name}-{declared.name}"
+    plan.refuse_emoji(volumes=declared.name)
     body: Json = {"name": name, "size": declared.size}
     body["metadata"] = {
         MARK_KEY: str(plan.mark),

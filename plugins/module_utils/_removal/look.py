@@ -8,7 +8,6 @@ from dataclasses import replace
 from .._kinds.lookout import Lookout
 from .._kinds.registry import KINDS
 from .._model.doomed import Doomed
-from .._model.marks import Mark
 from .._model.records import Resource, Server
 from .._model.snapshot import Snapshot
 
@@ -38,13 +37,14 @@ def look_around(look: Lookout, doomed: Sequence[Doomed], records: Sequence[Resou
 
 
 def _kin(look: Lookout, doomed: Sequence[Doomed]) -> list[Server]:
-    """The deployment's servers: those of the doomed's own instances whole, and the others by name."""
+    """The servers of the doomed's own instances, or for what a deployment shares, all of its servers."""
     nova = look.cloud.nova
     marks = {item.resource.mark for item in doomed if item.why.needs_servers and item.resource.mark}
-    listed = [
-        Server(id=key, name=name, mark=replace(shared, instance=name))
-        for shared in {Mark(mark.deployment) for mark in marks}
-        for key, name in nova.names(shared).items()
-        if key not in look.leaving
-    ]
-    return list(filter(None, (nova.server(server.id) if server.mark in marks else server for server in listed)))
+    kin: list[Server] = []
+    for shared in {mark.shared for mark in marks}:
+        names = {key: name for key, name in nova.names(shared).items() if key not in look.leaving}
+        if names and shared in marks:
+            kin += [replace(s, mark=shared.of(s.name)) for s in nova.servers(shared.server_tag) if s.id in names]
+        else:
+            kin += filter(None, (nova.server(key) for key, name in names.items() if shared.of(name) in marks))
+    return kin

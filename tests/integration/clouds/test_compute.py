@@ -5,6 +5,7 @@ import pytest
 from tests.integration.cleanup import helpers as plant
 from tests.integration.faults.world import is_empty
 from tests.integration.mistakes.helpers import warned
+from tests.integration.shop import MODULE
 from tests.lab import projects
 from tests.lab.inside.names import UNIFIED_LIMITS_PREFIX
 from tests.lab.production import NOVA_PAGE, SECOND_REGION
@@ -22,9 +23,10 @@ def test_a_second_region(cloud, shop, run_module):
         unset = {"OS_CLOUD": None, "OS_CLIENT_CONFIG_FILE": None}
         unnamed = run_module(plant.MODULE, {"auth": cloud.auth}, env=unset)
         assert "RegionOne, RegionTwo" in " ".join([unnamed.msg, *unnamed.warnings])
-        plan = shop.present(region_name=SECOND_REGION, check_mode=True).ok()["plan"]
+        there = shop.args(auth=cloud.auth, region_name=SECOND_REGION)
+        plan = run_module(MODULE, there, env=unset, check_mode=True).ok()["plan"]
         shop.refused("region", approved_plan=plan)
-        assert not shop.present(region_name=SECOND_REGION, approved_plan=plan).ok().warnings
+        assert not run_module(MODULE, there | {"approved_plan": plan}, env=unset).ok().warnings
     finally:
         projects.show_region(cloud.admin, SECOND_REGION, cloud.project_id, shown=False)
 

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.profile("production")
 WHOLE = {"ports": WITH_ADDRESS, "volumes": DATA, "managed_security_groups": [{"name": "web", "rules": opening(22)}]}
 
 
-@pytest.mark.parametrize("twin", [{"deployment": "Shop"}, {"name": "WEB-1"}, {"deployment": "shóp"}], ids=str)
+@pytest.mark.parametrize("twin", [{"deployment": "Shóp"}, {"name": "WEB-1"}], ids=str)
 def test_names_that_the_database_takes_for_equal_stay_apart(cloud, shop, run_module, twin):
     shop.present(**WHOLE).ok()
     before = cloud.snapshot()
@@ -54,7 +54,6 @@ def test_tags_and_keys_that_change_only_their_case(cloud, shop):
         {"metadata": {"note": "🚀"}},
         {"tags": ["🚀"]},
         {"volumes": [{"name": "🚀", "size": 1}]},
-        {"ports": [{"network": "app", "name": "🚀"}]},
         {"ports": ["🚀"]},
         {"image": "🚀"},
     ],
@@ -63,3 +62,8 @@ def test_tags_and_keys_that_change_only_their_case(cloud, shop):
 def test_an_emoji_is_refused_before_any_write(cloud, shop, options):
     shop.refused("🚀", **options)
     assert is_empty(cloud)
+
+
+def test_an_emoji_that_only_neutron_would_store_is_named_when_it_cannot(cloud, shop):
+    result = shop.present(ports=[{"network": "app", "name": "🚀"}])
+    assert result.failed and "no room for '🚀'" in result.msg and is_empty(cloud)

@@ -63,10 +63,10 @@ def test_a_name_means_only_an_image_that_the_project_can_use(cloud, other_cloud,
 
 
 def test_a_hidden_image_answers_to_its_name_unless_a_shown_one_does(cloud, shop):
-    hidden = cloud.create_image("base", os_hidden=True)
-    assert shop.present(image="base").ok()["instance"]["image_id"] == hidden["id"]
-    shown = cloud.create_image("base")
-    assert shop.present(name="web-2", image="base").ok()["instance"]["image_id"] == shown["id"]
+    hidden = cloud.create_image("nightly", os_hidden=True)
+    assert shop.present(image="nightly").ok()["instance"]["image_id"] == hidden["id"]
+    shown = cloud.create_image("nightly")
+    assert shop.present(name="web-2", image="nightly").ok()["instance"]["image_id"] == shown["id"]
 
 
 def test_an_images_name_is_no_filter(cloud, shop):

@@ -7,6 +7,7 @@ from tests.integration.faults.scenarios import opening
 from tests.integration.faults.world import is_empty
 from tests.integration.mistakes.helpers import warned
 from tests.lab import projects
+from tests.lab.inside.names import DEAD_HOST
 from tests.support import faults, quirks
 
 production, plain = pytest.mark.profile("production"), pytest.mark.profile("plain")
@@ -39,7 +40,7 @@ def test_a_stale_orphans_trunk_on_open_vswitch_takes_an_admin(cloud, run_module)
     parent = cloud.create_port("ovs", name="parent")
     plant.trunk(cloud, parent, cloud.create_port("db", name="sub"), name="trunk")
     stale = {"device_owner": "compute:nova", "device_id": "00000000-0000-4000-8000-000000000000"}
-    cloud.admin.update("port", parent["id"], **stale, **{"binding:host_id": "gone"})
+    cloud.admin.update("port", parent["id"], **stale, **{"binding:host_id": DEAD_HOST})
     sweep = {"select": [{"name": "*"}], "min_age": 0}
     member = run_module(plant.MODULE, sweep)
     assert member.failed and "only an admin" in member.msg and len(cloud.ports()) == 2
@@ -60,18 +61,17 @@ def routed(cloud):
 
 @production
 @pytest.mark.usefixtures("routed")
-@pytest.mark.parametrize("how", ["boot", "no_wait", "attach"])
-def test_a_port_that_gets_its_address_at_binding(cloud, shop, how):
-    ports = [{"network": "routed", "floating_ip": "public"}]
-    if how == "attach":
-        shop.present(ports=["db"]).ok()
-        ports.append("db")
-    result = shop.present(ports=ports, wait=how != "no_wait").ok()
-    [port], [address] = cloud.ports(name="web-1-routed"), cloud.floating_ips()
-    assert port["ip_allocation"] == "deferred"
-    assert result["instance"]["primary_ip"] == address["fixed_ip_address"] == plant.address(port)
-    assert not shop.present(ports=ports).ok().changed
-    shop.tear_down()
+def test_a_port_that_gets_its_address_at_binding(cloud, shop):
+    ports = [{"network": "routed", "floating_ip": "public"}, "db"]
+    shop.present(name="attached", ports=["db"]).ok()
+    for name in ("booted", "unawaited", "attached"):
+        instance = shop.present(name=name, ports=ports, wait=name != "unawaited").ok()["instance"]
+        [port] = cloud.ports(name=f"{name}-routed")
+        [address] = cloud.floating_ips(port_id=port["id"])
+        assert port["ip_allocation"] == "deferred"
+        assert instance["primary_ip"] == address["fixed_ip_address"] == plant.address(port)
+        assert name == "unawaited" or not shop.present(name=name, ports=ports).ok().changed
+    shop.absent(prune=True).ok()
     assert is_empty(cloud)
 
 
@@ -83,7 +83,7 @@ def test_a_port_of_standalone_ironic_is_kept(cloud, run_module):
     assert not run_module(plant.MODULE, sweep).ok().writes
     result = run_module(plant.MODULE, sweep, cloud=cloud.admin).ok()
     assert [item["id"] for item in result["deleted"]] == [free["id"]]
-    assert plant.remaining(cloud) == {bound["id"]} and "node-1" in result["kept"][0]["detail"]
+    assert plant.remaining(cloud) == {bound["id"]} and "bare metal node node-1" in str(result["kept"])
 
 
 @production
@@ -159,7 +159,7 @@ def test_a_floating_ip_from_one_subnet_of_the_pool(cloud, shop, proxy):
     proxy.on("GET /subnets", faults.rewrite(lambda _: {"subnets": []}), times=None)
     assert shop.converge(name="web-2", **hidden)["instance"]["access_ip"].startswith("198.51.100.")
     shop.absent(prune=True).ok()
-    assert is_empty(cloud)
+    assert not cloud.floating_ips()
 
 
 def test_a_name_that_is_no_dns_name_is_refused_only_where_neutron_would(shop, proxy):

@@ -12,11 +12,11 @@ from neutron_lib.plugins.ml2 import api
 from neutron_lib.services.qos import base as qos_base
 from neutron_lib.services.qos import constants as qos
 
-from .names import NO_QUOTAS, OVS_PREFIX
+from .names import DEAD_HOST, NO_QUOTAS, OVS_PREFIX
 
 VIF_TYPE = portbindings.VIF_TYPE_OVS
 # Neutron chooses a trunk driver by this.
-STRICT_VIF_TYPE = portbindings.VIF_TYPE_BRIDGE
+STRICT_VIF_TYPE = portbindings.VIF_TYPE_TAP
 
 
 class TrunkDriver(trunk_base.DriverBase):
@@ -47,7 +47,8 @@ class LabMechanismDriver(api.MechanismDriver):
         segment = context.segments_to_bind[0][api.ID]
         details = {portbindings.CAP_PORT_FILTER: True}
         vif_type = STRICT_VIF_TYPE if context.network.current["name"].startswith(OVS_PREFIX) else VIF_TYPE
-        context.set_binding(segment, vif_type, details, status=constants.PORT_STATUS_ACTIVE)
+        status = constants.PORT_STATUS_DOWN if context.host == DEAD_HOST else constants.PORT_STATUS_ACTIVE
+        context.set_binding(segment, vif_type, details, status=status)
 
 
 def hide_quotas(_configuration: object) -> Any:
