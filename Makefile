@@ -12,7 +12,7 @@ INTEGRATION := $(ON_LAB) $(BIN)/pytest --numprocesses $(WORKERS) --dist workstea
 
 export PATH := $(BIN):$(PATH)
 
-.PHONY: venv pin lint unit integration test test-thorough ci
+.PHONY: venv pin lint unit journeys integration test test-thorough ci
 .NOTPARALLEL:
 
 venv: $(READY)
@@ -37,7 +37,11 @@ lint: $(READY)
 	ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/playbooks/collections" $(BIN)/ansible-lint </dev/null
 
 unit: $(READY)
-	$(BIN)/pytest tests/unit tests/compatibility
+	$(BIN)/pytest --numprocesses auto $(MEASURE) tests/unit tests/compatibility
+
+# Two workers, since each has to build a project first.
+journeys: $(READY)
+	$(ON_LAB) $(BIN)/pytest --numprocesses 2 @tests/integration/journeys.txt
 
 integration: $(READY)
 	$(INTEGRATION) -m 'not thorough'
@@ -45,10 +49,12 @@ integration: $(READY)
 test-thorough: $(READY)
 	$(INTEGRATION) -m thorough
 
-test: lint unit docs-check packaging integration
+test: lint docs-check packaging coverage
+	$(ON_LAB) $(MAKE) contract journeys
 
-# One lab for both targets, each of which would otherwise start its own.
+# One plain lab for both targets, each of which would otherwise start its own.
 ci: $(READY)
 	$(ON_LAB) $(MAKE) test browser
+	$(MAKE) production-slice
 
 include $(wildcard tests/make/*.mk)

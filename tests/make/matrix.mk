@@ -25,6 +25,8 @@ MATRIX_TESTS ?= $(addprefix tests/integration/, \
 	mistakes/test_slips.py::test_a_cloud_under_the_modules_own_name_does_not_go_unheard \
 	mistakes/test_slips.py::test_keep_that_is_only_declared_is_a_veto \
 	mistakes/test_regions.py::test_all_services_come_from_one_region \
+	plans/test_playbooks.py::test_a_plan_is_read_saved_and_applied \
+	clouds/test_logins.py \
 	playbooks/test_progress.py)
 
 packaging: $(READY)

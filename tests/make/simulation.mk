@@ -1,12 +1,19 @@
-.PHONY: simulation test-simulation contract test-teeth
+.PHONY: coverage simulation test-simulation contract test-teeth
 
 # A replay needs sets of strings in the same order.
 SIMULATE := PYTHONHASHSEED=0 $(BIN)/pytest
-TEETH := tests/simulation/test_teeth.py
 
 # The simulation never waits, so it wants one worker for each core.
 simulation: $(READY)
-	$(SIMULATE) --numprocesses auto --dist worksteal tests/simulation --ignore $(TEETH)
+	$(SIMULATE) --numprocesses auto --dist worksteal $(MEASURE) tests/simulation
+
+# Branch coverage, by the unit tests and the simulation.
+coverage: $(READY)
+	$(BIN)/coverage erase
+	$(MAKE) unit simulation MEASURE='--cov --cov-append --cov-report='
+	$(BIN)/coverage report --skip-covered
+	$(BIN)/coverage report --format=total --fail-under=95 --include='*/_planning/*'
+	$(BIN)/coverage report --format=total --fail-under=95 --include='*/_removal/*'
 
 # Ten times as many sampled cases. SIM_SEED chooses others.
 test-simulation: $(READY)
@@ -17,4 +24,4 @@ contract: $(READY)
 
 # Shows that the suites can fail: each bug of release 1.0.0 is printed with the case that catches it.
 test-teeth: $(READY)
-	$(SIMULATE) -rP $(TEETH)
+	$(SIMULATE) -rP tests/simulation/test_teeth.py

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model import facts
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Rule
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import FixedIp, Rule
 from tests.unit.orphans.builders import NOW, floating_ip, group, trunk
 from tests.unit.planning.world import EGRESS, OWNER, port, propose, server, volume
 
@@ -310,3 +310,23 @@ def has_code(value):
 def test_the_steps_are_data_and_depend_on_no_order_of_a_listing(options, resources, _):
     steps = propose(options, resources).plans[0].steps
     assert not has_code(steps) and steps == propose(options, resources[::-1]).plans[0].steps
+
+
+TWO = (FixedIp("subnet", "10.0.0.5"), FixedIp("subnet", "10.0.0.6"))
+
+
+@pytest.mark.parametrize(
+    ("entries", "ports", "is_clear"),
+    [
+        (["app"], [port()], True),
+        (["app"], [replace(port(), fixed_ips=TWO)], False),
+        (["app", "app"], [port(), port("second", "10.0.0.6")], False),
+        (["app", {"network": "app", "name": "second"}], [port(), port("second", "10.0.0.6")], True),
+        ([{"subnet": "app-v4"}, {"subnet": "app-v4"}], [port(), port("second", "10.0.0.6")], False),
+        ([{"network": "app", "ip_address": "10.0.0.6"}, "app"], [port(), port("second", "10.0.0.6")], True),
+    ],
+)
+def test_without_a_manifest_the_primary_address_is_never_guessed(entries, ports, is_clear):
+    bare = server(manifest={"ports": [], "primary": "", "address": ""})
+    error = propose({"ports": entries}, [bare, *ports]).plans[0].error
+    assert not error if is_clear else "its primary address may be" in error

@@ -1,0 +1,115 @@
+"""Plans for clouds that differ."""
+
+from dataclasses import replace
+
+import pytest
+
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model import facts
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model import operations as op
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Image, Quota, Subnet
+from tests.unit.orphans.builders import floating_ip
+from tests.unit.planning.world import ANSWERS, NETWORKS, OWNER, SUBNETS, dismiss, port, propose, server, volume
+
+DISKS = ({"snapshot_id": "root", "boot_index": 0, "volume_size": 2}, {"snapshot_id": "more", "volume_size": 5})
+POOL = [Subnet(id=f"pool-{n}", name=f"pool-{n}", network_id="public", cidr=f"192.0.{n}.0/24") for n in (2, 3)]
+HIDDEN = "00000000-0000-4000-8000-000000000000"
+CLOUD = {
+    facts.IMAGES: [*ANSWERS[facts.IMAGES], Image(id="golden", name="golden", disks=DISKS)],
+    facts.SUBNETS: [*SUBNETS, *POOL],
+    facts.NETWORKS: [replace(network, routed=network.id == "db") for network in NETWORKS],
+    facts.EXTENSIONS: ANSWERS[facts.EXTENSIONS] | {"dns-integration"},
+}
+RUNNING = [server(), port()]
+METADATA_PORT = port("metadata", "10.0.0.2", owner=None, server=None, device_owner="network:distributed")
+
+
+def planned(kind, options, resources=()):
+    proposal = propose(options, list(resources), answers=CLOUD)
+    assert not proposal.problems.messages()
+    return next(step.operation for step in proposal.plans[0].steps if isinstance(step.operation, kind))
+
+
+def addressed(**floating_ip):
+    return {"ports": [{"network": "app", "floating_ip": floating_ip}]}
+
+
+REFUSALS = {
+    "boot_volume.size: image golden is a snapshot of 2 GB": ({"image": "golden", "boot_volume": 1}, []),
+    "name: Nova would put 'é'": ({"name": "café 1"}, []),
+    "deployment: the cloud's database has no room for '🚀'": ({"deployment": "🚀"}, []),
+    "volumes: the cloud's database has no room": ({"volumes": [{"name": "🚀", "size": 1}]}, RUNNING),
+    "metadata: the cloud's database has no room": ({"metadata": {"note": "🚀"}}, RUNNING),
+    "metadata port": ({"ports": [{"network": "app", "allowed_address_pairs": ["10.0.0.2/32"]}]}, [METADATA_PORT]),
+    "is not on network 'public'": (addressed(network="public", subnet="app-v4"), []),
+    "is not external": (addressed(subnet="app-v4"), []),
+}
+
+
+@pytest.mark.parametrize(("cause", "case"), REFUSALS.items(), ids=REFUSALS)
+def test_what_the_cloud_would_refuse_is_refused_first(cause, case):
+    assert cause in " ".join(propose(*case, answers=CLOUD).problems.messages())
+
+
+def test_an_emoji_that_a_server_has_is_left_alone():
+    marked = server(tags=("portkeeper:shop", "🚀"), description="🚀", manifest={"tags": ["🚀"]})
+    assert planned(op.EditServer, {"tags": ["🚀", "new"], "description": "🚀"}, [marked, port()]).add_tags == ["new"]
+
+
+def test_a_snapshots_disks_become_our_boot_volume_or_go_with_the_server():
+    body = planned(op.Create, {"image": "golden", "boot_volume": 2, "availability_zone": "east"}).body
+    assert body["snapshot_id"] == body["metadata"]["portkeeper:snapshot"] == "root"
+    assert not body.keys() & {"imageRef", "availability_zone"}
+    disks = planned(op.Boot, {"image": "golden"}).disks
+    assert [(disk["uuid"], disk["delete_on_termination"]) for disk in disks] == [("root", True), ("more", True)]
+
+
+@pytest.mark.parametrize(
+    ("options", "fields", "resources", "zone"),
+    [
+        ({}, {}, [], None),
+        ({"availability_zone": "east:host-1"}, {}, [], "east"),
+        ({"availability_zone": "east"}, {"type": "hdd"}, [], None),
+        ({"availability_zone": "east"}, {"availability_zone": "own"}, [], "own"),
+        ({}, {}, RUNNING, "nova"),
+        ({}, {}, [server(availability_zone="unknown to Cinder"), port()], None),
+    ],
+)
+def test_a_volume_follows_its_server_where_it_can(options, fields, resources, zone):
+    body = planned(op.Create, {**options, "volumes": [{"name": "data", "size": 1, **fields}]}, resources).body
+    assert body.get("availability_zone") == zone
+
+
+@pytest.mark.parametrize(("declared", "actual", "drifts"), [(3, 8, False), (8, 8, False), (4, 8, True), (3, 16, True)])
+def test_only_the_size_that_was_rounded_is_no_drift(declared, actual, drifts):
+    rounded = volume(size=actual)
+    rounded = replace(rounded, metadata={**rounded.metadata, "portkeeper:size": "3/8"})
+    resources = [server(volume_ids=(rounded.id,)), port(), rounded]
+    assert bool(propose({"volumes": [{"name": "data", "size": declared}]}, resources).plans[0].drift) == drifts
+
+
+def test_a_port_on_a_routed_network_is_not_made_in_bulk():
+    assert planned(op.CreatePorts, {"ports": ["app", "db"]}).singly == ["ports[1]"]
+
+
+def test_a_floating_ips_subnet_is_asked_for_and_never_costs_an_address():
+    assert planned(op.CreateAddress, addressed(subnet="pool-3"))[1:] == ("public", "pool-3")
+    assert planned(op.CreateAddress, addressed(network="public", subnet=HIDDEN)).subnet_id == HIDDEN
+    address = floating_ip("192.0.2.7", "web-1-app", owner=OWNER, network_id="public", fixed_address="10.0.0.5")
+    [plan] = propose(addressed(subnet="pool-3"), [*RUNNING, address], answers=CLOUD).plans
+    assert not plan.steps and [item["option"] for item in plan.drift] == ["ports[0].floating_ip.subnet"]
+
+
+def test_only_novas_zero_is_no_limit():
+    def with_none_of(name):
+        return propose({}, [], answers={facts.QUOTA_USE: {name: Quota(0, 0)}})
+
+    assert not with_none_of("cores").problems.messages() and "quota of 0" in with_none_of("cores").shared.warnings[0]
+    assert "too low" in with_none_of("ports").problems.of(None)
+
+
+def test_without_cinder_only_an_instance_without_volumes_may_go():
+    def errors(options, **fields):
+        return dismiss(options, [server(**fields), port()], volumes_unread="503")[0][0].errors
+
+    assert not errors({})
+    assert errors({}, volume_ids=("data",)) and errors({"volumes": [{"name": "data", "size": 1, "keep": True}]})
