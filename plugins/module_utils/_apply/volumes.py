@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from .._base.budget import pause
-from .._base.errors import CloudError
+from .._base.errors import CloudError, Conflict
 from .._base.polling import POLL_SECONDS
 from .._model.marks import KEEP_KEY, SERVED_KEY, SIZE_KEY, flag
 from .._model.records import Volume
@@ -73,7 +73,14 @@ def attach_volume(ref: str, run: Run) -> None:
 
     with sole_use([ref], run):
         run.undo.append(undo)
-        cloud.nova.attach_volume(server_id, volume_id)
+        try:
+            cloud.nova.attach_volume(server_id, volume_id)
+        except CloudError as error:
+            # Nova answers 400 also when another run has just asked for the same.
+            now = cloud.cinder.volume(volume_id) if error.status == 400 else None
+            if now and (now.status in _BEING_ATTACHED or server_id in now.server_ids):
+                raise Conflict(str(error), error.status) from None
+            raise
         with run.idle():
             volume = _wait_for(run, volume_id, lambda now: now.status not in _BEING_ATTACHED)
     if server_id not in volume.server_ids:

@@ -30,7 +30,7 @@ def test_a_mark_in_another_case_or_with_a_trailing_space_is_not_ours(cloud, shop
 
 
 def test_a_name_is_looked_up_exactly(cloud, shop):
-    for name in ("App", "app "):
+    for name in ("App", "äpp"):
         cloud.create_network(name, {"other": "10.72.0.0/24"})
     cloud.create_image("Lab-Image")
     instance = shop.converge()["instance"]
@@ -65,5 +65,5 @@ def test_an_emoji_is_refused_before_any_write(cloud, shop, options):
 
 
 def test_an_emoji_that_only_neutron_would_store_is_named_when_it_cannot(cloud, shop):
-    result = shop.present(ports=[{"network": "app", "name": "🚀"}])
+    result = shop.present(managed_security_groups=[{"name": "🚀"}])
     assert result.failed and "no room for '🚀'" in result.msg and is_empty(cloud)

@@ -1,26 +1,38 @@
 """Neutron with OVN, Open vSwitch, routed networks, bare metal and other spellings."""
 
+from functools import partial
+
 import pytest
 
 from tests.integration.cleanup import helpers as plant
 from tests.integration.faults.scenarios import opening
 from tests.integration.faults.world import is_empty
-from tests.integration.mistakes.helpers import warned
+from tests.integration.mistakes.helpers import PAST_RIVALS, warned
 from tests.lab import projects
 from tests.lab.inside.names import DEAD_HOST
 from tests.support import faults, quirks
 
 production, plain = pytest.mark.profile("production"), pytest.mark.profile("plain")
 ON_OVS = [{"network": "ovs", "trunk": {"subports": [{"network": "db", "segmentation_id": 7}]}}]
+FAULTS = {"refused": faults.refuse(403), "lost": faults.drop_reply(), "killed": faults.done_then(faults.kill())}
+each_fault = pytest.mark.parametrize("fault", FAULTS)
+
+
+def despite(fault, proxy, write, run):
+    """A lost reply costs nothing. After the other faults, the next run does the job."""
+    rule, result = proxy.on(write, FAULTS[fault]), run()
+    assert rule.hits and bool(result.rc) == (fault != "lost")
+    return result if fault == "lost" else run().ok()
 
 
 @plain
-def test_a_trunk_that_open_vswitch_holds_after_a_soft_delete_is_removed(soft_delete_cloud, shop):
+@each_fault
+def test_a_trunk_that_open_vswitch_holds_after_a_soft_delete_is_removed(soft_delete_cloud, shop, proxy, fault):
     cloud = soft_delete_cloud
     cloud.create_network("ovs", {"ovs-v4": "10.70.0.0/24"})
     shop.present(ports=ON_OVS, cloud=cloud).ok()
-    result = shop.absent(cloud=cloud).ok()
-    assert 409 in {request.status for request in result.sent("DELETE /trunks/*")}
+    result = despite(fault, proxy, "POST /servers/*/action", lambda: shop.absent(cloud=cloud))
+    assert 409 in {request.status for request in proxy.requests if request.matches("DELETE /trunks/*")}
     assert is_empty(cloud) and not warned(result, "SOFT_DELETED")
 
 
@@ -35,7 +47,8 @@ def test_a_trunk_that_open_vswitch_holds_on_a_running_server_costs_nothing(cloud
 
 
 @plain
-def test_a_stale_orphans_trunk_on_open_vswitch_takes_an_admin(cloud, run_module):
+@each_fault
+def test_a_stale_orphans_trunk_on_open_vswitch_takes_an_admin(cloud, run_module, proxy, fault):
     cloud.create_network("ovs", {"ovs-v4": "10.70.0.0/24"})
     parent = cloud.create_port("ovs", name="parent")
     plant.trunk(cloud, parent, cloud.create_port("db", name="sub"), name="trunk")
@@ -44,7 +57,7 @@ def test_a_stale_orphans_trunk_on_open_vswitch_takes_an_admin(cloud, run_module)
     sweep = {"select": [{"name": "*"}], "min_age": 0}
     member = run_module(plant.MODULE, sweep)
     assert member.failed and "only an admin" in member.msg and len(cloud.ports()) == 2
-    run_module(plant.MODULE, sweep, cloud=cloud.admin).ok()
+    despite(fault, proxy, "PUT /ports/*", lambda: run_module(plant.MODULE, sweep, cloud=cloud.admin))
     assert is_empty(cloud)
 
 
@@ -73,6 +86,16 @@ def test_a_port_that_gets_its_address_at_binding(cloud, shop):
         assert name == "unawaited" or not shop.present(name=name, ports=ports).ok().changed
     shop.absent(prune=True).ok()
     assert is_empty(cloud)
+
+
+@production
+@pytest.mark.usefixtures("routed")
+def test_a_fault_at_the_port_that_is_made_singly(cloud, shop, proxy):
+    proxy.always(PAST_RIVALS)
+    for fault in FAULTS:
+        run = partial(shop.present, name=fault, ports=["routed", "db"])
+        despite(fault, proxy, lambda request: request.matches("POST /ports") and "port" in request.body, run)
+        assert [port["status"] for port in cloud.ports(description=plant.mark(f"shop/{fault}"))] == ["ACTIVE"] * 2
 
 
 def test_a_port_of_standalone_ironic_is_kept(cloud, run_module):

@@ -183,3 +183,12 @@ def test_a_port_update_whose_reply_was_lost_is_a_change(cloud, shop, proxy):
     result = shop.present(instances=[], managed_ports=[vip | {"security_groups": []}]).ok()
     assert lost.hits and cloud.ports()[0]["security_groups"] == []
     assert result.changed and [action["action"] for action in result["actions"]] == ["update"]
+
+
+def test_a_volume_that_another_run_has_just_attached_is_no_failure(cloud, shop, proxy):
+    shop.present().ok()
+    first = faults.before(lambda _: attach_volume(cloud, cloud.servers()[0], cloud.volumes()[0]))
+    proxy.on("POST /servers/*/os-volume_attachments", first)
+    result = shop.present(volumes=DATA).ok()
+    assert [request.status for request in result.sent("POST /servers/*/os-volume_attachments")] == [400]
+    assert [volume["status"] for volume in cloud.volumes()] == ["in-use"]
