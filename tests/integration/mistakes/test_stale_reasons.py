@@ -10,6 +10,7 @@ from tests.integration.mistakes.helpers import (
     KEPT_DATA,
     PAST_RIVALS,
     WITH_ADDRESS,
+    attach_volume,
     predicted_and_run,
     set_metadata,
     warned,
