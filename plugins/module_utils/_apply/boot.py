@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from .._base.budget import pause
@@ -33,27 +33,32 @@ def boot(order: Boot, run: Run) -> None:
     }
     if spec.all_volumes or disks:
         request["block_device_mapping_v2"] = [*disks, *_block_devices(order, run)]
-    with _next_in_group(str(hints.get("group", "")), run), sole_use(map(ref_of, spec.all_volumes), run):
-        try:
-            with run.creating(Server):
-                run.server_id = run.cloud.nova.create_server(request, hints)
-        except NoAnswer as error:
-            run.server_id = _search(run, error)
+    try:
+        with run.creating(Server):
+            run.server_id = run.cloud.nova.create_server(request, hints)
+    except NoAnswer as error:
+        run.server_id = _search(run, error)
+    run.turn.close()
     run.pending.server_id = run.server_id if manifest.pending else ""
     run.record("server", Server(id=run.server_id, name=spec.name, mark=run.mark))
+
+
+def await_turn(group_id: str, multiattach_ids: Sequence[str], run: Run) -> None:
+    if group_id:
+        run.turn.enter_context(_next_in_group(group_id, run))
+    run.turn.enter_context(sole_use(multiattach_ids, run))
 
 
 @contextmanager
 def _next_in_group(group_id: str, run: Run) -> Iterator[None]:
     """Nova's scheduler goes by where a group's members are, and so misplaces those that it is given together."""
-    with run.queues.turn(filter(None, [group_id]), run.idle):
+    with run.queues.turn([group_id], run.idle):
         if previous := run.queues.newest_member.get(group_id):
             with run.idle():
                 while (server := run.cloud.nova.server(previous)) and server.status == "BUILD" and not server.placed:
                     pause(POLL_SECONDS / 4, f"waiting for {server} of the same server group to be given a host")
         yield
-        if group_id:
-            run.queues.newest_member[group_id] = run.server_id
+        run.queues.newest_member[group_id] = run.server_id
 
 
 def _block_devices(order: Boot, run: Run) -> Iterator[Json]:

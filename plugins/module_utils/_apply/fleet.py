@@ -152,7 +152,7 @@ class Fleet:
         if remains:
             self._errors[name].append("the rollback left: " + "; ".join(remains))
         if nouns := " or ".join(sorted(noun_of(kind.kind) for kind in self._runs[name].may_yet_appear)):
-            advice = "it would carry our mark, so the next run or cleanup finds it"
+            advice = "it would carry our mark, so the next provision or teardown finds it"
             self._errors[name].append(
                 f"a request for a {nouns} went unanswered, and may still be carried out; {advice}"
             )

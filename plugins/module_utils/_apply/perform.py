@@ -11,7 +11,7 @@ from .._kinds.base import NeutronKind
 from .._kinds.registry import KINDS
 from .._model import operations as op
 from .._model.records import Port, Resource
-from .boot import await_boot, boot
+from .boot import await_boot, await_turn, boot
 from .floating_ips import create_address, describe_address, link, unlink
 from .groups import set_rules
 from .ports import CLAIM, attach_port, claim_beside, create_ports, detach_port, edit_port
@@ -76,6 +76,8 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
             await_volumes(sizes, run)
         case op.AttachVolume(ref):
             attach_volume(ref, run)
+        case op.AwaitTurn(group_id, multiattach_ids):
+            await_turn(group_id, multiattach_ids, run)
         case op.Boot():
             boot(operation, run)
         case op.AwaitBoot(instance):

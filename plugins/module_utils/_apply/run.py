@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -41,6 +41,8 @@ class Run:
         queues: Queues | None = None,
     ) -> None:
         self.cloud, self.mark, self.queues = cloud, mark, queues or Queues()
+        # Holds this run's place in the queues.
+        self.turn = ExitStack()
         self.pending = Pending(cloud.nova, run_id)
         # Ends the run's right to roll back. A step leaves it here, for when nothing can call for a rollback any more.
         self.confirmation: Callable[[Run], object] | None = None
@@ -80,9 +82,10 @@ class Run:
             try:
                 if not plan.waits_for:
                     gate.admit(self.mark.instance, plan.changes, self.own_ids)
-                    for step in plan.steps:
-                        gate.check_open()
-                        self._attempt(step.subject, partial(perform, step.operation), step.changes)
+                    with self.turn:
+                        for step in plan.steps:
+                            gate.check_open()
+                            self._attempt(step.subject, partial(perform, step.operation), step.changes)
                     return
             except Rival:
                 pass

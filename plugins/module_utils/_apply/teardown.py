@@ -9,6 +9,7 @@ from functools import partial
 
 from .._base.budget import grace
 from .._base.errors import CloudError, NotFound, PortkeeperError
+from .._base.parallel import Once
 from .._base.polling import despite_lag
 from .._base.progress import Progress
 from .._cloud.client import Cloud
@@ -50,6 +51,9 @@ class Teardown:
     foreseen: dict[str, Resource] = field(default_factory=dict)
     _doomed: dict[str, Doomed] = field(default_factory=dict)
     _leaving: set[Mark] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._volume_snapshots = Once(self.cloud.cinder.snapshots)
 
     def foresee(self, plans: Sequence[Plan]) -> None:
         """Predict these plans, with what their steps would fail to delete."""
@@ -188,7 +192,15 @@ class Teardown:
         """Nova deletes some volumes by itself, as whoever attached them asked it to."""
         transient = doomed.resource.transient_volume_ids if isinstance(doomed.resource, Server) else ()
         volumes = (self.observation.get(Volume, key) or Volume(id=key) for key in transient)
-        return [doomed, *(Doomed(volume, doomed.why) for volume in volumes if not volume.mark)]
+        lost = [doomed]
+        for volume in (volume for volume in volumes if not volume.mark):
+            if snapshot := self._volume_snapshots().get(volume.id):
+                self._warn(
+                    f"{volume} outlasts {doomed.resource} since it has the snapshot {snapshot}; it is yours to delete"
+                )
+            else:
+                lost.append(Doomed(volume, doomed.why))
+        return lost
 
     def _note_what_is_spared(self, outcome: Outcome, *, expiring: bool) -> set[Mark | None]:
         """Return the instances whose staying is no failure."""

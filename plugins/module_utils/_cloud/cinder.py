@@ -54,6 +54,10 @@ class Cinder(Service):
     def types(self) -> list[VolumeType]:
         return [_type(raw) for raw in self.listing("/types", "volume_types")]
 
+    def default_type_zones(self) -> tuple[str, ...]:
+        raw = self.get("/types/default", "volume_type")
+        return _type(raw).zones if raw else ()
+
     def zones(self) -> list[str]:
         listed = self.listing_if_allowed("/os-availability-zone", "availabilityZoneInfo")
         return [raw["zoneName"] for raw in listed if raw["zoneState"]["available"]]

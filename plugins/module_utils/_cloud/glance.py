@@ -37,20 +37,26 @@ class Glance(Service):
 
     def _is_open_to_us(self, raw: Json) -> bool:
         """`shared` is every image's default, with members or none, and an admin is shown them all."""
-        if raw.get("visibility") != "shared" or raw.get("owner") == self.project_id:
+        if (
+            not self._transport.login.is_admin
+            or raw.get("visibility") != "shared"
+            or raw.get("owner") == self.project_id
+        ):
             return True
         try:
             return bool(self.request("GET", f"/images/{raw['id']}/members/{self.project_id}")["status"] == "accepted")
         except CloudError as error:
-            if error.status not in {403, 404}:
+            if error.status != 404:
                 raise
-            return error.status == 403
+            return False
 
     def _image(self, raw: Json) -> Image:
         ours = raw.get("visibility") != "private" or raw.get("owner") == self.project_id
         image = Image(id=raw["id"], name=raw.get("name") or "", usable=ours and raw.get("status") == "active")
-        # Its owner can put any text there, which Nova then refuses.
+        # Its owner can put any text there. What does not look like Nova's own work is left to Nova.
         with suppress(ValueError, TypeError, AttributeError):
-            disks = json.loads(raw.get("block_device_mapping", "[]"))
-            return replace(image, disks=tuple(disk for disk in disks if disk.get("source_type") == "snapshot"))
+            mappings = json.loads(raw.get("block_device_mapping", "[]"))
+            disks = tuple(disk for disk in mappings if disk.get("source_type") == "snapshot")
+            if raw.get("root_device_name") and all(d.get("device_name") and d.get("volume_size") > 0 for d in disks):
+                return replace(image, disks=disks)
         return image

@@ -45,6 +45,7 @@ class Login:
         if self._region.config.get("auth_type") in {"password", "v3password"} and not self._region.auth.get("password"):
             raise CloudError(f"auth: there is no password; {_WHERE_SECRETS_GO}")
         self.project_id = self._log_in()
+        self.is_admin = "admin" in getattr(getattr(self.session.auth, "auth_ref", None), "role_names", ())
         self.warnings = self._check_region()
 
     def _log_in(self) -> str:

@@ -134,7 +134,9 @@ class Neutron(Service):
         return extension in self.extensions()
 
     def unbind(self, port: Port) -> Port:
-        return self.ports.update(port.id, {"device_id": "", "device_owner": ""}, port.revision)
+        # With a host and no device, it would pass for a port of standalone Ironic.
+        host = {"binding:host_id": None} if port.host and port.vnic_type == "baremetal" else {}
+        return self.ports.update(port.id, {"device_id": "", "device_owner": "", **host}, port.revision)
 
     def ports_in_groups(self, group_ids: Collection[str]) -> list[Port]:
         """In any project that the token can see."""

@@ -121,6 +121,13 @@ class AttachVolume(NamedTuple):
     ref: str
 
 
+class AwaitTurn(NamedTuple):
+    """It lasts until the server is requested. It comes before the ports, which must not wait long for their server."""
+
+    group_id: str
+    multiattach_ids: Sequence[str]
+
+
 class Boot(NamedTuple):
     spec: InstanceSpec
     body: Json

@@ -37,6 +37,7 @@ class FactFinder:
             ask.ZONES: nova.zones,
             ask.VOLUME_TYPES: cloud.cinder.types,
             ask.VOLUME_ZONES: cloud.cinder.zones,
+            ask.DEFAULT_TYPE_ZONES: cloud.cinder.default_type_zones,
             ask.DEFAULT_GROUPS: lambda: neutron.groups.owned(name="default"),
             ask.DEFAULT_RULES: neutron.default_rules,
             ask.ROUTERS: neutron.routers.visible,

@@ -142,11 +142,11 @@ class FloatingIps:
                 continue
             else:
                 network = (spec.floating_ip and spec.floating_ip.network) or ""
-                operation = CreateAddress(spec, network, spec.floating_ip.subnet if spec.floating_ip else None)
+                subnet_id = spec.floating_ip.subnet if spec.floating_ip else None
+                operation = CreateAddress(spec, network, subnet_id)
+                source = {"network": plan.label(network), **({"subnet": plan.label(subnet_id)} if subnet_id else {})}
                 plan.needs["floating_ips"] += 1
-                change = Change.creation(
-                    FloatingIp, f"for {planned_name(plan, spec)}", {"network": plan.label(network)}
-                )
+                change = Change.creation(FloatingIp, f"for {planned_name(plan, spec)}", source)
             self._check_route(spec, port, network)
             plan.add(subject, operation, change)
             self._plan_tag(spec, address or FloatingIp(id="", name=change.name))

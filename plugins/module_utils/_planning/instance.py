@@ -21,7 +21,7 @@ from .ignoring import instance_without_ignored
 from .manifests import plan_claim
 from .own_ports import find_ports
 from .ports import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_marking, plan_port_edit
-from .server import plan_boot
+from .server import plan_boot, plan_turn
 from .server_edits import plan_protection, plan_server_edit, prolongs_lease
 from .tags import plan_tags
 from .teardown import CELL_DOWN
@@ -70,6 +70,8 @@ def _plan_the_declared(
         within.update(port.id for port in _attached(plan))
     floating_ips = FloatingIps(plan, spec.ports, within, adopting)
     floating_ips.plan_unlinking()
+    if not server:
+        plan_turn(plan, spec)
     readdressed = _plan_ports(plan, spec, groups)
 
     attaching = [port for port in spec.ports if not server or not _is_attached(server, expected(plan, port))]

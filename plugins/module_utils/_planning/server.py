@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from .._base.errors import Unusable
 from .._model.marks import PROTECT_KEY, Manifest
-from .._model.operations import Boot
+from .._model.operations import AwaitTurn, Boot
 from .._model.plan import Change
 from .._model.records import Image, Json, Server, Volume
 from .._model.spec import InstanceSpec, ref_of
@@ -19,6 +21,19 @@ from .ports import expected
 
 _HOST_NAME_LENGTH = 63
 _DISK_FIELDS = ("boot_index", "device_name", "device_type", "disk_bus", "volume_size")
+
+
+def plan_turn(plan: Draft, spec: InstanceSpec) -> None:
+    group_id = str((spec.scheduler_hints or {}).get("group", ""))
+    with suppress(Unusable):  # plan_boot says so
+        group_id = plan.catalog.server_group(spec.server_group).id if spec.server_group else group_id
+    shared = [
+        volume.id
+        for wanted in spec.all_volumes
+        if (volume := plan.find(Volume, wanted.existing)) and volume.multiattach
+    ]
+    if group_id or shared:
+        plan.add("server", AwaitTurn(group_id, shared))
 
 
 def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest:

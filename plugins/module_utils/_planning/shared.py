@@ -110,6 +110,11 @@ def _plan_port(plan: Draft, spec: PortSpec, groups: GroupContext) -> None:
             plan.readdressed.add(spec.ref)
     else:
         attributes, change = new_port(plan, spec, groups)
+        if spec.fixed_ips is None and plan.catalog.network(spec.network or "").routed:
+            cause = f"port {name} is on a routed network, and without a subnet has no address until a server has it"
+            if spec.floating_ip:
+                plan.complain("managed_ports", cause)
+            plan.warnings.append(cause)
         if plan.catalog.has_tags and plan.catalog.supports("tag-ports-during-bulk-creation"):
             port = replace(port, tags=(plan.mark.name_tag(name),))
             attributes["tags"] = list(port.tags)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._kinds.registry import quota_of
-from .._model.facts import VOLUME_ZONES
+from .._model.facts import DEFAULT_TYPE_ZONES, VOLUME_ZONES
 from .._model.marks import DEPLOYMENT_KEY, IMAGE_KEY, KEEP_KEY, MARK_KEY, SERVED_KEY, SNAPSHOT_KEY, VOLUME_KEY, flag
 from .._model.operations import AttachVolume, AwaitVolumes, Create, SetKeep
 from .._model.plan import Change
@@ -151,7 +151,7 @@ def _plan_creation(plan: Draft, spec: InstanceSpec, declared: VolumeSpec) -> Non
         KEEP_KEY: flag(declared.keep),
         SERVED_KEY: flag(False),
     }
-    zones: Sequence[str] = ()
+    zones: Sequence[str] | None = None
     if declared.type:
         with plan.problems.blaming(spec.name, f"{declared.option}.type"):
             volume_type = plan.catalog.volume_type(declared.type)
@@ -177,11 +177,14 @@ def _fill_from(plan: Draft, image: Image, body: Json) -> None:
     body["metadata"] |= {SNAPSHOT_KEY: body["snapshot_id"], IMAGE_KEY: image.id}
 
 
-def _servers_zone(plan: Draft, spec: InstanceSpec, allowed: Sequence[str]) -> str | None:
+def _servers_zone(plan: Draft, spec: InstanceSpec, of_type: Sequence[str] | None) -> str | None:
     """If Cinder has a zone of that name. Some clouds attach no volume from another."""
     zone = plan.server.availability_zone if plan.server else (spec.availability_zone or "").partition(":")[0]
     offered = plan.catalog.facts[VOLUME_ZONES] if zone else []
-    return next((name for name in offered if name in {zone, zone.lower()} and name in (allowed or offered)), None)
+    if len(offered) < 2:
+        return None
+    allowed = (plan.catalog.facts[DEFAULT_TYPE_ZONES] if of_type is None else of_type) or offered
+    return next((name for name in offered if name in {zone, zone.lower()} and name in allowed), None)
 
 
 def plan_volume_attachment(plan: Draft, declared: VolumeSpec) -> None:

@@ -43,8 +43,11 @@ def test_the_volumes_that_an_image_brings_go_with_the_server(cloud, shop, snapsh
     cloud.set_quota(volumes=5)
     assert warned(shop.converge(image="golden", volumes=DATA), "brings volumes")
     assert sorted(volume["size"] for volume in new_volumes(cloud)) == [1, 1, 2]
-    assert [item["kind"] for item in shop.tear_down()["actions"]].count("volume") == 3
-    cloud.wait_until(lambda: not new_volumes(cloud), "Nova to delete the image's volumes")
+    [root] = cloud.volumes(size=2, name="")
+    cloud.wait_for("volume_snapshot", cloud.create("volume_snapshot", volume_id=root["id"], force=True), "available")
+    result = shop.tear_down()
+    assert [item["kind"] for item in result["actions"]].count("volume") == 2 and warned(result, root["id"], "outlasts")
+    cloud.wait_until(lambda: [v["id"] for v in new_volumes(cloud)] == [root["id"]], "Nova to delete the other volume")
 
 
 def test_a_name_means_only_an_image_that_the_project_can_use(cloud, other_cloud, shop):

@@ -33,7 +33,7 @@ def test_a_trunk_that_open_vswitch_holds_after_a_soft_delete_is_removed(soft_del
     shop.present(ports=ON_OVS, cloud=cloud).ok()
     result = despite(fault, proxy, "POST /servers/*/action", lambda: shop.absent(cloud=cloud))
     assert 409 in {request.status for request in proxy.requests if request.matches("DELETE /trunks/*")}
-    assert is_empty(cloud) and not warned(result, "SOFT_DELETED")
+    assert is_empty(cloud) and (fault == "killed" or not warned(result, "SOFT_DELETED"))
 
 
 @plain

@@ -35,6 +35,8 @@ class Place(NamedTuple):
 
 
 class Login:
+    is_admin = False
+
     def __init__(self, connection: Any) -> None:
         self.session: Session = this_process().globals[Login]
         self.project_id = self.session.project_id

@@ -113,3 +113,21 @@ def test_without_cinder_only_an_instance_without_volumes_may_go():
 
     assert not errors({})
     assert errors({}, volume_ids=("data",)) and errors({"volumes": [{"name": "data", "size": 1, "keep": True}]})
+
+
+def test_a_default_type_that_the_zone_lacks_leaves_the_choice_to_cinder():
+    options = {"availability_zone": "east", "boot_volume": 1}
+    [plan] = propose(options, [], answers={facts.DEFAULT_TYPE_ZONES: ("nova",)}).plans
+    assert "availability_zone" not in plan.steps[0].operation.body
+
+
+def test_a_member_of_a_server_group_waits_its_turn_before_it_makes_ports():
+    steps = propose({"server_group": "apart"}, []).plans[0].steps
+    assert [type(step.operation) for step in steps[:3]] == [op.AwaitTurn, op.CreatePorts, op.Boot]
+
+
+def test_a_managed_port_on_a_routed_network_needs_a_subnet_for_a_floating_ip():
+    vip = {"name": "vip", "network": "db"}
+    assert "has no address" in propose({"managed_ports": [vip]}, [], answers=CLOUD).shared.warnings[0]
+    proposal = propose({"managed_ports": [vip | {"floating_ip": "public"}]}, [], answers=CLOUD)
+    assert "has no address" in proposal.problems.of(None)

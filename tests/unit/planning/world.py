@@ -53,6 +53,7 @@ ANSWERS = {
     facts.ZONES: [Named(id="nova", name="nova"), Named(id="east", name="east")],
     facts.VOLUME_TYPES: [VolumeType(id="ssd", name="ssd"), VolumeType(id="hdd", name="hdd", zones=("nova",))],
     facts.VOLUME_ZONES: ["nova", "east"],
+    facts.DEFAULT_TYPE_ZONES: (),
     facts.DEFAULT_GROUPS: GROUPS[:1],
     facts.DEFAULT_RULES: [EGRESS],
     facts.ROUTERS: [Router(id="edge", name="edge", external_network_ids=frozenset({"public"}))],
