@@ -43,3 +43,12 @@ def devices(cloud: Cloud, *volumes: Record, **fields: object) -> list[Record]:
     image = {"uuid": cloud.id("image", "lab-image"), "source_type": "image", "destination_type": "local"}
     data = {"source_type": "volume", "destination_type": "volume", "boot_index": -1, **fields}
     return [image | {"boot_index": 0}, *(data | {"uuid": volume["id"]} for volume in volumes)]
+
+
+def extensions(cloud: Cloud) -> set[str]:
+    return {extension["alias"] for extension in cloud.request("GET", "neutron", "/extensions")["extensions"]}
+
+
+def is_production(cloud: Cloud) -> bool:
+    """The simulation imitates the plain lab. Where the production profile differs, a test says how."""
+    return "segment" in extensions(cloud)

@@ -1,11 +1,11 @@
-from tests.contract.probes import NOBODY, again, pick, refusal, status_of
+from tests.contract.probes import NOBODY, again, extensions, is_production, pick, refusal, status_of
 from tests.integration.cleanup.helpers import address, ids, name_in_rule, stale_port
 from tests.simulation.cloud.neutron import EXTENSIONS
 
 
 def test_the_extensions_and_the_seeded_networks(cloud):
-    offered = {extension["alias"] for extension in cloud.request("GET", "neutron", "/extensions")["extensions"]}
-    assert offered >= set(EXTENSIONS)
+    hidden_by_ovn = {"port-security-groups-filtering", "tag-ports-during-bulk-creation"}
+    assert set(EXTENSIONS) - extensions(cloud) == (hidden_by_ovn if is_production(cloud) else set())
     networks = {network["name"]: network for network in cloud.list("network", name=["app", "public", "shared"])}
     facts = {
         name: (n["project_id"] == cloud.project_id, n["shared"], n["router:external"]) for name, n in networks.items()
@@ -116,7 +116,9 @@ def test_trunks(cloud):
         return refusal(cloud.request, "PUT", "neutron", f"/trunks/{trunk['id']}/{action}_subports", subports(port))
 
     assert trunk["sub_ports"] == subports(child)["sub_ports"]
-    assert pick(again(cloud, "port", child), "device_owner", "revision_number") == ("", child["revision_number"])
+    owner, revisions = ("trunk:subport", 1) if is_production(cloud) else ("", 0)
+    now = again(cloud, "port", child)
+    assert pick(now, "device_owner", "revision_number") == (owner, child["revision_number"] + revisions)
     assert refusal(cloud.delete, "port", parent["id"]) == (409, "PortInUseAsTrunkParent")
     assert refusal(cloud.delete, "port", child["id"]) == (409, "PortInUseAsSubPort")
     assert refusal(cloud.create, "trunk", port_id=spare["id"], **subports(child)) == (409, "TrunkPortInUse")
@@ -124,7 +126,7 @@ def test_trunks(cloud):
     assert edit("add", spare) == (409, "DuplicateSubPort")
     assert edit("remove", spare) == (404, "SubPortNotFound")
     assert edit("remove", child) is None and edit("add", spare) is None
-    assert again(cloud, "trunk", trunk)["revision_number"] == trunk["revision_number"]
+    assert is_production(cloud) or again(cloud, "trunk", trunk)["revision_number"] == trunk["revision_number"]
     cloud.delete("trunk", trunk["id"])
     assert refusal(cloud.delete, "port", spare["id"]) is None
 

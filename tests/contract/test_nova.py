@@ -1,6 +1,6 @@
 import pytest
 
-from tests.contract.probes import NOBODY, again, devices, pick, refusal, status_of
+from tests.contract.probes import NOBODY, again, devices, is_production, pick, refusal, status_of
 from tests.integration.cleanup.helpers import ids
 from tests.integration.mistakes.helpers import (
     attach_port,
@@ -59,9 +59,9 @@ def test_listings(cloud, running):
 
 def test_a_boot_is_refused_at_once(cloud, running):
     assert status_of(cloud.boot, ports=[running[1]]) == 409
-    assert (
-        status_of(cloud.boot, ports=[NOBODY]) == status_of(cloud.boot, ports=[cloud.create_port(fixed_ips=[])]) == 400
-    )
+    assert status_of(cloud.boot, ports=[NOBODY]) == 400
+    # With segments, Neutron tells Nova that a port is meant to have no address.
+    assert is_production(cloud) or status_of(cloud.boot, ports=[cloud.create_port(fixed_ips=[])]) == 400
     used = cloud.request("GET", "nova", "/limits")["limits"]["absolute"]["totalInstancesUsed"]
     cloud.set_quota(instances=used)
     limits = cloud.request("GET", "nova", "/limits")["limits"]["absolute"]
