@@ -87,7 +87,7 @@ class Observer:
         running = _known_by_their_ports(evidence)
         served = {mark for server in running if server.mark for mark in (server.mark, server.mark.shared)}
         present = {resource.mark for resource in evidence.owned if resource.mark}
-        asked = {mark for mark in present if mark.instance is None or mark.instance in instances}
+        asked = {mark for mark in present if str(mark) in marks}
         if asked <= served and not isinstance(evidence.servers, Unknown):
             return replace(evidence, servers=running)
         return replace(evidence, servers=attempt("listing the servers", partial(nova.servers, shared.server_tag)))

@@ -59,7 +59,8 @@ class Mess:
         stays("excluded", cloud.create_port(name="ci-debug", tags=["keep"]))
         stays("infrastructure", cloud.create_port(name="ci-container", device_owner="acme:nic", device_id="7"))
         stays("infrastructure", cloud.create_port("multi", name=f"ovn-lb-vip-{uuid.uuid4()}"))
-        for port in cloud.list("port", network_id=cloud.id("network", "multi"), device_id=cloud.id("router", "router")):
+        services = ["network:router_interface", "network:distributed"]
+        for port in cloud.list("port", network_id=cloud.id("network", "multi"), device_owner=services):
             stays("infrastructure", port)
         goes(trunk(cloud, *(goes(cloud.create_port(name=f"ci-vlan-{n}")) for n in (0, 1)), name="ci-trunk"))
         trunk(cloud, *(stays("in_trunk", cloud.create_port(name=f"ci-vlan-{n}")) for n in (2, 3)), name="lab-trunk")
