@@ -18,7 +18,7 @@ def declaration(cloud, lent_address):
         "device_tag": "front",
         "floating_ip": {"network": "public"},
         "security_groups": ["web", "default"],
-        "allowed_address_pairs": [{"port": "vip"}, {"ip_address": "10.30.0.99", "mac_address": "fa:16:3e:00:00:99"}],
+        "allowed_address_pairs": [{"port": "vip"}, {"ip_address": "10.30.0.99", "mac_address": "00:00:5e:00:01:99"}],
         "mac_address": "fa:16:3e:00:00:40",
         "vnic_type": "normal",
         "binding_profile": {"note": "kept"},

@@ -155,6 +155,11 @@ class Catalog:
     def has_tags(self) -> bool:
         return self.supports("standard-attr-tag") or self.supports("tag-ext")
 
+    @property
+    def is_ovn(self) -> bool:
+        """Any other driver that is new enough to share groups announces the filter for them."""
+        return self.supports("rbac-security-groups") and not self.supports("port-security-groups-filtering")
+
     def learn_name(self, noun: str, resource_id: str) -> None:
         """Of something that no option names."""
         if resource_id not in self.names and is_uuid(resource_id):

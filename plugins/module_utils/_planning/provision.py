@@ -20,6 +20,7 @@ from .clashes import clash_questions, refuse_clashes
 from .draft import Draft
 from .drift import drift_message
 from .instance import plan_instance
+from .ovn import check_pairs
 from .resolve import Resolver
 from .shared import plan_shared
 from .teardown import plan_departure
@@ -67,6 +68,7 @@ def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: st
     request = replace(Resolver(request, seen, catalog, problems).resolve(), wait=request.wait or bool(pruned))
     draft = partial(Draft, observation=seen, catalog=catalog, problems=problems, run_id=run_id)
     shared, plans = _drafts(request, request.instances or (), draft)
+    check_pairs(request, plans)
     for plan in plans:
         if plan.drift and request.on_drift == "fail":
             problems.add(plan.mark.instance, drift_message(plan))

@@ -128,7 +128,20 @@ def test_an_address_pair_that_ovn_refuses_is_refused_first(cloud, shop):
         "metadata port",
         ports=[{"network": "app", "allowed_address_pairs": [address]}],
     )
+    vip = {"name": "vip", "network": "app"}
+    ports = [{"existing": "vip"}, {"network": "app", "allowed_address_pairs": [{"port": "vip"}]}]
+    shop.refused("ports[0]: its address is also an allowed address pair", managed_ports=[vip], ports=ports)
+    pair = {"ip_address": "10.10.3.3", "mac_address": "fa:16:3e:00:00:99"}
+    failed = shop.present(ports=[{"network": "app", "allowed_address_pairs": [pair]}])
+    assert failed.failed and warned(failed, "only VRRP's") and is_empty(cloud)
     shop.converge(ports=[{"network": "app", "allowed_address_pairs": [f"{address.rpartition('.')[0]}.0/24"]}])
+
+
+@production
+def test_ovn_does_refuse_to_bind_a_port_whose_address_is_a_pair(cloud):
+    port = cloud.create_port()
+    cloud.create_port(allowed_address_pairs=[{"ip_address": plant.address(port)}])
+    assert cloud.boot(ports=[port])["status"] == "ERROR"
 
 
 def test_any_port_spelled_as_0_to_65535_is_no_change(cloud, shop, proxy):

@@ -131,3 +131,18 @@ def test_a_managed_port_on_a_routed_network_needs_a_subnet_for_a_floating_ip():
     assert "has no address" in propose({"managed_ports": [vip]}, [], answers=CLOUD).shared.warnings[0]
     proposal = propose({"managed_ports": [vip | {"floating_ip": "public"}]}, [], answers=CLOUD)
     assert "has no address" in proposal.problems.of(None)
+
+
+def test_on_ovn_no_port_that_is_to_be_bound_may_be_an_address_pair():
+    ovn = {facts.EXTENSIONS: ANSWERS[facts.EXTENSIONS] | {"rbac-security-groups"}}
+
+    def is_refused(pair, own, resources=(), answers=ovn):
+        other = {"name": "other", "ports": [{"network": "app", "allowed_address_pairs": [pair]}]}
+        options = {"instances": [{"name": "web-1", "ports": [own]}, other]}
+        options["managed_ports"] = [{"name": "vip", "network": "app"}]
+        return "for a VIP" in str(propose(options, list(resources), answers=answers).problems.messages())
+
+    pinned = {"network": "app", "ip_address": "10.0.0.5"}
+    assert is_refused("10.0.0.5", pinned) and is_refused({"port": "vip"}, {"existing": "vip"})
+    assert not is_refused("10.0.0.0/24", pinned) and not is_refused({"port": "vip"}, pinned)
+    assert not is_refused("10.0.0.5", pinned, RUNNING) and not is_refused("10.0.0.5", pinned, answers={})
