@@ -23,7 +23,8 @@ def create_ports(ports: Mapping[str, Json], run: Run, singly: Sequence[str] = ()
     bodies = {ref: {**_body(run, attributes), "description": str(run.mark)} for ref, attributes in ports.items()}
     table, bulk = run.cloud.neutron.ports, [ref for ref in ports if ref not in singly]
     with run.creating(Port):
-        made = list(map(run.record, bulk, table.create_all([bodies[ref] for ref in bulk]) if bulk else ()))
+        created = table.create_all([bodies[ref] for ref in bulk]) if bulk else []
+        made = [run.record(ref, port) for ref, port in zip(bulk, created, strict=True)]
         made += [run.record(ref, table.create(bodies[ref])) for ref in singly]
     if not run.mark.instance:
         run.elect(made[0])

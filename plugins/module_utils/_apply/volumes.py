@@ -13,8 +13,6 @@ from .._model.marks import KEEP_KEY, SERVED_KEY, SIZE_KEY, flag
 from .._model.records import Volume
 from .run import Run
 
-_BEING_ATTACHED = {"reserved", "attaching"}
-
 
 def set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
     # Only towards safety: a failed run must not leave a kept volume deletable.
@@ -59,7 +57,7 @@ def sole_use(refs: Iterable[str], run: Run) -> Iterator[None]:
     with run.queues.turn(shared, run.idle):
         for volume_id in shared:
             with run.idle():
-                _wait_for(run, volume_id, lambda now: now.status not in {*_BEING_ATTACHED, "detaching"})
+                _wait_for(run, volume_id, lambda now: not now.being_attached and now.status != "detaching")
         yield
 
 
@@ -67,7 +65,7 @@ def attach_volume(ref: str, run: Run) -> None:
     cloud, server_id, volume_id = run.cloud, run.server_id, run.id_of(ref)
 
     def undo() -> None:
-        if server_id in _wait_for(run, volume_id, lambda now: now.status not in _BEING_ATTACHED).server_ids:
+        if server_id in _wait_for(run, volume_id, lambda now: not now.being_attached).server_ids:
             cloud.nova.detach_volume(server_id, volume_id)
             _wait_for(run, volume_id, lambda now: server_id not in now.server_ids)
 
@@ -78,11 +76,11 @@ def attach_volume(ref: str, run: Run) -> None:
         except CloudError as error:
             # Nova answers 400 also when another run has just asked for the same.
             now = cloud.cinder.volume(volume_id) if error.status == 400 else None
-            if now and (now.status in _BEING_ATTACHED or server_id in now.server_ids):
+            if now and (now.being_attached or server_id in now.server_ids):
                 raise Conflict(str(error), error.status) from None
             raise
         with run.idle():
-            volume = _wait_for(run, volume_id, lambda now: now.status not in _BEING_ATTACHED)
+            volume = _wait_for(run, volume_id, lambda now: not now.being_attached)
     if server_id not in volume.server_ids:
         raise CloudError(f"Nova could not attach it, and it is {volume.status}")
 

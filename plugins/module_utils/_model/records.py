@@ -242,6 +242,10 @@ class Volume(Resource):
     def declared_name(self) -> str:
         return self.metadata.get(VOLUME_KEY, "")
 
+    @property
+    def being_attached(self) -> bool:
+        return self.status in {"reserved", "attaching"}
+
     def was_made_as(self, size: int) -> bool:
         """Some back ends round a size up."""
         return size == self.size or self.metadata.get(SIZE_KEY) == f"{size}/{self.size}"

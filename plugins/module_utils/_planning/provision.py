@@ -100,8 +100,9 @@ def _check_room(facts: Facts, plans: Sequence[Draft], problems: Problems) -> dic
     facts.require(*([question] if question.subject else []), *clash_questions(plans))
     refuse_clashes(facts, plans)
     shown = facts[question] if question.subject else {}
-    quotas = {name: quota for name, quota in shown.items() if quota.limit >= (name in _ZERO_IF_UNREGISTERED)}
-    if zeros := sorted(name for name in shown.keys() - quotas.keys() if needs[name] and not shown[name].limit):
+    doubtful = {name for name in shown.keys() & _ZERO_IF_UNREGISTERED if shown[name].limit == 0}
+    quotas = {name: quota for name, quota in shown.items() if quota.limit >= 0 and name not in doubtful}
+    if zeros := sorted(name for name in doubtful if needs[name]):
         plans[0].warnings.append(f"Nova shows a quota of 0 for {', '.join(zeros)}, and may refuse the server")
     for name, quota in quotas.items():
         if needs[name] and quota.limit < quota.used + needs[name]:

@@ -53,8 +53,8 @@ def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest
     disks: list[Json] = []
     if spec.image and not boot_volume:
         with blaming("image"):
-            image_id = catalog.image(spec.image).id
-            disks = _disks_of(plan, spec, catalog.image(spec.image))
+            image = catalog.image(spec.image)
+            image_id, disks = image.id, _disks_of(plan, spec, image)
     _check_host_name(plan, spec)
     plan.refuse_emoji(name=spec.name, deployment=plan.mark.deployment, description=spec.description)
     plan.refuse_emoji(tags=spec.tags, metadata=spec.metadata)
@@ -93,7 +93,7 @@ def _disks_of(plan: Draft, spec: InstanceSpec, image: Image) -> list[Json]:
             plan.warnings.append(f"image {image.name} has {len(image.disks)} disks, and boot_volume gets only the root")
         return []
     if image.disks:
-        plan.needs.update(volumes=len(image.disks), gigabytes=sum(disk.get("volume_size") or 0 for disk in image.disks))
+        plan.needs.update(volumes=len(image.disks), gigabytes=sum(disk["volume_size"] for disk in image.disks))
         advice = "boot_volume makes one that is ours, and can be kept"
         plan.warnings.append(f"image {image.name} brings volumes, which are deleted with the server; {advice}")
     return [

@@ -127,7 +127,7 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
 
 def _wait_for_attachment(plan: Draft, volume: Volume) -> None:
     """Nova lists a volume as soon as it is asked to attach it, and drops it again if that fails."""
-    is_under_way = volume.status in {"reserved", "attaching"} and plan.observation.now - volume.updated < ATTACH_SECONDS
+    is_under_way = volume.being_attached and plan.observation.now - volume.updated < ATTACH_SECONDS
     if is_under_way and plan.server and not (plan.server.frozen or plan.server.busy):
         plan.waits_for = f"{volume}, which is {volume.status}"
 
@@ -171,7 +171,7 @@ def _fill_from(plan: Draft, image: Image, body: Json) -> None:
     if not (root := image.root_disk):
         body["imageRef"] = image.id
         return
-    if body["size"] < (needed := root.get("volume_size") or 0):
+    if body["size"] < (needed := root["volume_size"]):
         plan.complain("boot_volume.size", f"image {image.name} is a snapshot of {needed} GB, and needs at least that")
     body["snapshot_id"] = root.get("snapshot_id")
     body["metadata"] |= {SNAPSHOT_KEY: body["snapshot_id"], IMAGE_KEY: image.id}
