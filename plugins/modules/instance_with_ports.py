@@ -35,9 +35,12 @@ options:
     type: str
     default: default
   state:
-    description: V(absent) needs only O(deployment) and the names. Of an instance it also reads C(protect) and C(keep).
+    description:
+      - V(absent) needs only O(deployment) and the names. Of an instance it also reads C(protect) and C(keep).
+      - V(released) chooses instances in the same way, takes our marks off, and gives back the descriptions that they
+        replaced. It deletes nothing. Managed groups go with the last instance, and managed ports with O(prune).
     type: str
-    choices: [present, absent]
+    choices: [present, absent, released]
     default: present
   name:
     description: The name of one instance, of up to 190 characters. It may hold ranges, as in O(instances).
@@ -64,6 +67,20 @@ options:
       - Needs an explicit O(deployment).
     type: bool
     default: false
+  prune_except:
+    description: The exact names of instances that O(prune) leaves alone, although they are not listed.
+    type: list
+    elements: str
+    version_added: 1.1.0
+  batch:
+    description:
+      - The exact names that this call acts on, when several calls share one declaration and one O(approved_plan).
+        An empty list is none.
+      - With O(state=present), such a call prunes nothing. With O(state=absent) and O(prune), it removes what the
+        deployment shares only if no instance remains.
+    type: list
+    elements: str
+    version_added: 1.1.0
   expired:
     description:
       - With O(state=absent), remove only the instances whose lease has ended by the cloud's clock. See O(expires_in).
@@ -132,7 +149,7 @@ options:
     default: false
   managed_security_groups:
     description:
-      - Groups that the deployment's instances share. In the cloud each is called C(DEPLOYMENT-NAME).
+      - Groups that the deployment's instances share.
       - They stay while the deployment has an instance or a managed port, and go with the last.
     type: list
     elements: dict
@@ -141,6 +158,14 @@ options:
         description: The name by which instances, ports and rules refer to the group.
         type: str
         required: true
+      cloud_name:
+        description: The name in the cloud. By default C(DEPLOYMENT-NAME).
+        type: str
+        version_added: 1.1.0
+      id:
+        description: The ID of the group for O(adopt=all) to take. Without C(cloud_name), it keeps its name.
+        type: str
+        version_added: 1.1.0
       rules:
         description: Up to 2,000 rules, with the options of O(security_group_rules).
         type: list
@@ -281,12 +306,22 @@ options:
         description: Makes the port the parent of a trunk.
         type: dict
         suboptions:
+          cloud_name:
+            description: The trunk's name. By default that of its port.
+            type: str
+            version_added: 1.1.0
           subports:
             description:
               - Each takes C(segmentation_id), the VLAN from 1 to 4094, and the options of a port except C(existing),
                 C(primary), C(device_tag), C(floating_ip) and C(trunk). Its C(segmentation_type) can only be V(vlan).
             type: list
             elements: dict
+  floating_ip:
+    description:
+      - A floating IP for the primary port. It takes the options of O(ports[].floating_ip).
+      - V(false) takes back that of the defaults.
+    type: raw
+    version_added: 1.1.0
   security_groups:
     description:
       - Groups for each port that has no list of its own, managed or existing, by name or ID. V([]) means none.
@@ -304,8 +339,8 @@ options:
         description: A name such as V(tcp), a number, or V(-1) for any, which is the default.
         type: str
       port:
-        description: One port such as V(22), or one range such as V(8000-8100).
-        type: str
+        description: A port such as V(22), a range such as V(8000-8100), or a list of those, with a rule for each.
+        type: raw
       port_range_min:
         description: The first port, or the ICMP type.
         type: int
@@ -313,8 +348,10 @@ options:
         description: The last port, or the ICMP code.
         type: int
       remote_ip_prefix:
-        description: The other side's address or prefix. Empty text is an error, since it would mean anyone.
-        type: str
+        description:
+          - The other side's address or prefix, or a list of those, with a rule for each.
+          - Empty text and an empty list are errors, since they could mean anyone.
+        type: raw
       remote_group:
         description: The other side's group, managed or existing. The instance's name means its own group.
         type: str
@@ -336,12 +373,27 @@ options:
   user_data:
     description: Up to 49,149 bytes for cloud-init, as text or as a mapping of cloud-config. Never shown or logged.
     type: raw
+  user_data_template:
+    description:
+      - In place of O(user_data), text or a mapping that is filled in for each instance.
+      - C(%{name}), C(%{deployment}) and C(%{zone}) are the instance's, and C(%{number}) is the last number in its name.
+        All other text stays as it is.
+    type: raw
+    version_added: 1.1.0
   config_drive:
     description: Whether to give the server a config drive.
     type: bool
   availability_zone:
     description: The availability zone.
     type: str
+  availability_zones:
+    description:
+      - In place of O(availability_zone), the zones to spread instances over. The number in a name chooses the zone,
+        or without one its last letter, so no instance moves when others come and go.
+      - A server that is in any of them has no drift.
+    type: list
+    elements: str
+    version_added: 1.1.0
   server_group:
     description: The server group, by name or ID.
     type: str
@@ -375,8 +427,20 @@ options:
     elements: dict
     suboptions:
       name:
-        description: The name within the instance. In the cloud the volume is called C(INSTANCE-NAME).
+        description: The name within the instance.
         type: str
+      cloud_name:
+        description: The name in the cloud. By default C(INSTANCE-NAME).
+        type: str
+        version_added: 1.1.0
+      description:
+        description: The volume's description. V(false) clears it.
+        type: str
+        version_added: 1.1.0
+      id:
+        description: The ID of the volume for O(adopt=all) to take.
+        type: str
+        version_added: 1.1.0
       size:
         description: The size in GiB.
         type: int
@@ -401,12 +465,32 @@ options:
     type: str
   adopt:
     description:
-      - Take over the one unmarked server of this name, without rebooting it or changing an address.
+      - V(true) takes over the one unmarked server of this name, without rebooting it or changing an address.
       - Its ports that match declared ones become ours, as do their floating IPs where C(network) is declared. The mark
-        replaces their description. RV(actions) lists them.
+        replaces their description, which is kept in tags. RV(actions) lists them.
+      - V(all) also takes the declared trunks, volumes, managed groups and managed ports, by C(id) or by their name in
+        the cloud. Such a volume is kept unless it says otherwise. A group whose rules differ is refused.
       - Ports that Nova made are deleted with the server, even when they are declared C(existing).
-    type: bool
+    type: raw
     default: false
+  id:
+    description: The ID of the server for O(adopt=all) to take, where its name is not unique or not the instance's.
+    type: str
+    version_added: 1.1.0
+  moved_from:
+    description:
+      - What the instance was called until now. Text alone is its name. All that it owns is marked anew, in place, and
+        the names that were made of the old one follow.
+      - O(prune) spares the old name. Once the move is done, the option does nothing.
+    type: dict
+    version_added: 1.1.0
+    suboptions:
+      deployment:
+        description: By default this one.
+        type: str
+      name:
+        description: By default this one.
+        type: str
   protect:
     description:
       - With V(true), removing, pruning or replacing the instance fails before any write, and O(expired) skips it with
@@ -612,7 +696,7 @@ actions:
   description:
     - What was done, or in check mode would be, with rollbacks and pruning. Each has C(instance), C(action), C(kind),
       C(name) and, unless it is a creation, C(id).
-    - An action is V(create), V(update), V(attach), V(detach), V(adopt), V(release) or V(delete).
+    - An action is V(create), V(update), V(attach), V(detach), V(adopt), V(move), V(release) or V(delete).
     - A deletion has a C(reason), which is V(teardown), V(undeclared), V(expired), V(last_user_gone), V(never_ran),
       V(soft_deleted), V(leftover) or V(rollback). So has an edit that was rolled back.
     - When a guard has refused the run, this is the plan that it refused.
@@ -639,6 +723,11 @@ may_delete:
   type: list
   elements: str
   version_added: 1.1.0
+deletions:
+  description: How many instances the plan destroys the disks of, as O(max_deletions) counts them.
+  returned: with RV(instances)
+  type: int
+  version_added: 1.1.0
 refused:
   description: Whether a guard, a plan or a mistake in the options stopped the task before its first write.
   returned: always
@@ -664,11 +753,14 @@ from ..module_utils._options.instances import OPTIONS, parse
 from ..module_utils._report.report import Report
 from ..module_utils._tasks.module import Module, Task
 from ..module_utils._tasks.provision import Provision
+from ..module_utils._tasks.release import Release
 from ..module_utils._tasks.teardown import tear_down
 
 
 def work(task: Task, request: Request) -> Report:
-    return Provision(task, request).run() if request.state == "present" else tear_down(task, request)
+    if request.state == "present":
+        return Provision(task, request).run()
+    return tear_down(task, request) if request.state == "absent" else Release(task, request).run()
 
 
 MODULE = Module(OPTIONS, parse, work)

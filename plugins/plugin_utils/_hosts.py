@@ -6,13 +6,15 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils._base.words import as_host_name, percent_encoded
+
 # A group called localhost would send the controller's plays to instances, and _meta is a key of an inventory's JSON.
 RESERVED_GROUPS = frozenset({"all", "ungrouped", "localhost", "_meta"})
 
 
 def host_name(instance: Mapping[str, Any]) -> str:
     """INSTANCE.DEPLOYMENT. The last dot is always the separator, so no two instances have the same name."""
-    return _escaped(instance["name"], r"[^\w.-]") + "." + _escaped(instance["deployment"], r"[^\w-]")
+    return as_host_name(instance["name"]) + "." + percent_encoded(instance["deployment"], r"[^\w-]")
 
 
 def group_names(instance: Mapping[str, Any]) -> list[str]:
@@ -20,7 +22,3 @@ def group_names(instance: Mapping[str, Any]) -> list[str]:
     declared = (re.sub(r"[^\w-]", "_", group) for group in instance["groups"])
     names = ["portkeeper_" + re.sub(r"\W", "_", instance["deployment"]), *declared]
     return [name for name in dict.fromkeys(names) if name and name not in RESERVED_GROUPS]
-
-
-def _escaped(name: str, unsafe: str) -> str:
-    return re.sub(unsafe, lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), name)

@@ -17,7 +17,10 @@ from ..module_utils._options.connection import CONNECTION_OPTIONS
 from ..module_utils._options.instances import parse
 from ..module_utils._options.reading import Options
 
-_WHAT = ("deployment", "state", "name", "instances", "prune", "limit", "managed_ports", "managed_security_groups")
+_WHAT = (
+    *("deployment", "state", "name", "instances", "prune", "prune_except", "limit", "batch"),
+    *("managed_ports", "managed_security_groups"),
+)
 _WHERE_KEYWORDS = ("module_defaults", "environment")
 Variables = dict[str, Any]
 

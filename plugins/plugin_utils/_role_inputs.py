@@ -22,7 +22,7 @@ _OF_INSTANCES = {*_CHOOSE_THE_CLOUD, "instances", "defaults", "limit", "max_dele
 _OF_CLEANUP = ("deployment", "instances", "exclude", "resources", "min_age", "max_deletions", "approved")
 # By role, the variables whose absence widens what it may destroy.
 SAFEGUARDS = {
-    "provision": {*_OF_INSTANCES, "ignore_changes", "on_failure", "on_drift"},
+    "provision": {*_OF_INSTANCES, "ignore_changes", "on_failure", "on_drift", "prune_except"},
     "teardown": {*_OF_INSTANCES, "expired"},
     "cleanup": {*_CHOOSE_THE_CLOUD, "deployment", *(f"cleanup_{name}" for name in _OF_CLEANUP)},
 }

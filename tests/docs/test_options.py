@@ -109,7 +109,7 @@ ROLES = {
     "provision": (
         "instance_with_ports",
         {"add_hosts", "host_address", "plan_file"},
-        {"state", "expired", "declared_instances"},
+        {"state", "expired", "declared_instances", "batch"},
     ),
     "cleanup": ("orphan_port_cleanup", {"report"}, {"quotas", "wait"}),
 }
@@ -122,7 +122,7 @@ def variables_of(role):
 @pytest.mark.parametrize("role", ROLES)
 def test_a_role_offers_each_option_of_its_module(role):
     module, own, fixed = ROLES[role]
-    in_defaults = set(INSTANCE_OPTIONS) - {"protect", "ignore_changes"}
+    in_defaults = set(INSTANCE_OPTIONS) - {"protect", "ignore_changes", "adopt"}
     assert variables_of(role) - own == module_parser(module).names - fixed - in_defaults - {"progress_file"}
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from .._base.errors import CloudError
 from .._model.addresses import leading_address
 from .._model.records import FloatingIp, Server
@@ -44,15 +42,6 @@ def unlink(address: FloatingIp, run: Run) -> None:
     if table.owned(id=[address.id], port_id=address.port_id):
         run.undo.append(undo)
         table.update(address.id, {"port_id": None})
-
-
-def describe_address(spec: PortSpec, address: FloatingIp, description: str, run: Run) -> None:
-    table = run.cloud.neutron.floating_ips
-    # Older clouds take an update without the port as the wish to leave it.
-    for now in table.owned(id=[address.id]):
-        link = {"port_id": now.port_id, "fixed_ip_address": now.fixed_address} if now.port_id else {}
-        run.undo.append(partial(table.update, address.id, {**link, "description": address.description}))
-        run.resources[floating_ip_ref(spec.ref)] = table.update(address.id, {**link, "description": description})
 
 
 def _target(spec: PortSpec, run: Run) -> dict[str, str]:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from .._base.errors import Conflict
-from .._cloud.neutron import Table
-from .._kinds.base import NeutronKind
 from .._kinds.registry import KINDS
 from .._model import operations as op
-from .._model.records import Port, Resource
+from .._model.records import Port
 from .boot import await_boot, await_turn, boot
-from .floating_ips import create_address, describe_address, link, unlink
+from .floating_ips import create_address, link, unlink
 from .groups import set_rules
 from .ports import CLAIM, attach_port, claim_beside, create_ports, detach_port, edit_port
 from .run import Run
@@ -27,15 +25,8 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
             with run.creating(kind):
                 made = run.record(ref, KINDS[kind].create(run.cloud, body))
             run.elect(made)
-        case op.Rename(resource, name):
-            table = _table(resource, run)
-            run.undo.append(partial(table.update, resource.id, {"name": resource.name}))
-            table.update(resource.id, {"name": name})
-        case op.Retag(ref, add, remove):
-            resource = run.get(Resource, ref)
-            if resource.id not in run.made:
-                run.undo.append(partial(_table(resource, run).retag, resource.id, remove, add))
-            _table(resource, run).retag(resource.id, add, remove)
+        case op.Relabel(ref, labels, lasting):
+            run.relabel(ref, labels, lasting=lasting)
         case op.Remove(doomed, clearing=True):
             # What has come back to life since calls for a new plan.
             run.remove(doomed, held=Conflict)
@@ -66,8 +57,6 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
             link(spec, address, run)
         case op.UnlinkAddress(address):
             unlink(address, run)
-        case op.DescribeAddress(spec, address, description):
-            describe_address(spec, address, description, run)
         case op.SetRules(ref, group, defaults):
             set_rules(ref, group, defaults, run)
         case op.SetKeep(volume, keep):
@@ -93,7 +82,3 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
             run.confirmation = partial(confirm, instance, previous, disowned)
         case _:
             raise NotImplementedError(type(operation).__name__)
-
-
-def _table(resource: Resource, run: Run) -> Table[Any]:
-    return cast(NeutronKind[Any], KINDS[type(resource)]).table(run.cloud)

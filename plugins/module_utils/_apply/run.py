@@ -15,6 +15,7 @@ from .._cloud.client import Cloud
 from .._cloud.transport import noting_writes
 from .._kinds.registry import KINDS
 from .._model.doomed import Doomed, MadeByThisRun
+from .._model.labels import Labels
 from .._model.marks import Mark
 from .._model.observation import Observation
 from .._model.outcome import Outcome
@@ -162,6 +163,14 @@ class Run:
         self.resources[reference] = self.made[resource.id] = resource
         return resource
 
+    def relabel(self, reference: str, labels: Labels, *, lasting: bool = False) -> None:
+        before = self.get(Resource, reference)
+        kind = KINDS[type(before)]
+        if not lasting and before.id not in self.made:
+            self.undo.append(partial(kind.relabel, self.cloud, before, labels.inverse(before)))
+        after = kind.relabel(self.cloud, before, labels)
+        self.resources |= {key: after for key, known in self.resources.items() if known.id == after.id}
+
     def elect(self, mine: Resource) -> None:
         """Return once `mine` is the only one of its name. Otherwise withdraw it.
 
@@ -169,7 +178,7 @@ class Run:
         """
         for _ in range(ELECTION_ROUNDS):
             twins = KINDS[type(mine)].possible_twins(self.cloud, mine, self.mark)
-            rivals = [twin for twin in twins if twin.id != mine.id and (twin.mark, twin.name) == (mine.mark, mine.name)]
+            rivals = [twin for twin in twins if twin.id != mine.id and twin.mark == mine.mark]
             if not rivals:
                 return
             if any((rival.created, rival.id) < (mine.created, mine.id) for rival in rivals):

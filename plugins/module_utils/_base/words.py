@@ -52,3 +52,13 @@ def span(seconds: float) -> str:
 def emoji_in(value: object) -> str | None:
     """The first character of four bytes, which MySQL's utf8mb3 cannot store."""
     return next((character for character in json.dumps(value, ensure_ascii=False) if ord(character) > 0xFFFF), None)
+
+
+def percent_encoded(text: str, unsafe: str) -> str:
+    """`unsafe` is a pattern of the characters to encode."""
+    return re.sub(unsafe, lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), text)
+
+
+def as_host_name(text: str) -> str:
+    """So that Ansible cannot read it as a pattern, a port or a template."""
+    return percent_encoded(text, r"[^\w.-]")

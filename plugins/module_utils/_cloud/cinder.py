@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from .._base.polling import SharedPoll
-from .._model.marks import DEPLOYMENT_KEY, IMAGE_KEY, MARK_KEY, SNAPSHOT_KEY, Mark
+from .._model.marks import DEPLOYMENT_KEY, ID_KEY, IMAGE_KEY, MARK_KEY, SNAPSHOT_KEY, Mark
 from .._model.records import Json, Quota, Volume, VolumeType, timestamp
 from .service import Service, segment
 from .transport import Transport
@@ -48,6 +48,12 @@ class Cinder(Service):
     def set_metadata(self, volume_id: str, metadata: Mapping[str, str]) -> None:
         self.request("POST", f"/volumes/{volume_id}/metadata", {"metadata": metadata}, repeatable=True)
 
+    def update(self, volume_id: str, fields: Mapping[str, str]) -> None:
+        self.request("PUT", f"/volumes/{volume_id}", {"volume": fields})
+
+    def delete_metadata(self, volume_id: str, keys: Collection[str]) -> None:
+        self.delete_keys(f"/volumes/{volume_id}/metadata", keys)
+
     def delete_volume(self, volume_id: str) -> None:
         self.delete(f"/volumes/{volume_id}")
 
@@ -78,6 +84,8 @@ class Cinder(Service):
         # We clone only an image's snapshot, and say which. A mark on any other clone was copied there.
         from_other_snapshot = raw.get("snapshot_id") not in {None, "", metadata.get(SNAPSHOT_KEY)}
         is_copy = from_other_snapshot or raw.get("source_volid") or metadata.get("src_backup_id")
+        # An adopted volume may be anyone's clone, and so has its own ID beside the mark.
+        is_copy = metadata[ID_KEY] != raw["id"] if ID_KEY in metadata else is_copy
         return Volume(
             id=raw["id"],
             name=raw.get("name") or "",
@@ -92,6 +100,7 @@ class Cinder(Service):
             image_id=metadata.get(IMAGE_KEY) or (raw.get("volume_image_metadata") or {}).get("image_id", ""),
             multiattach=bool(raw.get("multiattach")),
             server_ids=tuple(item["server_id"] for item in raw.get("attachments") or () if item.get("server_id")),
+            device=next((item.get("device") or "" for item in raw.get("attachments") or ()), ""),
             metadata=metadata,
         )
 

@@ -16,10 +16,13 @@ class Heat(Service):
 
     def stacks(self) -> list[Stack] | None:
         """The project's stacks that are not deleted, failed and hidden ones too. None if the cloud has no Heat."""
-        if not self.available:
-            return None
-        listed = self.listing("/stacks", "stacks", {"show_hidden": "true", "tenant": self.project_id})
-        return each(self._stack, listed)
+        return each(self._stack, self._listed()) if self.available else None
+
+    def stack_names(self) -> list[str]:
+        return sorted(raw["stack_name"] for raw in self._listed()) if self.available else []
+
+    def _listed(self) -> list[Json]:
+        return self.listing("/stacks", "stacks", {"show_hidden": "true", "tenant": self.project_id})
 
     def _stack(self, raw: Json) -> Stack:
         path = f"/stacks/{segment(raw['stack_name'])}/{segment(raw['id'])}/resources"

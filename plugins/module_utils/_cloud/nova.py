@@ -11,7 +11,7 @@ from .._base.errors import CloudError, NotFound
 from .._base.parallel import Once
 from .._base.polling import SharedPoll
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
-from .._model.records import METADATA_QUOTA, Flavor, Json, Named, Quota, Server, timestamp
+from .._model.records import METADATA_QUOTA, Flavor, Json, Named, Quota, Server, ServerGroup, timestamp
 from .service import Service, segment
 from .transport import Transport
 
@@ -109,14 +109,14 @@ class Nova(Service):
     def describe(self, server_id: str, description: str) -> None:
         self.request("PUT", f"/servers/{server_id}", {"server": {"description": description or None}})
 
+    def rename(self, server_id: str, name: str) -> None:
+        self.request("PUT", f"/servers/{server_id}", {"server": {"name": name}})
+
     def set_metadata(self, server_id: str, metadata: Mapping[str, str]) -> None:
         self.request("POST", f"/servers/{server_id}/metadata", {"metadata": metadata}, repeatable=True)
 
     def delete_metadata(self, server_id: str, keys: Collection[str]) -> None:
-        if keys:
-            path = f"/servers/{server_id}/metadata"
-            present = self._part(self.request("GET", path), "metadata")
-            self.request("PUT", path, {"metadata": {key: value for key, value in present.items() if key not in keys}})
+        self.delete_keys(f"/servers/{server_id}/metadata", keys)
 
     def retag(self, server_id: str, add: Collection[str], remove: Collection[str]) -> None:
         self.edit_tags(f"/servers/{server_id}/tags", add, remove)
@@ -143,14 +143,15 @@ class Nova(Service):
         names = (raw["keypair"]["name"] for raw in self.listing("/os-keypairs", "keypairs"))
         return [Named(id=name, name=name) for name in names]
 
-    def server_groups(self) -> list[Named]:
+    def server_groups(self) -> list[ServerGroup]:
         """Nova cuts this listing at its `max_limit`, and gives no link to the rest."""
-        names: dict[str, str] = {}
+        groups: dict[str, ServerGroup] = {}
         while True:
-            page = self.listing("/os-server-groups", "server_groups", {"offset": len(names)})
-            if all(raw["id"] in names for raw in page):
-                return [Named(id=key, name=name) for key, name in names.items()]
-            names |= {raw["id"]: raw["name"] for raw in page}
+            page = self.listing("/os-server-groups", "server_groups", {"offset": len(groups)})
+            if all(raw["id"] in groups for raw in page):
+                return list(groups.values())
+            for raw in page:
+                groups[raw["id"]] = ServerGroup(id=raw["id"], name=raw["name"], members=tuple(raw.get("members", ())))
 
     def zones(self) -> list[Named]:
         names = (raw["zoneName"] for raw in self.listing("/os-availability-zone", "availabilityZoneInfo"))

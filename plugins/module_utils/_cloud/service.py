@@ -112,6 +112,12 @@ class Service:
             present = self._part(self.request("GET", path), "tags", list)
             self.request("PUT", path, {"tags": sorted({*present, *add}.difference(remove))})
 
+    def delete_keys(self, path: str, keys: Collection[str]) -> None:
+        """Of metadata, in one write."""
+        if keys:
+            present = self._part(self.request("GET", path), "metadata")
+            self.request("PUT", path, {"metadata": {key: value for key, value in present.items() if key not in keys}})
+
     def listing(self, path: str, key: str, query: Query | None = None) -> list[Json]:
         """Every item of every page. A list as a filter matches any of its values, so an empty one matches none."""
         query = dict(query or {})

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from .._model.doomed import Ground
+from .._model.labels import Labels
 from .._model.marks import Mark
 from .._model.records import Json, Resource, Rule
 from .._model.snapshot import Hold, Snapshot
@@ -54,6 +55,9 @@ class Kind(ABC, Generic[R]):
     @abstractmethod
     def delete(self, cloud: Cloud, resource: R) -> None: ...
 
+    @abstractmethod
+    def relabel(self, cloud: Cloud, resource: R, labels: Labels) -> R: ...
+
     def loosen(self, look: Lookout, resource: R) -> None:
         """After the cloud has answered its deletion with 409, and before the next attempt."""
 
@@ -62,7 +66,7 @@ class Kind(ABC, Generic[R]):
         raise NotImplementedError
 
     def possible_twins(self, cloud: Cloud, made: R, mark: Mark) -> list[R]:
-        return self.listed(cloud, mark.deployment, [str(mark)])
+        return [other for other in self.listed(cloud, mark.deployment, [str(mark)]) if other.name == made.name]
 
     def quota(self, resource: R) -> dict[str, int]:
         return {resource.kind + "s": 1}
@@ -85,4 +89,13 @@ class NeutronKind(Kind[R]):
         return self.table(cloud).create(body)
 
     def possible_twins(self, cloud: Cloud, made: R, mark: Mark) -> list[R]:
-        return self.table(cloud).owned(description=str(mark), name=made.name)
+        """A rival may have given its own a cloud_name by now."""
+        marked, tag = self.listed(cloud, mark.deployment, [str(mark)]), mark.name_tag(made.name)
+        return [other for other in marked if other.name == made.name or tag in other.tags]
+
+    def relabel(self, cloud: Cloud, resource: R, labels: Labels) -> R:
+        self.table(cloud).retag(resource.id, labels.add_tags, labels.remove_tags)
+        return self._update(cloud, resource, labels.fields) if labels.fields else labels.applied_to(resource)
+
+    def _update(self, cloud: Cloud, resource: R, fields: Json) -> R:
+        return self.table(cloud).update(resource.id, fields)

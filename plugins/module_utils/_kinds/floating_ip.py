@@ -7,7 +7,7 @@ from ipaddress import ip_address, ip_network
 from typing import TYPE_CHECKING
 
 from .._model.marks import PORT_TAG
-from .._model.records import FloatingIp, Port
+from .._model.records import FloatingIp, Json, Port
 from .._model.snapshot import Hold, Snapshot
 from .base import Grounds, Holds, NeutronKind, Surroundings
 from .lookout import Lookout
@@ -49,6 +49,12 @@ class Addresses(NeutronKind[FloatingIp]):
                 yield address.id, misplaced(address, port)
                 if any(_is_vip_of(port, lister) for lister in listers):
                     yield address.id, Hold("in_use", f"points at {port}, which stays", (port,))
+
+    def _update(self, cloud: Cloud, resource: FloatingIp, fields: Json) -> FloatingIp:
+        """Older clouds take an update without the port as the wish to leave it."""
+        now = next(iter(self.table(cloud).owned(id=[resource.id])), resource)
+        link = {"port_id": now.port_id, "fixed_ip_address": now.fixed_address} if now.port_id else {}
+        return super()._update(cloud, resource, {**link, **fields})
 
 
 def misplaced(address: FloatingIp, port: Port) -> Hold | None:

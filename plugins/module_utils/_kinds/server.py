@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from .._base.parallel import each
+from .._model.labels import Labels
 from .._model.marks import Mark
 from .._model.records import Server, Volume
 from .._model.snapshot import CHANGED, PROTECTED, Hold, Snapshot
@@ -46,6 +47,18 @@ class Servers(Kind[Server]):
     def delete(self, cloud: Cloud, resource: Server) -> None:
         """Only asks. Removal waits for all its servers together."""
         cloud.nova.delete_server(resource.id)
+
+    def relabel(self, cloud: Cloud, resource: Server, labels: Labels) -> Server:
+        """In this order, a server that has a mark is found by its tag or its name wherever a run is killed."""
+        nova = cloud.nova
+        nova.retag(resource.id, labels.add_tags, ())
+        if labels.metadata:
+            nova.set_metadata(resource.id, labels.metadata)
+        if labels.name:
+            nova.rename(resource.id, labels.name)
+        nova.retag(resource.id, (), labels.remove_tags)
+        nova.delete_metadata(resource.id, labels.remove_keys)
+        return labels.applied_to(resource)
 
     def quota(self, resource: Server) -> dict[str, int]:
         return {"instances": 1, "cores": resource.vcpus, "ram": resource.ram}

@@ -10,6 +10,7 @@ from .._base.budget import pause
 from .._base.errors import CloudError
 from .._base.parallel import each
 from .._base.polling import POLL_SECONDS
+from .._model.labels import Labels
 from .._model.marks import KEEP_KEY
 from .._model.records import Json, Volume
 from .._model.snapshot import Hold, Snapshot
@@ -57,6 +58,15 @@ class Volumes(Kind[Volume]):
 
     def create(self, cloud: Cloud, body: Json) -> Volume:
         return cloud.cinder.create_volume(body)
+
+    def relabel(self, cloud: Cloud, resource: Volume, labels: Labels) -> Volume:
+        """The mark comes last, so that the next run finishes what a killed one left."""
+        if labels.fields:
+            cloud.cinder.update(resource.id, labels.fields)
+        if labels.metadata:
+            cloud.cinder.set_metadata(resource.id, labels.metadata)
+        cloud.cinder.delete_metadata(resource.id, labels.remove_keys)
+        return labels.applied_to(resource)
 
     def quota(self, resource: Volume) -> dict[str, int]:
         return {"volumes": 1, "gigabytes": resource.size}

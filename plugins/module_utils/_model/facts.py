@@ -21,6 +21,7 @@ from .records import (
     Router,
     Rule,
     SecurityGroup,
+    ServerGroup,
     Subnet,
     VolumeType,
 )
@@ -61,7 +62,7 @@ EXTENSIONS = Question[frozenset[str]]("extensions")
 HAS_CINDER = Question[bool]("has Cinder")
 FLAVORS = Question[list[Flavor]]("flavors")
 KEY_PAIRS = Question[list[Named]]("key pairs")
-SERVER_GROUPS = Question[list[Named]]("server groups")
+SERVER_GROUPS = Question[list[ServerGroup]]("server groups")
 ZONES = Question[list[Named]]("zones")
 VOLUME_TYPES = Question[list[VolumeType]]("volume types")
 VOLUME_ZONES = Question[list[str]]("volume zones")

@@ -31,6 +31,8 @@ class Ledger:
     unresolved: Sequence[str] = ()
     # Each quota that the run draws on, with how much it needs.
     quotas: Mapping[str, tuple[Quota, int]] = field(default_factory=dict)
+    # What max_deletions counts.
+    deletions: int = 0
     # Why nothing may be written. The changes are then the plan that was refused.
     refusals: Problems = field(default_factory=Problems)
 

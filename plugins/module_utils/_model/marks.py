@@ -21,8 +21,10 @@ PROTECT_KEY = PREFIX + "protect"
 SIZE_KEY = PREFIX + "size"
 SNAPSHOT_KEY = PREFIX + "snapshot"
 IMAGE_KEY = PREFIX + "image"
+ID_KEY = PREFIX + "id"
 NAME_TAG = PREFIX + "name:"
 PORT_TAG = PREFIX + "port:"
+WAS_TAG = PREFIX + "was."
 # Put before a server's description, the only thing that Nova lets us edit in any state.
 ROLLBACK_NOTICE = "[portkeeper: rolling back] "
 # A notice that is older was left by a run that was killed.
@@ -65,6 +67,11 @@ class Mark:
     def server_tag(self) -> str:
         return PREFIX + self.deployment
 
+    @property
+    def leaving_tag(self) -> str:
+        """It outlasts the mark during a release, so that the next run finds the tags that a killed one left."""
+        return f"{PREFIX}leaving:{self.shared.fingerprint()}"
+
     def group_name(self, name: str) -> str:
         return f"{self.deployment}-{name}"
 
@@ -103,6 +110,14 @@ class Manifest:
     pending: str = ""
     # The IDs of what had a copy of the mark when that run began.
     strangers: list[str] = field(default_factory=list)
+    # After a move: the mark that is in the fingerprints, and until the move is whole, the one that it is from.
+    born: str = ""
+    moving: str = ""
+
+    @property
+    def adopted(self) -> bool:
+        """Only a boot of ours records what the user data was."""
+        return "user_data" not in self.boot
 
     def as_metadata(self) -> dict[str, str]:
         text = json.dumps({key: value for key, value in asdict(self).items() if value}, separators=(",", ":"))

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from .marks import MARK_KEY, Mark
-from .records import FloatingIp, Port, Resource, Server, Trunk
+from .records import FloatingIp, Port, Resource, Server, Trunk, Volume
 
 R = TypeVar("R", bound=Resource)
 
@@ -106,6 +106,24 @@ class Observation:
         copies = {resource.id for resource in self.doubts(mark)}
         named = (server for server in self.called(Server, mark.instance or "") if server.name == mark.instance)
         return [server for server in named if MARK_KEY not in server.metadata or server.id in copies]
+
+    def root_volume(self, server: Server) -> Volume | None:
+        """Nova shows the root device only to an admin. It comes first among the devices."""
+        attached = filter(None, (self.get(Volume, key) for key in server.volume_ids))
+        return None if server.image_id else min(attached, key=lambda v: (len(v.device), v.device), default=None)
+
+    def joined(self, other: Observation) -> Observation:
+        """With an earlier one of other instances. What is doubted of those stays doubted."""
+        doubted = {resource.id: resource for resource in other.doubted if resource.mark and resource.mark.instance}
+        theirs = [r for r in other.resources if r.id in doubted or r.id not in self._by_id]
+        return replace(
+            self.having(theirs),
+            gone_servers={*self.gone_servers, *other.gone_servers},
+            doubted=[*self.doubted, *doubted.values()],
+        )
+
+    def having(self, records: Iterable[Resource]) -> Observation:
+        return replace(self, resources=list({**self._by_id, **{record.id: record for record in records}}.values()))
 
     def without(self, removed: Iterable[Resource]) -> Observation:
         ids = {resource.id for resource in removed}

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from .doomed import Doomed
+from .labels import Labels
 from .marks import Manifest
 from .records import FloatingIp, Json, Port, Resource, Rule, Server, Subport, Trunk, Volume
 from .spec import GroupSpec, InstanceSpec, PortSpec
@@ -19,15 +20,11 @@ class Create(NamedTuple):
     body: Json
 
 
-class Rename(NamedTuple):
-    resource: Resource
-    name: str
-
-
-class Retag(NamedTuple):
+class Relabel(NamedTuple):
     ref: str
-    add: Sequence[str]
-    remove: Sequence[str]
+    labels: Labels
+    # No rollback takes it back. The next run goes on from there.
+    lasting: bool = False
 
 
 class Remove(NamedTuple):
@@ -93,12 +90,6 @@ class LinkAddress(NamedTuple):
 
 class UnlinkAddress(NamedTuple):
     address: FloatingIp
-
-
-class DescribeAddress(NamedTuple):
-    spec: PortSpec
-    address: FloatingIp
-    description: str
 
 
 class SetRules(NamedTuple):

@@ -41,6 +41,11 @@ class Change:
         return Change(action, resource.kind, resource.name, resource.id, before, after)
 
     @staticmethod
+    def finishing(resource: Resource) -> Change:
+        """Of work that an earlier run left half done."""
+        return Change.update(resource, {"finished": False}, {"finished": True})
+
+    @staticmethod
     def deletion(doomed: Doomed) -> Change:
         gone = doomed.resource
         return Change("delete", gone.kind, gone.name, gone.id, before=gone.contents, reason=doomed.why.reason)

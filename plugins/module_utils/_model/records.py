@@ -8,7 +8,19 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, ClassVar, NamedTuple
 
-from .marks import KEEP_KEY, NAME_TAG, PROTECT_KEY, SERVED_KEY, SIZE_KEY, VOLUME_KEY, Manifest, Mark
+from .marks import (
+    KEEP_KEY,
+    MARK_KEY,
+    NAME_TAG,
+    PROTECT_KEY,
+    SERVED_KEY,
+    SIZE_KEY,
+    VOLUME_KEY,
+    WAS_TAG,
+    Manifest,
+    Mark,
+    is_other_version,
+)
 
 Json = dict[str, Any]
 
@@ -50,6 +62,15 @@ class Resource:
     @property
     def name_tags(self) -> list[str]:
         return [tag for tag in self.tags if tag.startswith(NAME_TAG)]
+
+    @property
+    def was_tags(self) -> list[str]:
+        return [tag for tag in self.tags if tag.startswith(WAS_TAG)]
+
+    @property
+    def is_unclaimed(self) -> bool:
+        """No release of ours has marked it, or its mark is only a copy."""
+        return not (self.mark or is_other_version(getattr(self, "metadata", {}).get(MARK_KEY, self.description)))
 
     @property
     def contents(self) -> Json:
@@ -219,6 +240,16 @@ class Server(Resource):
         refusing = {"SHELVED", "SHELVED_OFFLOADED", "RESCUE", "VERIFY_RESIZE", "REVERT_RESIZE"}
         return self.status if self.status in refusing else None
 
+    @property
+    def unmarkable(self) -> str | None:
+        """Why Nova would refuse to change its metadata."""
+        is_editable = self.status in {"ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED"} and not self.busy
+        return self.frozen or (None if is_editable else self.task_state or self.status)
+
+    def seems_to_have_made(self, port: Port) -> bool:
+        """The API does not say who made a port. Nova's have no name, and are no older than their server."""
+        return not port.name and port.created >= self.created
+
     def has_expired(self, now: float) -> bool:
         return 0 < self.manifest.expires <= now
 
@@ -232,6 +263,8 @@ class Volume(Resource):
     image_id: str = ""
     multiattach: bool = False
     server_ids: tuple[str, ...] = ()
+    # Where it is attached, such as /dev/vda.
+    device: str = ""
     metadata: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -289,6 +322,11 @@ class Subnet(Named):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Router(Named):
     external_network_ids: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ServerGroup(Named):
+    members: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -28,6 +28,7 @@ def checksum(plan: Mapping[str, Any]) -> str:
 
 def declaration_of(request: Request) -> str:
     """The same however the options were typed, and in every release that reads this version."""
+    request = request.whole or request
     guards = request.guards
     vetoes = {name or "": spec for name, spec in guards.vetoes.items() if spec != InstanceSpec("")}
     declared = {key: value for key, value in _plain(request).items() if key not in _HOW}

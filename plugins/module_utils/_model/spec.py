@@ -7,7 +7,7 @@ for a resource of our own, which may not exist yet.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -19,6 +19,7 @@ from .records import Rule
 
 OWN_GROUP = "own group"
 NO_LEASE = 0.0
+ADOPT_ALL = "all"
 
 
 def managed_group_ref(name: str) -> str:
@@ -84,6 +85,7 @@ class PortSpec:
     floating_ip: FloatingIpSpec | None = None
     # None for a port that is not a trunk's parent.
     subports: tuple[PortSpec, ...] | None = None
+    trunk_name: str | None = None
     segmentation_id: int | None = None
     segmentation_type: str = "vlan"
     ignore_changes: frozenset[str] = frozenset()
@@ -94,6 +96,9 @@ class GroupSpec:
     name: str
     rules: tuple[Rule, ...] | None = None
     default_rules: bool | None = None
+    cloud_name: str | None = None
+    # Of the one to adopt.
+    id: str | None = None
     tags: tuple[str, ...] | None = None
     ignore_changes: frozenset[str] = frozenset()
 
@@ -107,6 +112,10 @@ class VolumeSpec:
     type: str | None = None
     availability_zone: str | None = None
     keep: bool | None = None
+    cloud_name: str | None = None
+    description: str | None = None
+    # Of the one to adopt.
+    id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -121,6 +130,8 @@ class InstanceSpec:
     user_data: str | None = field(default=None, repr=False)
     config_drive: bool | None = None
     availability_zone: str | None = None
+    # A server in any of these is where it should be. A new one goes to `availability_zone`, which is one of them.
+    availability_zones: tuple[str, ...] | None = None
     server_group: str | None = None
     scheduler_hints: Mapping[str, Any] | None = None
     description: str | None = None
@@ -130,7 +141,10 @@ class InstanceSpec:
     boot_volume: VolumeSpec | None = None
     volumes: tuple[VolumeSpec, ...] | None = None
     expires_in: float | None = None
-    adopt: bool = False
+    adopt: bool | str = False
+    # Of the server to adopt.
+    id: str | None = None
+    moved_from: Mark | None = None
     protect: bool | None = None
     ignore_changes: frozenset[str] = frozenset()
 
@@ -193,9 +207,22 @@ class Request:
     guards: Guards = Guards()
     # The names of all declared instances, also of those that `limit` leaves out of `instances`.
     declared: frozenset[str] = frozenset()
+    # Not declared, and yet not for prune to take.
+    spared: frozenset[str] = frozenset()
+    # Whether what the deployment shares is adopted.
+    adopts_all: bool = False
+    # The names that this call acts on, and the request of which that is a part. A plan is bound to the whole.
+    batch: frozenset[str] | None = None
+    whole: Request | None = None
+
+    def narrowed_to(self, batch: frozenset[str]) -> Request:
+        """A provision of a part prunes nothing, since the other parts may yet fail."""
+        instances = self.instances and tuple(item for item in self.instances if item.name in batch)
+        return replace(self, instances=instances, prune=self.prune and self.state != "present", batch=batch, whole=self)
 
     def prunes(self, name: str) -> bool:
-        return self.prune and bool(self.declared) and name not in self.declared and self.guards.allows(name)
+        is_wanted = name in self.declared or name in self.spared
+        return self.prune and bool(self.declared) and not is_wanted and self.guards.allows(name)
 
     @property
     def prunes_shared(self) -> bool:

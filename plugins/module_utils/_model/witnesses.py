@@ -83,7 +83,9 @@ def _strangers_among_the_shared(seen: Observation, mark: Mark, port_names: Colle
 def lacks_its_tag(seen: Observation, shared: Resource) -> bool:
     """Release 1.0.0 wrote no tags, so their absence tells only of what is newer than something that has one."""
     oldest_first = seen.everything(shared.mark) if shared.mark and not _has_our_tag(shared) else []
-    return next((other.created < shared.created for other in oldest_first if _has_our_tag(other)), False)
+    # What was adopted is older than its tags.
+    tagged = (other for other in oldest_first if _has_our_tag(other) and not other.was_tags)
+    return next((other.created < shared.created for other in tagged), False)
 
 
 def _has_our_tag(resource: Resource) -> bool:
@@ -106,11 +108,21 @@ def doubt_about(resource: Resource) -> str:
     )
 
 
+def split_doubts(seen: Observation, mark: Mark) -> tuple[list[str], list[str]]:
+    """Errors and warnings, for a server that is to lose this mark. Nothing then tells a cleanup what is not ours."""
+    errors: list[str] = []
+    warnings: list[str] = []
+    for resource in seen.doubts(mark):
+        is_at_risk = not isinstance(resource, Server) and not (isinstance(resource, Volume) and resource.keep)
+        (errors if is_at_risk else warnings).append(doubt_about(resource))
+    return errors, warnings
+
+
 def lost_mark(resource: Resource, mark: Mark) -> str:
     """What was seen of a resource of ours that no longer says so, and how to settle it."""
     place = f"its {PREFIX} metadata" if isinstance(resource, Volume) else f"its description {str(mark)!r}"
-    adoptable = mark.instance and isinstance(resource, (Port, FloatingIp))
+    scope = "true" if mark.instance and isinstance(resource, (Port, FloatingIp)) else "all"
     return (
         f"{resource} has lost its mark, so it stays as it is, and is no longer ours to change or delete; "
-        f"to undo that, restore {place}" + (", or provision with adopt: true" if adoptable else "")
+        f"to undo that, restore {place}, or provision with adopt: {scope}"
     )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 
 from .._base.errors import CloudError, NoAnswer
@@ -22,12 +23,23 @@ MOST_SINGLE_LOOKUPS = 3
 
 
 def observe(cloud: Cloud, scope: Scope) -> Observation:
+    if scope.sources:
+        return _observe_with_sources(cloud, scope)
     try:
         return _observe(cloud, scope)
     except NoAnswer as error:
         if not (scope.volumes_optional and error.service == cloud.cinder.title):
             raise
         return replace(_observe(cloud, replace(scope, without=[Volume]), ask_cinder=False), volumes_unread=str(error))
+
+
+def _observe_with_sources(cloud: Cloud, scope: Scope) -> Observation:
+    """The old marks first: what a simultaneous run moves meanwhile is then seen twice, and never missed."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for mark in scope.sources:
+        names[mark.deployment].add(mark.instance or "")
+    olds = [observe(cloud, Scope(deployment, some, thorough=True)) for deployment, some in names.items()]
+    return reduce(Observation.joined, olds, observe(cloud, replace(scope, sources=())))
 
 
 def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> Observation:
@@ -44,7 +56,7 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> Observat
     rest = Observation(list(chain(*listings)))
     groups, trunks, volumes = rest.all(SecurityGroup), rest.all(Trunk), rest.all(Volume)
     if scope.names is not None:
-        relevant = [s for s in servers if (s.mark.instance if s.mark else s.name) in scope.names]
+        relevant = [s for s in servers if (s.mark.instance if s.mark else s.name) in scope.names or s.id in scope.ids]
     else:
         relevant = [server for server in servers if server.mark]
     unseen_ports = {port_id for server in relevant for port_id in server.manifest.ports} - {port.id for port in ports}
@@ -54,18 +66,33 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> Observat
     stale_volumes = _any_held_by_an_unlisted_server(scope, volumes, servers)
     # What is declared and not found by its mark may have lost the mark.
     lacking_ports = set(scope.managed_port_names) - {port.name for port in ports}
-    lacking_groups = set(scope.group_names) - {group.name for group in groups} if servers or ports else set()
+    may_exist = servers or ports or scope.adopts or scope.has_cloud_names
+    lacking_groups = set(scope.group_names) - {group.name for group in groups} if may_exist else set()
+    adopted = [s.id for s in relevant if scope.adopts or (scope.thorough and s.mark and s.manifest.adopted)]
     later = together(
         lambda: neutron.ports.owned(id=sorted(unseen_ports | stale_ports | _subport_ids(relevant, trunks, ports))),
-        lambda: neutron.ports.owned(device_id=[server.id for server in relevant] if scope.adopts else []),
+        lambda: neutron.ports.owned(device_id=adopted),
         lambda: neutron.ports.owned(name=sorted(lacking_ports)),
         lambda: neutron.groups.owned(name=sorted(lacking_groups)),
+        lambda: neutron.groups.owned(id=sorted(set(scope.ids) - {r.id for r in (*servers, *groups)})),
         lambda: cloud.cinder.volumes() if ask_cinder and (unseen_volumes or stale_volumes) else [],
     )
     found: list[Resource] = [*ports, *rest.resources, *chain(*later)]
+    found += _around(cloud, scope, later[1], trunks, {resource.id for resource in found})
     own = {resource.id: resource for resource in found if resource.project_id == cloud.project_id}
     seen = Observation([*own.values(), *servers], neutron.now(), gone, cell_down)
     return cross_examine(seen, scope.deployment, scope.names, {*scope.port_names, *scope.managed_port_names})
+
+
+def _around(
+    cloud: Cloud, scope: Scope, ports: Sequence[Port], trunks: Sequence[Trunk], known: set[str]
+) -> list[Resource]:
+    """The subports of these ports of adopted servers, and for a teardown their groups."""
+    parents = {port.id for port in ports}
+    subports = {key for trunk in trunks if trunk.port_id in parents for key in trunk.port_ids}
+    groups = {key for port in ports for key in port.security_groups} if scope.thorough else set()
+    neutron = cloud.neutron
+    return [*neutron.ports.owned(id=sorted(subports - known)), *neutron.groups.owned(id=sorted(groups - known))]
 
 
 def _subport_ids(servers: Sequence[Server], trunks: Sequence[Trunk], seen: Sequence[Port]) -> set[str]:
@@ -135,7 +162,7 @@ def _servers(cloud: Cloud, scope: Scope) -> tuple[list[Server], bool]:
         tag, names = Mark(scope.deployment).server_tag, set(scope.names)
         tagged, roster = together(lambda: nova.servers(tag), nova.roster)
         untagged = roster.names.keys() - {server.id for server in tagged}
-        others = {key for key in untagged if roster.names[key] in names}
+        others = {key for key in untagged if roster.names[key] in names or key in scope.ids}
         is_missing = scope.thorough and untagged and not names <= {s.mark.instance for s in tagged if s.mark}
         if len(others) <= MOST_SINGLE_LOOKUPS and not is_missing:
             return [*tagged, *filter(None, each(nova.server, others))], roster.cell_down

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from .._model.marks import Mark
 from .._model.records import Resource, Volume
-from .._model.spec import Request, managed_port_ref
+from .._model.spec import GroupSpec, InstanceSpec, Request, managed_port_ref
 
 
 @dataclass(frozen=True)
@@ -15,15 +16,20 @@ class Scope:
 
     deployment: str | None
     names: Collection[str] | None = None
-    # Names or IDs of borrowed ports, and of borrowed volumes.
+    # Names or IDs of borrowed ports, and of volumes that may lack our mark.
     ports: Collection[str] = ()
     borrowed_volumes: Collection[str] = ()
     without: Collection[type[Resource]] = ()
     adopts: bool = False
+    # The IDs of servers and groups to adopt.
+    ids: Collection[str] = ()
+    # The marks that instances are moved from.
+    sources: Collection[Mark] = ()
     # The names in the cloud of what is declared: instances' ports, managed ports, and groups.
     port_names: Collection[str] = ()
     managed_port_names: Collection[str] = ()
     group_names: Collection[str] = ()
+    has_cloud_names: bool = False
     # Whether an instance without a server is worth reading every server of the project for.
     thorough: bool = False
     # Whether to go on without volumes while Cinder is down.
@@ -37,16 +43,22 @@ def scope_of(request: Request) -> Scope:
     references = {port.existing for port in ports}
     references |= {pair.port for port in ports for pair in port.allowed_address_pairs or ()}
     volumes = [volume for spec in instances for volume in spec.all_volumes]
-    groups = [group.name for group in request.managed_groups or ()]
-    groups += [spec.name for spec in instances if spec.security_group_rules is not None]
+    groups = [*(request.managed_groups or ())]
+    groups += [GroupSpec(spec.name) for spec in instances if spec.security_group_rules is not None]
+    identified: list[InstanceSpec | GroupSpec] = [*instances, *groups]
+    sources = {spec.moved_from for spec in instances if spec.moved_from}
+    unmarked = (volume.existing or volume.id or volume.cloud_name for volume in volumes)
     return Scope(
         request.mark.deployment,
         set(request.names),
         ports={name for name in references - managed_ports if name and not name.startswith(managed_port_ref(""))},
-        without=() if volumes or request.prune else [Volume],
-        borrowed_volumes={volume.existing for volume in volumes if volume.existing},
-        adopts=any(spec.adopt for spec in instances),
+        without=() if volumes or sources or request.prune else [Volume],
+        borrowed_volumes=set(filter(None, unmarked)),
+        ids={spec.id for spec in identified if spec.id},
+        sources=sources,
+        adopts=request.adopts_all or any(spec.adopt for spec in instances),
+        has_cloud_names=any(group.cloud_name for group in groups),
         port_names={port.name for port in ports if port.name},
         managed_port_names=managed_ports,
-        group_names=set(map(request.mark.group_name, groups)),
+        group_names={group.cloud_name or request.mark.group_name(group.name) for group in groups},
     )

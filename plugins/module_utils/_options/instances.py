@@ -2,39 +2,50 @@
 
 from __future__ import annotations
 
-import json
 import re
-from base64 import b64decode
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 from .._base.problems import Problems, instances_label
-from .._model.marks import BOOT_VOLUME, DEFAULT_DEPLOYMENT, PREFIX, Mark
-from .._model.spec import NO_LEASE, GroupSpec, InstanceSpec, Request, VolumeSpec
-from .guards import IGNORABLE_OF_GROUP, IGNORABLE_OF_INSTANCE, read_guards, read_ignored, read_protect, read_vetoes
-from .ports import MAX_MANAGED, as_tuple, or_false, read_instance_ports, read_managed_ports, read_tags, repeated
+from .._model.marks import DEFAULT_DEPLOYMENT, PREFIX, Mark
+from .._model.spec import ADOPT_ALL, NO_LEASE, InstanceSpec, Request
+from .groups import read_managed_groups
+from .guards import (
+    IGNORABLE_OF_INSTANCE,
+    read_guards,
+    read_ignored,
+    read_protect,
+    read_vetoes,
+)
+from .members import SHORTHANDS, member, merged, read_source, refuse_conflicts
+from .ports import (
+    as_tuple,
+    or_false,
+    read_floating_ip,
+    read_instance_ports,
+    read_managed_ports,
+    read_tags,
+    repeated,
+)
 from .reading import (
     MAX_INSTANCES,
     Options,
     boolean,
     choice,
     deployment_name,
-    integer,
     is_blank,
     positive_duration,
     read_names,
+    resource_id,
     text,
     texts,
 )
 from .rules import read_rules
 from .structures import free_form, is_plain_list, mapping, named_items
+from .user_data import read_user_data
+from .volumes import read_boot_volume, read_volumes
 
-# Nova takes 65,535 characters of base64.
-MAX_USER_DATA = 49149
-MAX_VOLUMES = 64
-MAX_GROUP_NAME = 200
 MAX_LEASE_DAYS = 3650
 # Ports, rules and volumes, counted for each instance that has them.
 MAX_PARTS = 250_000
@@ -42,7 +53,7 @@ MAX_PARTS = 250_000
 # Each entry's names, with its own options.
 Entries = list[tuple[list[str], dict[str, Any]]]
 
-INSTANCE_OPTIONS = tuple(known.name for known in fields(InstanceSpec))
+INSTANCE_OPTIONS = (*(known.name for known in fields(InstanceSpec)), *SHORTHANDS)
 OPTIONS = (
     *INSTANCE_OPTIONS,
     "deployment",
@@ -62,31 +73,35 @@ OPTIONS = (
     "unprotect",
     "approved_plan",
     "declared_instances",
+    "prune_except",
+    "batch",
 )
 
 
 def parse(options: Options) -> Request:
     options.refuse_blank("deployment")
     options.refuse_blank("state")
-    state = options.get("state", choice("present", "absent"), "present")
+    state = options.get("state", choice("present", "absent", "released"), "present")
     present = state == "present"
-    guards = read_guards(options)
+    guards, mark = read_guards(options), Mark(options.get("deployment", deployment_name, DEFAULT_DEPLOYMENT))
     if present:
-        instances = _read_instances(options)
+        instances = _read_instances(options, mark)
         if options.given("declared_instances"):
             options.complain("declared_instances", "needs state: absent")
     else:
         instances, vetoes = _read_for_teardown(options)
         guards = replace(guards, vetoes=vetoes)
     request = Request(
-        mark=Mark(options.get("deployment", deployment_name, DEFAULT_DEPLOYMENT)),
+        mark=mark,
         state=state,
         instances=instances,
         declared=frozenset(instance.name for instance in instances or ()),
+        spared=_spared(options, mark, instances or ()),
+        adopts_all=present and _adopts_all(options, instances),
         guards=guards,
         single=options.given("name"),
         # Teardown needs only names and safeguards, so a mistake elsewhere in a vars file must not stop it.
-        managed_groups=_read_managed_groups(options) if present else None,
+        managed_groups=read_managed_groups(options, mark) if present else None,
         managed_ports=read_managed_ports(options) if present else None,
         prune=options.get("prune", boolean, False),
         expired=options.get("expired", boolean, False),
@@ -101,7 +116,26 @@ def parse(options: Options) -> Request:
     # What prune and expired act on is known only to the cloud.
     if not (request.prune or (request.expired and instances is None) or options.problems):
         options.problems += guards.unmatched_patterns(request.declared)
-    return replace(request, instances=instances and tuple(item for item in instances if guards.allows(item.name)))
+    request = replace(request, instances=instances and tuple(item for item in instances if guards.allows(item.name)))
+    batch = frozenset(options.get("batch", texts) or ())
+    return request if options.values.get("batch") is None else request.narrowed_to(batch)
+
+
+def _spared(options: Options, mark: Mark, instances: Sequence[InstanceSpec]) -> frozenset[str]:
+    sources = [spec.moved_from for spec in instances if spec.moved_from]
+    for source in repeated(sources):
+        options.complain("moved_from", f"{source.deployment}/{source.instance} can become only one instance")
+    if options.given("prune_except") and options.values.get("state") in {"absent", "released"}:
+        options.complain("prune_except", "needs state: present")
+    excepted = frozenset(options.get("prune_except", texts) or ())
+    return excepted.union(source.instance or "" for source in sources if source.shared == mark)
+
+
+def _adopts_all(options: Options, instances: Sequence[InstanceSpec] | None) -> bool:
+    if instances:
+        return any(spec.adopt == ADOPT_ALL for spec in instances)
+    defaults = Options(options.get("defaults", mapping, {}), "defaults.", options)
+    return options.get("adopt", _adopt, defaults.get("adopt", _adopt)) == ADOPT_ALL
 
 
 def _check_size(options: Options, request: Request) -> None:
@@ -121,16 +155,17 @@ def _check_scope(options: Options, request: Request) -> None:
     for key in ("prune", "expired"):
         if getattr(request, key) and not options.given("deployment"):
             options.complain(key, "needs an explicit deployment")
-    if request.expired and (request.prune or request.state == "present"):
+    if request.expired and (request.prune or request.state != "absent"):
         options.complain("expired", "needs state: absent, and cannot be combined with prune")
-    if request.state == "absent":
+    if request.state != "present":
+        verb = "removes" if request.state == "absent" else "releases"
         options.refuse_blank("instances")
         if request.prune and mentioned:
             options.complain(
-                "prune", f"with state: absent it removes the whole deployment, so leave out {mentioned[0]}"
+                "prune", f"with state: {request.state} it {verb} the whole deployment, so leave out {mentioned[0]}"
             )
         elif not (mentioned or request.prune or request.expired):
-            options.complain("name", "give this or instances; prune: true removes the whole deployment")
+            options.complain("name", f"give this or instances; prune: true {verb} the whole deployment")
     elif request.prune and mentioned and not request.instances:
         options.complain("prune", "needs at least one instance; state: absent removes the whole deployment")
     elif request.instances is None and request.managed_ports is None and request.managed_groups is None:
@@ -149,28 +184,31 @@ def _read_for_teardown(options: Options) -> tuple[tuple[InstanceSpec, ...] | Non
     return None if listed is None else tuple(InstanceSpec(name) for names, _ in listed for name in names), vetoes
 
 
-def _read_instances(options: Options) -> tuple[InstanceSpec, ...] | None:
+def _read_instances(options: Options, mark: Mark) -> tuple[InstanceSpec, ...] | None:
     entries = _read_entries(options)
     if entries is None:
         return None
     names = [name for expanded, _ in entries for name in expanded]
     task = Options(options.values, instances_label(names), options)
-    defaults = _merged(task.section("defaults", _read_settings) or {}, _read_settings(task))
+    defaults = merged(task.section("defaults", _read_settings) or {}, _read_settings(task))
     already_wrong = bool(options.problems)
     instances, problems = [], Problems()
     for expanded, entry in entries:
         item = Options(entry, instances_label(expanded), options)
         item.given("name")
-        settings = _merged(defaults, _read_settings(item))
+        settings = merged(defaults, _read_settings(item))
         item.refuse_unknown()
         for name in expanded:
-            instances.append(InstanceSpec(name, **settings))
+            instances.append(member(mark.of(name), settings, problems))
             for option in _missing(instances[-1]):
                 # An option that was given wrongly has its own message.
                 if not (item.given(option) or task.given(option) or (already_wrong and options.given("defaults"))):
                     problems.add(name, f"{option}: is required")
             if settings.get("ports") == () and not options.problems:
                 problems.add(name, "ports: needs at least one port")
+        zones, used = settings.get("availability_zones", ()), {s.availability_zone for s in instances[-len(expanded) :]}
+        if len(expanded) >= len(zones) > len(used):
+            item.warn("availability_zones", "the numbers in these names leave a zone empty; count them in steps of one")
     options.problems += problems.messages()
     return tuple(instances)
 
@@ -209,13 +247,6 @@ def _read_list(options: Options, key: str) -> Entries | None:
     return entries
 
 
-def _merged(defaults: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    merged = {**defaults, **own}
-    if "metadata" in merged:
-        merged["metadata"] = {**defaults.get("metadata", {}), **own.get("metadata", {})}
-    return merged
-
-
 def _missing(instance: InstanceSpec) -> list[str]:
     boots_from_existing = instance.boot_volume and instance.boot_volume.existing
     required = ["ports"] if instance.adopt else ["ports", "flavor", *([] if boots_from_existing else ["image"])]
@@ -229,44 +260,35 @@ def _read_settings(options: Options) -> dict[str, Any]:
         "ports": read_instance_ports(options),
         "security_groups": as_tuple(options.get("security_groups", texts)),
         "security_group_rules": read_rules(options, "security_group_rules"),
-        "user_data": options.get("user_data", _user_data),
+        **read_user_data(options),
+        "availability_zones": as_tuple(options.get("availability_zones", texts)) or None,
+        "floating_ip": (read_floating_ip(options) or False) if options.given("floating_ip") else None,
         "config_drive": options.get("config_drive", boolean),
         "scheduler_hints": options.get("scheduler_hints", free_form),
         "description": options.get("description", or_false(text)),
         "metadata": options.get("metadata", _metadata),
         "tags": options.get("tags", read_tags),
         "groups": as_tuple(options.get("groups", texts)),
-        "boot_volume": options.section("boot_volume", _boot_volume, "size"),
-        "volumes": _read_volumes(options),
+        "boot_volume": options.section("boot_volume", read_boot_volume, "size"),
+        "volumes": read_volumes(options),
         "expires_in": options.get("expires_in", _lease),
-        "adopt": options.get("adopt", boolean),
+        "adopt": options.get("adopt", _adopt),
+        "id": options.get("id", resource_id),
+        "moved_from": options.section("moved_from", read_source, "name"),
         "protect": read_protect(options),
         "ignore_changes": read_ignored(options, IGNORABLE_OF_INSTANCE),
     }
     options.warn_of_bare_seconds("expires_in", 300)
-    if doubt := _doubt_about_user_data(str(settings["user_data"] or "").strip()):
-        options.warn("user_data", doubt)
-    return {key: value for key, value in settings.items() if value is not None}
+    given = {key: value for key, value in settings.items() if value is not None}
+    refuse_conflicts(options, given)
+    return given
 
 
-def _user_data(value: Any) -> str:
-    # JSON is YAML, so a mapping needs no more than cloud-init's header.
-    data = "#cloud-config\n" + json.dumps(free_form(value), sort_keys=True) if isinstance(value, Mapping) else value
-    if not isinstance(data, str):
-        raise ValueError("must be text, or a mapping of cloud-config")
-    if (size := len(data.encode(errors="surrogateescape"))) > MAX_USER_DATA:
-        raise ValueError(f"has {size} bytes, and the limit is {MAX_USER_DATA}")
-    return data
-
-
-def _doubt_about_user_data(data: str) -> str | None:
-    """It never quotes the data, which may be a secret."""
-    if re.fullmatch(r"(?:@|file://)?(?:[.~]{0,2}/[\w./-]+|[\w./-]+\.(?:ya?ml|sh|cfg|conf|txt|j2|json|ign|ps1))", data):
-        return "looks like a file's name, and is sent as it is; for the file's text, use lookup('file', NAME)"
-    with suppress(ValueError):
-        if b64decode("".join(data.split()), validate=True).startswith((b"#", b"{", b"Content-Type", b"\x1f\x8b")):
-            return "looks like base64 already, and will be encoded twice; give the plain text, or apply b64decode"
-    return None
+def _adopt(value: Any) -> bool | str:
+    try:
+        return ADOPT_ALL if str(value).strip().lower() == ADOPT_ALL else boolean(value)
+    except ValueError:
+        raise ValueError(f"must be true or false, or {ADOPT_ALL}, not {value!r}") from None
 
 
 def _metadata(value: Any) -> dict[str, str]:
@@ -288,58 +310,3 @@ def _lease(value: Any) -> float:
     if (seconds := positive_duration(value)) > MAX_LEASE_DAYS * 86400:
         raise ValueError(f"is beyond the limit of {MAX_LEASE_DAYS}d; give never for no lease")
     return seconds
-
-
-def _boot_volume(options: Options) -> VolumeSpec:
-    return _volume(options, "boot_volume", BOOT_VOLUME)
-
-
-def _data_volume(options: Options) -> VolumeSpec:
-    name = "" if options.given("existing") else options.get("name", lambda value: text(value, 60), "")
-    if name == BOOT_VOLUME:
-        options.complain("name", f"{BOOT_VOLUME!r} is the name of boot_volume")
-    if not options.given("existing"):
-        options.require("name")
-    return _volume(options, "volumes", name)
-
-
-def _volume(options: Options, option: str, name: str) -> VolumeSpec:
-    if options.given("existing"):
-        return VolumeSpec(option, name, existing=options.get("existing", text, ""))
-    options.require("size")
-    return VolumeSpec(
-        option,
-        name,
-        size=options.get("size", _gigabytes, 0),
-        type=options.get("type", text),
-        availability_zone=options.get("availability_zone", text),
-        keep=options.get("keep", boolean),
-    )
-
-
-def _gigabytes(value: Any) -> int:
-    return integer(1, 2**31 - 1)(re.sub(r"(?i)(?<=\d)\s*g(i?b)?\s*$", "", str(value)))
-
-
-def _read_volumes(options: Options) -> tuple[VolumeSpec, ...] | None:
-    volumes = options.sections("volumes", _data_volume, limit=MAX_VOLUMES, named=True)
-    for name in repeated(volume.name or None for volume in volumes or ()):
-        options.complain("volumes", f"two volumes are called {name!r}")
-    return as_tuple(volumes)
-
-
-def _read_managed_groups(options: Options) -> tuple[GroupSpec, ...] | None:
-    def read(group: Options) -> GroupSpec:
-        group.require("name")
-        return GroupSpec(
-            name=group.get("name", lambda value: text(value, MAX_GROUP_NAME), ""),
-            rules=read_rules(group, "rules"),
-            default_rules=group.get("default_rules", boolean),
-            tags=group.get("tags", read_tags),
-            ignore_changes=read_ignored(group, IGNORABLE_OF_GROUP) or frozenset(),
-        )
-
-    groups = options.sections("managed_security_groups", read, "name", MAX_MANAGED, named=True)
-    for name in repeated(group.name or None for group in groups or ()):
-        options.complain("managed_security_groups", f"two groups are called {name!r}")
-    return as_tuple(groups)

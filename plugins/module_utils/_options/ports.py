@@ -84,25 +84,26 @@ def _instance_port(options: Options) -> PortSpec:
             if options.given(key):
                 options.complain(key, "cannot be combined with existing, since such a port is never edited")
     else:
-        port = replace(_port(options), subports=options.section("trunk", _trunk))
+        trunk_name, subports = options.section("trunk", _trunk) or (None, None)
+        port = replace(_port(options), trunk_name=trunk_name, subports=subports)
     return replace(
         port,
         primary=options.get("primary", boolean, False),
         device_tag=options.get("device_tag", _tag),
-        floating_ip=_floating_ip(options),
+        floating_ip=read_floating_ip(options),
     )
 
 
 def _managed_port(options: Options) -> PortSpec:
     options.require("name")
-    return replace(_port(options), floating_ip=_floating_ip(options))
+    return replace(_port(options), floating_ip=read_floating_ip(options))
 
 
-def _trunk(options: Options) -> tuple[PortSpec, ...]:
+def _trunk(options: Options) -> tuple[str | None, tuple[PortSpec, ...]]:
     subports = options.sections("subports", _subport, limit=MAX_SUBPORTS) or []
     for number in repeated(subport.segmentation_id for subport in subports):
         options.complain("subports", f"two subports have segmentation_id {number}")
-    return tuple(subports)
+    return options.get("cloud_name", text), tuple(subports)
 
 
 def _subport(options: Options) -> PortSpec:
@@ -164,7 +165,7 @@ def _pair(options: Options) -> PairSpec:
     )
 
 
-def _floating_ip(options: Options) -> FloatingIpSpec | None:
+def read_floating_ip(options: Options) -> FloatingIpSpec | None:
     def read(section: Options) -> FloatingIpSpec:
         if not (section.given("network") | section.given("address") | section.given("subnet")):
             section.complain("network", "is required, unless address or subnet is given")

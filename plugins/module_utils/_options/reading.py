@@ -9,12 +9,14 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar, overload
+from uuid import UUID
 
 from ansible.module_utils.parsing import convert_bool
 
 from .._base.errors import InputError
 from .._base.words import nearest
 from .._model.marks import MAX_DEPLOYMENT_LENGTH, MAX_INSTANCE_LENGTH, VALUE_LENGTH
+from .._model.records import is_uuid
 from .structures import check_size, items, looks_like_yaml, mapping, named_items
 
 T = TypeVar("T")
@@ -260,3 +262,9 @@ def instance_names(value: Any) -> list[str]:
     if re.search(r"[\[\]]", _RANGE.sub("", pattern)):
         raise ValueError(f"{pattern!r} holds a malformed range; write one as [01:20] or [a:f]")
     return [text(name + pattern[position:], MAX_INSTANCE_LENGTH) for name in names]
+
+
+def resource_id(value: Any) -> str:
+    if not is_uuid(written := text(value)):
+        raise ValueError(f"{written!r} is not an ID")
+    return str(UUID(written))

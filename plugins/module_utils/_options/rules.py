@@ -3,28 +3,59 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from typing import Any
+from typing import Any, TypeVar
 
 from .._model.records import Rule
 from .._model.rules import ICMP, ICMP_V6, PROTOCOL_NUMBERS, protocol_number
-from .reading import Options, choice, integer, text
+from .reading import Options, choice, integer, list_of, text
 
 MAX_RULES = 2000
 _WITH_PORTS = {6, 17, 33, 132, 136}
 _IPV6_ONLY = {41, 43, 44, 58, 59, 60}
 
+_KEYS = ("protocol", "port_range_min", "port_range_max", "remote_group", "direction", "ethertype", "description")
+
+T = TypeVar("T")
 Bounds = tuple[int | None, int | None]
+Prefix = IPv4Network | IPv6Network
 
 
 def read_rules(options: Options, key: str) -> tuple[Rule, ...] | None:
-    rules = options.sections(key, _read_rule, limit=MAX_RULES)
-    return None if rules is None else tuple(rules)
+    entries = options.sections(key, _read_entry, limit=MAX_RULES)
+    if entries is None:
+        return None
+    if (count := sum(len(ports) * len(prefixes) for _, ports, prefixes in entries)) > MAX_RULES:
+        options.complain(key, f"stands for {count} rules, and the limit is {MAX_RULES}")
+        return ()
+    return tuple(
+        _read_rule(entry, port, prefix) for entry, ports, prefixes in entries for port in ports for prefix in prefixes
+    )
 
 
-def _read_rule(options: Options) -> Rule:
+def _read_entry(options: Options) -> tuple[Options, Sequence[Bounds | None], Sequence[Prefix | None]]:
+    """With its ports and prefixes. It stands for a rule for each pair of those."""
+    for key in _KEYS:
+        options.given(key)
+    ports, prefixes = options.get("port", _some(_port_range)), options.get("remote_ip_prefix", _some(_prefix))
+    return options, ports or [None], prefixes or [None]
+
+
+def _some(parse: Callable[[Any], T]) -> Callable[[Any], list[T]]:
+    def parse_some(value: Any) -> list[T]:
+        with suppress(ValueError):
+            return [parse(value)]
+        if not (values := list_of(parse)(value)):
+            raise ValueError("must not be empty")
+        return values
+
+    return parse_some
+
+
+def _read_rule(options: Options, port: Bounds | None, prefix: Prefix | None) -> Rule:
     protocol = options.get("protocol", _protocol)
-    prefix = options.get("remote_ip_prefix", _prefix)
     remote_group = options.get("remote_group", text)
     implied = f"IPv{prefix.version}" if prefix else "IPv6" if protocol_number(protocol) in _IPV6_ONLY else "IPv4"
     ethertype = options.get("ethertype", choice("IPv4", "IPv6"), implied)
@@ -37,7 +68,7 @@ def _read_rule(options: Options) -> Rule:
     # Read as left out, an undefined variable here would open the rule to everyone, or on every port.
     for narrowing in ("remote_ip_prefix", "remote_group", "port", "protocol"):
         options.refuse_blank(narrowing)
-    low, high = _read_bounds(options, protocol)
+    low, high = _read_bounds(options, protocol, port)
     return Rule(
         direction=options.get("direction", choice("ingress", "egress"), "ingress"),
         ethertype=ethertype,
@@ -50,13 +81,13 @@ def _read_rule(options: Options) -> Rule:
     )
 
 
-def _read_bounds(options: Options, protocol: str | None) -> Bounds:
+def _read_bounds(options: Options, protocol: str | None, port: Bounds | None) -> Bounds:
     low, high = (options.get(key, _bound) for key in ("port_range_min", "port_range_max"))
     key = "port" if options.given("port") else "port_range_min"
     if key == "port":
         if (low, high) != (None, None):
             options.complain(key, "cannot be combined with port_range_min or port_range_max")
-        low, high = options.get(key, _port_range) or (None, None)
+        low, high = port or (None, None)
     number = protocol_number(protocol)
     if (low, high) == (None, None):
         return None, None
@@ -81,7 +112,7 @@ def _protocol(value: Any) -> str | None:
     return name.lstrip("0") or "0"
 
 
-def _prefix(value: Any) -> IPv4Network | IPv6Network:
+def _prefix(value: Any) -> Prefix:
     return ip_network(text(value), strict=False)
 
 

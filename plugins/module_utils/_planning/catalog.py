@@ -11,7 +11,19 @@ from .._base.words import did_you_mean
 from .._model import facts as ask
 from .._model.facts import Facts, Question
 from .._model.naming import N, one
-from .._model.records import Flavor, Image, Named, Network, Port, Resource, SecurityGroup, Subnet, VolumeType, is_uuid
+from .._model.records import (
+    Flavor,
+    Image,
+    Named,
+    Network,
+    Port,
+    Resource,
+    SecurityGroup,
+    ServerGroup,
+    Subnet,
+    VolumeType,
+    is_uuid,
+)
 from .._model.spec import InstanceSpec, Request
 
 
@@ -125,7 +137,7 @@ class Catalog:
         return self.find("key pair", reference, self.facts[ask.KEY_PAIRS], Named)
 
     def server_group(self, reference: str) -> Named:
-        return self.find("server group", reference, self.facts[ask.SERVER_GROUPS], Named)
+        return self.find("server group", reference, self.facts[ask.SERVER_GROUPS], ServerGroup)
 
     def zone(self, reference: str) -> Named:
         return self.find("availability zone", reference, self.facts[ask.ZONES], Named)

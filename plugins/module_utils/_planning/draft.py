@@ -36,6 +36,7 @@ class Draft(Plan):
     # What this run made, and need not suspect of being a rival's.
     own_ids: Collection[str] = ()
     run_id: str = ""
+    adopts_all: bool = False
     # What was ours, has lost its mark, and serves on: the name of each, by ID.
     disowned: dict[str, str] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)

@@ -48,7 +48,7 @@ def fingerprints_at_adoption(plan: Draft, spec: InstanceSpec, server: Server) ->
 def find_drift(plan: Draft, spec: InstanceSpec, server: Server) -> None:
     image_id = _image_id(plan, server)
     recorded = server.manifest.boot if server.mark else {}
-    current = fingerprints(plan.mark, spec, image_id, server.flavor_name)
+    current = fingerprints(Mark.parse(server.manifest.born) or plan.mark, spec, image_id, server.flavor_name)
     changed = {option for option, fingerprint in current.items() if recorded.get(option) != fingerprint}
 
     if spec.image and image_id and "image" in changed and spec.image != image_id:
@@ -66,7 +66,8 @@ def find_drift(plan: Draft, spec: InstanceSpec, server: Server) -> None:
         plan.report_drift("key_name", spec.key_name, server.key_name)
     # A shelved server is in no zone, and a cloud may force a config drive on every server.
     zone = (spec.availability_zone or "").partition(":")[0]
-    if zone and server.availability_zone not in {"", zone, zone.lower()}:
+    allowed = {spelling for name in spec.availability_zones or [zone] for spelling in (name, name.lower())}
+    if zone and server.availability_zone not in {"", *allowed}:
         plan.report_drift("availability_zone", zone, server.availability_zone)
     if spec.config_drive and not server.config_drive:
         plan.report_drift("config_drive", True, False)

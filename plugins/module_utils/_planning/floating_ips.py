@@ -8,12 +8,14 @@ from ipaddress import ip_address, ip_network
 
 from .._model.addresses import assign
 from .._model.marks import PORT_TAG
-from .._model.operations import CreateAddress, DescribeAddress, LinkAddress, UnlinkAddress
+from .._model.operations import CreateAddress, LinkAddress, UnlinkAddress
 from .._model.plan import Change
 from .._model.records import FloatingIp, Port, Subnet
 from .._model.spec import PortSpec, floating_ip_ref
+from .adoption import plan_adoption
 from .draft import Draft
 from .ports import expected, planned_name
+from .release import release_steps
 from .tags import plan_tags
 
 
@@ -170,14 +172,13 @@ class FloatingIps:
             plan_tags(plan, floating_ip_ref(spec.ref), address, new, old)
 
     def _plan_ownership(self, spec: PortSpec, address: FloatingIp) -> None:
-        plan, action, description = self.plan, "", ""
+        plan = self.plan
         if spec.floating_ip and spec.floating_ip.address:
             # Naming an address makes it the user's, so that it outlasts the instance.
-            action = "release" if address.mark else ""
+            plan.steps += release_steps(address) if address.mark else []
         elif self.adopting and not spec.existing and not address.description.startswith("portkeeper/"):
-            action, description = "adopt", str(plan.mark)
+            plan_adoption(
+                plan, floating_ip_ref(spec.ref), address, [] if plan.mark.instance else [plan.mark.name_tag("")]
+            )
         elif address.mark != plan.mark and (address.id in plan.manifest.own or address.name_tags):
             plan.disown(address, "")
-        if action:
-            change = Change.update(address, {"description": address.description}, {"description": description}, action)
-            plan.add(f"floating IP {address.name}", DescribeAddress(spec, address, description), change)

@@ -2,43 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from .._base.words import some
 from .._model.facts import DEFAULT_RULES
-from .._model.operations import Create, Rename, SetRules
+from .._model.labels import Labels
+from .._model.marks import Mark
+from .._model.operations import Create, Relabel, SetRules
 from .._model.plan import Change
 from .._model.records import Rule, SecurityGroup
 from .._model.rules import describe_rule, difference, meaning
 from .._model.spec import GroupSpec
 from .._model.witnesses import doubt_about
+from .adoption import find_adoptable, plan_adoption
 from .draft import Draft
-from .tags import plan_shared_tags
+from .tags import plan_naming, plan_shared_tags
 
 _ITSELF = "PARENT"
 
 
-def find_group(plan: Draft, ref: str, name: str) -> list[SecurityGroup]:
+def declared_name(mark: Mark, group: SecurityGroup, declared: Iterable[GroupSpec]) -> str:
+    """Of a managed group. Only the declaration knows that of one with a cloud_name."""
+    tagged = (spec.name for spec in declared if mark.name_tag(mark.group_name(spec.name)) in group.tags)
+    return next(tagged, group.name.removeprefix(mark.group_name("")))
+
+
+def find_group(plan: Draft, ref: str, spec: GroupSpec, declared: Collection[GroupSpec] = ()) -> list[SecurityGroup]:
     """Put the group in the plan, if it exists, and return its twins."""
+    name = plan.mark.group_name(spec.name)
     tag, used = plan.mark.name_tag(name), plan.observation.used_group_ids
     marked = plan.marked(SecurityGroup)
+    named = [group for group in marked if group.name in {name, spec.cloud_name} or group.id == spec.id]
     twins = [group for group in marked if tag in group.tags or plan.mark.instance]
-    twins += [group for group in marked if group.name == name and group not in twins and not group.name_tags]
-    twins = twins or [group for group in marked if group.name == name]
+    twins += [group for group in named if group not in twins and not group.name_tags]
+    others_names = {other.name for other in declared} - {spec.name}
+    twins = twins or [group for group in named if declared_name(plan.mark, group, declared) not in others_names]
     group, others = plan.settle(twins, lambda twin: twin.id in used)
-    plan.labels[ref] = name
-    if not group:
-        unmarked = (g for g in plan.observation.called(SecurityGroup, name) if g.mark != plan.mark)
-        witnessed = (g for g in unmarked if tag in g.tags or g.id in plan.manifest.own or (g.id in used and not g.mark))
+    if not group and not plan.adopts_all:
+        unmarked = (
+            g for g in plan.observation.called(SecurityGroup, spec.id or spec.cloud_name or name) if g.mark != plan.mark
+        )
+        witnessed = (
+            g
+            for g in unmarked
+            if tag in g.tags or g.id in plan.manifest.own or (g.id in used and not g.mark and g.name == name)
+        )
         if group := next(witnessed, None):
             plan.disown(group, "")
+    if not group:
+        option = "security_group_rules" if plan.mark.instance else "managed_security_groups"
+        candidates = plan.observation.called(SecurityGroup, spec.id or spec.cloud_name or name)
+        group = find_adoptable(plan, option, candidates, wanted_id=spec.id, cloud_name=spec.cloud_name, default=name)
+    plan.labels[ref] = spec.cloud_name or (group.name if group and spec.id else name)
     if group:
         plan.existing[ref] = group
     return others
 
 
-def plan_group(plan: Draft, ref: str) -> None:
+def plan_group(plan: Draft, ref: str, spec: GroupSpec) -> None:
+    """It gets its cloud_name only after its tag, since until then its name is the mark's only witness."""
     if ref not in plan.existing:
         name = plan.labels[ref]
         for other in plan.observation.doubts(plan.mark.shared) if not plan.mark.instance else ():
@@ -46,7 +70,7 @@ def plan_group(plan: Draft, ref: str) -> None:
                 plan.complain("managed_security_groups", f"{name} may be this one, renamed: {doubt_about(other)}")
         plan.needs["security_groups"] += 1
         plan.needs["security_group_rules"] += len(plan.catalog.facts[DEFAULT_RULES])
-        creation = Create(SecurityGroup, ref, {"name": name, "description": str(plan.mark)})
+        creation = Create(SecurityGroup, ref, {"name": plan.mark.group_name(spec.name), "description": str(plan.mark)})
         plan.add(f"security group {name}", creation, Change.creation(SecurityGroup, name, {}))
 
 
@@ -62,10 +86,11 @@ def plan_group_contents(plan: Draft, ref: str, spec: GroupSpec) -> None:
         return
     if "rules" in spec.ignore_changes and _has_had_its_rules(plan, group, defaults):
         spec = replace(spec, rules=None, default_rules=None)
-    if group.name != name and not plan.mark.instance:
-        change = Change.update(group, {"name": group.name}, {"name": name})
-        plan.add(f"security group {name}", Rename(group, name), change)
     missing, surplus = rule_changes(group, spec, defaults, plan.id_of)
+    default_name = plan.mark.group_name(spec.name)
+    if group.id and not group.mark:
+        _refuse_adoption(plan, group, missing, surplus)
+        group = plan_adoption(plan, ref, group, [] if plan.mark.instance else [plan.mark.name_tag(default_name)])
     plan.foresee(group, rules=tuple(rule for rule in group.rules if rule not in surplus))
     # A new group is checked even so: the cloud may have default rules that it does not show.
     if missing or surplus or (not group.id and spec.rules is not None):
@@ -79,7 +104,20 @@ def plan_group_contents(plan: Draft, ref: str, spec: GroupSpec) -> None:
         changes = [Change.update(group, before, after)] if missing or surplus else []
         plan.add(f"security group {name}", SetRules(ref, spec, defaults), *changes)
     if not plan.mark.instance:
-        plan_shared_tags(plan, ref, group, name, None if group.id and "tags" in spec.ignore_changes else spec.tags)
+        tags = None if group.id and "tags" in spec.ignore_changes else spec.tags
+        plan_shared_tags(plan, ref, group, default_name, tags, misnamed=name != default_name)
+        if group.id:
+            plan_naming(plan, ref, group, name)
+        elif name != default_name:
+            plan.add(f"security group {name}", Relabel(ref, Labels(name)))
+
+
+def _refuse_adoption(plan: Draft, group: SecurityGroup, missing: Sequence[Rule], surplus: Sequence[Rule]) -> None:
+    if group.name == "default":
+        plan.complain("adopt", f"{group} is the cloud's own; name it in security_groups, and do not declare it")
+    if differing := [describe_rule(rule, rule.remote_group_id) for rule in (*missing, *surplus)]:
+        advice = "declare it as it is, and change it in a later run"
+        plan.complain("adopt", f"adoption changes no rule, and {group} differs in: {some(differing)}; {advice}")
 
 
 def _has_had_its_rules(plan: Draft, group: SecurityGroup, defaults: Sequence[Rule]) -> bool:

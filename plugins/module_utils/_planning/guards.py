@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from .._base.problems import Problems
 from .._base.words import some
 from .._model.doomed import Doomed
+from .._model.ledger import Ledger
 from .._model.records import Resource, Server, Volume
 from .._model.snapshot import PROTECTED
 from .._model.spec import Guards
@@ -26,7 +26,7 @@ def protected(guards: Guards, doomed: Iterable[Doomed]) -> dict[str, str]:
     return found
 
 
-def _excess(guards: Guards, doomed: Iterable[Doomed]) -> str | None:
+def _losses(doomed: Iterable[Doomed]) -> list[Resource]:
     """An instance counts once, whether it loses its server, its volumes or both."""
     losses: dict[str | None, Resource] = {}
     for item in doomed:
@@ -35,17 +35,18 @@ def _excess(guards: Guards, doomed: Iterable[Doomed]) -> str | None:
             losses[item.instance] = lost
         elif isinstance(lost, Volume) and lost.served:
             losses.setdefault(item.instance, lost)
-    if guards.max_deletions is None or len(losses) <= guards.max_deletions:
-        return None
-    return (
-        f"max_deletions: the plan destroys the disks of {len(losses)} instance{'s' * (len(losses) > 1)}, and the limit "
-        f"is {guards.max_deletions}, so nothing was done: {some([*map(str, losses.values())])}"
-    )
+    return list(losses.values())
 
 
-def trip(guards: Guards, doomed: Collection[Doomed], refusals: Problems) -> None:
-    """Add what the guards have against these deletions."""
+def trip(guards: Guards, doomed: Collection[Doomed], ledger: Ledger) -> None:
+    """Enter what the guards have against these deletions."""
     for name, message in protected(guards, doomed).items():
-        refusals.add(name, message)
-    if excess := _excess(guards, doomed):
-        refusals.add(None, excess)
+        ledger.refusals.add(name, message)
+    losses = _losses(doomed)
+    ledger.deletions = count = len(losses)
+    if guards.max_deletions is not None and count > guards.max_deletions:
+        ledger.refusals.add(
+            None,
+            f"max_deletions: the plan destroys the disks of {count} instance{'s' * (count > 1)}, and the limit "
+            f"is {guards.max_deletions}, so nothing was done: {some([*map(str, losses)])}",
+        )

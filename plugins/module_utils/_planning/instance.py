@@ -9,8 +9,9 @@ from .._model.doomed import Doomed, Leftover, NeverRan, SoftDeleted, Undeclared
 from .._model.marks import MARK_KEY, NOTICE_SECONDS, Manifest
 from .._model.operations import AwaitBoot, ClaimBeside, Confirm, DropClaim
 from .._model.records import Port, Resource, SecurityGroup, Server, Trunk, Volume
-from .._model.spec import NO_LEASE, OWN_GROUP, GroupSpec, Guards, InstanceSpec, PortSpec, ref_of
+from .._model.spec import NO_LEASE, OWN_GROUP, GroupSpec, Guards, InstanceSpec, ref_of
 from .._model.witnesses import doubt_about
+from .adoption import find_adoptable
 from .attachments import plan_attachment, plan_detachment, plan_unbinding
 from .clashes import addresses_of
 from .draft import Draft
@@ -20,7 +21,14 @@ from .groups import find_group, plan_group, plan_group_contents
 from .ignoring import instance_without_ignored
 from .manifests import plan_claim
 from .own_ports import find_ports
-from .ports import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_marking, plan_port_edit
+from .ports import (
+    GroupContext,
+    creation_of,
+    expected,
+    new_port,
+    plan_dns_name,
+    plan_existing_port,
+)
 from .server import plan_boot, plan_turn
 from .server_edits import plan_protection, plan_server_edit, prolongs_lease
 from .tags import plan_tags
@@ -118,9 +126,14 @@ def _find_server(plan: Draft, spec: InstanceSpec) -> list[Server]:
     dead = [server for server in plan.marked(Server) if server.dead]
     live = seen.live_servers(plan.mark)
     doubts = seen.doubts(plan.mark)
+    if not live and spec.id:
+        found = find_adoptable(plan, "id", seen.called(Server, spec.id), wanted_id=spec.id, cloud_name=None, default="")
+        live = [found] if found else []
     if not live and (namesakes := seen.namesakes(plan.mark)):
         ids = ", ".join(server.id for server in namesakes)
-        if not spec.adopt:
+        if spec.id:
+            plan.complain("id", f"the server of this name has another ID ({ids})")
+        elif not spec.adopt:
             plan.complain("name", f"a server of this name that is not ours exists ({ids}); adopt: true takes it over")
         elif len(namesakes) > 1:
             plan.complain("adopt", f"{len(namesakes)} servers have this name, so it is not clear which to take: {ids}")
@@ -164,13 +177,8 @@ def _check_borrowed_ports(plan: Draft, spec: InstanceSpec, dead: Sequence[Server
         elif user_id and user_id not in own_server_ids:
             user = plan.find(Server, user_id) or f"{port.device_owner} {user_id}"
             plan.complain(f"{declared.ref}.existing", f"{port} is in use by {user}")
-        elif server and port.device_id and _looks_made_by_nova(port, server):
+        elif server and port.device_id and server.seems_to_have_made(port):
             plan.warnings.append(f"{port} looks like one that Nova made, and Nova deletes those with the server")
-
-
-def _looks_made_by_nova(port: Port, server: Server) -> bool:
-    """The API does not say who made a port. Nova's have no name, and are no older than their server."""
-    return not port.name and port.created >= server.created
 
 
 def _plan_clearing(plan: Draft, dead: Sequence[Server], volumes: Sequence[Resource], *, unprotected: bool) -> None:
@@ -206,10 +214,11 @@ def _plan_own_group(plan: Draft, spec: InstanceSpec, retired: Mapping[str, str |
     wanted = spec.security_group_rules is not None
     surplus = plan.marked(SecurityGroup)
     if wanted:
-        surplus = find_group(plan, OWN_GROUP, plan.mark.group_name(spec.name))
-        plan_group(plan, OWN_GROUP)
         ignored = frozenset(["rules"] if "security_group_rules" in spec.ignore_changes else [])
-        plan_group_contents(plan, OWN_GROUP, GroupSpec(spec.name, spec.security_group_rules, ignore_changes=ignored))
+        group = GroupSpec(spec.name, spec.security_group_rules, ignore_changes=ignored)
+        surplus = find_group(plan, OWN_GROUP, group)
+        plan_group(plan, OWN_GROUP, group)
+        plan_group_contents(plan, OWN_GROUP, group)
     plan.surplus += surplus
     retired = {**retired, **dict.fromkeys((group.id for group in surplus), None)}
     return GroupContext(spec.security_groups, (OWN_GROUP,) if wanted else (), retired)
@@ -219,7 +228,7 @@ def _plan_ports(plan: Draft, spec: InstanceSpec, groups: GroupContext) -> bool:
     """Return whether the addresses of an existing port change."""
     own = [port for port in spec.all_ports if not port.existing]
     editable = [port for port in own if plan.id_of(port.ref) not in plan.disowned]
-    readdressed = [_plan_existing_port(plan, port, groups) for port in editable if port.ref in plan.existing]
+    readdressed = [plan_existing_port(plan, port, groups) for port in editable if port.ref in plan.existing]
     new = {port.ref: new_port(plan, port, groups) for port in own if port.ref not in plan.existing}
     if new:
         changes = [change for _, change in new.values()]
@@ -237,17 +246,6 @@ def _plan_ports(plan: Draft, spec: InstanceSpec, groups: GroupContext) -> bool:
     return any(readdressed) or spec.primary.existing in plan.readdressed
 
 
-def _plan_existing_port(plan: Draft, declared: PortSpec, groups: GroupContext) -> bool:
-    port = expected(plan, declared)
-    if not port.mark:
-        plan_marking(plan, declared.ref, port)
-    readdressed = "fixed_ips" in plan_port_edit(plan, declared, port, groups)
-    if readdressed and not port.mark:
-        addresses = ", ".join(fixed.ip_address for fixed in port.fixed_ips)
-        plan.complain(f"{declared.ref}.fixed_ips", f"adoption changes no address, and {port} has {addresses}")
-    return readdressed
-
-
 def _plan_new_server(plan: Draft, spec: InstanceSpec, *, wait: bool) -> Manifest:
     manifest = plan_boot(plan, spec, wait=wait)
     if all(port.existing for port in spec.ports):
@@ -262,7 +260,7 @@ def _plan_ending(plan: Draft, spec: InstanceSpec, server: Server, manifest: Mani
     for port in _attached(plan):
         if port.id in declared or not (port.mark == plan.mark or port.id in server.manifest.ports):
             continue
-        if port.mark != plan.mark and _looks_made_by_nova(port, server):
+        if port.mark != plan.mark and server.seems_to_have_made(port):
             plan.warnings.append(
                 f"{port} stays attached: it looks like one that Nova made, and would delete on detaching"
             )

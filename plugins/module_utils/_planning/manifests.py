@@ -86,7 +86,7 @@ def plan_claim(plan: Draft, server: Server) -> bool:
         return True
     takes_over = bool(pending or server.rolling_back)
     if takes_over or any(change.action in {"create", "attach"} for change in plan.changes):
-        changes = [Change.update(server, {"finished": False}, {"finished": True})] if takes_over else []
+        changes = [Change.finishing(server)] if takes_over else []
         plan.steps.insert(0, Step("server", ClaimServer(server, _strangers(plan)), changes))
         return True
     return False

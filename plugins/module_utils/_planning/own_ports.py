@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .._model.addresses import assign
-from .._model.marks import is_other_version
 from .._model.records import Port, Server
 from .._model.spec import InstanceSpec, PortSpec
 from .draft import Draft
@@ -25,7 +24,7 @@ def find_ports(plan: Draft, spec: InstanceSpec, server: Server) -> None:
     others = [port for port in others if port.id not in borrowed]
     # A manifest that does not say what is owned still has a port that is named as declared for a witness.
     disowned = {p.id for p in others if p.id in manifest.ports and (p.id in manifest.own or p.name in names)}
-    adoptable = {p.id for p in others if spec.adopt and not (p.mark or is_other_version(p.description))}
+    adoptable = {p.id for p in others if spec.adopt and p.is_unclaimed}
 
     order = {port_id: index for index, port_id in enumerate(manifest.ports)}
     found = [port for port in plan.marked(Port) if port.id in order or port.device_id == server.id]

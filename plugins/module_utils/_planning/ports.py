@@ -14,6 +14,7 @@ from .._model.operations import CreatePorts, EditPort
 from .._model.plan import Change, Plan
 from .._model.records import FixedIp, Json, Port
 from .._model.spec import PairSpec, PortSpec
+from .adoption import plan_adoption
 from .clashes import addresses_of, claim_addresses, claim_pairs
 from .draft import Draft
 
@@ -96,7 +97,19 @@ def creation_of(plan: Draft, ports: Mapping[str, Json]) -> CreatePorts:
     )
 
 
-def plan_port_edit(plan: Draft, spec: PortSpec, port: Port, context: GroupContext) -> Collection[str]:
+def plan_existing_port(plan: Draft, declared: PortSpec, groups: GroupContext, tags: Sequence[str] = ()) -> bool:
+    """Return whether its addresses change. `tags` are for its adoption."""
+    port = expected(plan, declared)
+    if not port.mark:
+        plan_adoption(plan, declared.ref, port, tags)
+    readdressed = "fixed_ips" in _plan_edit(plan, declared, port, groups)
+    if readdressed and not port.mark:
+        addresses = ", ".join(fixed.ip_address for fixed in port.fixed_ips)
+        plan.complain(f"{declared.ref}.fixed_ips", f"adoption changes no address, and {port} has {addresses}")
+    return readdressed
+
+
+def _plan_edit(plan: Draft, spec: PortSpec, port: Port, context: GroupContext) -> Collection[str]:
     """Plan what has to change, and return the names of those attributes."""
     present = port_attributes(port)
     edits = {key: value for key, value in _declared(spec).items() if present[key] != value}
@@ -132,11 +145,6 @@ def plan_dns_name(plan: Draft, spec: PortSpec, *, attaching: bool) -> None:
     port = expected(plan, spec)
     if spec.dns_name is not None and (attaching or spec.dns_name != port.dns_name):
         _add_edit(plan, spec.ref, port, {"dns_name": spec.dns_name})
-
-
-def plan_marking(plan: Draft, ref: str, port: Port) -> None:
-    change = Change.update(port, {"description": port.description}, {"description": str(plan.mark)}, "adopt")
-    plan.add(f"port {port.name or port.id}", EditPort(ref, {"description": str(plan.mark)}), change)
 
 
 def _add_edit(plan: Draft, ref: str, port: Port, edits: Json) -> None:

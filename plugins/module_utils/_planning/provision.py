@@ -13,13 +13,14 @@ from .._model.doomed import Undeclared
 from .._model.facts import QUOTA_USE, Facts
 from .._model.observation import Observation
 from .._model.plan import Departure, Plan
-from .._model.records import METADATA_QUOTA, Quota, Server
-from .._model.spec import InstanceSpec, Request
+from .._model.records import METADATA_QUOTA, Quota, Server, noun_of
+from .._model.spec import ADOPT_ALL, InstanceSpec, Request
 from .catalog import Catalog
 from .clashes import clash_questions, refuse_clashes
 from .draft import Draft
 from .drift import drift_message
 from .instance import plan_instance
+from .moves import find_moves, plan_move
 from .ovn import check_pairs
 from .resolve import Resolver
 from .shared import plan_shared
@@ -47,10 +48,8 @@ class Proposal:
     ) -> tuple[Plan, Sequence[Plan]]:
         """Too late to refuse the whole task, so a problem that has arisen since fails the one that it concerns."""
         problems = Problems()
-        draft = partial(
-            Draft, observation=observation, catalog=self.catalog, problems=problems, own_ids=own, run_id=self.run_id
-        )
-        shared, plans = _drafts(self.request, instances, draft)
+        draft = partial(Draft, catalog=self.catalog, problems=problems, own_ids=own, run_id=self.run_id)
+        shared, plans = _drafts(self.request, observation, instances, draft)
         for plan in (shared, *plans):
             plan.error = plan.error or problems.of(plan.mark.instance)
         return shared, plans
@@ -66,8 +65,9 @@ def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: st
     catalog.ask_ahead_of_boot([s for s in request.instances or () if not seen.marked(request.mark.of(s.name), Server)])
     # Nothing is pruned until its successors are known to run.
     request = replace(Resolver(request, seen, catalog, problems).resolve(), wait=request.wait or bool(pruned))
-    draft = partial(Draft, observation=seen, catalog=catalog, problems=problems, run_id=run_id)
-    shared, plans = _drafts(request, request.instances or (), draft)
+    draft = partial(Draft, catalog=catalog, problems=problems, run_id=run_id)
+    shared, plans = _drafts(request, seen, request.instances or (), draft)
+    _refuse_double_adoption(plans)
     check_pairs(request, plans)
     for plan in plans:
         if plan.drift and request.on_drift == "fail":
@@ -79,16 +79,32 @@ def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: st
 
 
 def _drafts(
-    request: Request, instances: Sequence[InstanceSpec], draft: Callable[..., Draft]
+    request: Request, seen: Observation, instances: Sequence[InstanceSpec], draft: Callable[..., Draft]
 ) -> tuple[Draft, list[Draft]]:
-    shared = draft(mark=request.mark)
+    if moves := find_moves(seen, request.mark, instances):
+        seen = seen.having(record for move in moves.values() for record in move.records)
+    shared = draft(mark=request.mark, observation=seen, adopts_all=request.adopts_all)
     retired = {} if shared.problems.of(None) else plan_shared(shared, request)
     plans = []
     for spec in instances:
-        plans.append(draft(mark=request.mark.of(spec.name), existing=dict(shared.existing), labels=dict(shared.labels)))
-        plans[-1].readdressed = shared.readdressed
-        plan_instance(plans[-1], spec, retired, request.guards, wait=request.wait)
+        plan = draft(mark=request.mark.of(spec.name), observation=seen, adopts_all=spec.adopt == ADOPT_ALL)
+        plan.existing, plan.labels, plan.readdressed = dict(shared.existing), dict(shared.labels), shared.readdressed
+        if (move := moves.get(spec.name)) and move.error:
+            plan.error = f"moved_from: {move.error}"
+        else:
+            plan_instance(plan, spec, retired, request.guards, wait=request.wait)
+        if move:
+            plan_move(plan, move, request.declared)
+        plans.append(plan)
     return shared, plans
+
+
+def _refuse_double_adoption(plans: Sequence[Draft]) -> None:
+    adoptions = [(plan, change) for plan in plans for change in plan.changes if change.action == "adopt"]
+    takers = Counter(change.id for _, change in adoptions)
+    for plan, change in adoptions:
+        if takers[change.id] > 1:
+            plan.complain("adopt", f"{noun_of(change.kind)} {change.name} ({change.id}) can be only one instance's")
 
 
 def _check_room(facts: Facts, plans: Sequence[Draft], problems: Problems) -> dict[str, tuple[Quota, int]]:

@@ -28,6 +28,7 @@ from .._model.spec import (
     managed_port_ref,
 )
 from .catalog import Catalog
+from .groups import declared_name
 
 R = TypeVar("R", bound=Resource)
 
@@ -51,9 +52,15 @@ class Resolver:
         self._request, self._observation, self._catalog, self._problems = request, observation, catalog, problems
         mark = request.mark
         # What is managed and not declared here can be named too, unless this task prunes it.
-        self._groups = {group.name for group in request.managed_groups or ()}
+        declared = request.managed_groups or ()
+        self._groups = {group.cloud_name: group.name for group in declared if group.cloud_name}
+        self._groups |= {group.name: group.name for group in declared}
+        self._group_tags: dict[str, str] = {}
         if not request.prunes_shared or request.managed_groups is None:
-            self._groups |= {g.name.removeprefix(mark.group_name("")) for g in observation.marked(mark, SecurityGroup)}
+            for group in observation.marked(mark, SecurityGroup):
+                name = declared_name(mark, group, declared)
+                self._groups.setdefault(name, name)
+                self._group_tags |= dict.fromkeys(group.name_tags, name)
         self._ports = {port.name or "" for port in request.managed_ports or ()}
         if not request.prunes_shared or request.managed_ports is None:
             self._ports |= {port.name for port in observation.marked(mark, Port)}
@@ -67,7 +74,7 @@ class Resolver:
         )
         if groups:
             self._need("managed_security_groups", "security_groups")
-        if any(group.tags for group in groups or ()):
+        if any(group.tags or group.cloud_name for group in groups or ()):
             self._need("managed_security_groups", "tags")
         managed_ports = request.managed_ports and tuple(map(self._port, request.managed_ports))
         self._refuse_forward_pairs(managed_ports or ())
@@ -101,15 +108,16 @@ class Resolver:
         return supported
 
     def _group(self, reference: str, option: str) -> str:
-        if reference in self._groups:
-            return managed_group_ref(reference)
+        mark = self._request.mark
+        if name := self._groups.get(reference) or self._group_tags.get(mark.name_tag(mark.group_name(reference))):
+            return managed_group_ref(name)
         # An instance's own group answers to the instance's name, so that its rules can name it before it exists.
         if reference == self._instance and option == "security_group_rules":
             return OWN_GROUP
         with self._problems.blaming(self._instance, option):
             group = self._catalog.group(reference)
-            name = group.name.removeprefix(self._request.mark.group_name(""))
-            return managed_group_ref(name) if group.mark == self._request.mark and name in self._groups else group.id
+            name = declared_name(mark, group, self._request.managed_groups or ())
+            return managed_group_ref(self._groups[name]) if group.mark == mark and name in self._groups else group.id
         return reference
 
     def _group_list(self, references: tuple[str, ...] | None, option: str) -> tuple[str, ...] | None:

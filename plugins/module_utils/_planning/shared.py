@@ -6,13 +6,14 @@ from collections import defaultdict
 from dataclasses import replace
 
 from .._model.records import FloatingIp, Port, SecurityGroup, Server
-from .._model.spec import PortSpec, Request, managed_group_ref, managed_port_ref
+from .._model.spec import GroupSpec, PortSpec, Request, managed_group_ref, managed_port_ref
 from .._model.witnesses import doubt_about
+from .adoption import find_adoptable
 from .draft import Draft
 from .floating_ips import FloatingIps
-from .groups import find_group, plan_group, plan_group_contents
+from .groups import declared_name, find_group, plan_group, plan_group_contents
 from .ignoring import port_without_ignored
-from .ports import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_port_edit
+from .ports import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_existing_port
 from .tags import plan_shared_tags
 
 
@@ -39,22 +40,23 @@ def _plan_groups(plan: Draft, request: Request) -> dict[str, str | None]:
     declared = {group.name: group for group in request.managed_groups or ()}
     retired: dict[str, str | None] = {}
 
-    def find(name: str) -> None:
-        twins = find_group(plan, managed_group_ref(name), plan.mark.group_name(name))
-        retired.update({twin.id: managed_group_ref(name) for twin in twins})
+    def find(spec: GroupSpec) -> None:
+        twins = find_group(plan, managed_group_ref(spec.name), spec, declared.values())
+        retired.update({twin.id: managed_group_ref(spec.name) for twin in twins})
 
-    for name in declared:
-        find(name)
+    for spec in declared.values():
+        find(spec)
     taken = {*retired, *(group.id for group in plan.existing.values())}
     undeclared = [group for group in plan.marked(SecurityGroup) if group.id not in taken]
     if request.prunes_shared and request.managed_groups is not None:
         retired |= dict.fromkeys((group.id for group in undeclared), None)
     else:
-        for name in {group.name.removeprefix(plan.mark.group_name("")) for group in undeclared} - declared.keys():
-            find(name)
+        for name, cloud_name in {declared_name(plan.mark, group, ()): group.name for group in undeclared}.items():
+            if name not in declared:
+                find(GroupSpec(name, cloud_name=cloud_name))
     plan.surplus += [group for group in plan.marked(SecurityGroup) if group.id in retired]
-    for name in declared:
-        plan_group(plan, managed_group_ref(name))
+    for name, group in declared.items():
+        plan_group(plan, managed_group_ref(name), group)
     for name, group in declared.items():
         plan_group_contents(plan, managed_group_ref(name), group)
     return retired
@@ -68,7 +70,13 @@ def _plan_ports(plan: Draft, request: Request, groups: GroupContext) -> None:
     for port in plan.marked(Port):
         by_name[next(filter(None, map(names.get, port.name_tags)), port.name)].append(port)
     for tag, name in names.items():
-        if name not in by_name and (unmarked := _unmarked_port(plan, name, tag)):
+        if name in by_name:
+            continue
+        if plan.adopts_all:
+            named = plan.observation.called(Port, name)
+            if found := find_adoptable(plan, "managed_ports", named, wanted_id=None, cloud_name=None, default=name):
+                plan.existing[managed_port_ref(name)] = found
+        elif unmarked := _unmarked_port(plan, name, tag):
             plan.existing[managed_port_ref(name)] = unmarked
             plan.disown(unmarked, name)
     for name, twins in by_name.items():
@@ -81,7 +89,7 @@ def _plan_ports(plan: Draft, request: Request, groups: GroupContext) -> None:
 
     declared = [port_without_ignored(plan, spec) for spec in declared]
     within = {*(plan.id_of(spec.ref) for spec in declared), *(resource.id for resource in plan.surplus)}
-    floating_ips = FloatingIps(plan, declared, within)
+    floating_ips = FloatingIps(plan, declared, within, plan.adopts_all)
     floating_ips.plan_unlinking()
     for spec in declared:
         if plan.id_of(spec.ref) not in plan.disowned:
@@ -106,8 +114,9 @@ def _plan_port(plan: Draft, spec: PortSpec, groups: GroupContext) -> None:
     if port.id:
         if port.network_id != spec.network:
             plan.complain("managed_ports", f"{port} is on another network; prune it first, or use another name")
-        if "fixed_ips" in plan_port_edit(plan, spec, port, groups):
+        if plan_existing_port(plan, spec, groups, [plan.mark.name_tag(name)]):
             plan.readdressed.add(spec.ref)
+        port = port if port.mark else replace(port, tags=(*port.tags, plan.mark.name_tag(name)))
     else:
         attributes, change = new_port(plan, spec, groups)
         if spec.fixed_ips is None and plan.catalog.network(spec.network or "").routed:

@@ -1,12 +1,13 @@
-"""Plans the tags of a Neutron resource. They are set after its creation, since most kinds refuse them in it."""
+"""Plans a resource's name and tags. Tags are set after its creation, since most kinds refuse them in it."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from .._model.operations import Retag
+from .._model.labels import Labels
+from .._model.operations import Relabel
 from .._model.plan import Change
-from .._model.records import Resource
+from .._model.records import Resource, noun_of
 from .._model.witnesses import lacks_its_tag
 from .draft import Draft
 
@@ -27,12 +28,23 @@ def plan_tags(plan: Draft, ref: str, resource: Resource, declared: Sequence[str]
     if add or remove:
         after = sorted({*resource.tags, *add}.difference(remove))
         change = Change.update(resource, {"tags": list(resource.tags)}, {"tags": after})
-        plan.add(f"tags of {resource.name}", Retag(ref, add, remove), change)
+        plan.add(f"tags of {resource.name}", Relabel(ref, Labels(add_tags=add, remove_tags=remove)), change)
 
 
-def plan_shared_tags(plan: Draft, ref: str, resource: Resource, name: str, declared: Sequence[str] | None) -> None:
+def plan_shared_tags(
+    plan: Draft, ref: str, resource: Resource, name: str, declared: Sequence[str] | None, *, misnamed: bool = False
+) -> None:
     """With the tag that says what it is called. What release 1.0.0 made has none, and is not changed for that."""
     is_new = not resource.id or resource.id in plan.own_ids
-    needs_one = is_new or resource.name_tags or lacks_its_tag(plan.observation, resource)
+    needs_one = is_new or misnamed or resource.name_tags or lacks_its_tag(plan.observation, resource)
     tags = [*(declared or ()), *([plan.mark.name_tag(name)] if needs_one and plan.catalog.has_tags else [])]
     plan_tags(plan, ref, resource, tags, ours=resource.name_tags)
+
+
+def plan_naming(plan: Draft, ref: str, resource: Resource, name: str | None, description: str | None = None) -> None:
+    labels = Labels(
+        None if name == resource.name else name, None if description == resource.description else description
+    )
+    if labels.fields:
+        change = Change.update(resource, labels.inverse(resource).fields, labels.fields)
+        plan.add(f"{noun_of(resource.kind)} {name or resource.name}", Relabel(ref, labels), change)

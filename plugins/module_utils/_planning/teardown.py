@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from .._base.errors import InputError
 from .._base.problems import Problems
@@ -11,9 +11,9 @@ from .._model.doomed import Dismissed, Doomed, Expired, Ground
 from .._model.marks import Mark
 from .._model.observation import Observation
 from .._model.plan import Departure
-from .._model.records import FloatingIp, Port, Resource, Server, Volume
+from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
 from .._model.spec import Request
-from .._model.witnesses import doubt_about, lost_mark
+from .._model.witnesses import lost_mark, split_doubts
 from .guards import protected
 
 CELL_DOWN = "a cell of Nova is down, so it cannot be told whether the server exists"
@@ -21,13 +21,7 @@ CELL_DOWN = "a cell of Nova is down, so it cannot be told whether the server exi
 
 def plan_teardown(request: Request, seen: Observation, now: float, warnings: Problems) -> list[Departure]:
     """`now` is by Nova's clock."""
-    guards, names = request.guards, request.names
-    if request.instances is None:
-        present = seen.instance_names(request.mark.deployment)
-        if unmatched := guards.unmatched_patterns({*present, *filter(None, guards.vetoes)}):
-            raise InputError(unmatched)
-        names = list(filter(guards.allows, present))
-    _warn_of_slips(warnings, request, seen, names)
+    guards, names = request.guards, chosen_names(request, seen, warnings, "remove")
     if not request.expired:
         return [plan_departure(request, seen, name, Dismissed) for name in names]
     servers = {name: seen.marked(request.mark.of(name), Server) for name in names}
@@ -37,6 +31,17 @@ def plan_teardown(request: Request, seen: Observation, now: float, warnings: Pro
     for name, cause in spared.items():
         warnings.add(name, f"its lease has ended, and it stays: {cause}")
     return [departure for departure in departures if departure.mark.instance not in spared]
+
+
+def chosen_names(request: Request, seen: Observation, warnings: Problems, verb: str) -> list[str]:
+    guards, names = request.guards, request.names
+    if request.instances is None:
+        present = seen.instance_names(request.mark.deployment)
+        if unmatched := guards.unmatched_patterns({*present, *filter(None, guards.vetoes)}):
+            raise InputError(unmatched)
+        names = [name for name in present if guards.allows(name) and (request.batch is None or name in request.batch)]
+    _warn_of_slips(warnings, request, seen, names, verb)
+    return names
 
 
 def plan_departure(request: Request, seen: Observation, name: str, ground: type[Ground]) -> Departure:
@@ -49,28 +54,38 @@ def plan_departure(request: Request, seen: Observation, name: str, ground: type[
     vetoed = [v for v in seen.marked(mark, Volume) if not v.keep and declared & {v.declared_name, recorded.get(v.id)}]
     doomed = [resource for resource in belongings(seen, mark) if resource not in vetoed]
 
-    errors = [CELL_DOWN] if seen.cell_down and not servers else []
+    errors, warnings = split_doubts(seen, mark)
+    errors += [CELL_DOWN] if seen.cell_down and not servers else []
     if seen.volumes_unread and (declared or any(server.volume_ids for server in servers)):
         errors.append(f"it has volumes, so it stays until Cinder answers: {seen.volumes_unread}")
-    warnings: list[str] = []
-    for resource in seen.doubts(mark):
-        # Once the server has gone, nothing would tell the next cleanup that it is not ours.
-        is_at_risk = not isinstance(resource, Server) and not (isinstance(resource, Volume) and resource.keep)
-        (errors if is_at_risk else warnings).append(doubt_about(resource))
     warnings += [lost_mark(r, mark) for key in recorded if (r := seen.get(Resource, key)) and r.mark != mark]
 
     volume_ids = (key for server in servers for key in server.volume_ids if key not in server.transient_volume_ids)
     addresses = (address for port in ports for address in seen.on(FloatingIp, port.id))
     had = (*seen.everything(mark), *ports, *addresses, *filter(None, (seen.get(Volume, key) for key in volume_ids)))
+    for server in (server for server in servers if server.manifest.adopted):
+        novas = [port for port in seen.on(Port, server.id) if not port.mark and server.seems_to_have_made(port)]
+        warnings += [f"{port} looks like one that Nova made, and Nova deletes those with the server" for port in novas]
+        had = tuple(resource for resource in (*had, *_surroundings(seen, server)) if resource not in novas)
     kept = list({resource.id: resource for resource in had if resource not in doomed}.values())
     return Departure(mark, why, [Doomed(resource, why) for resource in doomed], vetoed, kept, errors, warnings)
+
+
+def _surroundings(seen: Observation, server: Server) -> Iterator[Resource]:
+    """What an adopted server came with, and nobody has declared."""
+    for port in seen.on(Port, server.id):
+        trunks = seen.on(Trunk, port.id)
+        subports = (seen.get(Port, subport.port_id) for trunk in trunks for subport in trunk.subports)
+        groups = (seen.get(SecurityGroup, key) for key in port.security_groups)
+        yield from filter(None, (port, *seen.on(FloatingIp, port.id), *trunks, *subports))
+        yield from (group for group in groups if group and not group.mark and group.name != "default")
 
 
 def belongings(seen: Observation, mark: Mark) -> list[Resource]:
     return [resource for resource in seen.everything(mark) if not (isinstance(resource, Volume) and resource.keep)]
 
 
-def _warn_of_slips(warnings: Problems, request: Request, seen: Observation, names: Sequence[str]) -> None:
+def _warn_of_slips(warnings: Problems, request: Request, seen: Observation, names: Sequence[str], verb: str) -> None:
     """Finding nothing to remove is a success, and also what a mistyped name looks like."""
     deployment = request.mark.deployment
     present = seen.instance_names(deployment)
@@ -81,9 +96,9 @@ def _warn_of_slips(warnings: Problems, request: Request, seen: Observation, name
             warnings.add(name, f"{namesakes[0]} is not ours, so {advice}")
         elif present and name not in present:
             hint = did_you_mean(name, present) if len(names) <= MAX_NAMED else ""
-            warnings.add(name, f"there is nothing to remove: {deployment} has {some(present)}{hint}")
+            warnings.add(name, f"there is nothing to {verb}: {deployment} has {some(present)}{hint}")
     if not seen.marks(deployment) and not present and (names or request.instances is None):
         others = sorted({mark.deployment for mark in seen.marks(None)})
         rest = f"the project has {some(others)}" if others else "the project has no server of ours"
         hint = did_you_mean(deployment, others)
-        warnings.add(None, f"there is nothing to remove in deployment {deployment}: {rest}{hint}")
+        warnings.add(None, f"there is nothing to {verb} in deployment {deployment}: {rest}{hint}")

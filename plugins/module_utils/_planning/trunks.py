@@ -6,8 +6,10 @@ from .._model.operations import CreateTrunk, EditTrunk
 from .._model.plan import Change
 from .._model.records import Port, Trunk
 from .._model.spec import PortSpec, trunk_ref
+from .adoption import plan_adoption
 from .draft import Draft
 from .ports import default_name, expected
+from .tags import plan_naming
 
 
 def match_trunk(plan: Draft, spec: PortSpec, parent: Port) -> None:
@@ -15,8 +17,8 @@ def match_trunk(plan: Draft, spec: PortSpec, parent: Port) -> None:
     trunk = next(iter(plan.observation.on(Trunk, parent.id)), None)
     if trunk is None or spec.subports is None:
         return
-    if trunk.mark != plan.mark:
-        advice = f"; if it is, set its description to {str(plan.mark)!r}"
+    if trunk.mark != plan.mark and not (plan.adopts_all and trunk.is_unclaimed):
+        advice = f"; adopt: all takes it over, as does setting its description to {str(plan.mark)!r}"
         plan.complain(trunk_ref(spec.ref), f"{parent} is the parent of {trunk}, which is not ours to edit{advice}")
     plan.existing[trunk_ref(spec.ref)] = trunk
     ports = {subport.segmentation_id: plan.find(Port, subport.port_id) for subport in trunk.subports}
@@ -32,20 +34,23 @@ def match_trunk(plan: Draft, spec: PortSpec, parent: Port) -> None:
                 plan.error = f"{port} was moved to {other}; take it out of that, or drop it from {trunk_ref(spec.ref)}"
         if port and port.network_id == subport.network:
             plan.existing[subport.ref] = port
-            if port.mark != plan.mark:
+            if port.mark != plan.mark and not (plan.adopts_all and port.is_unclaimed):
                 plan.disown(port, name)
 
 
 def plan_trunk(plan: Draft, spec: PortSpec) -> None:
     if spec.subports is None:
         return
-    name = expected(plan, spec).name
+    name = spec.trunk_name or expected(plan, spec).name
     trunk = plan.find(Trunk, trunk_ref(spec.ref))
     declared = {"subports": {subport.segmentation_id: expected(plan, subport).name for subport in spec.subports}}
     if trunk is None:
         plan.needs["trunks"] += 1
         plan.add(f"trunk {name}", CreateTrunk(spec, name), Change.creation(Trunk, name, declared))
         return
+    if not trunk.mark:
+        plan_adoption(plan, trunk_ref(spec.ref), trunk)
+    plan_naming(plan, trunk_ref(spec.ref), trunk, spec.trunk_name)
     staying = {plan.id_of(subport.ref) for subport in spec.subports}
     ours = [item for item in trunk.subports if (port := plan.find(Port, item.port_id)) and port.mark == plan.mark]
     add = [subport for subport in spec.subports if plan.id_of(subport.ref) not in trunk.port_ids]

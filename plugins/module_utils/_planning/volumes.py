@@ -6,12 +6,25 @@ from collections.abc import Sequence
 
 from .._kinds.registry import quota_of
 from .._model.facts import DEFAULT_TYPE_ZONES, VOLUME_ZONES
-from .._model.marks import DEPLOYMENT_KEY, IMAGE_KEY, KEEP_KEY, MARK_KEY, SERVED_KEY, SNAPSHOT_KEY, VOLUME_KEY, flag
-from .._model.operations import AttachVolume, AwaitVolumes, Create, SetKeep
+from .._model.labels import Labels
+from .._model.marks import (
+    DEPLOYMENT_KEY,
+    ID_KEY,
+    IMAGE_KEY,
+    KEEP_KEY,
+    MARK_KEY,
+    SERVED_KEY,
+    SNAPSHOT_KEY,
+    VOLUME_KEY,
+    flag,
+)
+from .._model.operations import AttachVolume, AwaitVolumes, Create, Relabel, SetKeep
 from .._model.plan import Change
 from .._model.records import Image, Json, Volume
 from .._model.spec import InstanceSpec, VolumeSpec, ref_of
+from .adoption import find_adoptable
 from .draft import Draft
+from .tags import plan_naming
 
 # An attachment that has lasted longer is stuck, and is not waited for.
 ATTACH_SECONDS = 300
@@ -49,9 +62,8 @@ def match_volumes(plan: Draft, spec: InstanceSpec) -> list[Volume]:
             plan.existing[ref_of(declared)] = volume
             if declared.option not in spec.ignore_changes:
                 _report_drift(plan, declared, volume)
-        elif disowned := next((other for other in unmarked if name_of(other) == declared.name), None):
-            plan.existing[ref_of(declared)] = disowned
-            plan.disown(disowned, declared.name)
+        else:
+            _match_unmarked(plan, declared, unmarked, [other for other in unmarked if name_of(other) == declared.name])
     declared_ids = {plan.id_of(ref_of(declared)) for declared in spec.all_volumes}
     for volume in () if "volumes" in spec.ignore_changes else marked:
         is_left = volume.status != "deleting" and (volume.server_ids or not volume.keep)
@@ -59,6 +71,49 @@ def match_volumes(plan: Draft, spec: InstanceSpec) -> list[Volume]:
             plan.report_drift(f"volumes.{volume.declared_name}", "absent", "present")
     plan.needs.subtract(quota_of(useless))
     return useless
+
+
+def _match_unmarked(plan: Draft, declared: VolumeSpec, attached: list[Volume], former: list[Volume]) -> None:
+    """`former` are those of the attached ones that look as if they had been this volume."""
+    seen, named = plan.observation, declared.id or declared.cloud_name
+    if former and not (plan.adopts_all and former[0].is_unclaimed):
+        plan.existing[ref_of(declared)] = former[0]
+        plan.disown(former[0], declared.name)
+        return
+    candidates = [volume for volume in attached if named in {volume.id, volume.name}]
+    candidates = candidates or [v for v in seen.called(Volume, named or "") if named and not v.server_ids]
+    volume = find_adoptable(
+        plan, declared.option, candidates, wanted_id=declared.id, cloud_name=declared.cloud_name, default=""
+    )
+    if plan.adopts_all and not named:
+        root = seen.root_volume(plan.server) if plan.server and declared.option == "boot_volume" else None
+        volume = next((v for v in (*former, root) if v and v.is_unclaimed), None)
+    if volume and len(volume.server_ids) > 1:
+        plan.complain(declared.option, f"{volume} is attached to other servers too; declare it as existing")
+    if volume:
+        plan.existing[ref_of(declared)] = volume
+        _report_drift(plan, declared, volume)
+
+
+def _plan_labels(plan: Draft, declared: VolumeSpec, volume: Volume) -> None:
+    if not volume.mark:
+        metadata = {**_marks(plan, declared, keep=True, served=True), ID_KEY: volume.id}
+        change = Change.update(volume, {"keep": None}, {"keep": True}, "adopt")
+        plan.add(str(volume), Relabel(ref_of(declared), Labels(metadata=metadata)), change)
+    if declared.keep not in {None, volume.keep}:
+        change = Change.update(volume, {"keep": volume.keep}, {"keep": declared.keep})
+        plan.add(str(volume), SetKeep(volume, bool(declared.keep)), change)
+    plan_naming(plan, ref_of(declared), volume, declared.cloud_name, declared.description)
+
+
+def _marks(plan: Draft, declared: VolumeSpec, *, keep: bool, served: bool) -> dict[str, str]:
+    return {
+        MARK_KEY: str(plan.mark),
+        DEPLOYMENT_KEY: plan.mark.deployment,
+        VOLUME_KEY: declared.name,
+        KEEP_KEY: flag(keep),
+        SERVED_KEY: flag(served),
+    }
 
 
 def _is_outdated(plan: Draft, spec: InstanceSpec, declared: VolumeSpec, volume: Volume) -> bool:
@@ -95,12 +150,12 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
     attached = plan.server.volume_ids if plan.server else ()
     for declared in spec.all_volumes:
         volume = plan.find(Volume, ref_of(declared))
-        if volume and volume.id not in plan.disowned and declared.keep not in {None, volume.keep}:
-            change = Change.update(volume, {"keep": volume.keep}, {"keep": declared.keep})
-            plan.add(str(volume), SetKeep(volume, bool(declared.keep)), change)
+        plan.refuse_emoji(volumes=[declared.cloud_name, declared.description])
+        if volume and not declared.existing and volume.id not in plan.disowned:
+            _plan_labels(plan, declared, volume)
         if volume and volume.id in attached:
             _wait_for_attachment(plan, volume)
-            if plan.server and volume.id in plan.server.transient_volume_ids:
+            if plan.server and volume.id in plan.server.transient_volume_ids and declared.keep is not False:
                 plan.warnings.append(
                     f"{volume} was attached with delete_on_termination, so Nova deletes it with the server"
                 )
@@ -115,9 +170,8 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
             if not plan.server and volume.served and not (volume.keep or volume.id in plan.own_ids):
                 plan.warnings.append(f"{volume} was left by an earlier server, and the new one gets it with its data")
         elif any((v := plan.find(Volume, key)) and not v.mark and v.name == declared.name for key in attached):
-            plan.complain(
-                "volumes", f"the server has a volume {declared.name!r} that is not ours; declare it as existing"
-            )
+            advice = "declare it as existing, or by its cloud_name with adopt: all"
+            plan.complain("volumes", f"the server has a volume {declared.name!r} that is not ours; {advice}")
         elif not declared.existing:
             _plan_creation(plan, spec, declared)
     if pending:
@@ -141,16 +195,11 @@ def _check_free(plan: Draft, declared: VolumeSpec, volume: Volume, own_server_id
 
 
 def _plan_creation(plan: Draft, spec: InstanceSpec, declared: VolumeSpec) -> None:
-    name = f"{spec.name}-{declared.name}"
+    name = declared.cloud_name or f"{spec.name}-{declared.name}"
     plan.refuse_emoji(volumes=declared.name)
     body: Json = {"name": name, "size": declared.size}
-    body["metadata"] = {
-        MARK_KEY: str(plan.mark),
-        DEPLOYMENT_KEY: plan.mark.deployment,
-        VOLUME_KEY: declared.name,
-        KEEP_KEY: flag(declared.keep),
-        SERVED_KEY: flag(False),
-    }
+    body |= {"description": declared.description} if declared.description else {}
+    body["metadata"] = _marks(plan, declared, keep=bool(declared.keep), served=False)
     zones: Sequence[str] | None = None
     if declared.type:
         with plan.problems.blaming(spec.name, f"{declared.option}.type"):
@@ -188,6 +237,8 @@ def _servers_zone(plan: Draft, spec: InstanceSpec, of_type: Sequence[str] | None
 
 
 def plan_volume_attachment(plan: Draft, declared: VolumeSpec) -> None:
-    volume = plan.find(Volume, ref_of(declared)) or Volume(id="", name=f"{plan.mark.instance}-{declared.name}")
+    volume = plan.find(Volume, ref_of(declared)) or Volume(
+        id="", name=declared.cloud_name or f"{plan.mark.instance}-{declared.name}"
+    )
     change = Change.update(volume, {"attached": False}, {"attached": True}, "attach")
     plan.add(f"volume {volume.name}", AttachVolume(ref_of(declared)), change, touches_server=True)

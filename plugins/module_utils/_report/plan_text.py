@@ -29,6 +29,7 @@ _WHY_DELETED = {
     "last_user_gone": "its last user is gone",
     "rollback": "rolled back",
 }
+_VERBS = {"adopt": "adopted", "release": "no longer ours", "attach": "attached", "detach": "detached"}
 _WHY_KEPT = {"keep": "it is set to keep", "borrowed": "it is only borrowed", "shared": "the deployment shares it"}
 
 
@@ -128,13 +129,15 @@ def _detail(action: Json) -> str:
         return _contents(action, action["before"])
     if action["action"] == "create":
         return _contents(action, action["after"])
-    verb = {"adopt": "adopted", "release": "no longer ours", "attach": "attached", "detach": "detached"}.get(
-        action["action"]
-    )
-    edits = "" if action["action"] in {"attach", "detach", "release"} else _edits(action)
-    if action["action"] == "adopt" and "description" in action["after"] and action["kind"] != Server.kind:
-        old = action["before"]["description"]
-        edits = old and f"its description {old!r} is replaced"
+    verb = _VERBS.get(action["action"])
+    edits = "" if verb else _edits(action)
+    if action["action"] == "move":
+        verb = "moved from " + action["before"]["mark"].partition(" ")[2]
+        edits = ""
+    elif action["action"] == "adopt" and action["kind"] == Server.kind:
+        edits = _edits(
+            {**action, "after": {k: v for k, v in action["after"].items() if k not in {"ports", "primary_ip"}}}
+        )
     return ": ".join(filter(None, (_name(action), "; ".join(filter(None, (verb, edits))) or "its marks are updated")))
 
 

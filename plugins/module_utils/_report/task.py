@@ -39,14 +39,18 @@ def task_report(request: Request, ledger: Ledger, place: Place, names: Sequence[
     saved = saved_plan(request, ledger, place, names)
     addresses = {} if predicted else {item["name"]: item["access_ip"] for item in instances if item["access_ip"]}
     mood = "Refused" if refused else "Plan" if predicted else "Failed" if message else "Done"
+    declared = {key: spec.name for spec in request.managed_groups or () for key in (spec.cloud_name, spec.id) if key}
     values = {
         "instances": instances,
         **({"instance": instances[0]} if request.single and len(instances) == 1 else {}),
         "managed_ports": _managed_ports(request, describer, plans.get(None)),
         "security_groups": [
-            g for name in (None, *names) for g in _groups(request.mark.of(name), describer, plans.get(name))
+            group | {"name": declared.get(group["cloud_name"]) or declared.get(group["id"], group["name"])}
+            for name in (None, *names)
+            for group in _groups(request.mark.of(name), describer, plans.get(name))
         ],
         "actions": _actions(ledger.changes),
+        "deletions": ledger.deletions,
         "refused": refused,
         "plan": saved,
         "plan_text": plan_text(saved, mood, addresses),
@@ -72,8 +76,10 @@ def _managed_ports(request: Request, describer: Describer, plan: Plan | None) ->
 
 
 def _groups(mark: Mark, describer: Describer, plan: Plan | None) -> list[Result]:
-    new = (c for c in (plan.changes if plan else ()) if (c.action, c.kind) == ("create", SecurityGroup.kind))
-    return [*describer.security_groups([mark]), *(security_group(mark, change.name, None) for change in new)]
+    new = (
+        c for c in (plan.changes if plan else ()) if c.kind == SecurityGroup.kind and c.action in {"create", "adopt"}
+    )
+    return [*describer.security_groups([mark]), *(security_group(mark, change.name, change.id) for change in new)]
 
 
 def _actions(changes: Mapping[str | None, Sequence[Change]]) -> list[Result]:

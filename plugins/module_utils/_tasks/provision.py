@@ -56,7 +56,7 @@ class Provision:
         if ledger.is_refused:
             ledger.observation = first
         elif ledger.errors:
-            extra["spared"] = _old_addresses(first, request.mark)
+            extra["spared"] = _old_addresses(proposal.shared.observation, request.mark)
         return conclude(task, request, ledger, request.names, extra)
 
     def _begin(self, proposal: Proposal) -> Ledger:
@@ -75,7 +75,7 @@ class Provision:
         if not ledger.is_refused:
             doomed = [item for plan in proposal.plans for _, items in plan.removals for item in items]
             doomed += [item for departure in proposal.pruned for item in departure.doomed]
-            trip(self._request.guards, doomed, ledger.refusals)
+            trip(self._request.guards, doomed, ledger)
         return ledger
 
     def _work(self, proposal: Proposal, ledger: Ledger, predicts: bool) -> None:

@@ -25,7 +25,7 @@ def tear_down(task: Task, request: Request) -> Report:
     def begin() -> Ledger:
         ledger = Ledger(seen)
         ledger.warnings.extend(warnings)
-        trip(request.guards, [item for departure in departures for item in departure.doomed], ledger.refusals)
+        trip(request.guards, [item for departure in departures for item in departure.doomed], ledger)
         return ledger
 
     def work(ledger: Ledger, predicts: bool) -> None:

@@ -39,6 +39,14 @@ argument_specs:
           - Whether to remove the deployment's instances that are not listed, and likewise its managed groups and ports.
           - The cleanup then covers the whole deployment. If not given, V(false).
         type: raw
+      portkeeper_prune_except:
+        description: The exact names of instances that prune leaves alone, although they are not listed.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_adopt:
+        description: The C(adopt) of each instance whose entry has none.
+        type: raw
+        version_added: 1.1.0
       portkeeper_limit:
         description:
           - Act only on the instances that match these names or patterns, with their full declarations.

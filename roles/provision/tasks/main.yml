@@ -16,6 +16,8 @@
         managed_security_groups: "{{ portkeeper_managed_security_groups | default(omit) }}"
         managed_ports: "{{ portkeeper_managed_ports | default(omit) }}"
         prune: "{{ portkeeper_prune | default(omit) }}"
+        prune_except: "{{ portkeeper_prune_except | default(omit) }}"
+        adopt: "{{ portkeeper_adopt | default(omit) }}"
         on_failure: "{{ portkeeper_on_failure | default(omit) }}"
         on_drift: "{{ portkeeper_on_drift | default(omit) }}"
         plan_unresolved: "{{ portkeeper_plan_unresolved | default(omit) }}"
@@ -63,7 +65,7 @@
           whole_deployment: >-
             {{ portkeeper_prune | default('') | string | trim | lower in __portkeeper_yes
                and portkeeper_instances | default('', true) | string | trim != ''
-               and not __portkeeper_is_limited | bool }}
+               and not portkeeper_prune_except | default('', true) and not __portkeeper_is_limited | bool }}
           min_age: "{{ __portkeeper_rival_age }}"
           # A failed provision releases no address that was there before.
           exclude: >-

@@ -108,6 +108,11 @@ def update(store: Store, call: Call, volume_id: str) -> Answer:
     return show(store, call, volume_id)
 
 
+@route("cinder", "GET /volumes/*/metadata")
+def show_metadata(store: Store, call: Call, volume_id: str) -> Answer:
+    return 200, {"metadata": find(store, call, volume_id)["metadata"]}
+
+
 @route("cinder", "POST /volumes/*/metadata")
 def add_metadata(store: Store, call: Call, volume_id: str) -> Answer:
     volume = find(store, call, volume_id)

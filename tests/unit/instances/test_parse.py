@@ -142,7 +142,10 @@ def test_a_mistake_names_its_option_and_cause(values, message):
     [
         ({"port": 22}, "needs a protocol"),
         ({"protocol": "tpc"}, "is not a protocol"),
-        ({"protocol": "tcp", "port": "22,80"}, "must be one port"),
+        ({"protocol": "tcp", "port": "22 80"}, "must be one port"),
+        ({"protocol": "tcp", "port": []}, "port: must not be empty"),
+        ({"remote_ip_prefix": []}, "remote_ip_prefix: must not be empty"),
+        ({"remote_ip_prefix": ["10.0.0.0/8", ""]}, "remote_ip_prefix: must not be empty"),
         ({"protocol": "tcp", "port": "90-80"}, "lowest first"),
         ({"protocol": "tcp", "port": 0}, "from 1 to 65535"),
         ({"protocol": "tcp", "port": ""}, "port: must not be empty"),

@@ -1,0 +1,63 @@
+"""Takes over what exists. It writes marks, and keeps the descriptions that they replace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from .._base.errors import Unusable
+from .._model.labels import Labels, description_as_tags
+from .._model.naming import one
+from .._model.operations import Relabel
+from .._model.plan import Change
+from .._model.records import Resource, noun_of
+from .draft import Draft
+
+R = TypeVar("R", bound=Resource)
+
+# Neutron's limit.
+MAX_TAGS = 50
+
+
+def find_adoptable(
+    plan: Draft, option: str, candidates: Iterable[R], *, wanted_id: str | None, cloud_name: str | None, default: str
+) -> R | None:
+    """What `adopt: all` takes for a declared resource that is not ours yet."""
+    named = [r for r in candidates if (r.id == wanted_id if wanted_id else r.name == (cloud_name or default))]
+    free = [resource for resource in named if resource.is_unclaimed]
+    if not (plan.adopts_all or wanted_id or cloud_name):
+        return None
+    if wanted_id and not named:
+        plan.warnings.append(f"{option}: nothing that can be adopted has the ID {wanted_id}, so a new one is made")
+    with plan.problems.blaming(plan.mark.instance, option):
+        if wanted_id and named and not free:
+            raise Unusable(f"{named[0]} is marked as another's; release it there first")
+        found = one(noun_of(free[0].kind), wanted_id or cloud_name or default, free) if free else None
+        if found and not plan.adopts_all:
+            raise Unusable(f"{found} exists and is not ours; adopt: all takes it over")
+        return found
+    return None
+
+
+def plan_adoption(plan: Draft, ref: str, resource: R, tags: Sequence[str] = ()) -> R:
+    """Of a Neutron resource, with the `tags` that back its mark up. Return it as it will be."""
+    mark, old = str(plan.mark), resource.description
+    kept = resource.was_tags if old == mark else description_as_tags(old) if old or tags else []
+    witnesses = Labels(
+        add_tags=[tag for tag in (*kept, *tags) if tag not in resource.tags],
+        remove_tags=[tag for tag in resource.was_tags if tag not in kept],
+    )
+    marking, subject = Labels(description=mark), f"{noun_of(resource.kind)} {resource.name or resource.id}"
+    tagged = witnesses.applied_to(resource)
+    if tagged == resource:
+        pass
+    elif plan.catalog.has_tags and len(tagged.tags) <= MAX_TAGS:
+        plan.add(subject, Relabel(ref, witnesses))
+    elif plan.adopts_all:
+        cause = f"it may have only {MAX_TAGS}" if plan.catalog.has_tags else "this Neutron has none"
+        plan.complain("adopt", f"the description of {resource} has to be kept in tags, and {cause}")
+    else:
+        plan.warnings.append(f"the description of {resource} is lost, since there is no room for it in tags")
+    change = Change.update(resource, {"description": old}, {"description": mark}, "adopt")
+    plan.add(subject, Relabel(ref, marking), change)
+    return marking.applied_to(tagged)
