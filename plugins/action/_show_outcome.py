@@ -5,14 +5,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible import constants
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
-from ansible.utils.display import Display
 
 from ..module_utils._report.plan_text import cleanup_text
 from ..plugin_utils._failure import Failure
 from ..plugin_utils._role_inputs import save_plan
+from ..plugin_utils._showing import show
 
 
 class ActionModule(ActionBase):
@@ -30,10 +29,7 @@ class ActionModule(ActionBase):
             except ValueError as cause:
                 errors.append(str(cause))
         first, *others = [*filter(None, errors)] or [None]
-        if (text := "\n\n".join(filter(None, (*parts, *others)))) and not self._task.no_log:
-            # Another callback's standard output may be JSON.
-            is_for_programs = "json" in constants.DEFAULT_STDOUT_CALLBACK  # type: ignore[attr-defined]
-            Display().display(f"\n{text}\n\n", stderr=is_for_programs)
+        show(self._task, (*parts, *others))
         if first and (boolean(args.get("is_untold")) or not args.get("error")):
             raise Failure("the run did not succeed", first)
         return {"changed": False}

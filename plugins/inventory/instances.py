@@ -16,7 +16,8 @@ version_added: 1.0.0
 author: The portkeeper maintainers (!UNKNOWN)
 description:
   - Reads a file whose name ends in C(portkeeper.yml) or C(portkeeper.yaml). It sends no write.
-  - A host is called C(INSTANCE.DEPLOYMENT). It is in the group C(portkeeper_DEPLOYMENT) and in its instance's groups.
+  - A host is called C(INSTANCE.DEPLOYMENT), unless O(hostnames) says otherwise.
+  - It is in the group C(portkeeper_DEPLOYMENT) and in its instance's groups.
   - The variable C(portkeeper) has the fields of RV(portkeeper.openstack.instance_with_ports#module:instances).
   - An instance without an address is left out, with a warning.
   - Text from the cloud is never evaluated as a template. The connection options and O(deployments) may be templates.
@@ -41,6 +42,14 @@ options:
       access_ip: The primary port's floating IP, or its fixed address if it has none.
       primary_ip: The primary port's fixed address.
     default: access_ip
+  hostnames:
+    description:
+      - Expressions for a host's name, in order of preference. They see C(portkeeper), and each of its fields by itself.
+      - The first that gives a text or a number names the host. If none does, it is called C(INSTANCE.DEPLOYMENT).
+      - V([name]) lays the addresses over a static inventory. Two servers with one name are an error.
+    type: list
+    elements: str
+    version_added: 1.1.0
   host_suffix:
     description: Text to end each host's name with, such as V(.eu), when several projects or regions have a deployment.
     type: str
@@ -56,6 +65,12 @@ seealso:
 EXAMPLES = r"""
 # portkeeper.yml: every deployment of the project that clouds.yaml or OS_* selects
 plugin: portkeeper.openstack.instances
+
+---
+# Addresses for the hosts of a static inventory, under the names that they have there
+plugin: portkeeper.openstack.instances
+deployments: [shop]
+hostnames: [name]
 
 ---
 # shop.portkeeper.yml: one deployment by its fixed addresses, with more variables and groups
@@ -80,12 +95,13 @@ from collections.abc import Mapping
 from ipaddress import ip_address
 from typing import Any
 
-from ansible.errors import AnsibleParserError
+from ansible.constants import LOCALHOST
+from ansible.errors import AnsibleError, AnsibleParserError, AnsibleUndefinedVariable
 from ansible.inventory.data import InventoryData
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.unsafe_proxy import wrap_var
 
-from ..plugin_utils._hosts import group_names
+from ..plugin_utils._hosts import SOURCE_ENDINGS, group_names
 from ..plugin_utils._source import Source, read_source
 
 
@@ -94,7 +110,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     inventory: InventoryData
 
     def verify_file(self, path: str) -> bool:
-        return path.endswith(("portkeeper.yml", "portkeeper.yaml")) and bool(super().verify_file(path))
+        return path.endswith(SOURCE_ENDINGS) and bool(super().verify_file(path))
 
     def parse(self, inventory: InventoryData, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
@@ -131,9 +147,13 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         return list(json.loads(cached))
 
     def _hosts(self, source: Source, instances: list[Result]) -> dict[str, Result]:
-        hosts = {}
+        hosts: dict[str, Result] = {}
         for instance in instances:
-            host = source.host_name(instance)
+            host = source.host_name(instance, self._chosen_name(instance))
+            if host in LOCALHOST:
+                raise InputError([f"hostnames: {_label(instance)} would be {host}, which is the controller"])
+            if host in hosts and instance[source.address]:
+                raise InputError([f"hostnames: {_label(hosts[host])} and {_label(instance)} would both be {host}"])
             if instance[source.address]:
                 hosts[host] = instance
             else:
@@ -142,6 +162,20 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         if taken := [host for host, instance in hosts.items() if self._means_something_else(host, instance)]:
             raise InputError(f"host_suffix: is needed, since another source already has {host}" for host in taken)
         return hosts
+
+    def _chosen_name(self, instance: Result) -> str | None:
+        for expression in self.get_option("hostnames") or ():
+            try:
+                name = self._compose(expression, wrap_var({**instance, "portkeeper": instance}))
+            except AnsibleError as error:
+                if isinstance(error, AnsibleUndefinedVariable) and not self.get_option("strict"):
+                    continue
+                raise InputError([f"hostnames: {expression} fails for {_label(instance)}: {error}"]) from None
+            if isinstance(name, (list, dict)):
+                raise InputError([f"hostnames: {expression} must give a text, and gives a list or a mapping"])
+            if name is not None and not isinstance(name, bool) and str(name).strip():
+                return str(name).strip()
+        return None
 
     def _means_something_else(self, host: str, instance: Result) -> bool:
         known = (
@@ -163,3 +197,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         self._set_composite_vars(self.get_option("compose"), self.inventory.hosts[host].get_vars(), host, strict)
         self._add_host_to_composed_groups(self.get_option("groups"), {}, host, strict)
         self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, host, strict)
+
+
+def _label(instance: Result) -> str:
+    return f"{instance['deployment']}/{instance['name']}"

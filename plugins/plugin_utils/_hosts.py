@@ -8,6 +8,7 @@ from typing import Any
 
 from ..module_utils._base.words import as_host_name, percent_encoded
 
+SOURCE_ENDINGS = ("portkeeper.yml", "portkeeper.yaml")
 # A group called localhost would send the controller's plays to instances, and _meta is a key of an inventory's JSON.
 RESERVED_GROUPS = frozenset({"all", "ungrouped", "localhost", "_meta"})
 

@@ -5,25 +5,36 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
 from ..module_utils._base.words import nearest
-from ..module_utils._options.reading import is_blank
+from ..module_utils._options.instances import INSTANCE_OPTIONS
+from ..module_utils._options.reading import is_blank, unknown_option
 from ..module_utils._options.structures import mapping
 
 PREFIX = "portkeeper_"
-_COLLECTION = "portkeeper.openstack."
+INSTANCE_PREFIX = PREFIX + "instance_"
+COLLECTION = "portkeeper.openstack."
+ACTION_GROUP = f"group/{COLLECTION}all"
 _ROLES = Path(__file__).parents[2] / "roles"
 _CHOOSE_THE_CLOUD = {"cloud": "OS_CLOUD", "region_name": "OS_REGION_NAME", "auth": ""}
 _OF_INSTANCES = {*_CHOOSE_THE_CLOUD, "instances", "defaults", "limit", "max_deletions", "protect", "approved_plan"}
+_OF_HOSTS = {
+    *_OF_INSTANCES,
+    "deployment",
+    *(f"instance_{option}" for option in ("name", "protect", "boot_volume", "volumes")),
+}
 _OF_CLEANUP = ("deployment", "instances", "exclude", "resources", "min_age", "max_deletions", "approved")
 # By role, the variables whose absence widens what it may destroy.
 SAFEGUARDS = {
     "provision": {*_OF_INSTANCES, "ignore_changes", "on_failure", "on_drift", "prune_except"},
     "teardown": {*_OF_INSTANCES, "expired"},
+    "provision_hosts": {*_OF_HOSTS, "ignore_changes", "on_failure", "on_drift", "prune_except", "instance_moved_from"},
+    "teardown_hosts": {*_OF_HOSTS, "expired"},
     "cleanup": {*_CHOOSE_THE_CLOUD, "deployment", *(f"cleanup_{name}" for name in _OF_CLEANUP)},
 }
 NEAR = 0.8
@@ -33,6 +44,7 @@ _VETO_KEYS = ("protect", "boot_volume", "volumes", "name", "keep")
 Finding = tuple[bool, str]
 
 
+@cache
 def _known_names() -> set[str]:
     """Of all roles, since one vars file serves them all. Without the prefix."""
     specs = (yaml_load(path.read_text()) for path in _ROLES.glob("*/meta/argument_specs.yml"))
@@ -40,9 +52,11 @@ def _known_names() -> set[str]:
 
 
 def misspelt(role: str, variables: Mapping[str, Any]) -> Iterator[Finding]:
-    known = _known_names()
+    is_for_hosts = role.endswith("_hosts")
+    known = _known_names() | {f"instance_{option}" for option in INSTANCE_OPTIONS}
     # People leave the role's own part of a name out.
-    spellings = {name.removeprefix(f"{role}_"): name for name in known} | {name: name for name in known}
+    own_part = "instance_" if is_for_hosts else f"{role}_"
+    spellings = {name.removeprefix(own_part): name for name in known} | {name: name for name in known}
     spellings = dict.fromkeys(("plan", "approved"), "approved_plan") | spellings
     for variable in sorted(variables):
         start, _, name = variable.lower().partition("_")
@@ -52,7 +66,11 @@ def misspelt(role: str, variables: Mapping[str, Any]) -> Iterator[Finding]:
         near = spellings.get(name) or spellings.get(nearest(name, spellings, NEAR) or "")
         close = near or spellings[nearest(name, spellings, 0) or ""]
         is_unguarded = near in SAFEGUARDS[role] and is_blank(variables.get(PREFIX + close))
-        yield is_unguarded, f"{variable}: no role has this variable; did you mean {PREFIX}{close}?"
+        if role == "provision_hosts" and variable.startswith(INSTANCE_PREFIX):
+            # As in a list's entry, where an unknown option is an error.
+            yield True, f"{variable}: {unknown_option(variable.removeprefix(INSTANCE_PREFIX), INSTANCE_OPTIONS)}"
+        else:
+            yield is_unguarded, f"{variable}: no role has this variable; did you mean {PREFIX}{close}?"
 
 
 def guards_in(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> dict[str, Any]:
@@ -102,16 +120,16 @@ def _only_safeguards(value: Any, template: Callable[[Any], Any]) -> Any:
 def unreachable_defaults(defaults: Sequence[Mapping[str, Any]], variables: Mapping[str, Any]) -> Iterator[Finding]:
     """Those under a module's own name. They must not widen a deletion, so the roles put their own in their place."""
     merged = {key: options for some in defaults for key, options in some.items()}
-    group = merged.get(f"group/{_COLLECTION}all") or {}
+    group = merged.get(ACTION_GROUP) or {}
     for module in ("instance_with_ports", "orphan_port_cleanup"):
-        for option, value in (merged.get(_COLLECTION + module) or {}).items():
+        for option, value in (merged.get(COLLECTION + module) or {}).items():
             is_overruled = not is_blank(variables.get(PREFIX + option))
             if option in _CHOOSE_THE_CLOUD and is_overruled:
                 continue
             in_effect = group.get(option, os.environ.get(_CHOOSE_THE_CLOUD.get(option, "")))
             if value != in_effect:
-                advice = f"use the role's variables, or for the connection group/{_COLLECTION}all"
+                advice = f"use the role's variables, or for the connection {ACTION_GROUP}"
                 yield (
                     option in _CHOOSE_THE_CLOUD,
-                    f"module_defaults: {option} under {_COLLECTION}{module} does not reach the roles; {advice}",
+                    f"module_defaults: {option} under {COLLECTION}{module} does not reach the roles; {advice}",
                 )

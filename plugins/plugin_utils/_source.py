@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..module_utils._base.budget import time_budget
+from ..module_utils._base.words import as_host_name
 from ..module_utils._cloud.client import Cloud
 from ..module_utils._model.spec import Connection
 from ..module_utils._options.connection import read_connection
@@ -34,8 +35,8 @@ class Source:
         with time_budget(self.connection.timeout):
             return running_instances(Cloud(self.connection, read_only=True), self.deployments)
 
-    def host_name(self, instance: Result) -> str:
-        return host_name(instance) + self.host_suffix
+    def host_name(self, instance: Result, chosen: str | None) -> str:
+        return (as_host_name(chosen) if chosen else host_name(instance)) + self.host_suffix
 
     def fingerprint(self) -> str:
         """Part of the cache's key, so that one cloud's hosts are never served as another's."""
@@ -46,6 +47,8 @@ class Source:
 
 def read_source(options: Options) -> Source:
     deployments = options.get("deployments", list_of(deployment_name)) or []
+    # Only checked here: Ansible evaluates an expression only if it comes from its own reading of the file.
+    options.get("hostnames", _expressions)
     return Source(
         connection=read_connection(options),
         # An empty variable must not aim a play at every deployment.
@@ -53,6 +56,11 @@ def read_source(options: Options) -> Source:
         address=options.get("address", choice("access_ip", "primary_ip"), "access_ip"),
         host_suffix=options.get("host_suffix", _suffix, ""),
     )
+
+
+def _expressions(value: Any) -> None:
+    if not (isinstance(value, list) and all(isinstance(item, str) and "{{" not in item for item in value)):
+        raise ValueError("must be a list of expressions without braces, such as [metadata.fqdn, name]")
 
 
 def _suffix(value: Any) -> str:

@@ -141,6 +141,19 @@ def rerun(bench: Bench) -> None:
         bench.rerun("rerun-fleet", who, bench.sizes.fleet, "slow")
 
 
+def hosts(bench: Bench) -> None:
+    bench.restore_fleet()
+    count, contenders = bench.sizes.fleet, bench.contenders
+    for label in bench.turns("list", "hosts"):
+        is_list = label == "list"
+        run = bench.run(
+            contenders.fleet(OURS, "provision", count, "slow") if is_list else contenders.hosts(count, "slow")
+        )
+        expect("writes in a rerun", [request for request in run.requests if request.is_write], [])
+        expect("an unchanged fleet", f"{count} instances are unchanged" in run.output, True)
+        bench.record("rerun-hosts", count, label, run)
+
+
 def inventory(bench: Bench) -> None:
     bench.restore_fleet()
     for who in bench.turns(FLOOR, OURS, PEER):
@@ -199,5 +212,5 @@ def check(bench: Bench) -> None:
 
 
 CASES: dict[str, Callable[[Bench], None]] = {
-    case.__name__: case for case in (ten, hundred, rerun, inventory, stragglers, crowded, sweep, orphans, check)
+    case.__name__: case for case in (ten, hundred, rerun, hosts, inventory, stragglers, crowded, sweep, orphans, check)
 }

@@ -45,6 +45,12 @@ def instance_names(count: int) -> list[str]:
     return [f"vm-{index}" for index in range(count)]
 
 
+def instance_options(flavor: str) -> dict[str, object]:
+    rules = [{"protocol": "tcp", "port": port, "remote_ip_prefix": "10.0.0.0/8"} for port in TCP_PORTS]
+    ports = [{"network": network} for network in NETWORKS]
+    return {"image": "lab-image", "flavor": flavor, "ports": ports, "security_group_rules": rules}
+
+
 class Contenders:
     """All three give their resources the same names, so that each finds a fleet of this collection's unchanged."""
 
@@ -67,15 +73,19 @@ class Contenders:
         if who == PEER:
             playbook = self._playbook(HERE / f"peer/{action}.yml", {"count": count, "flavor": flavor} | overrides)
             return [*playbook, "--forks", str(min(count, MOST_FORKS))]
-        rules = [{"protocol": "tcp", "port": port, "remote_ip_prefix": "10.0.0.0/8"} for port in TCP_PORTS]
-        ports = [{"network": network} for network in NETWORKS]
-        defaults = {"image": "lab-image", "flavor": flavor, "ports": ports, "security_group_rules": rules}
         variables = {
             "portkeeper_deployment": "bench",
             "portkeeper_instances": instance_names(count),
-            "portkeeper_defaults": defaults,
+            "portkeeper_defaults": instance_options(flavor),
         }
         return self._playbook(ROOT / f"playbooks/{action}.yml", variables | overrides)
+
+    def hosts(self, count: int, flavor: str) -> Command:
+        """Provisions the same fleet from an inventory."""
+        options = {f"portkeeper_instance_{name}": value for name, value in instance_options(flavor).items()}
+        group = {"hosts": dict.fromkeys(instance_names(count)), "vars": {"portkeeper_deployment": "bench", **options}}
+        (self.directory / "hosts.json").write_text(json.dumps({"all": group}))
+        return [*self._playbook(ROOT / "playbooks/provision_hosts.yml", {}), "--inventory", "hosts.json"]
 
     def sweep(self, who: str, *, check: bool) -> Command:
         if who == FLOOR:

@@ -73,6 +73,10 @@ GOALS: dict[str, list[Goal]] = {
     "teardown": [near_floor(1.25, 3), beats_peer(3)],
     "provision-fleet": [near_floor(1.25), *WAITING],
     "rerun-fleet": [beats_peer(40), near_floor(1.5, 3), *FEW_REQUESTS],
+    "rerun-hosts": [
+        ratio_at_most(1, "requests", "hosts", "list", "the requests of the list form"),
+        ratio_at_most(2, "wall", "hosts", "list", "the time of the list form"),
+    ],
     "inventory": [beats_peer(3)],
     "sweep": [near_floor(1.5, 3), at_most(200, "memory", "at most {} MiB"), *LINEAR],
     "orphans": [near_floor(1.5)],

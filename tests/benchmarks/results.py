@@ -13,6 +13,7 @@ TITLES = {
     "teardown": "Tear down {:,}",
     "provision-fleet": "Provision {:,}",
     "rerun-fleet": "Unchanged rerun of {:,}",
+    "rerun-hosts": "Unchanged rerun of {:,} hosts",
     "inventory": "Inventory of {:,} hosts",
     "sweep": "Plan a sweep of {:,} ports",
     "orphans": "Delete {:,} orphans",

@@ -19,6 +19,8 @@ def _import(name: str) -> ModuleType:
 Options = _import("module_utils._options.reading").Options
 INSTANCE_OPTIONS = _import("module_utils._options.instances").INSTANCE_OPTIONS
 read_guards = _import("module_utils._options.guards").read_guards
+_calls = _import("plugin_utils._play.calls")
+SHARED, FALLBACKS = _calls.SHARED, _calls.FALLBACKS
 _connection = _import("module_utils._options.connection")
 
 

@@ -51,6 +51,7 @@ TASK = "- portkeeper.openstack.instance_with_ports: {name: a, image: b, flavor: 
         ("- portkeeper.openstack.instance: {}", "instance does not exist"),
         ("- {hosts: a, roles: [{role: portkeeper.openstack.teardown, portkeeper_al: true}]}", "no role has"),
         ("portkeeper_defaults: {ports: [{subnets: a}]}", "subnets: unknown option"),
+        ("{all: {hosts: {a: {portkeeper_instance_flavour: b}}}}", "did you mean flavor?"),
         ("portkeeper_host_address: public", "is not one of its choices"),
         ("portkeeper_cleanup_select: [{made_by: nobody}]", "made_by: must be one of"),
         ("{plugin: portkeeper.openstack.instances, deployment: a}", "did you mean deployments?"),

@@ -5,7 +5,15 @@ from collections import defaultdict
 
 import pytest
 
-from tests.docs.parsers import INSTANCE_OPTIONS, Options, inventory_parser, module_parser, read_guards
+from tests.docs.parsers import (
+    FALLBACKS,
+    INSTANCE_OPTIONS,
+    SHARED,
+    Options,
+    inventory_parser,
+    module_parser,
+    read_guards,
+)
 from tests.docs.sources import PREFIX, ROOT, documented, fragment
 
 # Sections that are documented in prose, as "the options of X, except ...": the model, what goes, and what comes.
@@ -131,7 +139,16 @@ def test_teardown_offers_each_guard(asked):
     assert asked[""] and asked[""] <= variables_of("teardown")
 
 
-@pytest.mark.parametrize("role", documented("role"))
+@pytest.mark.parametrize(
+    ("role", "like", "own"),
+    [("provision_hosts", "provision", {"host_address", "wait_for_ssh"}), ("teardown_hosts", "teardown", set())],
+)
+def test_a_role_for_hosts_documents_what_it_reads_and_the_list_form_offers(role, like, own):
+    assert variables_of(role) | {"defaults"} == {"deployment", "defaults", *own, *SHARED[role], *FALLBACKS[role]}
+    assert variables_of(like) - variables_of(role) <= {"instances", "limit", "add_hosts"}
+
+
+@pytest.mark.parametrize("role", [role for role in documented("role") if role not in SHARED])
 def test_a_role_reads_each_variable_that_it_documents(role):
     files = [
         path

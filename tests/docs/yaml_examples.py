@@ -49,7 +49,7 @@ def _without_templates(value: Any, key: str = "") -> Any:
     if isinstance(value, list):
         return [_without_templates(item, key) for item in value]
     if isinstance(value, str) and _TEMPLATE.search(value):
-        return STAND_INS.get(re.sub("^portkeeper_(cleanup_)?", "", key), _TEMPLATE.sub("1", value))
+        return STAND_INS.get(re.sub("^portkeeper_(cleanup_|instance_)?", "", key), _TEMPLATE.sub("1", value))
     return value
 
 
@@ -60,7 +60,7 @@ def _document(document: Any) -> Problems:
         yield "is neither a playbook, tasks nor a mapping; put it under the key of its option"
     elif document.get("plugin") == PREFIX + "instances":
         yield from inventory_parser().problems(document)
-    elif document.keys() & {"module_defaults", "vars"} or any(key.startswith("portkeeper") for key in document):
+    elif document.keys() & {"module_defaults", "vars", "all"} or any(key.startswith("portkeeper") for key in document):
         yield from _anywhere(document)
     elif not document.keys() & OTHER_FILES:
         likeliest = max(documented("module"), key=lambda name: len(module_parser(name).names & document.keys()))
@@ -98,9 +98,10 @@ def _module(name: str, options: Json, *, whole: bool) -> list[str]:
 
 def _variables(variables: Json) -> Problems:
     """The roles' specs say which exist. The modules to which the roles hand them say whether the values are right."""
-    specs = {key: spec for role in documented("role").values() for key, spec in role.options.items()}
+    offered = [item for role in documented("role").values() for item in role.options.items()]
+    specs = dict(sorted(offered, key=lambda item: "choices" in item[1]))
     for key, value in variables.items():
-        if key not in specs and not key.startswith("portkeeper_result"):
+        if key not in specs and not key.startswith(("portkeeper_result", "portkeeper_instance_")):
             yield f"{key}: no role has this variable"
         elif value not in specs.get(key, {}).get("choices", [value]):
             yield f"{key}: {value!r} is not one of its choices"
@@ -110,6 +111,11 @@ def _variables(variables: Json) -> Problems:
         return {name: variables[prefix + name] for name in names}
 
     instances = options_for("instance_with_ports", "portkeeper_")
+    if instances.get("deployment") is False:
+        del instances["deployment"]
+    own = {key.removeprefix("portkeeper_instance_"): value for key, value in variables.items()}
+    if entry := {option: value for option, value in own.items() if option not in variables}:
+        instances["instances"] = [{"name": "host", **entry}]
     if "expired" in instances:
         instances["state"] = "absent"
     yield from _module("instance_with_ports", instances, whole={"deployment", "instances", "defaults"} <= {*instances})

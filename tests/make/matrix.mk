@@ -26,6 +26,9 @@ MATRIX_TESTS ?= $(addprefix tests/integration/, \
 	mistakes/test_slips.py::test_keep_that_is_only_declared_is_a_veto \
 	mistakes/test_regions.py::test_all_services_come_from_one_region \
 	plans/test_playbooks.py::test_a_plan_is_read_saved_and_applied \
+	hosts/test_journey.py::test_hosts_become_servers_get_their_addresses_and_fail_alone \
+	hosts/test_bad_variables.py::test_all_mistakes_are_told_at_once_and_no_value_is_shown \
+	hosts/test_with_the_plugin.py::test_hostnames_lay_addresses_over_a_static_inventory \
 	clouds/test_logins.py \
 	playbooks/test_progress.py)
 

@@ -20,6 +20,11 @@ from ansible_collections.portkeeper.openstack.plugins.plugin_utils._role_inputs 
         ("provision", "portkeeper_unprotected", "unprotect", False),
         ("provision", "portkeeper_prun", "prune", False),
         ("provision", "portkeeper_cloud_name", "cloud", False),
+        ("provision_hosts", "portkeeper_deploymnet", "deployment", True),
+        ("provision_hosts", "portkeeper_flavor", "instance_flavor", False),
+        ("teardown_hosts", "portkeeper_instance_protected", "instance_protect", True),
+        ("teardown_hosts", "portkeeper_instance_nme", "instance_name", True),
+        ("teardown_hosts", "portkeeper_instance_flavour", "instance_flavor", False),
     ],
 )
 def test_an_unknown_variable_gets_the_nearest_name(role, variable, meant, is_error):

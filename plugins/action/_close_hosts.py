@@ -1,0 +1,35 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Cleans up after _act_on_hosts, prints the outcome, and returns it by host. It is private, and has no module."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.unsafe_proxy import wrap_var
+
+from ..plugin_utils._play.closing import clean_up, reports, stats
+from ..plugin_utils._play.journal import Journal
+from ..plugin_utils._play.modules import Modules
+from ..plugin_utils._play.roster import Roster
+from ..plugin_utils._showing import show
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        task, variables = self._task, task_vars or {}
+        journal, modules = Journal.of(task, variables), Modules(self, variables)
+        roster = Roster(task, self._templar, variables)
+        clean_up(journal, roster, modules)
+        hosts = reports(journal, journal.enrolled, check_mode=modules.check_mode)
+        show(task, journal.texts)
+        if journal.enrolled:
+            journal.enrolled, journal.texts, journal.sweeps = [], [], []
+            journal.save()
+        outcome = {
+            "hosts": hosts,
+            "stats": stats(journal),
+            "has_errors": any("error" in report for report in hosts.values()),
+            "has_waits": any("wait" in report for report in hosts.values()),
+        }
+        return {"changed": False, "warnings": modules.warnings, **wrap_var(outcome)}

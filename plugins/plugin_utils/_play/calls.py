@@ -1,0 +1,168 @@
+"""Turns hosts into calls of the module: one for each cloud and deployment."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ...module_utils._options.connection import CONNECTION_OPTIONS
+from ...module_utils._options.instances import INSTANCE_OPTIONS, OPTIONS
+from ...module_utils._options.reading import boolean
+from .._role_inputs import INSTANCE_PREFIX, PREFIX, guards_in, misspelt, safeguards_in, unreachable_defaults
+from .findings import Findings, hosts_label
+from .host import BadVariable, Host, Json
+from .plans import plan_for
+from .roster import Roster
+
+PROVISION, TEARDOWN = "provision_hosts", "teardown_hosts"
+_SET_HERE = ("deployment", "state", "instances", "declared_instances", "batch", "limit")
+# By role, the variables on which the hosts of a call must agree.
+SHARED = {
+    PROVISION: {*OPTIONS, *CONNECTION_OPTIONS, "plan_file"} - {*INSTANCE_OPTIONS, *_SET_HERE, "expired"},
+    TEARDOWN: {*CONNECTION_OPTIONS, "all", "expired", "max_deletions", "unprotect", "approved_plan", "plan_file"}
+    - {"wait"}
+    | {"rollback_timeout"},
+}
+# These stand in for a host's portkeeper_instance_OPTION.
+FALLBACKS = {PROVISION: ("protect", "ignore_changes", "adopt"), TEARDOWN: ("protect",)}
+_WHERE = ("cloud", "auth", "auth_type", "region_name")
+_SWITCHES = ("prune", "all", "expired")
+
+
+@dataclass
+class Call:
+    role: str
+    deployment: str
+    environment: dict[str, str] = field(repr=False)
+    # By host, its entry in `instances`.
+    entries: dict[str, Json] = field(default_factory=dict, repr=False)
+    options: Json = field(default_factory=dict, repr=False)
+    plan_file: str = ""
+
+    def names(self, hosts: Collection[str]) -> list[str]:
+        return [entry["name"] for host, entry in self.entries.items() if host in hosts]
+
+    def arguments(self, hosts: Collection[str] | None = None) -> Json:
+        """For acting on these hosts, or else on all. The list is always whole, since a plan is bound to it."""
+        arguments = {**self.options, "deployment": self.deployment, "instances": list(self.entries.values())}
+        if self.role == TEARDOWN:
+            arguments["state"] = "absent"
+            if arguments.pop("all", False) and not arguments.get("expired"):
+                # Prune takes what is shared. The batch keeps it from the instances that no host declares.
+                arguments |= {"prune": True, "declared_instances": arguments.pop("instances")}
+                hosts = self.entries if hosts is None else hosts
+        return arguments if hosts is None else arguments | {"batch": self.names(hosts)}
+
+
+def gather(role: str, roster: Roster, scope: Sequence[str], findings: Findings) -> list[Call]:
+    calls: dict[str, Call] = {}
+    settings: dict[str, dict[str, Json]] = defaultdict(dict)
+    for name in scope:
+        with findings.blaming(name):
+            if deployment := roster.deployment_of(name):
+                key, own, environment = _settings(role, roster[name], deployment)
+                entry = _entry(role, roster[name])
+                calls.setdefault(key, Call(role, deployment, environment)).entries[name] = entry
+                settings[key][name] = own
+    beyond: dict[str, dict[str, Json]] = defaultdict(dict)
+    for name in sorted({*roster.without_limit()}.difference(scope)) if roster.is_limited else ():
+        # Such a host has run no task, and lacks what tasks set.
+        with suppress(BadVariable, AnsibleError):
+            if deployment := roster.deployment_of(name):
+                key, own, _ = _settings(role, roster[name], deployment)
+                beyond[key][name] = own
+    for key, call in calls.items():
+        for words in (*_disagreements(call, settings[key], beyond[key]), *_namesakes(call)):
+            findings.error(words)
+        with findings.blaming():
+            _settle(call, next(iter(settings[key].values())))
+    return list(calls.values())
+
+
+def check_names(role: str, hosts: Sequence[Host], module_defaults: Any, findings: Findings) -> None:
+    """Misspelt variables, and those of the list form."""
+    alike: dict[frozenset[str], list[Host]] = defaultdict(list)
+    for host in hosts:
+        alike[frozenset(name for name in host.variables if name[0] in "pP")].append(host)
+        if str(host.variables.get(PREFIX + "limit", "*")).strip() != "*":
+            findings.error(f"{PREFIX}limit: is for the list form; choose hosts with --limit")
+        if host.has("instances"):
+            findings.warn(f"{PREFIX}instances: is ignored, since this role's instances are the hosts")
+    for some in alike.values():
+        variables = some[0].variables
+        for is_error, words in (*misspelt(role, variables), *unreachable_defaults(module_defaults, variables)):
+            (findings.error if is_error else findings.warn)(words, *(host.name for host in some))
+
+
+def _settings(role: str, host: Host, deployment: str) -> tuple[str, Json, dict[str, str]]:
+    """The key of the host's call, what it says of the shared variables, and its environment."""
+    settings = {key: value for key, value in host.settings(SHARED[role]).items() if key not in _SET_HERE}
+    if role == TEARDOWN and host.has("defaults"):
+        label = PREFIX + "defaults"
+        settings["defaults"] = safeguards_in(host.variables[label], partial(host.evaluate, label))
+    environment = host.environment()
+    return json.dumps([deployment, environment, *map(settings.get, _WHERE)], sort_keys=True), settings, environment
+
+
+def _entry(role: str, host: Host) -> Json:
+    written = {
+        option: host.variables[INSTANCE_PREFIX + option]
+        for option in INSTANCE_OPTIONS
+        if host.has(f"instance_{option}")
+    }
+    if role == TEARDOWN:
+        entry = safeguards_in(written, partial(host.evaluate, "protect or keep"))
+    else:
+        entry = {option: host.evaluate(INSTANCE_PREFIX + option, value) for option, value in written.items()}
+    fallbacks = {option: host.get(option) for option in FALLBACKS[role] if entry.get(option) is None}
+    given = {option: value for option, value in (entry | fallbacks).items() if value is not None}
+    return given | {"name": host.instance_name()}
+
+
+def _disagreements(call: Call, settings: dict[str, Json], beyond: dict[str, Json]) -> Iterator[str]:
+    """Values are never shown, since some are secrets."""
+    for option in sorted({option for own in (*settings.values(), *beyond.values()) for option in own}):
+        camps: dict[str | None, list[str]] = defaultdict(list)
+        for host, own in (settings | beyond).items():
+            if option in own or host in settings:
+                camps[json.dumps(own[option], sort_keys=True) if option in own else None].append(host)
+        if len(camps) > 1:
+            unset = camps.pop(None, None)
+            parts = [
+                f"{'another' if index else 'one'} value for {hosts_label(hosts)}"
+                for index, hosts in enumerate(list(camps.values())[:3])
+            ]
+            parts += [f"none for {hosts_label(unset)}"] if unset else []
+            yield (
+                f"{PREFIX}{option}: the hosts of deployment {call.deployment} share it, and disagree: "
+                f"{'; '.join(parts)}. Set it once, for a group that holds them all"
+            )
+
+
+def _namesakes(call: Call) -> Iterator[str]:
+    hosts = defaultdict(list)
+    for host, entry in call.entries.items():
+        hosts[entry["name"]].append(host)
+    for name, some in hosts.items():
+        if len(some) > 1:
+            yield f"{hosts_label(some)}: {INSTANCE_PREFIX}name: {name} can be only one host's instance"
+
+
+def _settle(call: Call, settings: Json) -> None:
+    options = call.options = dict(settings)
+    call.plan_file = str(options.pop("plan_file", "")).strip()
+    for switch in options.keys() & _SWITCHES:
+        try:
+            options[switch] = boolean(options[switch])
+        except ValueError as cause:
+            raise ValueError(f"{PREFIX}{switch}: {cause}") from None
+    if "approved_plan" in options:
+        given = guards_in({PREFIX + "approved_plan": options["approved_plan"]}, lambda value: value)["approved_plan"]
+        options["approved_plan"] = plan_for(given, call.entries)

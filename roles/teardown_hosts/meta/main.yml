@@ -1,0 +1,8 @@
+---
+galaxy_info:
+  author: The portkeeper maintainers
+  description: Tear down the hosts of a play as OpenStack instances, leaving nothing behind.
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.16"
+  galaxy_tags: [openstack, cloud]
+dependencies: []
