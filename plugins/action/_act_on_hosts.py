@@ -28,5 +28,5 @@ class ActionModule(ActionBase):
             raise Failure("nothing was done", cause, refused=True)
         modules = Modules(self, variables)
         batch = Batch(task.args["role"], Roster(task, self._templar, variables), modules, Journal.of(task, variables))
-        batch.run(task.module_defaults)
+        batch.run()
         return {"changed": False, "warnings": [*batch.findings.warnings, *modules.warnings]}

@@ -28,6 +28,7 @@ MATRIX_TESTS ?= $(addprefix tests/integration/, \
 	plans/test_playbooks.py::test_a_plan_is_read_saved_and_applied \
 	hosts/test_journey.py::test_hosts_become_servers_get_their_addresses_and_fail_alone \
 	hosts/test_bad_variables.py::test_all_mistakes_are_told_at_once_and_no_value_is_shown \
+	hosts/test_whole_play.py::test_each_cloud_and_deployment_is_a_call_under_one_cap_and_one_plan \
 	hosts/test_with_the_plugin.py::test_hostnames_lay_addresses_over_a_static_inventory \
 	clouds/test_logins.py \
 	playbooks/test_progress.py)

@@ -34,9 +34,9 @@ class Batch:
         self._is_last = not {*roster.later}.difference(self._journal.seen)
         self.findings = Findings()
 
-    def run(self, module_defaults: Any) -> None:
+    def run(self) -> None:
         journal, predicts = self._journal, self._modules.check_mode
-        calls = self._calls(module_defaults)
+        calls = self._calls()
         is_alone = self._is_first and self._is_last and len(calls) == 1
         if errors := self.findings.errors:
             journal.refusal = journal.refusal or bulleted(errors)
@@ -62,14 +62,14 @@ class Batch:
             return bool(self._roster.deployment_of(name))
         return True
 
-    def _calls(self, module_defaults: Any) -> list[Call]:
+    def _calls(self) -> list[Call]:
         role, roster, findings, scope = self._role, self._roster, self.findings, self._journal.scope
         if self._is_first and self._modules.check_mode:
             for name in roster.enrolled:
                 # So that an older plan is never taken for that of a check that fails.
                 with findings.blaming():
                     save_plan(roster[name].get("plan_file", lambda path: str(path).strip()), {})
-        check_names(role, [roster[name] for name in scope], module_defaults, findings)
+        check_names(role, [roster[name] for name in scope], roster.keywords.module_defaults, findings)
         calls = gather(role, roster, scope, findings)
         if not findings.errors:
             restrain(calls, roster, findings)
@@ -158,7 +158,8 @@ def _objections(planned: Sequence[tuple[Call, Json]]) -> str:
     causes, places = [], defaultdict(list)
     for call, result in planned:
         if result.get("refused") or "plan" not in result:
-            causes.append(f"deployment {call.deployment}: " * (len(planned) > 1) + result["msg"])
+            label = f"deployment {call.deployment} of {hosts_label(list(call.entries))}: "
+            causes.append(label * (len(planned) > 1) + result["msg"])
         else:
             places[call.deployment, result["plan"]["project_id"], result["plan"]["region"]].append(call)
     for (deployment, *_), calls in places.items():

@@ -6,7 +6,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
 
@@ -25,11 +25,22 @@ class BadVariable(Exception):
     """The message names the variable, and not the host."""
 
 
+class Keywords(NamedTuple):
+    """What a task inherits, as it was written. The task's own are evaluated already, for the host that it runs on."""
+
+    module_defaults: list[Any]
+    environment: list[Any]
+
+    @classmethod
+    def around(cls, task: Any) -> Keywords:
+        values = map(task._parent._get_parent_attribute, cls._fields)
+        return cls(*(value if isinstance(value, list) else [] for value in values))
+
+
 class Host:
-    def __init__(self, name: str, variables: Mapping[str, Any], task: Any, templar: Any) -> None:
+    def __init__(self, name: str, variables: Mapping[str, Any], keywords: Keywords, templar: Any) -> None:
         self.name, self.variables = name, variables
-        # The task's own keywords have been evaluated already, for the host that it runs on.
-        self._block = task._parent
+        self._keywords = keywords
         self._templar = templar.copy_with_new_env(available_variables=variables)
 
     def evaluate(self, label: str, value: Any) -> Any:
@@ -77,7 +88,7 @@ class Host:
 
     def settings(self, options: Collection[str]) -> Json:
         """Those of these task-wide options that are given, over the play's module_defaults."""
-        defaults = {key: value for some in self._block.module_defaults or () for key, value in some.items()}
+        defaults = {key: value for some in self._keywords.module_defaults for key, value in some.items()}
         group = self.evaluate("module_defaults", defaults[ACTION_GROUP]) if ACTION_GROUP in defaults else None
         settings = {_CANONICAL.get(key, key): value for key, value in (group or {}).items() if value is not None}
         for option in filter(self.has, options):
@@ -89,7 +100,7 @@ class Host:
     def environment(self) -> dict[str, str]:
         """What the keyword `environment` says about the cloud. The rest may need facts that this host lacks."""
         found: Json = {}
-        for part in filter(None, self._block.environment or ()):
+        for part in filter(None, self._keywords.environment):
             found |= of_the_cloud(
                 self.evaluate("environment", of_the_cloud(part) if isinstance(part, Mapping) else part)
             )

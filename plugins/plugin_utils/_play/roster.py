@@ -14,7 +14,7 @@ from ansible.inventory.manager import IGNORED, InventoryManager
 from ansible.utils.path import unfrackpath
 
 from .._hosts import SOURCE_ENDINGS, host_name
-from .host import BadVariable, Host
+from .host import BadVariable, Host, Keywords
 
 # Registered by the include with which a role begins, and overwritten before it ends.
 _TURN = "__portkeeper_turn"
@@ -27,6 +27,7 @@ class Roster:
         self._manager = task.get_variable_manager()
         self._inventory = self._manager._inventory
         self._hosts: dict[str, Host] = {}
+        self.keywords = Keywords.around(task)
         self.batch: list[str] = list(task_vars["ansible_play_batch"])
         # The hosts of the play that have not failed.
         self.alive = set(task_vars["ansible_play_hosts"])
@@ -35,7 +36,7 @@ class Roster:
     def __getitem__(self, name: str) -> Host:
         if name not in self._hosts:
             variables = self._manager.get_vars(play=self._play, host=self._inventory.get_host(name), task=self._task)
-            self._hosts[name] = Host(name, variables, self._task, self._templar)
+            self._hosts[name] = Host(name, variables, self.keywords, self._templar)
         return self._hosts[name]
 
     @cached_property
