@@ -15,7 +15,7 @@ from ..plugin_utils._failure import Failure
 from ..plugin_utils._play.batch import Batch
 from ..plugin_utils._play.journal import Journal
 from ..plugin_utils._play.modules import Modules
-from ..plugin_utils._play.roster import Roster
+from ..plugin_utils._play.roster import TAKEN, Roster
 
 
 class ActionModule(ActionBase):
@@ -29,4 +29,4 @@ class ActionModule(ActionBase):
         modules = Modules(self, variables)
         batch = Batch(task.args["role"], Roster(task, self._templar, variables), modules, Journal.of(task, variables))
         batch.run()
-        return {"changed": False, "warnings": [*batch.findings.warnings, *modules.warnings]}
+        return {"changed": False, TAKEN: True, "warnings": [*batch.findings.warnings, *modules.warnings]}

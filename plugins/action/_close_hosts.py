@@ -21,15 +21,9 @@ class ActionModule(ActionBase):
         journal, modules = Journal.of(task, variables), Modules(self, variables)
         roster = Roster(task, self._templar, variables)
         clean_up(journal, roster, modules)
-        hosts = reports(journal, journal.enrolled, check_mode=modules.check_mode)
+        outcome = reports(journal, check_mode=modules.check_mode) | {"stats": stats(journal)}
         show(task, journal.texts)
         if journal.enrolled:
             journal.enrolled, journal.texts, journal.sweeps = [], [], []
             journal.save()
-        outcome = {
-            "hosts": hosts,
-            "stats": stats(journal),
-            "has_errors": any("error" in report for report in hosts.values()),
-            "has_waits": any("wait" in report for report in hosts.values()),
-        }
         return {"changed": False, "warnings": modules.warnings, **wrap_var(outcome)}

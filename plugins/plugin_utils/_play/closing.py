@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...module_utils._report.plan_text import cleanup_text
 from .host import Json
@@ -28,32 +26,37 @@ def clean_up(journal: Journal, roster: Roster, modules: Modules) -> None:
                 journal.fail([name for name in sweep["hosts"] if name in roster.batch] or roster.batch, cause)
 
 
-def reports(journal: Journal, hosts: Sequence[str], *, check_mode: bool) -> dict[str, Json]:
-    """By host, what the role's last tasks need. A cause that hosts share is told once."""
+def reports(journal: Journal, *, check_mode: bool) -> Json:
+    """What the role's last tasks need: each host's facts, its error or else "" for a change, and how long it waits."""
+    hosts, news, waits = [], {}, {}
     told: dict[str, str] = {}
-    found: dict[str, Json] = {}
-    for host in (host for host in hosts if host in journal.outcomes):
-        outcome, wishes = dict(journal.outcomes[host]), journal.wishes.get(host)
+    for name in (name for name in journal.enrolled if name in journal.outcomes):
+        outcome, wishes = dict(journal.outcomes[name]), journal.wishes.get(name)
         instance, cause = outcome.pop("instance", None), outcome.get("msg")
-        report = found.setdefault(host, {"result": outcome | {"failed": bool(cause)}})
-        # A role's `when: portkeeper is undefined` must not come to skip the task that fails the host.
-        if instance and not cause:
-            report["instance"] = instance
-        if cause in told:
-            report["error"] = f"for the same cause as {told[cause]}"
-        elif cause:
-            told[cause], report["error"] = host, cause
-            # In a failed task's JSON, several lines are hard to read.
-            if "\n" in cause:
-                journal.texts.append(cause)
-                report["error"] = "for the causes that are listed above"
-        elif wishes and instance and instance["id"]:
-            choice = wishes["address"] or "access_ip"
-            if address := instance.get(choice):
-                report["address"] = address
-            if wishes["wait"] and not check_mode and (address or choice == "none"):
-                report["wait"] = wishes["wait"]
-    return found
+        facts = {"name": name, "result": outcome | {"failed": bool(cause)}}
+        hosts.append(facts)
+        if cause:
+            news[name] = _error(journal, cause, told.setdefault(cause, name), name)
+            continue
+        news |= {name: ""} if outcome["changed"] else {}
+        facts |= {"instance": instance} if instance else {}
+        if wishes and instance and instance["id"]:
+            address = instance.get(wishes["address"] or "access_ip")
+            facts |= {"address": address} if address else {}
+            if wishes["wait"] and not check_mode and (address or wishes["address"] == "none"):
+                waits[name] = wishes["wait"]
+    return {"hosts": hosts, "news": news, "waits": waits}
+
+
+def _error(journal: Journal, cause: str, first: str, host: str) -> str:
+    """A cause is told once."""
+    if host != first:
+        return f"for the same cause as {first}"
+    if "\n" not in cause:
+        return cause
+    # In a failed task's JSON, several lines are hard to read.
+    journal.texts.append(cause)
+    return "for the causes that are listed above"
 
 
 def stats(journal: Journal) -> Json:

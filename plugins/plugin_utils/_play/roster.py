@@ -16,8 +16,9 @@ from ansible.utils.path import unfrackpath
 from .._hosts import SOURCE_ENDINGS, host_name
 from .host import BadVariable, Host, Keywords
 
-# Registered by the include with which a role begins, and overwritten before it ends.
+# Registered by the include with which a role begins, and overwritten by the task that reads it, with TAKEN.
 _TURN = "__portkeeper_turn"
+TAKEN = "turn_is_taken"
 _DEFAULT_SOURCE = "/etc/ansible/hosts"
 
 
@@ -42,8 +43,8 @@ class Roster:
     @cached_property
     def enrolled(self) -> list[str]:
         """The hosts of the batch that have entered the role. A `when` may have kept others out."""
-        turns = {name: self[name].variables.get(_TURN) or {} for name in self.batch}
-        return [name for name, turn in turns.items() if "include" in turn]
+        turns = {name: self[name].variables.get(_TURN) for name in self.batch}
+        return [name for name, turn in turns.items() if turn and not any(map(turn.get, ("skipped", "failed", TAKEN)))]
 
     @cached_property
     def later(self) -> list[str]:

@@ -1,24 +1,24 @@
 ---
 # All of provision_hosts and teardown_hosts, for the hosts that have entered the role.
-# Ansible starts a process for each host of a task, even to skip it, so as few tasks as can be run for each.
-- name: Act on the hosts, and tell each its own outcome
+# Ansible starts a process for each host of a task, even to skip it. So a task that no host needs runs once.
+- name: Work on the controller
   vars:
-    __portkeeper_own: "{{ __portkeeper_batch.hosts[inventory_hostname] | default({}) }}"
+    # These outrank what the inventory says of a host, and group_vars/all of localhost.
+    ansible_connection: local
+    ansible_become: false
+    ansible_shell_type: sh
+    ansible_pipelining: true
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
   block:
     - name: Act on the hosts together, and clean up whatever happens
       run_once: true
       delegate_to: localhost
-      vars:
-        # These outrank what group_vars/all says of localhost.
-        ansible_connection: local
-        ansible_become: false
-        ansible_shell_type: sh
-        ansible_pipelining: true
-        ansible_python_interpreter: "{{ ansible_playbook_python }}"
       block:
         - name: Bring the instances to their declared state
           portkeeper.openstack._act_on_hosts:
             role: "{{ __portkeeper_role }}"
+          # For every host, so that none counts as having entered the next use of a role.
+          register: __portkeeper_turn
 
       always:
         - name: Delete what was left without a server, and show the outcome
@@ -30,29 +30,32 @@
             aggregate: false
             data: "{{ __portkeeper_batch.stats }}"
 
-  always:
-    - name: Note each host's instance
+    - name: Give each host its instance
       ansible.builtin.set_fact:
-        portkeeper_result: "{{ __portkeeper_own.result }}"
-        portkeeper: "{{ __portkeeper_own.instance | default(omit) }}"
-        ansible_host: "{{ __portkeeper_own.address | default(omit) }}"
-      when: __portkeeper_own.result is defined
-      changed_when: __portkeeper_own.result.changed
-      # So that the host does not count as having entered the next use of a role.
-      register: __portkeeper_turn
+        portkeeper_result: "{{ __portkeeper_host.result }}"
+        portkeeper: "{{ __portkeeper_host.instance | default(omit) }}"
+        ansible_host: "{{ __portkeeper_host.address | default(omit) }}"
+      loop: "{{ __portkeeper_batch.hosts }}"
+      loop_control:
+        loop_var: __portkeeper_host
+        label: "{{ __portkeeper_host.name }}"
+      run_once: true
+      delegate_to: "{{ __portkeeper_host.name }}"
+      delegate_facts: true
 
-- name: Fail the hosts whose instances failed
-  portkeeper.openstack._show_outcome:
-    text: ""
-    error: "{{ __portkeeper_batch.hosts[inventory_hostname].error }}"
-    is_untold: true
-  when: __portkeeper_batch.hosts[inventory_hostname].error is defined
-  run_once: "{{ not __portkeeper_batch.has_errors }}"
+    - name: Report each host's change or failure
+      portkeeper.openstack._show_outcome:
+        text: ""
+        error: "{{ __portkeeper_batch.news[inventory_hostname] }}"
+        is_untold: true
+      when: inventory_hostname in __portkeeper_batch.news
+      changed_when: not __portkeeper_batch.news[inventory_hostname]
+      run_once: "{{ not __portkeeper_batch.news }}"
 
 - name: Wait until the hosts can be reached
   ansible.builtin.wait_for_connection:
-    timeout: "{{ __portkeeper_batch.hosts[inventory_hostname].wait }}"
+    timeout: "{{ __portkeeper_batch.waits[inventory_hostname] }}"
   vars:
     ansible_become: false
-  when: __portkeeper_batch.hosts[inventory_hostname].wait is defined
-  run_once: "{{ not __portkeeper_batch.has_waits }}"
+  when: inventory_hostname in __portkeeper_batch.waits
+  run_once: "{{ not __portkeeper_batch.waits }}"

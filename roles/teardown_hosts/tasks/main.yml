@@ -1,7 +1,7 @@
 ---
 # Included for each host, so that the tasks that run once know which hosts have passed a `when`.
 - name: Enter the hosts
-  ansible.builtin.include_tasks: "{{ role_path }}/../common/tasks/hosts.yml"
+  ansible.builtin.include_tasks: ../../common/tasks/hosts.yml
   vars:
     __portkeeper_role: teardown_hosts
   register: __portkeeper_turn

@@ -36,7 +36,7 @@ def test_hosts_become_servers_get_their_addresses_and_fail_alone(cloud, site):
         "db1": address(cloud, "database"),
     }
 
-    site.write("host_vars/db1.yml", ours(instance_tags=["new"]))
+    site.write("host_vars/db1.yml", ours(instance_tags=["new"]) | {"ansible_ssh_common_args": "-J {{ no_gate_yet }}"})
     assert site.provision("--limit=!bad").ok().changed_hosts == ["db1"]
 
     refused(site.teardown(), "with --limit, or confirm all with portkeeper_all=true")
