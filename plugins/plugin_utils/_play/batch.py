@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from ansible.errors import AnsibleError
+
 from ...module_utils._base.errors import bulleted
 from ...module_utils._options.guards import read_guards
 from ...module_utils._options.reading import Options, boolean, choice, positive_duration
@@ -58,7 +60,7 @@ class Batch:
         journal.save()
 
     def _may_declare(self, name: str) -> bool:
-        with suppress(BadVariable):
+        with suppress(BadVariable, AnsibleError):
             return bool(self._roster.deployment_of(name))
         return True
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.integration.hosts.site import ours, refused, servers
-from tests.integration.playbooks.helpers import WITH_STATS, names, role, stats
+from tests.integration.playbooks.helpers import WITH_STATS, names, role, stats, write_playbook
 
 pytestmark = pytest.mark.thorough
 
@@ -96,6 +96,10 @@ def test_teardown_takes_only_the_hosts_that_enter_the_role(cloud, shop, site):
         db1=ours(protect=True, instance_volumes=[volumes[0] | {"keep": True}]),
     )
     refused(site.run(site.play("teardown_hosts", serial=1), all=True), "it is declared with protect: true")
+
+    chosen = {"role": "portkeeper.openstack.teardown_hosts", "when": "inventory_hostname == 'web2'", "tags": ["down"]}
+    play = write_playbook(site.directory, [], hosts="all", roles=[chosen])
+    assert site.run(play, "--check", "--tags=down", all=True).ok().changed_hosts == ["web2"]
 
     # Every host has entered another use of the role before.
     again = role("teardown_hosts") | {"when": "inventory_hostname == 'web2'"}
