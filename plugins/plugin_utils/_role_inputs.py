@@ -54,9 +54,10 @@ def _known_names() -> set[str]:
 def misspelt(role: str, variables: Mapping[str, Any]) -> Iterator[Finding]:
     is_for_hosts = role.endswith("_hosts")
     known = _known_names() | {f"instance_{option}" for option in INSTANCE_OPTIONS}
+    offered = known if is_for_hosts else _known_names()
     # People leave the role's own part of a name out.
     own_part = "instance_" if is_for_hosts else f"{role}_"
-    spellings = {name.removeprefix(own_part): name for name in known} | {name: name for name in known}
+    spellings = {name.removeprefix(own_part): name for name in offered} | {name: name for name in offered}
     spellings = dict.fromkeys(("plan", "approved"), "approved_plan") | spellings
     for variable in sorted(variables):
         start, _, name = variable.lower().partition("_")

@@ -14,6 +14,7 @@ from ansible_collections.portkeeper.openstack.plugins.plugin_utils._role_inputs 
         ("teardown", "portkeper_limit", "limit", True),
         ("teardown", "PORTKEEPER_LIMIT", "limit", True),
         ("teardown", "portkeeper_expire", "expired", True),
+        ("teardown", "portkeeper_instance_list", "instances", True),
         ("teardown", "portkeeper_default", "defaults", True),
         ("provision", "portkeeper_max_deletion", "max_deletions", True),
         ("provision", "portkeeper_protected", "protect", True),
