@@ -21,7 +21,7 @@ class ActionModule(ActionBase):
         result: dict[str, Any] = {"changed": False, "warnings": [words for is_error, words in findings if not is_error]}
         errors = [words for is_error, words in findings if is_error]
         template = self._templar.template
-        if task.args["role"] != "cleanup":
+        if task.args["role"] not in {"cleanup", "import"}:
             plan_file = str(template(variables.get("portkeeper_plan_file")) or "").strip()
             result["plan_file"] = plan_file if task.check_mode else ""
             try:

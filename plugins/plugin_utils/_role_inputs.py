@@ -35,6 +35,8 @@ SAFEGUARDS = {
     "teardown": {*_OF_INSTANCES, "expired"},
     "provision_hosts": {*_OF_HOSTS, "ignore_changes", "on_failure", "on_drift", "prune_except", "instance_moved_from"},
     "teardown_hosts": {*_OF_HOSTS, "expired"},
+    "release": {*_CHOOSE_THE_CLOUD, "instances", "limit", "approved_plan"},
+    "import": {*_CHOOSE_THE_CLOUD, "import_servers"},
     "cleanup": {*_CHOOSE_THE_CLOUD, "deployment", *(f"cleanup_{name}" for name in _OF_CLEANUP)},
 }
 NEAR = 0.8

@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite(
     *("tests.integration.cleanup", "tests.integration.faults", "tests.integration.instances"),
-    *("tests.integration.inventory", "tests.integration.mistakes"),
+    *("tests.integration.importing", "tests.integration.inventory", "tests.integration.mistakes"),
 )
 
 from tests.integration.faults.leaks import Secrets

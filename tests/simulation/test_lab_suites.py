@@ -14,6 +14,7 @@ SUITES = {
     "cleanup": "our_marks",
     "faults": "every_write no_proof second_look simultaneous stubborn_servers transient",
     "instances": "adoption bad_input changes field_cases fleet random_walk requests trunks_and_managed_ports volumes",
+    "importing": "faults moves round_trip",
     "inventory": "deployment_info",
     "plans": "approval",
     "mistakes": "check_mode guards second_runs slips stale_reasons typing witnesses",

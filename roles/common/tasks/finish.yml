@@ -1,5 +1,5 @@
 ---
-# The always: section of provision and teardown. __portkeeper_sweep says how far the cleanup goes.
+# The always: section of the roles. __portkeeper_sweep says how far the cleanup goes, and is empty for none.
 - name: Note a failure
   ansible.builtin.set_fact:
     portkeeper_result: "{{ portkeeper_result | combine({'failed': true}) }}"
@@ -25,6 +25,7 @@
         portkeeper.openstack.orphan_port_cleanup: "{{ __portkeeper_given_connection }}"
       register: __portkeeper_swept
       when:
+        - __portkeeper_sweep | length > 0
         # A plan that succeeds accounts for every leftover, and may take some back that would look like orphans here.
         - not ansible_check_mode or portkeeper_result is failed
         # A run that was refused has made nothing, and must delete nothing.

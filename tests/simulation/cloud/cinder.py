@@ -19,7 +19,8 @@ def find(store: Store, call: Call, volume_id: str) -> Record:
 
 
 def set_state(store: Store, volume: Record, status: str, server_id: str = "") -> None:
-    attachments = [{"id": volume["id"], "volume_id": volume["id"], "server_id": server_id}] if server_id else []
+    attachment = {"id": volume["id"], "volume_id": volume["id"], "server_id": server_id}
+    attachments = [attachment | {"device": volume.get("_device")}] if server_id else []
     volume.update(status=status, attachments=attachments, updated_at=store.time[:-1])
 
 

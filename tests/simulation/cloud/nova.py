@@ -88,6 +88,7 @@ def _free_volume(store: Store, volume_id: str, missing: int) -> Record:
 
 def _reserve(store: Store, server: Record, volume: Record, fields: Record) -> None:
     volume["_server"] = server["id"]
+    volume["_device"] = "/dev/sd" + chr(ord("a") + (0 if volume["id"] in server["_root"] else 1 + len(server[VOLUMES])))
     cinder.set_state(store, volume, "reserved")
     attached = {"id": volume["id"], "delete_on_termination": fields.get("delete_on_termination", False)}
     server[VOLUMES] = [*server[VOLUMES], attached]

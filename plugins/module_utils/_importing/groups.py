@@ -1,0 +1,106 @@
+"""Declares the security groups that only the imported servers use."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from .._model.marks import Mark
+from .._model.project import Project
+from .._model.records import Json, Port, Rule, SecurityGroup
+from .._model.rules import ICMP, ICMP_V6, PROTOCOL_NUMBERS, difference, protocol_number
+from .naming import References, free_name, given, said, users_tags
+
+MAX_NAME = 200
+
+
+class Groups:
+    def __init__(self, project: Project, mark: Mark, port_ids: Collection[str]) -> None:
+        """`port_ids` are those of the ports that become ours."""
+        self._project, self._mark = project, mark
+        groups = project.seen.all(SecurityGroup)
+        self._references = References(groups)
+        self._ours = _only_ours(project, port_ids)
+        prefix = mark.group_name("")
+        # A managed group's name would hide any other group that is called so.
+        others = (group for group in groups if group not in self._ours)
+        taken = {name for group in others for name in (group.name, group.name.removeprefix(prefix))}
+        self._names = {g.id: free_name(g.name.removeprefix(prefix), taken, MAX_NAME, "group") for g in self._ours}
+        self._hidden = {*self._names.values(), *(g.name.removeprefix(prefix) for g in groups if g.mark == mark)}
+
+    def __getitem__(self, group_id: str) -> str:
+        reference = self._references[group_id]
+        return self._names.get(group_id) or (group_id if reference in self._hidden else reference)
+
+    def declared(self) -> list[Json]:
+        return sorted(map(self._group, self._ours), key=lambda group: group["name"])
+
+    def _group(self, group: SecurityGroup) -> Json:
+        name = self._names[group.id]
+        templates = self._project.default_rules
+        defaults = [replace(r, remote_group_id=group.id) if r.remote_group_id == "PARENT" else r for r in templates]
+        lacking, own = difference(group.rules, defaults, ())
+        rules = [self._rule(rule) for rule in sorted(group.rules if lacking else own, key=_order)]
+        return given(
+            {
+                "name": name,
+                **self._references.identify(group, self._mark.group_name(name)),
+                "tags": users_tags(group),
+                "default_rules": False if lacking else None,
+                "rules": _folded(_folded(rules, "port"), "remote_ip_prefix"),
+            }
+        )
+
+    def _rule(self, rule: Rule) -> Json:
+        low, high = rule.port_range_min, rule.port_range_max
+        bounds: Json = {"port_range_min": low, "port_range_max": high}
+        if protocol_number(rule.protocol) not in {ICMP, ICMP_V6}:
+            bounds = {} if low is None else {"port": low if low == high else f"{low}-{high}"}
+        return given(
+            {
+                "direction": None if rule.direction == "ingress" else rule.direction,
+                "ethertype": None if rule.ethertype == "IPv4" or rule.remote_ip_prefix else rule.ethertype,
+                "protocol": rule.protocol,
+                **bounds,
+                "remote_ip_prefix": rule.remote_ip_prefix,
+                "remote_group": rule.remote_group_id and self[rule.remote_group_id],
+                "description": said(rule.description or ""),
+            }
+        )
+
+
+def _only_ours(project: Project, port_ids: Collection[str]) -> list[SecurityGroup]:
+    groups, ports = project.seen.all(SecurityGroup), project.seen.all(Port)
+    used = {key for port in ports if port.id in port_ids for key in port.security_groups}
+    others_use = {key for port in ports if port.id not in port_ids for key in port.security_groups}
+    ours = {group.id for group in groups if group.id in used and _can_be_declared(group)}
+    ours -= others_use | project.shared_group_ids
+    while named := ours & {r.remote_group_id for group in groups if group.id not in ours for r in group.rules}:
+        ours -= named
+    return sorted((group for group in groups if group.id in ours), key=lambda group: (group.name, group.id))
+
+
+def _can_be_declared(group: SecurityGroup) -> bool:
+    def has_options(rule: Rule) -> bool:
+        protocol = rule.protocol or "0"
+        is_icmp = protocol_number(protocol) in {ICMP, ICMP_V6}
+        has_bounds = is_icmp or rule.port_range_min is None or bool(rule.port_range_min and rule.port_range_max)
+        return has_bounds and not rule.remote_address_group_id and (protocol.isdigit() or protocol in PROTOCOL_NUMBERS)
+
+    return group.is_unclaimed and group.name.lower() != "default" and all(map(has_options, group.rules))
+
+
+def _order(rule: Rule) -> tuple[object, ...]:
+    remote = rule.remote_ip_prefix or rule.remote_group_id or ""
+    return rule.direction != "ingress", rule.protocol or "", rule.port_range_min or 0, rule.ethertype, remote
+
+
+def _folded(rules: Iterable[Json], key: str) -> list[Json]:
+    """Rules that differ only in this option, as one with a list."""
+    alike: Mapping[str, list[Json]] = defaultdict(list)
+    for rule in rules:
+        alike[repr({**rule, key: key in rule})].append(rule)
+    return [
+        {**some[0], key: [r[key] for r in some]} if key in some[0] and some[1:] else some[0] for some in alike.values()
+    ]

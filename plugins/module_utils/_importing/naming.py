@@ -1,0 +1,63 @@
+"""Says what things are called, so that reading the declaration leads back to the same things."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import count
+
+from .._model.marks import PREFIX, TAG_LENGTH, VALUE_LENGTH
+from .._model.records import Json, Named, Resource, is_uuid
+
+
+def is_sayable(text: str, limit: int = VALUE_LENGTH) -> bool:
+    """Whether an option would be read as exactly this."""
+    return bool(text) and text == text.strip() and len(text) <= limit and text.lower() != "false"
+
+
+def said(text: str) -> str | None:
+    return text if is_sayable(text) else None
+
+
+def given(options: Json) -> Json:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def short(options: Json, key: str) -> Json | str:
+    """The shorthand for a mapping that has only this key, unless that could be read as something else."""
+    is_plain = options.keys() == {key} and re.fullmatch(r"[A-Za-z][\w.-]*", options[key])
+    return options[key] if is_plain and options[key].lower() not in {"true", "false"} else options
+
+
+def users_tags(resource: Resource) -> list[str] | None:
+    """Any other stays on the resource undeclared, as someone else's."""
+    tags = (tag for tag in resource.tags if is_sayable(tag, TAG_LENGTH) and not tag.lower().startswith(PREFIX))
+    return [tag for tag in tags if tag.strip(".") and not re.search("[/,]", tag)][:49] or None
+
+
+class References:
+    """A name where it is unique, and else the ID."""
+
+    def __init__(self, things: Iterable[Named | Resource]) -> None:
+        usable = [thing for thing in things if getattr(thing, "usable", True)]
+        uses = Counter(thing.name for thing in usable)
+        self._names = {t.id: t.name for t in usable if uses[t.name] == 1 and is_sayable(t.name) and not is_uuid(t.name)}
+
+    def __getitem__(self, resource_id: str) -> str:
+        return self._names.get(resource_id, resource_id)
+
+    def identify(self, resource: Resource, default_name: str) -> Json:
+        """The options by which `adopt: all` finds it."""
+        if resource.id not in self._names:
+            return {"id": resource.id}
+        return {} if resource.name == default_name else {"cloud_name": resource.name}
+
+
+def free_name(wanted: str, taken: set[str], limit: int, fallback: str) -> str:
+    """A name that every option takes and nothing else has. It is added to `taken`."""
+    stem = "".join(c if c.isprintable() and c not in ",[]" else "-" for c in wanted)[:limit].strip() or fallback
+    others = (f"{stem[: limit - 6]}-{number}" for number in count(2))
+    name = stem if stem not in taken else next(other for other in others if other not in taken)
+    taken.add(name)
+    return name

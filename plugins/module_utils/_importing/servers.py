@@ -1,0 +1,171 @@
+"""From a project as it is, to the declaration whose adoption writes nothing but marks."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .._base.errors import InputError
+from .._base.words import did_you_mean, glob, some
+from .._model.marks import BOOT_VOLUME, MAX_INSTANCE_LENGTH, PREFIX
+from .._model.observation import Observation
+from .._model.project import Declaration, Entry, ImportRequest, Project
+from .._model.records import Json, Server, Volume
+from .._model.spec import ADOPT_ALL
+from .groups import Groups
+from .naming import References, free_name, given, is_sayable, said, users_tags
+from .ports import Ports, nics_of, trunk_of
+
+MAX_VOLUME_NAME = 60
+_NOT_READ = (
+    "The cloud does not show user data, scheduler hints, device tags or the order of a server's ports. Add what a new "
+    "server would need. Doing so changes no server that is adopted."
+)
+
+
+def declare(request: ImportRequest, project: Project) -> Declaration:
+    seen, mark = project.seen, request.mark
+    declaration = Declaration(mark.deployment, notes=[_NOT_READ])
+    servers = _chosen(request, seen, declaration.notes)
+    nics = [nic for server in servers for nic in nics_of(seen, server) if nic.is_unclaimed]
+    groups = Groups(project, mark, {p.id for nic in nics for p in (nic, *(sub for _, sub in trunk_of(seen, nic)[1]))})
+    describer = _Servers(project, Ports(project, groups))
+    uses = Counter(server.name for server in seen.all(Server) if server.is_unclaimed)
+    own = set(seen.instance_names(mark.deployment))
+    taken, used = own | uses.keys(), set(own)
+    for server in servers:
+        if server.name not in used:
+            taken.discard(server.name)
+        name = free_name(server.name, taken, MAX_INSTANCE_LENGTH, "server")
+        taken.add(server.name)
+        used.add(server.name)
+        declaration.instances.append(describer.entry(server, name, by_id=name != server.name or uses[name] > 1))
+    declaration.defaults = {"adopt": ADOPT_ALL, **_hoist([entry.options for entry in declaration.instances])}
+    declaration.shared = given({"managed_security_groups": groups.declared() or None})
+    if project.stacks:
+        declaration.notes.append(
+            f"The project has Heat stacks: {some(project.stacks)}. Updating or deleting a stack still acts on what it "
+            "made, so have Heat abandon whatever you adopt."
+        )
+    return declaration
+
+
+def _chosen(request: ImportRequest, seen: Observation, notes: list[str]) -> list[Server]:
+    if seen.cell_down:
+        raise InputError(["a cell of Nova is down, so it cannot be told what the project's servers share"])
+    everything = sorted(seen.all(Server), key=lambda server: (server.name, server.created, server.id))
+    matches = {
+        p: [s for s in everything if p in {s.id, s.name} or glob(p).match(s.name)] for p in request.servers or ()
+    }
+    if unmatched := [pattern for pattern, found in matches.items() if not found]:
+        names = [server.name for server in everything]
+        raise InputError(f"servers: {p!r} matches no server{did_you_mean(p, names)}" for p in unmatched)
+    asked = {server.id for found in matches.values() for server in found}
+    servers, left_out = [], []
+    for server in (s for s in everything if s.id in asked or (request.servers is None and s.is_unclaimed)):
+        if not server.is_unclaimed:
+            left_out.append(f"{server} is left out, since it is managed already.")
+        elif server.unmarkable:
+            left_out.append(f"{server} is left out, since it cannot be adopted while it is {server.unmarkable}.")
+        elif not nics_of(seen, server):
+            left_out.append(f"{server} is left out, since it has no port of this project.")
+        else:
+            servers.append(server)
+    if not servers:
+        raise InputError([f"servers: there is none to import. {' '.join(left_out[:3])}".strip()])
+    notes += left_out
+    return servers
+
+
+class _Servers:
+    def __init__(self, project: Project, ports: Ports) -> None:
+        self._project, self._seen, self._ports = project, project.seen, ports
+        self._images, self._volumes = References(project.images), References(project.seen.all(Volume))
+        groups = References(project.server_groups)
+        self._server_groups = {key: groups[group.id] for group in project.server_groups for key in group.members}
+
+    def entry(self, server: Server, name: str, *, by_id: bool) -> Entry:
+        root = self._seen.root_volume(server)
+        image_id = server.image_id or (root.image_id if root else "")
+        attached = sorted(
+            filter(None, (self._seen.get(Volume, key) for key in server.volume_ids)), key=lambda v: (v.device, v.id)
+        )
+        taken = {BOOT_VOLUME}
+        options = {
+            "name": name,
+            "id": server.id if by_id else None,
+            "image": self._images[image_id] if image_id else None,
+            "flavor": said(server.flavor_name),
+            "key_name": said(server.key_name or ""),
+            "availability_zone": said(server.availability_zone) if len(self._project.zones) > 1 else None,
+            "server_group": self._server_groups.get(server.id),
+            "config_drive": server.config_drive or None,
+            "description": said(server.description),
+            "metadata": _metadata(server) or None,
+            "tags": users_tags(server),
+            **self._ports.of(server, name),
+            "boot_volume": root and self._volume(root, name, attached, None),
+            "volumes": [self._volume(volume, name, attached, taken) for volume in attached if volume != root] or None,
+        }
+        return Entry(given(options), list(self._notes(server, name, image_id, attached)))
+
+    def _volume(self, volume: Volume, instance: str, attached: Sequence[Volume], taken: set[str] | None) -> Json:
+        """`taken` has the names of the instance's other volumes, and is None for its boot volume."""
+        if not volume.is_unclaimed or len(volume.server_ids) > 1:
+            return {"existing": self._volumes[volume.id]}
+        name = (
+            BOOT_VOLUME
+            if taken is None
+            else free_name(volume.name.removeprefix(f"{instance}-"), taken, MAX_VOLUME_NAME, "data")
+        )
+        # Adoption takes the root volume for boot_volume, whatever it is called.
+        identity = (
+            {} if taken is None and not volume.name else References(attached).identify(volume, f"{instance}-{name}")
+        )
+        contents = {
+            "size": volume.size,
+            "type": said(volume.type),
+            "description": said(volume.description),
+            "keep": True,
+        }
+        return given({"name": None if taken is None else name, **identity, **contents})
+
+    def _notes(self, server: Server, name: str, image_id: str, attached: Sequence[Volume]) -> Iterator[str]:
+        if name != server.name:
+            yield f"In the cloud it stays {server.name!r}, which is taken or cannot be an instance's name."
+        if image_id and not any(image.id == image_id for image in self._project.images):
+            yield "Its image is deleted or hidden. A new server would need another."
+        for volume in attached:
+            if volume.id in server.transient_volume_ids:
+                yield f"Nova would delete {volume} with the server, so teardown refuses while it has keep: true."
+
+
+def _metadata(server: Server) -> dict[str, str]:
+    """Any other key stays on the server undeclared, as someone else's."""
+    keys = (k for k in server.metadata if is_sayable(k) and re.fullmatch(r"[\w:. -]+", k, re.ASCII))
+    values = {key: server.metadata[key] for key in sorted(keys) if not key.lower().startswith(PREFIX)}
+    return {key: value for key, value in values.items() if value == value.strip()}
+
+
+def _hoist(entries: Sequence[Json]) -> Json:
+    """Take out of the entries what most of them say. An entry cannot take a default back, so all must have one."""
+    defaults: Json = {}
+    common: Any
+    for option in (key for key in list(entries[0]) if key not in {"name", "id"} and all(key in e for e in entries)):
+        values = [entry[option] for entry in entries]
+        if option == "metadata":
+            common = {k: v for k, v in values[0].items() if all(other.get(k) == v for other in values)}
+            rests = [{k: v for k, v in value.items() if k not in common} or None for value in values]
+        else:
+            text, uses = Counter(map(repr, values)).most_common(1)[0]
+            common = next(value for value in values if repr(value) == text) if uses > 1 else None
+            rests = [None if value == common else value for value in values]
+        if common not in (None, {}) and len(entries) > 1:
+            defaults[option] = common
+            for entry, rest in zip(entries, rests, strict=True):
+                entry[option] = rest
+                if rest is None:
+                    del entry[option]
+    return defaults

@@ -1,0 +1,49 @@
+"""All of a project that an import reads, and the declaration that it makes of that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .marks import Mark
+from .observation import Observation
+from .records import Image, Json, Named, Network, Rule, ServerGroup, Subnet
+
+
+class ImportRequest(NamedTuple):
+    mark: Mark
+    # Patterns of names, or IDs. None means all that are unmarked.
+    servers: Sequence[str] | None
+    format: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Project:
+    seen: Observation
+    networks: Sequence[Network] = ()
+    subnets: Sequence[Subnet] = ()
+    images: Sequence[Image] = ()
+    qos_policies: Sequence[Named] = ()
+    server_groups: Sequence[ServerGroup] = ()
+    zones: Sequence[Named] = ()
+    default_rules: Sequence[Rule] = ()
+    # Of the groups that are shared with other projects.
+    shared_group_ids: frozenset[str] = frozenset()
+    stacks: Sequence[str] = ()
+
+
+class Entry(NamedTuple):
+    options: Json
+    # What has to be said beside them.
+    notes: list[str]
+
+
+@dataclass
+class Declaration:
+    deployment: str
+    defaults: Json = field(default_factory=dict)
+    # By option, such as managed_security_groups.
+    shared: dict[str, list[Json]] = field(default_factory=dict)
+    instances: list[Entry] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,40 @@
+"""Reads a whole project for an import, with one listing of each kind."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from .._base.errors import CloudError
+from .._base.parallel import together
+from .._cloud.client import Cloud
+from .._cloud.heat import Heat
+from .._model.project import Project
+from .._model.records import SecurityGroup
+from .instances import observe
+from .scope import Scope
+
+
+def read_project(cloud: Cloud) -> Project:
+    neutron = cloud.neutron
+    readers: dict[str, Any] = {
+        "seen": lambda: observe(cloud, Scope(None)),
+        "networks": neutron.networks.visible,
+        "subnets": neutron.subnets.visible,
+        "images": cloud.glance.images,
+        "qos_policies": neutron.qos_policies.visible,
+        "server_groups": cloud.nova.server_groups,
+        "zones": cloud.nova.zones,
+        "default_rules": neutron.default_rules,
+        "stacks": lambda: _stacks(cloud),
+    }
+    found = dict(zip(readers, together(*readers.values()), strict=True))
+    shared = neutron.groups_shared_with_others(group.id for group in found["seen"].all(SecurityGroup))
+    return Project(**found, shared_group_ids=frozenset(shared))
+
+
+def _stacks(cloud: Cloud) -> list[str]:
+    """Only for a comment, and many clouds keep Heat from ordinary members."""
+    with suppress(CloudError):
+        return Heat(cloud.transport).stack_names()
+    return []

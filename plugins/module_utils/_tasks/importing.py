@@ -1,0 +1,29 @@
+"""declaration_info. Reads only."""
+
+from __future__ import annotations
+
+from .._importing.servers import declare
+from .._model.marks import Mark
+from .._model.project import ImportRequest
+from .._observing.project import read_project
+from .._options.reading import Options, choice, deployment_name, texts
+from .._report.declaration import inventory, vars_file
+from .._report.report import Report
+from .module import Task
+
+_FORMATS = {"vars": vars_file, "inventory": inventory}
+
+
+def parse(options: Options) -> ImportRequest:
+    options.require("deployment")
+    return ImportRequest(
+        Mark(options.get("deployment", deployment_name, "")),
+        options.get("servers", texts),
+        options.get("format", choice(*_FORMATS), "vars"),
+    )
+
+
+def work(task: Task, request: ImportRequest) -> Report:
+    declaration = declare(request, read_project(task.cloud))
+    names = [entry.options["name"] for entry in declaration.instances]
+    return Report({"text": _FORMATS[request.format](declaration), "instances": names, "notes": declaration.notes})
