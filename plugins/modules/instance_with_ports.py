@@ -13,12 +13,13 @@ description:
     and security group, and is identified by project, O(deployment) and name.
   - Everything is marked in the request that creates it, so no state file is needed. A failed create is rolled back,
     and a removal succeeds only when a fresh listing shows nothing left.
-  - Names and quotas are checked before the first write. What can change in place does. What would need a new server
-    is reported as drift and never acted on.
+  - Names and quotas are checked before the first write. What can change in place does. What needs a restart or a new
+    disk is drift, and is applied only as far as O(on_drift) allows.
   - An attribute that is left out is never touched. A list that is given is the whole truth, except that metadata, tags
     and ports that others added stay. A port, floating IP, trunk or own group of ours that is no longer declared is
     removed.
-  - A server in C(ERROR) that never ran is replaced. One that has run is never replaced.
+  - A server in C(ERROR) that never ran is replaced. One that has run is left alone, unless a rebuild or a
+    replacement of ours put it there.
 extends_documentation_fragment:
   - portkeeper.openstack.connection
   - portkeeper.openstack.connection.task
@@ -137,10 +138,23 @@ options:
     type: str
     default: 5m
   on_drift:
-    description: Whether a difference that needs a new server gives a warning, or an error before any write.
+    description:
+      - What becomes of a difference that no edit can remove. Each of the last three includes those before it, and the
+        run takes the gentlest that does the job. Drift that the chosen one cannot apply is an error before any write.
+      - A rebuild and a replacement count against O(max_deletions), and O(protect) refuses them.
     type: str
-    choices: [warn, fail]
+    choices:
+      warn: A warning.
+      fail: An error before any write.
+      resize: Apply a flavor, which restarts the server, and grow volumes.
+      rebuild: Apply an image, key pair or user data. The root disk is lost.
+      replace: Apply a zone, server group, hints or config drive, by a new server on the same ports and volumes.
     default: warn
+  batch_size:
+    description: How many servers are resized, rebuilt or replaced at a time. A failure leaves the rest untouched.
+    type: int
+    default: 1
+    version_added: 1.1.0
   plan_unresolved:
     description:
       - In check mode, go on past names that do not exist yet, such as a network that an earlier task would create, and
@@ -170,13 +184,17 @@ options:
         description: Up to 2,000 rules, with the options of O(security_group_rules).
         type: list
         elements: dict
+      stateful:
+        description: V(false) for a group that tracks no connections. It cannot change while a port uses the group.
+        type: bool
+        version_added: 1.1.0
       default_rules:
         description:
           - V(false) removes the rules that the cloud gives a new group, usually all egress, and V(true) puts them back.
           - When left out, they stay as they are.
         type: bool
       tags:
-        description: Tags to add. None is removed, since a group has no place to record which are ours.
+        description: Tags of the group. Those that others added stay.
         type: list
         elements: str
       ignore_changes:
@@ -189,7 +207,7 @@ options:
     description:
       - Ports of the deployment itself, such as a VIP, or an address that outlasts its server.
       - An entry takes the options of O(ports), except C(existing), C(primary), C(device_tag) and C(trunk). Its C(name)
-        is required, and its C(tags) are only ever added.
+        is required.
       - Such a port goes only by O(prune), or by the rollback of the run that made it.
     type: list
     elements: dict
@@ -288,6 +306,31 @@ options:
       dns_name:
         description: The DNS name, set once the port is attached. V(false) clears it.
         type: str
+      dns_domain:
+        description: The DNS domain, in place of the network's. V(false) clears it.
+        type: str
+        version_added: 1.1.0
+      admin_state_up:
+        description: V(false) takes the port down.
+        type: bool
+        version_added: 1.1.0
+      extra_dhcp_opts:
+        description: All the DHCP options of the port.
+        type: list
+        elements: dict
+        version_added: 1.1.0
+        suboptions:
+          opt_name:
+            description: The option, such as V(mtu).
+            type: str
+            required: true
+          opt_value:
+            description: Its value.
+            type: str
+            required: true
+          ip_version:
+            description: V(4), which is the default, or V(6).
+            type: int
       qos_policy:
         description: The QoS policy, by name or ID. V(false) removes it.
         type: str
@@ -300,7 +343,7 @@ options:
         type: list
         elements: str
         choices: [security_groups, allowed_address_pairs, fixed_ips, port_security_enabled, tags, dns_name, qos_policy,
-                  binding_profile, mac_address, vnic_type]
+                  binding_profile, mac_address, vnic_type, dns_domain, admin_state_up, extra_dhcp_opts]
         version_added: 1.1.0
       trunk:
         description: Makes the port the parent of a trunk.
@@ -458,6 +501,16 @@ options:
       existing:
         description: In place of all the above, a volume of yours, by name or ID. It is attached, and never deleted.
         type: str
+  power_state:
+    description: The state to leave the server in. If not given, it is never touched.
+    type: str
+    choices: [running, stopped, shelved]
+    version_added: 1.1.0
+  track_image:
+    description: Whether it is drift when the name in O(image) has moved to another image.
+    type: bool
+    default: false
+    version_added: 1.1.0
   expires_in:
     description:
       - A lease, as a duration from now. Each run renews it, and so reports a change. V(never) removes it.
@@ -493,8 +546,8 @@ options:
         type: str
   protect:
     description:
-      - With V(true), removing, pruning or replacing the instance fails before any write, and O(expired) skips it with
-        a warning. It blocks neither a rollback, nor the clearing of a server that never ran.
+      - With V(true), removing, pruning, rebuilding or replacing the instance fails before any write, and O(expired)
+        skips it with a warning. It blocks neither a rollback, nor the clearing of a server that never ran.
       - It is stored on the server, and a removal obeys it even if it is only declared. V(false) in a provision lifts
         it, and O(unprotect) overrides it for one run.
     type: bool
@@ -507,7 +560,8 @@ options:
     type: list
     elements: str
     choices: [image, flavor, key_name, user_data, config_drive, availability_zone, server_group, scheduler_hints,
-              description, metadata, tags, groups, security_groups, security_group_rules, boot_volume, volumes]
+              description, metadata, tags, groups, security_groups, security_group_rules, boot_volume, volumes,
+              power_state]
     version_added: 1.1.0
 seealso:
   - module: portkeeper.openstack.orphan_port_cleanup
@@ -596,7 +650,9 @@ instances:
       description: The floating IP of the primary port, else C(primary_ip).
       type: str
     drift:
-      description: The differences that were left, each with C(option), C(declared) and C(actual).
+      description:
+        The differences that were left, each with C(option), C(declared), C(actual) and the C(step) of
+        O(on_drift) that would apply it, or null.
       type: list
       elements: dict
     image_id:
@@ -696,9 +752,10 @@ actions:
   description:
     - What was done, or in check mode would be, with rollbacks and pruning. Each has C(instance), C(action), C(kind),
       C(name) and, unless it is a creation, C(id).
-    - An action is V(create), V(update), V(attach), V(detach), V(adopt), V(move), V(release) or V(delete).
+    - An action is V(create), V(update), V(attach), V(detach), V(adopt), V(move), V(release), V(resize), V(rebuild),
+      V(replace) or V(delete).
     - A deletion has a C(reason), which is V(teardown), V(undeclared), V(expired), V(last_user_gone), V(never_ran),
-      V(soft_deleted), V(leftover) or V(rollback). So has an edit that was rolled back.
+      V(soft_deleted), V(leftover), V(replaced) or V(rollback). So has an edit that was rolled back.
     - When a guard has refused the run, this is the plan that it refused.
   returned: with RV(instances)
   type: list

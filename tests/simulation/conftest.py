@@ -8,7 +8,12 @@ from collections import Counter
 import pytest
 
 pytest.register_assert_rewrite(
-    *("tests.integration.cleanup", "tests.integration.faults", "tests.integration.instances"),
+    *(
+        "tests.integration.changes",
+        "tests.integration.cleanup",
+        "tests.integration.faults",
+        "tests.integration.instances",
+    ),
     *("tests.integration.importing", "tests.integration.inventory", "tests.integration.mistakes"),
 )
 

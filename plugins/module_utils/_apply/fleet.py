@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
-from .._base.budget import time_budget
-from .._base.errors import PortkeeperError
+from .._base.budget import seconds_left, time_budget
+from .._base.errors import PortkeeperError, Stopped
 from .._base.parallel import Turns, each
 from .._base.polling import despite_lag
 from .._base.progress import Progress
+from .._base.words import some
 from .._cloud.client import Cloud
 from .._model.ledger import Ledger
 from .._model.observation import Observation
 from .._model.plan import Plan
 from .._model.records import Resource, Server, noun_of
+from .._model.reservation import reservations
 from .._model.spec import InstanceSpec, Request
 from .gate import Gate
 from .perform import perform
@@ -61,7 +64,8 @@ class Fleet:
         if not errors:
             jobs = [(s, p) for s, p in zip(instances, plans, strict=True) if p.steps or p.error or p.waits_for]
             self.progress.advance(done=len(instances) - len(jobs))
-            self._turns.run(lambda job: self._converge(*job), jobs)
+            self._turns.run(lambda job: self._converge(*job), [job for job in jobs if not job[1].disrupts])
+            self._roll([job for job in jobs if job[1].disrupts], is_fresh=all(plan.disrupts for _, plan in jobs))
         self._end(first)
         if self._runs:
             with time_budget(self.request.rollback_timeout, outlasts_signals=True):
@@ -69,6 +73,32 @@ class Fleet:
         for name, run in self._runs.items():
             self.ledger.changes[name] += run.changes
         return shared
+
+    def _roll(self, jobs: Sequence[tuple[InstanceSpec, Plan]], *, is_fresh: bool) -> None:
+        """A batch at a time. What is out of service already comes first, whatever has failed."""
+        size, longest = self.request.batch_size, 0.0
+        down = [job for job in jobs if job[1].unfinished]
+        waiting = [job for job in jobs if not job[1].unfinished]
+        self._turns.run(lambda job: self._converge(job[0], job[1] if is_fresh else None), down)
+        for start in range(0, len(waiting), size):
+            began = time.monotonic()
+            if cause := self._reason_to_stop(longest):
+                for spec, _ in waiting[start:]:
+                    self._errors[spec.name].append(f"not started, since {cause}")
+                return
+            is_fresh = is_fresh and not (start or down)
+            batch = [(spec, plan if is_fresh else None) for spec, plan in waiting[start : start + size]]
+            self._turns.run(lambda job: self._converge(*job), batch)
+            longest = max(longest, time.monotonic() - began)
+
+    def _reason_to_stop(self, seconds_needed: float) -> str | None:
+        if self._errors:
+            return f"{some([name or 'what is shared' for name in self._errors], 3)} failed"
+        try:
+            has_time = seconds_left("waiting for its batch") > seconds_needed
+        except Stopped as stop:
+            return f"the run has stopped: {stop}"
+        return None if has_time else "timeout leaves less time than a batch has taken; run again, or raise it"
 
     @property
     def leftovers(self) -> set[str]:
@@ -109,13 +139,13 @@ class Fleet:
         mark, idle = self.request.mark.of(name), self._turns.idle if name else nullcontext
         return self._runs.setdefault(name, Run(self.cloud, mark, self.run_id, idle, self._queues))
 
-    def _converge(self, spec: InstanceSpec | None, plan: Plan) -> None:
+    def _converge(self, spec: InstanceSpec | None, plan: Plan | None) -> None:
         if self._errors and self._all_or_nothing:
             return
         name = spec.name if spec else None
         run = self._run(name)
         with self._blaming(name):
-            run.converge(plan, partial(self._replan, spec), perform, self.gate)
+            run.converge(plan or self._replan(spec, run), partial(self._replan, spec), perform, self.gate)
             if not self._all_or_nothing:
                 run.confirm()
         if spec:
@@ -134,7 +164,11 @@ class Fleet:
             each(self._roll_back, [spec for spec in started if spec.name not in errors], len(started))
         nothing_stands = bool(self._instances) and all(spec.name in errors for spec in self._instances)
         gives_up = nothing_stands or None in errors or (bool(errors) and self._all_or_nothing)
-        if gives_up and None in self._runs and not any(run.made_server for run in self._runs.values()):
+        if (
+            gives_up
+            and None in self._runs
+            and not any(run.made_server or run.has_settled for run in self._runs.values())
+        ):
             with time_budget(self.request.rollback_timeout, outlasts_signals=True):
                 self._roll_back_shared(first)
 
@@ -179,6 +213,10 @@ class Fleet:
         self.ledger.unknown = {**unanswered, **last_known}
         with self._blaming(None, "the result could not be read back: "):
             seen = self.ledger.observation = self._look(self._instances)
+            for name in filter(None, self._errors):
+                mark = self.request.mark.of(name)
+                if reservations(seen.everything(mark)) and not seen.live_servers(mark):
+                    self._errors[name].append("its ports and volumes stay reserved, and the next run boots it on them")
             self.ledger.unknown = {**unanswered}
             for spec in self._instances if not self._errors else ():
                 servers = seen.marked(self.request.mark.of(spec.name), Server)

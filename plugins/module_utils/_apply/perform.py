@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from .._base.errors import Conflict
+from .._kinds.base import NeutronKind
 from .._kinds.registry import KINDS
 from .._model import operations as op
-from .._model.records import Port
+from .._model.records import Port, Resource
+from .actions import end_rebuild, end_resize, rebuild, resize, set_power
 from .boot import await_boot, await_turn, boot
 from .floating_ips import create_address, link, unlink
 from .groups import set_rules
+from .pending import Rival
 from .ports import CLAIM, attach_port, claim_beside, create_ports, detach_port, edit_port
+from .replacement import retire
 from .run import Run
 from .servers import confirm, edit_server, set_protection
 from .trunks import create_trunk, edit_trunk
-from .volumes import attach_volume, await_volumes, set_keep
+from .volumes import attach_volume, await_volumes, grow_volume, set_keep
 
 
 def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one case for each operation
@@ -25,6 +29,11 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
             with run.creating(kind):
                 made = run.record(ref, KINDS[kind].create(run.cloud, body))
             run.elect(made)
+        case op.Update(ref, before, after):
+            resource = run.get(Resource, ref)
+            table = cast(NeutronKind[Any], KINDS[type(resource)]).table(run.cloud)
+            run.undo.append(partial(table.update, resource.id, before))
+            run.resources[ref] = table.update(resource.id, after)
         case op.Relabel(ref, labels, lasting):
             run.relabel(ref, labels, lasting=lasting)
         case op.Remove(doomed, clearing=True):
@@ -80,5 +89,23 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
         case op.Confirm(instance, previous, disowned):
             run.pending.server_id = run.server_id
             run.confirmation = partial(confirm, instance, previous, disowned)
+        case op.Settle():
+            run.settle()
+        case op.GrowVolume(volume, size):
+            grow_volume(volume, size, run)
+        case op.Resize(server, flavor):
+            resize(server, flavor, run)
+        case op.EndResize(fingerprints):
+            end_resize(fingerprints, run)
+        case op.Rebuild(doomed, body, fingerprints):
+            rebuild(doomed, body, fingerprints or {}, run)
+        case op.EndRebuild():
+            end_rebuild(run)
+        case op.Retire():
+            retire(operation, run)
+        case op.PlanAgain():
+            raise Rival
+        case op.SetPower(action):
+            set_power(action, run)
         case _:
             raise NotImplementedError(type(operation).__name__)

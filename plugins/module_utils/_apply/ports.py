@@ -11,7 +11,7 @@ from .._base.polling import POLL_SECONDS
 from .._kinds.registry import KINDS
 from .._model.records import Json, Port, Resource, Server
 from .._model.spec import PortSpec
-from .._planning.ports import PORT_GROUPS, PORT_PAIRS, address_pairs, port_attributes
+from .._planning.ports import PORT_DHCP, PORT_GROUPS, PORT_PAIRS, address_pairs, port_attributes
 from .run import Run
 
 CLAIM = "claim"
@@ -32,26 +32,35 @@ def create_ports(ports: Mapping[str, Json], run: Run, singly: Sequence[str] = ()
     # A claim lasts only until its server is requested, so a rival that got that far shows by its server.
     kinds = (KINDS[Port], KINDS[Server]) if CLAIM in ports else (KINDS[Port],)
     rivals = [r for kind in kinds for r in kind.listed(run.cloud, run.mark.deployment, [str(run.mark)])]
-    if any(r.mark == run.mark and r.id not in run.made and not run.observation.get(Resource, r.id) for r in rivals):
+    known = {*run.made, *(resource.id for resource in run.resources.values())}
+    if any(r.mark == run.mark and r.id not in known and not run.observation.get(Resource, r.id) for r in rivals):
         run.withdraw(made)
 
 
-def claim_beside(borrowed_ref: str, run: Run) -> None:
-    """For an instance with only borrowed ports: one of ours without an address, on the network of one of those."""
-    network_id = run.get(Port, borrowed_ref).network_id
-    create_ports({CLAIM: {"name": f"{run.mark.instance}-{CLAIM}", "network_id": network_id, "fixed_ips": []}}, run)
+def claim_beside(port_ref: str, run: Run, suffix: str = f"-{CLAIM}") -> None:
+    """For an instance whose ports all exist: one more without an address, on the network of one of those."""
+    network_id = run.get(Port, port_ref).network_id
+    create_ports({CLAIM: {"name": f"{run.mark.instance}{suffix}", "network_id": network_id, "fixed_ips": []}}, run)
 
 
 def edit_port(ref: str, edits: Json, run: Run) -> None:
     ports, port = run.cloud.neutron.ports, run.get(Port, ref)
+    before = {key: port_attributes(port)[key] for key in edits}
     if port.id not in run.made:
-        run.undo.append(partial(ports.update, port.id, {key: port_attributes(port)[key] for key in edits}))
+        run.undo.append(partial(ports.update, port.id, _replacing(edits, before)))
     # The list of groups may include ones that others added, so it must not be stale.
     revision = port.revision if PORT_GROUPS in edits else None
-    updated = ports.update(port.id, _body(run, edits), revision)
+    updated = ports.update(port.id, _body(run, _replacing(before, edits)), revision)
     run.resources[ref] = updated
     if edits.get("dns_name") and not updated.dns_name:
         raise CloudError("Neutron ignored dns_name, as it does until its operator sets a dns_domain")
+
+
+def _replacing(old: Json, new: Json) -> Json:
+    """Neutron adds DHCP options to those that a port has, and drops one whose value is null."""
+    staying = {(option["opt_name"], option["ip_version"]) for option in new.get(PORT_DHCP, ())}
+    going = [o | {"opt_value": None} for o in old.get(PORT_DHCP, ()) if (o["opt_name"], o["ip_version"]) not in staying]
+    return new | {PORT_DHCP: [*new[PORT_DHCP], *going]} if going else new
 
 
 def _body(run: Run, attributes: Json) -> Json:

@@ -61,6 +61,7 @@ class Run:
         self.undo: list[Callable[[], object]] = []
         # Raises once others may rely on this run's work. A rollback asks before each of its writes.
         self.may_take_back: Callable[[], None] = lambda: None
+        self.has_settled = False
         self._all_was_undone = True
         self._unanswered: set[type[Resource]] = set()
         # The kinds of which a create went unanswered, and has not been seen to land.
@@ -231,6 +232,14 @@ class Run:
         if not self.made_server:
             self.made.clear()
             self.undo.clear()
+
+    def settle(self) -> None:
+        """All that has been done stays, a new server too."""
+        self.confirm()
+        self.made.clear()
+        self.undo.clear()
+        self._maybe_made.clear()
+        self.has_settled = True
 
     def _claim(self, observation: Observation) -> None:
         """Find what a create made although its reply was lost."""

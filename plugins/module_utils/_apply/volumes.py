@@ -8,7 +8,7 @@ from functools import partial
 
 from .._base.budget import pause
 from .._base.errors import CloudError, Conflict
-from .._base.polling import POLL_SECONDS
+from .._base.polling import POLL_SECONDS, despite_lag
 from .._model.marks import KEEP_KEY, SERVED_KEY, SIZE_KEY, flag
 from .._model.records import Volume
 from .run import Run
@@ -19,6 +19,32 @@ def set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
     if not keep:
         run.undo.append(partial(run.cloud.cinder.set_metadata, volume.id, {KEEP_KEY: flag(True)}))
     run.cloud.cinder.set_metadata(volume.id, {KEEP_KEY: flag(keep)})
+
+
+def grow_volume(volume: Volume, size: int, run: Run) -> None:
+    cloud = run.cloud
+    now = _wait_for(run, volume.id, lambda now: now.status != "extending")
+    if now.size >= size:
+        return
+    told = len(cloud.nova.outcomes(run.server_id, "extend_volume"))
+    try:
+        cloud.cinder.grow(now, size)
+    except CloudError as error:
+        # Cinder answers 400 also when another run has just asked for the same.
+        now = cloud.cinder.volume(volume.id) or now
+        if error.status != 400 or not (now.status == "extending" or now.size >= size):
+            raise
+    with run.idle():
+        now = _wait_for(run, volume.id, lambda now: now.status != "extending")
+    if now.size < size:
+        raise CloudError(f"Cinder left it at {now.size} GiB, in status {now.status}")
+    if now.size > size:
+        cloud.cinder.set_metadata(volume.id, {SIZE_KEY: f"{size}/{now.size}"})
+    outcomes = despite_lag(
+        partial(cloud.nova.outcomes, run.server_id, "extend_volume"), lambda found: len(found) <= told
+    )
+    if len(outcomes) > told and not outcomes[0]:
+        raise CloudError("it has grown, but Nova could not tell the guest; stop and start the server")
 
 
 def await_volumes(sizes: Mapping[str, int], run: Run) -> None:

@@ -1,11 +1,13 @@
-"""Cinder: volumes. Nothing here needs a microversion."""
+"""Cinder: volumes. Only growing an attached one needs a microversion."""
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Collection, Mapping
 
 from .._base.polling import SharedPoll
+from .._model.facts import CINDER_GROWS
 from .._model.marks import DEPLOYMENT_KEY, ID_KEY, IMAGE_KEY, MARK_KEY, SNAPSHOT_KEY, Mark
 from .._model.records import Json, Quota, Volume, VolumeType, timestamp
 from .service import Service, segment
@@ -53,6 +55,16 @@ class Cinder(Service):
 
     def delete_metadata(self, volume_id: str, keys: Collection[str]) -> None:
         self.delete_keys(f"/volumes/{volume_id}/metadata", keys)
+
+    def grow(self, volume: Volume, size: int) -> None:
+        headers = {"OpenStack-API-Version": f"volume 3.{CINDER_GROWS}"} if volume.server_ids else {}
+        self.request("POST", f"/volumes/{volume.id}/action", {"os-extend": {"new_size": size}}, headers=headers)
+
+    def highest_version(self) -> int:
+        root = re.sub(r"(/v3)/[^/]+$", r"\1", self.url)
+        reply, _ = self._transport.send(self.title, "GET", root + "/", None, {}, repeatable=True)
+        offered = (version.get("version") or "3.0" for version in self._part(reply, "versions", list))
+        return max((int(version.partition(".")[2]) for version in offered), default=0)
 
     def delete_volume(self, volume_id: str) -> None:
         self.delete(f"/volumes/{volume_id}")

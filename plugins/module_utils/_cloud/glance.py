@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from dataclasses import replace
+from math import ceil
 
 from .._base.errors import CloudError
 from .._model.records import Image, Json, is_uuid
@@ -52,7 +53,13 @@ class Glance(Service):
 
     def _image(self, raw: Json) -> Image:
         ours = raw.get("visibility") != "private" or raw.get("owner") == self.project_id
-        image = Image(id=raw["id"], name=raw.get("name") or "", usable=ours and raw.get("status") == "active")
+        image = Image(
+            id=raw["id"],
+            name=raw.get("name") or "",
+            usable=ours and raw.get("status") == "active",
+            min_ram=raw.get("min_ram") or 0,
+            min_disk=max(raw.get("min_disk") or 0, ceil((raw.get("size") or 0) / 2**30)),
+        )
         # Its owner can put any text there. What does not look like Nova's own work is left to Nova.
         with suppress(ValueError, TypeError, AttributeError):
             mappings = json.loads(raw.get("block_device_mapping", "[]"))

@@ -13,6 +13,7 @@ from .._base.polling import despite_lag
 from .._model.marks import Mark
 from .._model.records import (
     AddressPair,
+    DhcpOption,
     FixedIp,
     FloatingIp,
     Json,
@@ -47,7 +48,7 @@ _RULE_FIELDS = [known.name for known in fields(Rule)]
 _PORT_FIELDS = (
     "id name project_id description tags created_at updated_at revision_number network_id device_id device_owner "
     "status mac_address fixed_ips security_groups allowed_address_pairs port_security_enabled qos_policy_id dns_name "
-    "binding:vnic_type binding:profile binding:host_id ip_allocation"
+    "binding:vnic_type binding:profile binding:host_id ip_allocation dns_domain admin_state_up extra_dhcp_opts"
 )
 
 
@@ -230,7 +231,7 @@ def _common(raw: Json) -> dict[str, Any]:
 
 
 def _port(raw: Json) -> Port:
-    pairs = raw.get("allowed_address_pairs") or ()
+    pairs, dhcp = raw.get("allowed_address_pairs") or (), raw.get("extra_dhcp_opts") or ()
     return Port(
         **_common(raw),
         network_id=intern(raw["network_id"]),
@@ -244,6 +245,9 @@ def _port(raw: Json) -> Port:
         port_security_enabled=raw.get("port_security_enabled"),
         qos_policy_id=raw.get("qos_policy_id"),
         dns_name=raw.get("dns_name") or "",
+        dns_domain=raw.get("dns_domain") or "",
+        admin_state_up=raw.get("admin_state_up", True),
+        dhcp_options=tuple(sorted(DhcpOption(o["opt_name"], o["opt_value"], o.get("ip_version", 4)) for o in dhcp)),
         vnic_type=raw.get("binding:vnic_type") or "normal",
         binding_profile=raw.get("binding:profile"),
         host=raw.get("binding:host_id"),
@@ -274,7 +278,9 @@ def _rule(raw: Json) -> Rule:
 
 def _group(raw: Json) -> SecurityGroup:
     rules = tuple(map(_rule, raw.get("security_group_rules") or ()))
-    return SecurityGroup(**_common(raw), rules=rules, shared=bool(raw.get("shared")))
+    return SecurityGroup(
+        **_common(raw), rules=rules, shared=bool(raw.get("shared")), stateful=raw.get("stateful", True)
+    )
 
 
 def _router(raw: Json) -> Router:

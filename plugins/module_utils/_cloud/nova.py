@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from .._base.errors import CloudError, NotFound
 from .._base.parallel import Once
 from .._base.polling import SharedPoll
+from .._model.facts import NOVA_REIMAGES
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
 from .._model.records import METADATA_QUOTA, Flavor, Json, Named, Quota, Server, ServerGroup, timestamp
 from .service import Service, segment
@@ -36,22 +37,21 @@ class Nova(Service):
 
     def __init__(self, transport: Transport) -> None:
         super().__init__(transport)
-        self.microversion = Once(self._agree_microversion)
+        self.highest_version = Once(self._read_version)
         self._polls: dict[str, SharedPoll[dict[str, Server]]] = {}
         self._deletion_polls: dict[str, SharedPoll[dict[str, str]]] = {}
 
-    def _agree_microversion(self) -> int:
+    def _read_version(self) -> int:
         root = re.sub(r"(/v2(\.1)?)/[^/]+$", r"\1", self.url)
         reply, _ = self._transport.send(self.title, "GET", root + "/", None, {}, repeatable=True)
         highest = self._part(reply, "version").get("version") or "2.0"
         minor = int(highest.partition(".")[2])
         if minor < OLDEST_MICROVERSION:
             raise CloudError(f"Nova offers microversions up to {highest}, and 2.{OLDEST_MICROVERSION} is needed")
-        return min(minor, PREFERRED_MICROVERSION)
+        return minor
 
     def headers(self) -> dict[str, str]:
-        version = f"2.{self.microversion()}"
-        return {"OpenStack-API-Version": f"compute {version}", "X-OpenStack-Nova-API-Version": version}
+        return _at_version(min(self.highest_version(), PREFERRED_MICROVERSION))
 
     def servers(self, tag: str | None = None) -> list[Server]:
         """Soft-deleted servers are not listed. A down cell's have status UNKNOWN, or with `tag`, are left out."""
@@ -106,6 +106,21 @@ class Nova(Service):
         with suppress(NotFound):
             self.request("POST", f"/servers/{server_id}/action", {"forceDelete": None}, repeatable=True)
 
+    def act(self, server_id: str, action: str, arguments: Json | None = None) -> None:
+        self.request("POST", f"/servers/{server_id}/action", {action: arguments})
+
+    def rebuild(self, server: Server, body: Json) -> None:
+        """The reply holds the administrator's password."""
+        if user_data := body.get("user_data"):
+            self._transport.login.keep_secret(user_data)
+        headers = {} if server.image_id else _at_version(NOVA_REIMAGES)
+        self.request("POST", f"/servers/{server.id}/action", {"rebuild": body}, headers=headers)
+
+    def outcomes(self, server_id: str, action: str) -> list[bool]:
+        """Whether each action of this name is free of errors so far, newest first."""
+        listed = self.listing_if_allowed(f"/servers/{server_id}/os-instance-actions", "instanceActions")
+        return [not raw.get("message") for raw in listed if raw["action"] == action]
+
     def describe(self, server_id: str, description: str) -> None:
         self.request("PUT", f"/servers/{server_id}", {"server": {"description": description or None}})
 
@@ -137,7 +152,13 @@ class Nova(Service):
 
     def flavors(self) -> list[Flavor]:
         listed = self.listing("/flavors/detail", "flavors")
-        return [Flavor(id=raw["id"], name=raw["name"], vcpus=raw["vcpus"], ram=raw["ram"]) for raw in listed]
+        return [
+            Flavor(
+                **{key: raw[key] for key in ("id", "name", "vcpus", "ram", "disk")},
+                ephemeral=raw.get("OS-FLV-EXT-DATA:ephemeral") or 0,
+            )
+            for raw in listed
+        ]
 
     def key_pairs(self) -> list[Named]:
         names = (raw["keypair"]["name"] for raw in self.listing("/os-keypairs", "keypairs"))
@@ -165,6 +186,10 @@ class Nova(Service):
             "ram": Quota(limits["totalRAMUsed"], limits["maxTotalRAMSize"]),
             METADATA_QUOTA: Quota(0, limits.get("maxServerMeta", -1)),
         }
+
+
+def _at_version(minor: int) -> dict[str, str]:
+    return {"OpenStack-API-Version": f"compute 2.{minor}", "X-OpenStack-Nova-API-Version": f"2.{minor}"}
 
 
 def _can_filter_by(tag: str) -> bool:
@@ -199,6 +224,8 @@ def _server(raw: Json) -> Server:
         flavor_name=flavor.get("original_name", ""),
         vcpus=flavor.get("vcpus", 0),
         ram=flavor.get("ram", 0),
+        disk=flavor.get("disk", 0),
+        ephemeral=flavor.get("ephemeral", 0),
         key_name=raw.get("key_name"),
         availability_zone=raw.get("OS-EXT-AZ:availability_zone") or "",
         config_drive=bool(raw.get("config_drive")),

@@ -47,6 +47,7 @@ class Groups:
                 "name": name,
                 **self._references.identify(group, self._mark.group_name(name)),
                 "tags": users_tags(group),
+                "stateful": None if group.stateful else False,
                 "default_rules": False if lacking else None,
                 "rules": _folded(_folded(rules, "port"), "remote_ip_prefix"),
             }

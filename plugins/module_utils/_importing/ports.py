@@ -11,7 +11,7 @@ from .._model.observation import Observation
 from .._model.project import Project
 from .._model.records import FloatingIp, Json, Port, Server, Subnet, Trunk
 from .groups import Groups
-from .naming import References, given, said, short, users_tags
+from .naming import References, given, is_sayable, said, short, users_tags
 
 
 def nics_of(seen: Observation, server: Server) -> list[Port]:
@@ -110,6 +110,7 @@ class Ports:
         pairs = [
             pair.ip_address if pair.mac_address == port.mac_address else pair._asdict() for pair in port.address_pairs
         ]
+        dhcp = [option._asdict() for option in port.dhcp_options] or None
         is_novas = re.sub(r"[^a-z0-9]", "", server.name.lower()).startswith(re.sub(r"[^a-z0-9]", "", port.dns_name))
         return {
             "port_security_enabled": False if port.port_security_enabled is False else None,
@@ -117,5 +118,8 @@ class Ports:
             "vnic_type": None if port.vnic_type == "normal" else port.vnic_type,
             "qos_policy": port.qos_policy_id and self._qos[port.qos_policy_id],
             "dns_name": None if is_novas or port.dns_name.startswith("server-") else port.dns_name,
+            "dns_domain": port.dns_domain or None,
+            "admin_state_up": None if port.admin_state_up else False,
+            "extra_dhcp_opts": dhcp if all(is_sayable(option["opt_value"]) for option in dhcp or ()) else None,
             "tags": users_tags(port),
         }

@@ -6,8 +6,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .records import Resource, Server, Volume
-from .snapshot import Hold, Snapshot
+from .records import Port, Resource, Server, Volume
+from .reservation import reservations
+from .snapshot import Hold, Snapshot, reserved_by
 
 RENEWED, DEPLOYMENT_IN_USE = "renewed", "deployment_in_use"
 
@@ -76,16 +77,39 @@ class SoftDeleted(Ground):
         return None if deleted else Hold("changed", "has been restored since it was examined")
 
 
+@dataclass(frozen=True, kw_only=True)
 class Leftover(Ground):
     """A port or trunk of an earlier attempt, which no server was given."""
 
     reason = "leftover"
     needs_servers = True
+    # The IDs of those that the plan knew of. Any other has come since, for a server that has gone since.
+    reservations: Collection[str] = ()
 
     def doubt(self, now: Resource, snapshot: Snapshot) -> Hold | None:
         port_id = getattr(now, "port_id", now.id)
         server = next((server for server in snapshot.staying(Server) if port_id in server.manifest.ports), None)
-        return Hold("server_exists", f"was given to {server}", (server,)) if server else None
+        if server:
+            return Hold("server_exists", f"was given to {server}", (server,))
+        claims = (claim for claim, _ in reservations(snapshot.staying(Port)) if claim.id not in self.reservations)
+        return next(map(reserved_by, claims), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replaced(Ground):
+    """A server whose drift only a new disk can remove, or the boot volume that goes with it."""
+
+    reason = "replaced"
+    planned: Server
+
+    def doubt(self, now: Resource, snapshot: Snapshot) -> Hold | None:
+        if not isinstance(now, Server):
+            return None
+        if any(getattr(now.manifest, key) != getattr(self.planned.manifest, key) for key in ("boot", "underway")):
+            return Hold("changed", "has been changed by another run since it was examined")
+        if not set(now.transient_volume_ids) <= set(self.planned.transient_volume_ids):
+            return Hold("changed", "has been given a volume that Nova would delete with it")
+        return Hold("changed", f"is {now.frozen}") if now.frozen else None
 
 
 class LastUserGone(Ground):

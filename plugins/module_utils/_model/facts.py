@@ -28,6 +28,10 @@ from .records import (
 
 T = TypeVar("T")
 
+# From these microversions a rebuild takes an option, a boot volume gets a new image, and an attached volume grows.
+NOVA_REBUILDS = {"image": 0, "key_name": 54, "user_data": 57}
+NOVA_REIMAGES, CINDER_REIMAGES, CINDER_GROWS = 93, 68, 42
+
 
 @dataclass(frozen=True)
 class Question(Generic[T]):
@@ -60,6 +64,9 @@ class Facts:
 
 EXTENSIONS = Question[frozenset[str]]("extensions")
 HAS_CINDER = Question[bool]("has Cinder")
+# The minor numbers of the highest microversions.
+NOVA_VERSION = Question[int]("version of Nova")
+CINDER_VERSION = Question[int]("version of Cinder")
 FLAVORS = Question[list[Flavor]]("flavors")
 KEY_PAIRS = Question[list[Named]]("key pairs")
 SERVER_GROUPS = Question[list[ServerGroup]]("server groups")
@@ -78,6 +85,7 @@ NETWORKS = Question[list[Network]]("networks")
 SUBNETS = Question[list[Subnet]]("subnets")
 SUBNETS_OF = Question[list[Subnet]]("subnets of networks")
 GROUPS = Question[list[SecurityGroup]]("groups")
+GROUP_USERS = Question[list[Port]]("ports in groups")
 QOS_POLICIES = Question[list[Named]]("QoS policies")
 QUOTA_USE = Question[dict[str, Quota]]("quotas")
 PORTS_WITH_IPS = Question[list[Port]]("ports with addresses")

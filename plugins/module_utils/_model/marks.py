@@ -25,6 +25,7 @@ ID_KEY = PREFIX + "id"
 NAME_TAG = PREFIX + "name:"
 PORT_TAG = PREFIX + "port:"
 WAS_TAG = PREFIX + "was."
+OWN_TAGS_TAG = PREFIX + "tags:"
 # Put before a server's description, the only thing that Nova lets us edit in any state.
 ROLLBACK_NOTICE = "[portkeeper: rolling back] "
 # A notice that is older was left by a run that was killed.
@@ -34,6 +35,7 @@ DEFAULT_DEPLOYMENT = "default"
 
 VALUE_LENGTH = 255
 TAG_LENGTH = 60
+MAX_TAGS = 50
 MAX_DEPLOYMENT_LENGTH = TAG_LENGTH - len(PREFIX)
 MAX_INSTANCE_LENGTH = 190
 
@@ -113,11 +115,13 @@ class Manifest:
     # After a move: the mark that is in the fingerprints, and until the move is whole, the one that it is from.
     born: str = ""
     moving: str = ""
+    # The resize or rebuild that a run has asked for, and has yet to see through.
+    underway: dict[str, str] = field(default_factory=dict)
 
     @property
     def adopted(self) -> bool:
-        """Only a boot of ours records what the user data was."""
-        return "user_data" not in self.boot
+        """Only a boot of ours records what the hints were."""
+        return "scheduler_hints" not in self.boot
 
     def as_metadata(self) -> dict[str, str]:
         text = json.dumps({key: value for key, value in asdict(self).items() if value}, separators=(",", ":"))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from .doomed import Doomed
 from .labels import Labels
 from .marks import Manifest
-from .records import FloatingIp, Json, Port, Resource, Rule, Server, Subport, Trunk, Volume
+from .records import Flavor, FloatingIp, Json, Port, Resource, Rule, Server, Subport, Trunk, Volume
+from .reservation import Reservation
 from .spec import GroupSpec, InstanceSpec, PortSpec
 
 
@@ -18,6 +19,14 @@ class Create(NamedTuple):
     kind: type[Resource]
     ref: str
     body: Json
+
+
+class Update(NamedTuple):
+    """Of a Neutron resource, with the attributes as they were and as they are to be."""
+
+    ref: str
+    before: Json
+    after: Json
 
 
 class Relabel(NamedTuple):
@@ -42,7 +51,7 @@ class CreatePorts(NamedTuple):
 
 
 class ClaimBeside(NamedTuple):
-    borrowed_ref: str
+    port_ref: str
 
 
 class DropClaim(NamedTuple):
@@ -157,3 +166,49 @@ class Confirm(NamedTuple):
     spec: InstanceSpec
     previous: Manifest
     disowned: Mapping[str, str]
+
+
+class Settle(NamedTuple):
+    """What has been done so far stays, whatever follows."""
+
+
+class GrowVolume(NamedTuple):
+    volume: Volume
+    size: int
+
+
+class Resize(NamedTuple):
+    server: Server
+    flavor: Flavor
+
+
+class EndResize(NamedTuple):
+    """Confirms the resize that is under way, or without `fingerprints` reverts it."""
+
+    fingerprints: Mapping[str, str] | None
+
+
+class Rebuild(NamedTuple):
+    doomed: Sequence[Doomed]
+    body: Json
+    fingerprints: Mapping[str, str]
+
+
+class EndRebuild(NamedTuple):
+    pass
+
+
+class Retire(NamedTuple):
+    """Reserves what the instance has, and removes its server. The next plan boots the new one."""
+
+    doomed: Sequence[Doomed]
+    spec: InstanceSpec
+    reservation: Reservation
+
+
+class PlanAgain(NamedTuple):
+    pass
+
+
+class SetPower(NamedTuple):
+    action: str

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from .doomed import Doomed, Ground
 from .marks import Manifest, Mark
 from .observation import Observation
-from .operations import Remove
+from .operations import Rebuild, Remove, Retire
 from .records import Resource, Server, Volume
 from .spec import InstanceSpec
 
@@ -72,6 +72,12 @@ class Plan:
     # The declaration, without what ignore_changes takes out of it.
     spec: InstanceSpec | None = None
     steps: list[Step] = field(default_factory=list)
+    # What the plan after the steps will do, for a replacement.
+    later: list[Change] = field(default_factory=list)
+    # Whether it takes a server out of service, or finds one so, and has to wait for its batch.
+    disrupts: bool = False
+    # Whether an earlier run has begun that.
+    unfinished: bool = False
     # What goes last, once all else has worked.
     surplus: list[Resource] = field(default_factory=list)
     # Records as the steps will leave them, as far as that bears on a deletion.
@@ -88,13 +94,19 @@ class Plan:
 
     @property
     def changes(self) -> list[Change]:
-        return [] if self.error else [change for step in self.steps for change in step.changes]
+        return [] if self.error else [*(change for step in self.steps for change in step.changes), *self.later]
 
     @property
     def removals(self) -> list[tuple[str, Sequence[Doomed]]]:
         """What each step that deletes is about, with what it deletes."""
         steps = [] if self.error else self.steps
-        return [(step.subject, step.operation.doomed) for step in steps if isinstance(step.operation, Remove)]
+        return [(step.subject, step.operation.doomed) for step in steps if isinstance(step.operation, (Remove, Retire))]
+
+    @property
+    def losses(self) -> list[Doomed]:
+        """What is deleted, and a server whose disk is wiped."""
+        operations = (step.operation for step in ([] if self.error else self.steps))
+        return [item for one in operations if isinstance(one, (Remove, Retire, Rebuild)) for item in one.doomed]
 
     @property
     def manifest(self) -> Manifest:
@@ -131,3 +143,8 @@ class Departure:
     # With one of these, nothing of it is touched.
     errors: list[str]
     warnings: list[str]
+
+
+def drift_advice(drift: Mapping[str, Any]) -> str:
+    remedy = f"on_drift: {drift['step']} would apply it" if drift["step"] else "no on_drift applies it"
+    return f"{remedy}, since {drift['why']}" if "why" in drift else remedy

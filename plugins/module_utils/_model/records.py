@@ -87,6 +87,12 @@ class FixedIp(NamedTuple):
     ip_address: str
 
 
+class DhcpOption(NamedTuple):
+    opt_name: str
+    opt_value: str
+    ip_version: int
+
+
 class AddressPair(NamedTuple):
     ip_address: str
     mac_address: str
@@ -106,6 +112,9 @@ class Port(Resource):
     port_security_enabled: bool | None = None
     qos_policy_id: str | None = None
     dns_name: str = ""
+    dns_domain: str = ""
+    admin_state_up: bool = True
+    dhcp_options: tuple[DhcpOption, ...] = ()
     vnic_type: str = "normal"
     binding_profile: Mapping[str, Any] | None = None
     # None where policy hides it.
@@ -175,6 +184,7 @@ class SecurityGroup(Resource):
     kind: ClassVar[str] = "security_group"
     rules: tuple[Rule, ...] = ()
     shared: bool = False
+    stateful: bool = True
 
     @property
     def misnamed(self) -> bool:
@@ -199,6 +209,8 @@ class Server(Resource):
     flavor_name: str = ""
     vcpus: int = 0
     ram: int = 0
+    disk: int = 0
+    ephemeral: int = 0
     key_name: str | None = None
     availability_zone: str = ""
     config_drive: bool = False
@@ -231,6 +243,10 @@ class Server(Resource):
     def busy(self) -> bool:
         """It is on its way into or out of existence. For its last moment, Nova shows it as DELETED with no task."""
         return self.status in {"BUILD", "DELETED"} or self.task_state in {"deleting", "soft-deleting"}
+
+    @property
+    def in_motion(self) -> bool:
+        return bool(self.task_state) or self.status in {"RESIZE", "REVERT_RESIZE", "REBUILD"}
 
     @property
     def frozen(self) -> str | None:
@@ -281,7 +297,8 @@ class Volume(Resource):
 
     def was_made_as(self, size: int) -> bool:
         """Some back ends round a size up."""
-        return size == self.size or self.metadata.get(SIZE_KEY) == f"{size}/{self.size}"
+        asked, _, given = self.metadata.get(SIZE_KEY, "").partition("/")
+        return size == self.size or (given == str(self.size) and asked.isdecimal() and int(asked) <= size < self.size)
 
     # Only an explicit "false" permits a deletion.
     @property
@@ -333,10 +350,15 @@ class ServerGroup(Named):
 class Flavor(Named):
     vcpus: int = 0
     ram: int = 0
+    disk: int = 0
+    ephemeral: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Image(Named):
+    # What a server needs for it, in MiB and GiB.
+    min_ram: int = 0
+    min_disk: int = 0
     # For a snapshot of a volume-backed server, which has no data itself: the mappings of its volumes' snapshots.
     disks: tuple[Json, ...] = ()
 

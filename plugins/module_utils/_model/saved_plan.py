@@ -14,7 +14,7 @@ from .spec import InstanceSpec, Request
 
 VERSION = 1
 # The fields of a Request that only say how to go about it. A plan is bound to all others.
-_HOW = {"single", "wait", "on_failure", "on_drift", "plan_unresolved", "rollback_timeout", "guards"}
+_HOW = {"single", "wait", "on_failure", "on_drift", "plan_unresolved", "rollback_timeout", "guards", "batch_size"}
 
 
 def as_action(instance: str | None, change: Change) -> Json:

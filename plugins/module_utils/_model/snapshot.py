@@ -26,6 +26,10 @@ CHANGED = Hold("changed", "changed hands while it was being examined")
 MAX_HOLDERS_NAMED = 5
 
 
+def reserved_by(claim: Resource) -> Hold:
+    return Hold("reserved", f"is reserved by {claim} for a new server; provision it again, or tear it down", (claim,))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
     project_id: str

@@ -15,11 +15,14 @@ from typing import Any
 from .._base.words import MAX_NAMED, did_you_mean, glob
 from .approval import Approval
 from .marks import Mark
-from .records import Rule
+from .records import DhcpOption, Rule
 
 OWN_GROUP = "own group"
 NO_LEASE = 0.0
 ADOPT_ALL = "all"
+# The steps of on_drift that change a server, from the gentlest. Each includes those before it.
+RESIZE, REBUILD, REPLACE = LADDER = ("resize", "rebuild", "replace")
+RUNNING, STOPPED, SHELVED = POWER_STATES = ("running", "stopped", "shelved")
 
 
 def managed_group_ref(name: str) -> str:
@@ -78,9 +81,12 @@ class PortSpec:
     mac_address: str | None = None
     vnic_type: str | None = None
     binding_profile: Mapping[str, Any] | None = None
-    # For these two, "" means none.
+    # For these three, "" means none.
     dns_name: str | None = None
     qos_policy: str | None = None
+    dns_domain: str | None = None
+    admin_state_up: bool | None = None
+    extra_dhcp_opts: tuple[DhcpOption, ...] | None = None
     tags: tuple[str, ...] | None = None
     floating_ip: FloatingIpSpec | None = None
     # None for a port that is not a trunk's parent.
@@ -96,6 +102,7 @@ class GroupSpec:
     name: str
     rules: tuple[Rule, ...] | None = None
     default_rules: bool | None = None
+    stateful: bool | None = None
     cloud_name: str | None = None
     # Of the one to adopt.
     id: str | None = None
@@ -146,6 +153,8 @@ class InstanceSpec:
     id: str | None = None
     moved_from: Mark | None = None
     protect: bool | None = None
+    power_state: str | None = None
+    track_image: bool = False
     ignore_changes: frozenset[str] = frozenset()
 
     @property
@@ -202,6 +211,7 @@ class Request:
     wait: bool = True
     on_failure: str = "rollback"
     on_drift: str = "warn"
+    batch_size: int = 1
     plan_unresolved: bool = False
     rollback_timeout: float = 300
     guards: Guards = Guards()

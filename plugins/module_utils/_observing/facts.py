@@ -31,6 +31,9 @@ class FactFinder:
         self._readers: dict[Question[Any], Callable[..., Any]] = {
             ask.EXTENSIONS: neutron.extensions,
             ask.HAS_CINDER: lambda: cloud.cinder.available,
+            ask.NOVA_VERSION: nova.highest_version,
+            ask.CINDER_VERSION: cloud.cinder.highest_version,
+            ask.GROUP_USERS: neutron.ports_in_groups,
             ask.FLAVORS: nova.flavors,
             ask.KEY_PAIRS: nova.key_pairs,
             ask.SERVER_GROUPS: nova.server_groups,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._model.marks import Mark
 from .._model.records import Resource, Volume
-from .._model.spec import GroupSpec, InstanceSpec, Request, managed_port_ref
+from .._model.spec import REPLACE, GroupSpec, InstanceSpec, Request, managed_port_ref
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Scope:
     ports: Collection[str] = ()
     borrowed_volumes: Collection[str] = ()
     without: Collection[type[Resource]] = ()
+    # Whether the servers' other ports matter.
     adopts: bool = False
     # The IDs of servers and groups to adopt.
     ids: Collection[str] = ()
@@ -48,15 +49,16 @@ def scope_of(request: Request) -> Scope:
     identified: list[InstanceSpec | GroupSpec] = [*instances, *groups]
     sources = {spec.moved_from for spec in instances if spec.moved_from}
     unmarked = (volume.existing or volume.id or volume.cloud_name for volume in volumes)
+    replaces = request.on_drift == REPLACE
     return Scope(
         request.mark.deployment,
         set(request.names),
         ports={name for name in references - managed_ports if name and not name.startswith(managed_port_ref(""))},
-        without=() if volumes or sources or request.prune else [Volume],
+        without=() if volumes or sources or request.prune or replaces else [Volume],
         borrowed_volumes=set(filter(None, unmarked)),
         ids={spec.id for spec in identified if spec.id},
         sources=sources,
-        adopts=request.adopts_all or any(spec.adopt for spec in instances),
+        adopts=replaces or request.adopts_all or any(spec.adopt for spec in instances),
         has_cloud_names=any(group.cloud_name for group in groups),
         port_names={port.name for port in ports if port.name},
         managed_port_names=managed_ports,

@@ -19,6 +19,7 @@ def read_managed_groups(options: Options, mark: Mark) -> tuple[GroupSpec, ...] |
             name=group.get("name", lambda value: text(value, MAX_GROUP_NAME), ""),
             rules=read_rules(group, "rules"),
             default_rules=group.get("default_rules", boolean),
+            stateful=group.get("stateful", boolean),
             cloud_name=group.get("cloud_name", _cloud_name),
             id=group.get("id", resource_id),
             tags=group.get("tags", read_tags),

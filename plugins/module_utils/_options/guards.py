@@ -16,11 +16,11 @@ NO_LIMIT = "unlimited"
 IGNORABLE_OF_INSTANCE = (
     *("image", "flavor", "key_name", "user_data", "config_drive", "availability_zone", "server_group"),
     *("scheduler_hints", "description", "metadata", "tags", "groups", "security_groups", "security_group_rules"),
-    *("boot_volume", "volumes"),
+    *("boot_volume", "volumes", "power_state"),
 )
 IGNORABLE_OF_PORT = (
     *("security_groups", "allowed_address_pairs", "fixed_ips", "port_security_enabled", "tags", "dns_name"),
-    *("qos_policy", "binding_profile", "mac_address", "vnic_type"),
+    *("qos_policy", "binding_profile", "mac_address", "vnic_type", "dns_domain", "admin_state_up", "extra_dhcp_opts"),
 )
 IGNORABLE_OF_GROUP = ("rules", "tags")
 

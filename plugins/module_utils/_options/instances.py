@@ -9,7 +9,7 @@ from typing import Any
 
 from .._base.problems import Problems, instances_label
 from .._model.marks import DEFAULT_DEPLOYMENT, PREFIX, Mark
-from .._model.spec import ADOPT_ALL, NO_LEASE, InstanceSpec, Request
+from .._model.spec import ADOPT_ALL, LADDER, NO_LEASE, POWER_STATES, InstanceSpec, Request
 from .groups import read_managed_groups
 from .guards import (
     IGNORABLE_OF_INSTANCE,
@@ -34,6 +34,7 @@ from .reading import (
     boolean,
     choice,
     deployment_name,
+    integer,
     is_blank,
     positive_duration,
     read_names,
@@ -66,6 +67,7 @@ OPTIONS = (
     "expired",
     "on_failure",
     "on_drift",
+    "batch_size",
     "plan_unresolved",
     "rollback_timeout",
     "limit",
@@ -107,7 +109,8 @@ def parse(options: Options) -> Request:
         expired=options.get("expired", boolean, False),
         wait=options.get("wait", boolean, True),
         on_failure=options.get("on_failure", choice("rollback", "rollback_all", "keep"), "rollback"),
-        on_drift=options.get("on_drift", choice("warn", "fail"), "warn"),
+        on_drift=options.get("on_drift", choice("warn", "fail", *LADDER), "warn"),
+        batch_size=options.get("batch_size", integer(1, MAX_INSTANCES), 1),
         plan_unresolved=options.get("plan_unresolved", boolean, False),
         rollback_timeout=options.get("rollback_timeout", positive_duration, 300.0),
     )
@@ -275,6 +278,8 @@ def _read_settings(options: Options) -> dict[str, Any]:
         "adopt": options.get("adopt", _adopt),
         "id": options.get("id", resource_id),
         "moved_from": options.section("moved_from", read_source, "name"),
+        "power_state": options.get("power_state", choice(*POWER_STATES)),
+        "track_image": options.get("track_image", boolean),
         "protect": read_protect(options),
         "ignore_changes": read_ignored(options, IGNORABLE_OF_INSTANCE),
     }

@@ -10,6 +10,7 @@ from ipaddress import ip_address, ip_interface
 from typing import Any, TypeVar
 
 from .._model.marks import PREFIX, TAG_LENGTH
+from .._model.records import DhcpOption
 from .._model.spec import FixedIpSpec, FloatingIpSpec, PairSpec, PortSpec
 from .guards import IGNORABLE_OF_PORT, read_ignored
 from .reading import Options, boolean, choice, integer, list_of, text, texts
@@ -128,6 +129,9 @@ def _port(options: Options) -> PortSpec:
         vnic_type=options.get("vnic_type", lambda value: text(value).lower()),
         binding_profile=options.get("binding_profile", free_form),
         dns_name=options.get("dns_name", or_false(_dns_name)),
+        dns_domain=options.get("dns_domain", or_false(dns_domain)),
+        admin_state_up=options.get("admin_state_up", boolean),
+        extra_dhcp_opts=_dhcp_options(options),
         qos_policy=options.get("qos_policy", or_false(text)),
         tags=options.get("tags", read_tags),
         ignore_changes=read_ignored(options, IGNORABLE_OF_PORT) or frozenset(),
@@ -137,6 +141,24 @@ def _port(options: Options) -> PortSpec:
     if port.port_security_enabled is False and (port.security_groups or port.allowed_address_pairs):
         options.complain("port_security_enabled", "cannot be false while security groups or address pairs are set")
     return port
+
+
+def _dhcp_options(options: Options) -> tuple[DhcpOption, ...] | None:
+    def read(option: Options) -> DhcpOption:
+        option.require("opt_name")
+        option.require("opt_value")
+        name, value = option.get("opt_name", lambda name: text(name, 64), ""), option.get("opt_value", text, "")
+        return DhcpOption(name, value, int(option.get("ip_version", choice("4", "6"), "4")))
+
+    listed = options.sections("extra_dhcp_opts", read)
+    for name, _ in repeated((option.opt_name, option.ip_version) for option in listed or ()):
+        options.complain("extra_dhcp_opts", f"{name!r} is given twice")
+    return None if listed is None else tuple(sorted(listed))
+
+
+def dns_domain(value: Any) -> str:
+    """Neutron insists on the last dot."""
+    return _dns_name(value).removesuffix(".") + "."
 
 
 def _fixed_ips(options: Options) -> tuple[FixedIpSpec, ...] | None:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from .._base.errors import Unusable
 from .._model.labels import Labels, description_as_tags
+from .._model.marks import MAX_TAGS
 from .._model.naming import one
 from .._model.operations import Relabel
 from .._model.plan import Change
@@ -14,9 +15,6 @@ from .._model.records import Resource, noun_of
 from .draft import Draft
 
 R = TypeVar("R", bound=Resource)
-
-# Neutron's limit.
-MAX_TAGS = 50
 
 
 def find_adoptable(
@@ -42,7 +40,9 @@ def find_adoptable(
 def plan_adoption(plan: Draft, ref: str, resource: R, tags: Sequence[str] = ()) -> R:
     """Of a Neutron resource, with the `tags` that back its mark up. Return it as it will be."""
     mark, old = str(plan.mark), resource.description
-    kept = resource.was_tags if old == mark else description_as_tags(old) if old or tags else []
+    # A later run has to know of what is shared, and of a port that Nova may have made, that it was adopted.
+    is_noted = old or tags or (not resource.name and plan.catalog.has_tags)
+    kept = resource.was_tags if old == mark else description_as_tags(old) if is_noted else []
     witnesses = Labels(
         add_tags=[tag for tag in (*kept, *tags) if tag not in resource.tags],
         remove_tags=[tag for tag in resource.was_tags if tag not in kept],

@@ -13,6 +13,7 @@ from .._model.doomed import Doomed
 from .._model.operations import Remove
 from .._model.plan import RIVAL_SECONDS, Change, Plan, Step
 from .._model.records import Resource
+from .._model.reservation import Reservation
 from .._model.witnesses import lost_mark
 from .catalog import Catalog
 
@@ -37,6 +38,12 @@ class Draft(Plan):
     own_ids: Collection[str] = ()
     run_id: str = ""
     adopts_all: bool = False
+    # The steps of on_drift that it may take.
+    ladder: Sequence[str] = ()
+    # What makes the server fit for the other steps, which are planned as if it were done.
+    opening: list[Step] = field(default_factory=list)
+    # Where the instance's server has gone in a replacement.
+    reservation: Reservation | None = None
     # What was ours, has lost its mark, and serves on: the name of each, by ID.
     disowned: dict[str, str] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)
@@ -99,7 +106,12 @@ class Draft(Plan):
         self.wait_for_rivals(twin for twin in twins if not in_use(twin))
         return chosen, others
 
-    def report_drift(self, option: str, declared: object, actual: object) -> None:
+    def report_drift(
+        self, option: str, declared: object, actual: object, step: str | None = None, why: str = ""
+    ) -> None:
+        """`step` is the gentlest that would apply it, and `why` says what is in the way of a gentler one, or of any."""
         if option == "image":
             self.catalog.learn_name("image", str(actual))
-        self.drift.append({"option": option, "declared": declared, "actual": actual})
+        self.drift.append(
+            {"option": option, "declared": declared, "actual": actual, "step": step, **({"why": why} if why else {})}
+        )

@@ -1,16 +1,19 @@
-"""Finds the differences that only a new server could remove."""
+"""Finds the differences that no edit can remove, each with the step of on_drift that can."""
 
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 
 from .._base.errors import Unusable
+from .._model.facts import CINDER_REIMAGES, CINDER_VERSION, NOVA_REBUILDS, NOVA_REIMAGES, NOVA_VERSION
 from .._model.marks import BOOT_VOLUME, Mark
-from .._model.plan import Plan
+from .._model.plan import Plan, drift_advice
 from .._model.records import Server, Volume
-from .._model.spec import InstanceSpec, volume_ref
+from .._model.spec import REBUILD, REPLACE, RESIZE, InstanceSpec, ref_of, volume_ref
 from .draft import Draft
 
+CHANGED = "(changed)"
 # Nova does not show these to a member, so only their fingerprints can tell.
 _HIDDEN = ("user_data", "server_group", "scheduler_hints")
 
@@ -31,48 +34,76 @@ def has_other_image(plan: Draft, spec: InstanceSpec, boot_volume: Volume) -> boo
     return False
 
 
-def _image_id(plan: Draft, server: Server) -> str:
+def image_of(plan: Draft, server: Server) -> str:
     boot_volume = plan.find(Volume, volume_ref(BOOT_VOLUME))
     return server.image_id or (boot_volume.image_id if boot_volume else "")
 
 
 def fingerprints_at_adoption(plan: Draft, spec: InstanceSpec, server: Server) -> dict[str, str]:
     """Only of what could be compared, and was found to match."""
-    current = fingerprints(plan.mark, spec, _image_id(plan, server), server.flavor_name)
+    current = fingerprints(plan.mark, spec, image_of(plan, server), server.flavor_name)
     drifted = {item["option"] for item in plan.drift}
     return {
         option: current[option] for option in ("image", "flavor") if getattr(spec, option) and option not in drifted
     }
 
 
+def current_fingerprints(plan: Draft, spec: InstanceSpec, image_id: str, flavor_name: str) -> dict[str, str]:
+    return fingerprints(Mark.parse(plan.manifest.born) or plan.mark, spec, image_id, flavor_name)
+
+
 def find_drift(plan: Draft, spec: InstanceSpec, server: Server) -> None:
-    image_id = _image_id(plan, server)
+    image_id = image_of(plan, server)
     recorded = server.manifest.boot if server.mark else {}
-    current = fingerprints(Mark.parse(server.manifest.born) or plan.mark, spec, image_id, server.flavor_name)
+    current = current_fingerprints(plan, spec, image_id, server.flavor_name)
     changed = {option for option, fingerprint in current.items() if recorded.get(option) != fingerprint}
 
-    if spec.image and image_id and "image" in changed and spec.image != image_id:
+    def on_disk(option: str, declared: object, actual: object) -> None:
+        plan.report_drift(option, declared, actual, *step_for_disk(plan, spec, server, option))
+
+    if spec.image and image_id and ("image" in changed or spec.track_image) and spec.image != image_id:
         with plan.problems.blaming(spec.name, "image"):
-            if plan.catalog.image(spec.image).id != image_id:
-                plan.report_drift("image", spec.image, image_id)
+            if (image := plan.catalog.image(spec.image)).id != image_id:
+                on_disk("image", spec.image if "image" in changed else f"{spec.image} ({image.id})", image_id)
     if spec.flavor and "flavor" in changed and spec.flavor != server.flavor_name:
         with plan.problems.blaming(spec.name, "flavor"):
-            if plan.catalog.flavor(spec.flavor).name != server.flavor_name:
-                plan.report_drift("flavor", spec.flavor, server.flavor_name)
+            if (flavor := plan.catalog.flavor(spec.flavor)).name != server.flavor_name:
+                shrinks = flavor.ephemeral < server.ephemeral or (server.image_id and flavor.disk < server.disk)
+                step = (REPLACE, "a resize makes no disk smaller") if shrinks else (RESIZE, "")
+                plan.report_drift("flavor", spec.flavor, server.flavor_name, *step)
     for option in _HIDDEN:
         if getattr(spec, option) is not None and option in recorded and option in changed:
-            plan.report_drift(option, "(changed)", "(as at boot)")
+            report = on_disk if option in NOVA_REBUILDS else partial(plan.report_drift, step=REPLACE)
+            report(option, CHANGED, "(as at boot)")
     if spec.key_name and server.key_name not in {spec.key_name, spec.key_name.lower()}:
-        plan.report_drift("key_name", spec.key_name, server.key_name)
+        on_disk("key_name", spec.key_name, server.key_name)
     # A shelved server is in no zone, and a cloud may force a config drive on every server.
     zone = (spec.availability_zone or "").partition(":")[0]
     allowed = {spelling for name in spec.availability_zones or [zone] for spelling in (name, name.lower())}
     if zone and server.availability_zone not in {"", *allowed}:
-        plan.report_drift("availability_zone", zone, server.availability_zone)
+        plan.report_drift("availability_zone", zone, server.availability_zone, REPLACE)
     if spec.config_drive and not server.config_drive:
-        plan.report_drift("config_drive", True, False)
+        plan.report_drift("config_drive", True, False, REPLACE)
+
+
+def step_for_disk(plan: Draft, spec: InstanceSpec, server: Server, option: str) -> tuple[str | None, str]:
+    """For an option that takes a first boot. With what is in the way of a rebuild."""
+    facts, declared = plan.catalog.facts, spec.boot_volume
+    root = declared and plan.find(Volume, ref_of(declared))
+    if not (server.image_id or root):
+        return (REPLACE if server.transient_volume_ids else None), "its root volume is not declared as boot_volume"
+    if declared and root and (declared.existing or declared.keep or root.keep or root.id in plan.disowned):
+        return (None if option == "image" else REPLACE), "its boot volume is to be kept, and is never wiped"
+    needed = NOVA_REBUILDS[option] if server.image_id else NOVA_REIMAGES
+    if facts[NOVA_VERSION] < needed:
+        return REPLACE, f"such a rebuild needs Nova's microversion 2.{needed}"
+    if root and facts[CINDER_VERSION] < CINDER_REIMAGES:
+        return REPLACE, f"such a rebuild needs Cinder's microversion 3.{CINDER_REIMAGES}"
+    if option == "image" and plan.catalog.image(spec.image or "").disks:
+        return REPLACE, "Nova rebuilds from no snapshot of volumes"
+    return REBUILD, ""
 
 
 def drift_message(plan: Plan) -> str:
-    differences = (f"{item['option']} is {item['actual']}, not {item['declared']}" for item in plan.drift)
-    return f"drift that is never corrected in place: {'; '.join(differences)}"
+    differences = (f"{d['option']} is {d['actual']}, not {d['declared']} ({drift_advice(d)})" for d in plan.drift)
+    return f"drift that this run does not apply: {'; '.join(differences)}"

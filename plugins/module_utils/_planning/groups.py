@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 
 from .._base.words import some
-from .._model.facts import DEFAULT_RULES
+from .._model.facts import DEFAULT_RULES, GROUP_USERS
 from .._model.labels import Labels
 from .._model.marks import Mark
-from .._model.operations import Create, Relabel, SetRules
+from .._model.operations import Create, Relabel, SetRules, Update
 from .._model.plan import Change
 from .._model.records import Rule, SecurityGroup
 from .._model.rules import describe_rule, difference, meaning
@@ -70,8 +70,22 @@ def plan_group(plan: Draft, ref: str, spec: GroupSpec) -> None:
                 plan.complain("managed_security_groups", f"{name} may be this one, renamed: {doubt_about(other)}")
         plan.needs["security_groups"] += 1
         plan.needs["security_group_rules"] += len(plan.catalog.facts[DEFAULT_RULES])
-        creation = Create(SecurityGroup, ref, {"name": plan.mark.group_name(spec.name), "description": str(plan.mark)})
-        plan.add(f"security group {name}", creation, Change.creation(SecurityGroup, name, {}))
+        stateless = {"stateful": False} if spec.stateful is False else {}
+        body = {"name": plan.mark.group_name(spec.name), "description": str(plan.mark), **stateless}
+        plan.add(
+            f"security group {name}", Create(SecurityGroup, ref, body), Change.creation(SecurityGroup, name, stateless)
+        )
+    if spec.stateful is False and not plan.catalog.supports("stateful-security-group"):
+        plan.complain("managed_security_groups", "stateful needs the Neutron extension stateful-security-group")
+
+
+def _plan_statefulness(plan: Draft, ref: str, spec: GroupSpec, group: SecurityGroup) -> None:
+    if group.id and spec.stateful not in {None, group.stateful}:
+        if users := plan.catalog.facts[GROUP_USERS.about(frozenset([group.id]))]:
+            advice = "declare a new group, and give the ports that"
+            plan.complain("managed_security_groups", f"stateful cannot change while {users[0]} uses {group}; {advice}")
+        sides = {"stateful": group.stateful}, {"stateful": spec.stateful}
+        plan.add(f"security group {group.name}", Update(ref, *sides), Change.update(group, *sides))
 
 
 def plan_group_contents(plan: Draft, ref: str, spec: GroupSpec) -> None:
@@ -91,6 +105,7 @@ def plan_group_contents(plan: Draft, ref: str, spec: GroupSpec) -> None:
     if group.id and not group.mark:
         _refuse_adoption(plan, group, missing, surplus)
         group = plan_adoption(plan, ref, group, [] if plan.mark.instance else [plan.mark.name_tag(default_name)])
+    _plan_statefulness(plan, ref, spec, group)
     plan.foresee(group, rules=tuple(rule for rule in group.rules if rule not in surplus))
     # A new group is checked even so: the cloud may have default rules that it does not show.
     if missing or surplus or (not group.id and spec.rules is not None):

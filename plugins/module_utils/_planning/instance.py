@@ -7,13 +7,15 @@ from collections.abc import Mapping, Sequence
 from .._kinds.registry import quota_of
 from .._model.doomed import Doomed, Leftover, NeverRan, SoftDeleted, Undeclared
 from .._model.marks import MARK_KEY, NOTICE_SECONDS, Manifest
-from .._model.operations import AwaitBoot, ClaimBeside, Confirm, DropClaim
+from .._model.operations import AwaitBoot, ClaimBeside, Confirm, DropClaim, Settle
 from .._model.records import Port, Resource, SecurityGroup, Server, Trunk, Volume
-from .._model.spec import NO_LEASE, OWN_GROUP, GroupSpec, Guards, InstanceSpec, ref_of
+from .._model.reservation import reservations
+from .._model.spec import NO_LEASE, OWN_GROUP, REBUILD, REPLACE, RUNNING, GroupSpec, Guards, InstanceSpec, ref_of
 from .._model.witnesses import doubt_about
 from .adoption import find_adoptable
 from .attachments import plan_attachment, plan_detachment, plan_unbinding
 from .clashes import addresses_of
+from .disruptions import has_failed_rebuild, plan_disruption, plan_finishing
 from .draft import Draft
 from .drift import find_drift, fingerprints_at_adoption
 from .floating_ips import FloatingIps
@@ -29,6 +31,8 @@ from .ports import (
     plan_dns_name,
     plan_existing_port,
 )
+from .power import plan_power, plan_waking
+from .replacement import find_reserved, is_being_replaced, plan_end_of_reservations, plan_resumption
 from .server import plan_boot, plan_turn
 from .server_edits import plan_protection, plan_server_edit, prolongs_lease
 from .tags import plan_tags
@@ -48,21 +52,38 @@ def plan_instance(
         plan_boot(plan, spec)
     if plan.error or plan.problems.of(spec.name):
         return
+    declared, unprotected = spec, spec.name in guards.unprotect
     if server:
+        server = plan_finishing(plan, spec, server)
+        server = plan.server = plan_waking(
+            plan, None if "power_state" in spec.ignore_changes else spec.power_state, server
+        )
         find_ports(plan, spec, server)
+    else:
+        find_reserved(plan, spec)
     spec = plan.spec = instance_without_ignored(plan, spec)
+    power = spec.power_state or (plan.reservation and plan.reservation.power)
+    wait = wait or bool(plan.reservation or power not in {None, "", RUNNING})
     useless_volumes = match_volumes(plan, spec)
     if server:
         find_drift(plan, spec, server)
-        if server.status == "BUILD" and not (
-            wait or server.rolling_back or _has_safeguard_to_store(plan, spec, server)
-        ):
+        if server.status == "BUILD" and not (wait or _must_see_it_run(plan, spec, server)):
             return
         _wait_until_settled(plan, server)
         plan_protection(plan, spec, server)
     _check_borrowed_ports(plan, spec, dead)
-    _plan_clearing(plan, dead, useless_volumes, unprotected=spec.name in guards.unprotect)
-    _plan_the_declared(plan, spec, retired_groups, wait=wait)
+    _plan_clearing(plan, dead, useless_volumes, unprotected=unprotected or bool(plan.reservation))
+    if plan.reservation:
+        plan_resumption(plan, spec, plan.reservation)
+    # Nova takes no edit to a server in ERROR. The run after its rescue makes them.
+    if not (server and server.status == "ERROR" and not server.busy):
+        _plan_the_declared(plan, spec, retired_groups, wait=wait)
+    plan_end_of_reservations(plan)
+    if not server or plan_disruption(plan, declared, server, unprotected=unprotected):
+        plan_power(plan, power, server or Server(id="", name=spec.name))
+    if server and server.status == "ERROR" and not (server.busy or plan.disrupts):
+        plan.error = _in_error(server)
+    plan.steps[:0] = plan.opening
 
 
 def _plan_the_declared(
@@ -105,7 +126,10 @@ def _plan_the_declared(
         plan.add("server", Confirm(spec, manifest, plan.disowned))
 
 
-def _has_safeguard_to_store(plan: Draft, spec: InstanceSpec, server: Server) -> bool:
+def _must_see_it_run(plan: Draft, spec: InstanceSpec, server: Server) -> bool:
+    """Even without `wait`: to store a safeguard, or to apply drift."""
+    if server.rolling_back or (plan.drift and plan.ladder):
+        return True
     volumes = (plan.existing.get(ref_of(volume)) for volume in spec.all_volumes if volume.keep)
     unkept = any(isinstance(volume, Volume) and not volume.keep for volume in volumes)
     lifts_lease = spec.expires_in == NO_LEASE and prolongs_lease(spec, server, plan.observation.now)
@@ -148,11 +172,25 @@ def _find_server(plan: Draft, spec: InstanceSpec) -> list[Server]:
         plan.error = f"{len(live)} servers carry its mark; delete all but one: {', '.join(s.id for s in live)}"
     elif plan.server and plan.server.status == "UNKNOWN":
         plan.error = f"the state of {plan.server} cannot be read: {plan.server.fault or CELL_DOWN}"
-    elif plan.server and plan.server.status == "ERROR" and not plan.server.busy:
-        plan.error = f"{plan.server} is in ERROR, and is not replaced since it may hold data: {plan.server.fault}"
+    elif (
+        plan.server and plan.server.status == "ERROR" and not (plan.server.busy or _is_to_be_retried(plan, plan.server))
+    ):
+        plan.error = _in_error(plan.server)
     elif not live and plan.observation.cell_down and (plan.marked(Port) or all(port.existing for port in spec.ports)):
         plan.error = CELL_DOWN
     return dead
+
+
+def _is_to_be_retried(plan: Draft, server: Server) -> bool:
+    """Only where a rebuild or a replacement of ours has put it in ERROR."""
+    return (REBUILD in plan.ladder and has_failed_rebuild(server)) or (
+        REPLACE in plan.ladder and is_being_replaced(plan, server)
+    )
+
+
+def _in_error(server: Server) -> str:
+    advice = "; a rebuild failed, which on_drift: rebuild tries again" if has_failed_rebuild(server) else ""
+    return f"{server} is in ERROR, and is not replaced since it may hold data: {server.fault}{advice}"
 
 
 def _attached(plan: Draft) -> list[Port]:
@@ -185,6 +223,8 @@ def _plan_clearing(plan: Draft, dead: Sequence[Server], volumes: Sequence[Resour
     """Remove what an earlier attempt left. A port that is neither recorded nor made by this run is never used."""
     server = plan.server
     kept = {resource.id for resource in plan.existing.values()}
+    claims = {claim.id for claim, _ in reservations(plan.marked(Port))}
+    kept |= claims
     used = plan.observation.port_ids_of([server] if server else [], plan.mark) | kept
     trunks = [trunk for trunk in plan.marked(Trunk) if trunk.port_id in used]
     in_use = (*trunks, *(port for port in plan.marked(Port) if port.id in used))
@@ -206,7 +246,9 @@ def _plan_clearing(plan: Draft, dead: Sequence[Server], volumes: Sequence[Resour
     doomed = [
         Doomed(s, NeverRan(unprotected=True) if s.stillborn else SoftDeleted(unprotected=unprotected)) for s in dead
     ]
-    doomed += [Doomed(stray, Leftover()) for stray in strays] + [Doomed(volume, NeverRan()) for volume in volumes]
+    doomed += [Doomed(stray, Leftover(reservations=claims)) for stray in strays] + [
+        Doomed(volume, NeverRan()) for volume in volumes
+    ]
     plan.add_removal("removing an earlier attempt", doomed, clearing=True)
 
 
@@ -236,7 +278,7 @@ def _plan_ports(plan: Draft, spec: InstanceSpec, groups: GroupContext) -> bool:
         plan.add(f"port {', '.join(change.name for change in changes)}", creation, *changes)
     elif not plan.server:
         plan.needs["ports"] += 1
-        plan.add("claiming the instance", ClaimBeside(spec.ports[0].existing or ""))
+        plan.add("claiming the instance", ClaimBeside(spec.ports[0].existing or spec.ports[0].ref))
     recorded_tags = plan.server.manifest.port_tags if plan.server else {}
     for declared in editable:
         port = expected(plan, declared)
@@ -248,10 +290,12 @@ def _plan_ports(plan: Draft, spec: InstanceSpec, groups: GroupContext) -> bool:
 
 def _plan_new_server(plan: Draft, spec: InstanceSpec, *, wait: bool) -> Manifest:
     manifest = plan_boot(plan, spec, wait=wait)
-    if all(port.existing for port in spec.ports):
+    if any(isinstance(step.operation, ClaimBeside) for step in plan.steps):
         plan.add("claiming the instance", DropClaim())
     if wait:
         plan.add("server", AwaitBoot(spec))
+    if plan.reservation:
+        plan.add("server", Settle())
     return manifest
 
 

@@ -11,7 +11,7 @@ from .._model.observation import Observation
 from .._model.operations import Relabel
 from .._model.plan import Change, Step
 from .._model.records import FloatingIp, Resource, SecurityGroup, Server, Volume
-from .._model.spec import InstanceSpec
+from .._model.spec import REBUILD, REPLACE, InstanceSpec
 from .._model.witnesses import split_doubts
 from .draft import Draft
 from .manifests import owned_names
@@ -103,10 +103,10 @@ def plan_move(plan: Draft, move: Move, declared: Collection[str]) -> None:
         plan.complain(
             "moved_from", f"{move.old.instance} is declared too; move it in one run, and use its name in the next"
         )
-    lost = (c for c in plan.changes if c.action == "detach" or c.reason == "undeclared")
+    lost = (c for c in plan.changes if c.action in {"detach", REBUILD, REPLACE} or c.reason == "undeclared")
     if move.steps and plan.server and (loss := next(lost, None)):
         plan.complain(
-            "moved_from", f"a move loses nothing, and this declaration drops {loss.name}; do that in a later run"
+            "moved_from", f"a move loses nothing, and this declaration would cost {loss.name}; do that in a later run"
         )
     if move.steps:
         plan.refuse_emoji(name=plan.mark.instance, deployment=plan.mark.deployment)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from .._model.addresses import assign
@@ -14,7 +14,7 @@ from .ports import default_name
 from .trunks import match_trunk
 
 
-def find_ports(plan: Draft, spec: InstanceSpec, server: Server) -> None:
+def find_ports(plan: Draft, spec: InstanceSpec, server: Server, dead_ids: Collection[str] = ()) -> None:
     manifest = server.manifest
     own = [port for port in spec.ports if not port.existing]
     default_names = {default_name(plan, declared) for declared in own}
@@ -42,7 +42,7 @@ def find_ports(plan: Draft, spec: InstanceSpec, server: Server) -> None:
     for declared in own:
         if parent := plan.find(Port, declared.ref):
             match_trunk(plan, declared, parent)
-            if parent.device_id not in {"", server.id}:
+            if parent.device_id not in {"", server.id, *dead_ids}:
                 plan.error = f"{parent} is attached to {parent.device_id}, which is not this instance's server"
     if server.mark and not (manifest.ports and manifest.address) and server.status != "BUILD":
         _check_primary(plan, spec, server, found)

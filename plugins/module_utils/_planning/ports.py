@@ -24,6 +24,7 @@ PORT_GROUPS, PORT_PAIRS, _FIXED_IPS, _SECURITY = (
     "fixed_ips",
     "port_security_enabled",
 )
+PORT_DHCP = "extra_dhcp_opts"
 _FROZEN_WHILE_BOUND = {"mac_address": "mac_address", "binding:vnic_type": "vnic_type"}
 
 
@@ -75,6 +76,8 @@ def new_port(plan: Draft, spec: PortSpec, context: GroupContext) -> tuple[Json, 
     if secured is None:
         secured = plan.catalog.network(spec.network or "").port_security_enabled
     attributes = {"network_id": spec.network, **_declared(spec)}
+    if not spec.extra_dhcp_opts:
+        attributes.pop(PORT_DHCP, None)
     if spec.fixed_ips is not None:
         attributes[_FIXED_IPS] = [_fixed_ip(fixed.subnet, fixed.ip_address) for fixed in spec.fixed_ips]
     if spec.allowed_address_pairs:
@@ -161,6 +164,9 @@ def _declared(spec: PortSpec) -> Json:
         "mac_address": spec.mac_address,
         "binding:vnic_type": spec.vnic_type,
         "binding:profile": spec.binding_profile,
+        "dns_domain": spec.dns_domain,
+        "admin_state_up": spec.admin_state_up,
+        PORT_DHCP: None if spec.extra_dhcp_opts is None else [option._asdict() for option in spec.extra_dhcp_opts],
     }
     declared = {key: value for key, value in attributes.items() if value is not None}
     return declared if spec.qos_policy is None else {**declared, "qos_policy_id": spec.qos_policy or None}
@@ -176,6 +182,9 @@ def port_attributes(port: Port) -> Json:
         "binding:profile": port.binding_profile,
         "qos_policy_id": port.qos_policy_id,
         "dns_name": port.dns_name,
+        "dns_domain": port.dns_domain,
+        "admin_state_up": port.admin_state_up,
+        PORT_DHCP: [option._asdict() for option in port.dhcp_options],
         _FIXED_IPS: [fixed._asdict() for fixed in port.fixed_ips],
         PORT_PAIRS: [pair._asdict() for pair in port.address_pairs],
         PORT_GROUPS: list(port.security_groups),
@@ -274,6 +283,8 @@ def _readable(plan: Draft, port: Port, *sides: Json) -> list[Json]:
             return sorted(groups[group] for group in value)
         if key == PORT_PAIRS:
             return sorted(set(map(pair_name, value)))
+        if key == PORT_DHCP:
+            return [f"{o['opt_name']}={o['opt_value']}{' (IPv6)' * (o['ip_version'] == 6)}" for o in value]
         if key == _FIXED_IPS:
             return [fixed.get("ip_address") or plan.label(fixed["subnet_id"]) for fixed in value]
         return plan.label(value) if key.endswith("_id") and value else value

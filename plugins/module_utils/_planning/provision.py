@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from .._base.errors import InputError
 from .._base.problems import Problems
@@ -14,7 +14,7 @@ from .._model.facts import QUOTA_USE, Facts
 from .._model.observation import Observation
 from .._model.plan import Departure, Plan
 from .._model.records import METADATA_QUOTA, Quota, Server, noun_of
-from .._model.spec import ADOPT_ALL, InstanceSpec, Request
+from .._model.spec import ADOPT_ALL, LADDER, InstanceSpec, Request
 from .catalog import Catalog
 from .clashes import clash_questions, refuse_clashes
 from .draft import Draft
@@ -43,13 +43,18 @@ class Proposal:
     # With any of these, the plans are not to be believed.
     problems: Problems
 
+    @cached_property
+    def _disturbed(self) -> set[str | None]:
+        return {plan.mark.instance for plan in self.plans if any(c.action in LADDER for c in plan.changes)}
+
     def replan(
         self, observation: Observation, instances: Sequence[InstanceSpec], own: Collection[str]
     ) -> tuple[Plan, Sequence[Plan]]:
         """Too late to refuse the whole task, so a problem that has arisen since fails the one that it concerns."""
         problems = Problems()
         draft = partial(Draft, catalog=self.catalog, problems=problems, own_ids=own, run_id=self.run_id)
-        shared, plans = _drafts(self.request, observation, instances, draft)
+        # The guards have judged the first plans, so drift that has arisen since is only reported.
+        shared, plans = _drafts(self.request, observation, instances, draft, self._disturbed)
         for plan in (shared, *plans):
             plan.error = plan.error or problems.of(plan.mark.instance)
         return shared, plans
@@ -66,7 +71,7 @@ def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: st
     # Nothing is pruned until its successors are known to run.
     request = replace(Resolver(request, seen, catalog, problems).resolve(), wait=request.wait or bool(pruned))
     draft = partial(Draft, catalog=catalog, problems=problems, run_id=run_id)
-    shared, plans = _drafts(request, seen, request.instances or (), draft)
+    shared, plans = _drafts(request, seen, request.instances or (), draft, request.declared)
     _refuse_double_adoption(plans)
     check_pairs(request, plans)
     for plan in plans:
@@ -79,8 +84,13 @@ def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: st
 
 
 def _drafts(
-    request: Request, seen: Observation, instances: Sequence[InstanceSpec], draft: Callable[..., Draft]
+    request: Request,
+    seen: Observation,
+    instances: Sequence[InstanceSpec],
+    draft: Callable[..., Draft],
+    may_disrupt: Collection[str | None],
 ) -> tuple[Draft, list[Draft]]:
+    ladder = LADDER[: LADDER.index(request.on_drift) + 1] if request.on_drift in LADDER else ()
     if moves := find_moves(seen, request.mark, instances):
         seen = seen.having(record for move in moves.values() for record in move.records)
     shared = draft(mark=request.mark, observation=seen, adopts_all=request.adopts_all)
@@ -89,6 +99,7 @@ def _drafts(
     for spec in instances:
         plan = draft(mark=request.mark.of(spec.name), observation=seen, adopts_all=spec.adopt == ADOPT_ALL)
         plan.existing, plan.labels, plan.readdressed = dict(shared.existing), dict(shared.labels), shared.readdressed
+        plan.ladder = ladder if spec.name in may_disrupt else ()
         if (move := moves.get(spec.name)) and move.error:
             plan.error = f"moved_from: {move.error}"
         else:

@@ -9,6 +9,7 @@ from .._model.observation import Observation
 from .._model.operations import Relabel
 from .._model.plan import Change, Plan, Step
 from .._model.records import Port, Resource, SecurityGroup, Server
+from .._model.reservation import reservations
 from .._model.spec import Request
 from .._model.witnesses import split_doubts
 from .teardown import CELL_DOWN, chosen_names
@@ -19,7 +20,8 @@ def plan_release(request: Request, seen: Observation, warnings: Problems) -> lis
     names = chosen_names(request, seen, warnings, "release")
     plans = [_plan(seen, request.mark.of(name)) for name in names]
     leaving = {plan.mark for plan in plans if not plan.error}
-    has_servers = any(seen.live_servers(mark) for mark in set(seen.marks(request.mark.deployment)) - leaving)
+    staying = set(seen.marks(request.mark.deployment)) - leaving
+    has_servers = any(seen.live_servers(mark) or reservations(seen.everything(mark)) for mark in staying)
     has_ports = seen.marked(request.mark, Port) and not request.prunes_shared
     if (names or request.prunes_shared) and not (has_servers or has_ports or seen.cell_down):
         shared = _plan(seen, request.mark)
@@ -40,6 +42,7 @@ def _plan(seen: Observation, mark: Mark) -> Plan:
     errors, warnings = split_doubts(seen, mark)
     servers = [server for server in seen.marked(mark, Server) if server.status != "SOFT_DELETED"]
     errors += [f"{s} cannot be released while it is {s.unmarkable}" for s in servers if s.unmarkable]
+    errors += ["its server is being replaced; finish that first"] if reservations(seen.everything(mark)) else []
     errors += [CELL_DOWN] if seen.cell_down and not servers else []
     others = [resource for resource in seen.everything(mark) if not isinstance(resource, Server)]
     steps = [step for resource in (*others, *servers) for step in release_steps(resource, lasting=True)]

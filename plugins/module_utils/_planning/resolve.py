@@ -40,6 +40,8 @@ _ALIASES = {
     "vnic_type": ("binding",),
     "binding_profile": ("binding",),
     "dns_name": ("dns-integration",),
+    "dns_domain": ("dns-domain-ports",),
+    "extra_dhcp_opts": ("extra_dhcp_opt",),
     "qos_policy": ("qos",),
     "tags": ("standard-attr-tag", "tag-ext"),
     "floating_ip": ("router",),
@@ -138,6 +140,8 @@ class Resolver:
         # Without the extension there is nothing to clear.
         if not self._catalog.supports("dns-integration"):
             port = replace(port, dns_name=None)
+        if not self._catalog.supports("dns-domain-ports"):
+            port = replace(port, dns_domain=None)
         if not self._catalog.supports("qos"):
             port = replace(port, qos_policy=None)
         blaming, instance = self._problems.blaming, self._instance

@@ -12,7 +12,8 @@ from .._base.errors import Unusable
 from .._model.marks import PROTECT_KEY, Manifest
 from .._model.operations import AwaitTurn, Boot
 from .._model.plan import Change
-from .._model.records import Image, Json, Server, Volume
+from .._model.records import Flavor, Image, Json, Server, Volume
+from .._model.reservation import Reservation
 from .._model.spec import InstanceSpec, ref_of
 from .draft import Draft
 from .drift import fingerprints, has_other_image
@@ -55,6 +56,8 @@ def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest
         with blaming("image"):
             image = catalog.image(spec.image)
             image_id, disks = image.id, _disks_of(plan, spec, image)
+            if flavor_name:
+                check_fit(plan, image, catalog.flavor(spec.flavor or ""), on_volume=bool(spec.boot_volume or disks))
     _check_host_name(plan, spec)
     plan.refuse_emoji(name=spec.name, deployment=plan.mark.deployment, description=spec.description)
     plan.refuse_emoji(tags=spec.tags, metadata=spec.metadata)
@@ -74,8 +77,10 @@ def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest
     optional = {"description": spec.description, "config_drive": spec.config_drive, "user_data": user_data}
     body |= {key: value for key, value in optional.items() if value}
     manifest = Manifest(boot=fingerprints(plan.mark, spec, image_id, flavor_name))
-    if boot_volume and has_other_image(plan, spec, boot_volume):
-        plan.report_drift("image", spec.image, image_id)
+    reservation = plan.reservation or Reservation("")
+    manifest = replace(manifest, address=reservation.address)
+    if boot_volume and reservation.image != manifest.boot["image"] and has_other_image(plan, spec, boot_volume):
+        plan.report_drift("image", spec.image, image_id, why="the server boots from a volume that exists")
         del manifest.boot["image"]
     shown = {"image": spec.image, "flavor": spec.flavor, "ports": [expected(plan, port).name for port in spec.ports]}
     body["metadata"] = {**(spec.metadata or {}), **({PROTECT_KEY: "true"} if spec.protect else {})}
@@ -84,6 +89,16 @@ def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest
     boot = Boot(spec, body, hints, disks, replace(manifest, pending=plan.run_id if wait else ""))
     plan.add("server", boot, Change.creation(Server, spec.name, shown))
     return manifest
+
+
+def check_fit(plan: Draft, image: Image, flavor: Flavor, *, on_volume: bool) -> None:
+    """A flavor whose disk is 0 takes the image's size, and one that plan_unresolved stands in for has no memory."""
+    if 0 < flavor.ram < image.min_ram:
+        plan.complain("flavor", f"{flavor.name} has {flavor.ram} MiB, and image {image.name} needs {image.min_ram}")
+    if not on_volume and 0 < flavor.disk < image.min_disk:
+        plan.complain(
+            "flavor", f"{flavor.name} has a disk of {flavor.disk} GiB, and image {image.name} needs {image.min_disk}"
+        )
 
 
 def _disks_of(plan: Draft, spec: InstanceSpec, image: Image) -> list[Json]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from .._model.labels import Labels
+from .._model.marks import MAX_TAGS, OWN_TAGS_TAG
 from .._model.operations import Relabel
 from .._model.plan import Change
 from .._model.records import Resource, noun_of
@@ -38,7 +39,20 @@ def plan_shared_tags(
     is_new = not resource.id or resource.id in plan.own_ids
     needs_one = is_new or misnamed or resource.name_tags or lacks_its_tag(plan.observation, resource)
     tags = [*(declared or ()), *([plan.mark.name_tag(name)] if needs_one and plan.catalog.has_tags else [])]
-    plan_tags(plan, ref, resource, tags, ours=resource.name_tags)
+    ours = resource.name_tags
+    records = [tag for tag in resource.tags if tag.startswith(OWN_TAGS_TAG)]
+    if declared is not None and (records or not set(declared) <= set(resource.tags)):
+        # It has no manifest, so more tags say which of its tags we set.
+        recorded = {digest for record in records for digest in record.removeprefix(OWN_TAGS_TAG).split(".")}
+        ours += [*records, *(tag for tag in resource.tags if _digest(plan, tag) in recorded)]
+        digests = sorted(_digest(plan, tag) for tag in declared)
+        records = [OWN_TAGS_TAG + ".".join(digests[n : n + 5]) for n in range(0, len(digests), 5)]
+        tags += records if len({*resource.tags, *tags, *records}) <= MAX_TAGS else []
+    plan_tags(plan, ref, resource, tags, ours)
+
+
+def _digest(plan: Draft, tag: str) -> str:
+    return plan.mark.fingerprint(tag)[:8]
 
 
 def plan_naming(plan: Draft, ref: str, resource: Resource, name: str | None, description: str | None = None) -> None:

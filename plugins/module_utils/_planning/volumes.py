@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._kinds.registry import quota_of
-from .._model.facts import DEFAULT_TYPE_ZONES, VOLUME_ZONES
+from .._model.facts import CINDER_GROWS, CINDER_VERSION, DEFAULT_TYPE_ZONES, VOLUME_ZONES
 from .._model.labels import Labels
 from .._model.marks import (
     DEPLOYMENT_KEY,
@@ -21,7 +21,7 @@ from .._model.marks import (
 from .._model.operations import AttachVolume, AwaitVolumes, Create, Relabel, SetKeep
 from .._model.plan import Change
 from .._model.records import Image, Json, Volume
-from .._model.spec import InstanceSpec, VolumeSpec, ref_of
+from .._model.spec import RESIZE, InstanceSpec, VolumeSpec, ref_of
 from .adoption import find_adoptable
 from .draft import Draft
 from .tags import plan_naming
@@ -33,7 +33,11 @@ ATTACH_SECONDS = 300
 def match_volumes(plan: Draft, spec: InstanceSpec) -> list[Volume]:
     """Put the existing volumes in the plan. Return those of ours that hold no data and are of no use."""
     useless = []
-    marked, recorded = plan.marked(Volume), plan.manifest.own
+    wiped = plan.reservation and plan.reservation.wipes
+    marked, recorded = (
+        [volume for volume in plan.marked(Volume) if volume.id != wiped or volume.keep],
+        plan.manifest.own,
+    )
     attached = filter(None, (plan.find(Volume, key) for key in (plan.server.volume_ids if plan.server else ())))
     borrowed = {declared.existing for declared in spec.all_volumes}
     unmarked = [volume for volume in attached if volume.mark != plan.mark and volume.id not in borrowed]
@@ -136,10 +140,26 @@ def _has_type(plan: Draft, declared: VolumeSpec, volume: Volume) -> bool:
     return True
 
 
+def option_of(declared: VolumeSpec) -> str:
+    return declared.option if declared.option == "boot_volume" else f"volumes.{declared.name}"
+
+
+def _step_for_size(plan: Draft, declared: VolumeSpec, volume: Volume) -> tuple[str | None, str]:
+    if declared.size < volume.size:
+        return None, "a volume is never made smaller"
+    if volume.multiattach:
+        return None, "Cinder grows no multiattach volume that is in use"
+    if plan.catalog.facts[CINDER_VERSION] < CINDER_GROWS:
+        return None, f"growing an attached volume needs Cinder's microversion 3.{CINDER_GROWS}"
+    if volume.status == "extending":
+        plan.waits_for = f"{volume}, which is extending"
+    return RESIZE, ""
+
+
 def _report_drift(plan: Draft, declared: VolumeSpec, volume: Volume) -> None:
-    option = declared.option if declared.option == "boot_volume" else f"volumes.{declared.name}"
+    option = option_of(declared)
     if not _has_size(plan, declared, volume):
-        plan.report_drift(f"{option}.size", declared.size, volume.size)
+        plan.report_drift(f"{option}.size", declared.size, volume.size, *_step_for_size(plan, declared, volume))
     if not _has_type(plan, declared, volume):
         plan.report_drift(f"{option}.type", declared.type, volume.type)
 
@@ -167,13 +187,17 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
         pending.append(declared)
         if volume:
             _check_free(plan, declared, volume, own_server_ids)
-            if not plan.server and volume.served and not (volume.keep or volume.id in plan.own_ids):
+            if (
+                not (plan.server or plan.reservation)
+                and volume.served
+                and not (volume.keep or volume.id in plan.own_ids)
+            ):
                 plan.warnings.append(f"{volume} was left by an earlier server, and the new one gets it with its data")
         elif any((v := plan.find(Volume, key)) and not v.mark and v.name == declared.name for key in attached):
             advice = "declare it as existing, or by its cloud_name with adopt: all"
             plan.complain("volumes", f"the server has a volume {declared.name!r} that is not ours; {advice}")
         elif not declared.existing:
-            _plan_creation(plan, spec, declared)
+            plan_volume_creation(plan, spec, declared)
     if pending:
         plan.add("volumes", AwaitVolumes({ref_of(declared): declared.size for declared in pending}))
     return pending
@@ -194,7 +218,7 @@ def _check_free(plan: Draft, declared: VolumeSpec, volume: Volume, own_server_id
         plan.error = f"{declared.option}: {volume} is in status {volume.status}, and may hold data"
 
 
-def _plan_creation(plan: Draft, spec: InstanceSpec, declared: VolumeSpec) -> None:
+def plan_volume_creation(plan: Draft, spec: InstanceSpec, declared: VolumeSpec) -> None:
     name = declared.cloud_name or f"{spec.name}-{declared.name}"
     plan.refuse_emoji(volumes=declared.name)
     body: Json = {"name": name, "size": declared.size}
@@ -219,6 +243,8 @@ def _plan_creation(plan: Draft, spec: InstanceSpec, declared: VolumeSpec) -> Non
 def _fill_from(plan: Draft, image: Image, body: Json) -> None:
     if not (root := image.root_disk):
         body["imageRef"] = image.id
+        if body["size"] < image.min_disk:
+            plan.complain("boot_volume.size", f"image {image.name} needs at least {image.min_disk} GiB")
         return
     if body["size"] < (needed := root["volume_size"]):
         plan.complain("boot_volume.size", f"image {image.name} is a snapshot of {needed} GB, and needs at least that")

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from .._kinds.registry import KINDS
 from .._model.doomed import Doomed
-from .._model.records import FloatingIp, Volume
-from .._model.snapshot import CHANGED, KEPT, Hold, Snapshot
+from .._model.records import FloatingIp, Server, Volume
+from .._model.snapshot import CHANGED, KEPT, PROTECTED, Hold, Snapshot
 
 
 def holds(doomed: Sequence[Doomed], snapshot: Snapshot) -> dict[str, Hold]:
@@ -36,3 +36,15 @@ def _stale(doomed: Doomed, snapshot: Snapshot) -> Hold | None:
     if isinstance(now, FloatingIp) and isinstance(seen, FloatingIp) and now.port_id not in {None, seen.port_id}:
         return Hold("in_use", f"was moved to port {now.port_id} while it was being examined")
     return doomed.why.doubt(now, snapshot)
+
+
+def holds_against_wiping(doomed: Sequence[Doomed], snapshot: Snapshot) -> list[str]:
+    """A rebuild deletes nothing, and needs the proof of a deletion all the same."""
+    causes = []
+    for item in doomed:
+        now = snapshot.records.get(item.resource.id)
+        hold = _stale(item, snapshot) if now else CHANGED
+        if isinstance(now, Server) and now.protected and not item.why.unprotected:
+            hold = PROTECTED
+        causes += [f"{item.resource} {hold.detail}"] if hold else []
+    return causes

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._kinds.lookout import Lookout
 from .._kinds.registry import KINDS
-from .._model.doomed import Doomed
+from .._model.doomed import Doomed, Leftover
 from .._model.records import Resource, Server
 from .._model.snapshot import Snapshot
 
@@ -22,7 +22,8 @@ def look_around(look: Lookout, doomed: Sequence[Doomed], records: Sequence[Resou
     """`records` are the doomed, as they are now."""
     serving = {key for item in doomed for key in item.why.serving}
     around = KINDS[type(records[0])].surroundings(look, records, serving)
-    everything = (*_kin(look, doomed), *around.users, *records)
+    marks = sorted({str(item.resource.mark) for item in doomed if isinstance(item.why, Leftover)})
+    everything = (*_kin(look, doomed), *look.cloud.neutron.ports.owned(description=marks), *around.users, *records)
     return Snapshot(
         project_id=look.cloud.project_id,
         now=look.cloud.nova.now(),

@@ -10,7 +10,9 @@ from .._base.words import MAX_NAMED, printable, some
 from .._kinds.registry import KINDS
 from .._model.approval import differences
 from .._model.marks import PREFIX
+from .._model.plan import drift_advice
 from .._model.records import FloatingIp, Json, Server, noun_of
+from .._model.spec import LADDER, REBUILD, REPLACE, RESIZE
 
 MIN_FOLDED = 4
 QUOTAS_SHOWN = 3
@@ -28,6 +30,7 @@ _WHY_DELETED = {
     "leftover": "left by an earlier attempt",
     "last_user_gone": "its last user is gone",
     "rollback": "rolled back",
+    "replaced": "replaced",
 }
 _VERBS = {"adopt": "adopted", "release": "no longer ours", "attach": "attached", "detach": "detached"}
 _WHY_KEPT = {"keep": "it is set to keep", "borrowed": "it is only borrowed", "shared": "the deployment shares it"}
@@ -70,6 +73,7 @@ def _blocks(plan: Json, addresses: Mapping[str, str]) -> Iterator[str]:
     for item in plan["drift"]:
         cause = "differs from what the server booted with" if item["declared"] == "(changed)" else ""
         cause = cause or f"{_show(item['actual'])}, declared {_show(item['declared'])}"
+        cause += f" ({drift_advice(item)})"
         notes[item["instance"]].append(_line("!", "drift", f"{_label(item['option'])}: {cause}"))
     for name in plan["failed"]:
         notes[name].append(_line("!", "failed", "the error says why"))
@@ -79,7 +83,8 @@ def _blocks(plan: Json, addresses: Mapping[str, str]) -> Iterator[str]:
         fate = _fate(name, actions[name])
         lines = [*_action_lines(actions[name], fate), *notes[name]]
         is_unique = not name or any(
-            action["action"] == "delete" and action["reason"] != "rollback" for action in actions[name]
+            action["action"] == REBUILD or (action["action"] == "delete" and action["reason"] != "rollback")
+            for action in actions[name]
         )
         pattern = name if is_unique else tuple(line.replace(f" {name}-", " *-") for line in lines)
         alike[pattern].append((name, f"DESTROYED: {fate}" if fate else addresses.get(name or "", ""), lines))
@@ -109,9 +114,9 @@ def _action_lines(actions: Sequence[Json], fate: str) -> Iterator[str]:
             shown.append(action)
         elif action["action"] == "update":
             finishing[action["kind"], action["name"]].append(_edits(action))
-    for action in sorted(
-        shown, key=lambda a: (order.index(a["kind"]), a["name"]) if a["action"] == "delete" else (-1, "")
-    ):
+    last = [a for a in shown if a["action"] == "delete" and a["reason"] != "replaced"]
+    last.sort(key=lambda action: (order.index(action["kind"]), action["name"]))
+    for action in [a for a in shown if a["action"] != "delete" or a["reason"] == "replaced"] + last:
         sign = {"create": "+", "delete": "-"}.get(action["action"], "~")
         detail = ", ".join(filter(None, (_detail(action), *finishing[action["kind"], action["name"]] * (sign == "+"))))
         reason = f"({_WHY_DELETED[action['reason']]})" if "reason" in action and not fate else ""
@@ -129,6 +134,8 @@ def _detail(action: Json) -> str:
         return _contents(action, action["before"])
     if action["action"] == "create":
         return _contents(action, action["after"])
+    if action["action"] in LADDER:
+        return _disruption(action)
     verb = _VERBS.get(action["action"])
     edits = "" if verb else _edits(action)
     if action["action"] == "move":
@@ -139,6 +146,26 @@ def _detail(action: Json) -> str:
             {**action, "after": {k: v for k, v in action["after"].items() if k not in {"ports", "primary_ip"}}}
         )
     return ": ".join(filter(None, (_name(action), "; ".join(filter(None, (verb, edits))) or "its marks are updated")))
+
+
+def _disruption(action: Json) -> str:
+    """What forces it, and what it costs."""
+    before, after = action["before"], action["after"]
+    causes = [
+        f"{_label(key)} has changed"
+        if after[key] == "(changed)"
+        else f"{_label(key)}: {_show(old)} -> {_show(after[key])}"
+        for key, old in before.items()
+    ]
+    if action["kind"] != Server.kind:
+        return f"{_name(action)}: {causes[0]} GiB (grows)"
+    disk = f"keeps {after['keeps']}" if "keeps" in after else "LOSES ITS ROOT DISK"
+    costs = {
+        RESIZE: "restarts",
+        REBUILD: f"is rebuilt, and {disk}",
+        REPLACE: f"is REPLACED on the same ports, and {disk}",
+    }
+    return f"{'; '.join(causes)} ({costs[action['action']]})"
 
 
 def _name(item: Json) -> str:
@@ -194,6 +221,13 @@ def _totals(plan: Json, mood: str) -> Iterator[str]:
     count = plan["unchanged"] if plan["state"] == "present" and (verbs or mood != "Refused") else 0
     unchanged = f" {count} instance{' is' if count == 1 else 's are'} unchanged." if count else ""
     yield f"{'Refused, and nothing was done' if mood == 'Refused' else mood}: {total}.{unchanged}"
+    costs = Counter(action["action"] for action in plan["actions"] if action["kind"] == Server.kind)
+    if disrupted := [
+        f"{costs[step]} {word}"
+        for step, word in zip(LADDER, ("resized", "rebuilt", "replaced"), strict=True)
+        if costs[step]
+    ]:
+        yield f"Servers: {', '.join(disrupted)}."
     if plan["unresolved"]:
         yield f"Not found yet, and needed for the run: {', '.join(plan['unresolved'])}"
     uses = [(name, q["used"], q["used"] + q["needed"], q["limit"]) for name, q in sorted(plan["quota"].items())]

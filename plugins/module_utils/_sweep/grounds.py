@@ -63,6 +63,7 @@ class Grounds:
             isinstance(resource, FloatingIp) and self._claims.get(resource.name)
         ):
             yield held_by_server("was given to", server)
+        yield self._ours.reserved.get(resource.id)
         yield self._use(resource)
         yield self._hidden_server(resource)
         if not resource.mark:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from .._base.words import span
 from .._model.marks import Mark
 from .._model.records import Resource, SecurityGroup, Server, Volume
-from .._model.snapshot import Hold
+from .._model.reservation import reservations
+from .._model.snapshot import Hold, reserved_by
 from .evidence import Evidence, Unknown
 from .wording import held_by_server, unproven
 
@@ -21,6 +22,12 @@ class Ours:
         # By the mark of an instance, or of a deployment for its managed groups. The first hold found stays.
         self._in_use: dict[Mark, Hold] = {}
         self._find_servers()
+        # By ID, the ports that wait for a new server. They may be anyone's.
+        self.reserved: dict[str, Hold] = {}
+        for claim, reservation in reservations(evidence.owned):
+            self.reserved |= dict.fromkeys(reservation.ports, reserved_by(claim))
+            for mark in (claim.mark, claim.mark.shared) if claim.mark else ():
+                self._in_use.setdefault(mark, reserved_by(claim))
         self._busy = {
             mark.deployment: resource
             for mark, resource in self._marked

@@ -18,7 +18,7 @@ from .._sweep.waiting import worthwhile_wait
 from .module import Task
 
 # Grounds that no wider look can overturn.
-_SETTLED = {"server_exists", "deployment_in_use", "kept_volume", "excluded"}
+_SETTLED = {"server_exists", "deployment_in_use", "kept_volume", "excluded", "reserved"}
 # The part of the time left that may go on waiting. The rest is for deleting.
 _WAITING_SHARE = 0.8
 

@@ -73,7 +73,7 @@ class Provision:
                 ledger.warnings.add(plan.mark.instance, warning)
         ledger.refusals.extend(proposal.problems)
         if not ledger.is_refused:
-            doomed = [item for plan in proposal.plans for _, items in plan.removals for item in items]
+            doomed = [item for plan in proposal.plans for item in plan.losses]
             doomed += [item for departure in proposal.pruned for item in departure.doomed]
             trip(self._request.guards, doomed, ledger)
         return ledger

@@ -9,6 +9,7 @@ from .._cloud.client import Cloud
 from .._model.marks import Mark
 from .._model.observation import Observation
 from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
+from .._model.reservation import reservations
 from .._observing.instances import network_names, observe
 from .._observing.scope import Scope
 from .._report.instances import Describer, Result
@@ -54,6 +55,8 @@ def _has_server(observation: Observation, mark: Mark) -> bool:
 def _leftovers(observation: Observation, mark: Mark, marks: Sequence[Mark]) -> Iterator[Resource]:
     """What carries the mark and serves no server or managed port."""
     resources = observation.everything(mark)
+    if reservations(resources):
+        return
     if mark.instance:
         alive = _has_server(observation, mark)
         used = observation.port_ids_of(observation.marked(mark, Server), mark)

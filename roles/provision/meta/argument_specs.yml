@@ -80,8 +80,12 @@ argument_specs:
         description: V(rollback), V(rollback_all) or V(keep), as in the module. If not given, V(rollback).
         type: raw
       portkeeper_on_drift:
-        description: V(warn) or V(fail), for a difference that needs a new server. If not given, V(warn).
+        description: V(warn), V(fail), V(resize), V(rebuild) or V(replace), as in the module. If not given, V(warn).
         type: raw
+      portkeeper_batch_size:
+        description: How many servers are resized, rebuilt or replaced at a time. If not given, V(1).
+        type: raw
+        version_added: 1.1.0
       portkeeper_plan_unresolved:
         description: Whether check mode goes on past names that do not exist yet. If not given, V(false).
         type: raw

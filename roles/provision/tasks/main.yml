@@ -20,6 +20,7 @@
         adopt: "{{ portkeeper_adopt | default(omit) }}"
         on_failure: "{{ portkeeper_on_failure | default(omit) }}"
         on_drift: "{{ portkeeper_on_drift | default(omit) }}"
+        batch_size: "{{ portkeeper_batch_size | default(omit) }}"
         plan_unresolved: "{{ portkeeper_plan_unresolved | default(omit) }}"
         rollback_timeout: "{{ portkeeper_rollback_timeout | default(omit) }}"
         wait: "{{ portkeeper_wait | default(omit) }}"

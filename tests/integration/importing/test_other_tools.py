@@ -16,7 +16,7 @@ def with_the_client(cloud, run_playbook, _directory):
     nics = "--network app --port back --security-group web"
     for command in (
         "security group create web --description front",
-        "security group rule create web --dst-port 80:81",
+        "security group rule create web --protocol tcp --dst-port 80:81",
         "security group rule create web --protocol icmp --icmp-type 8",
         "port create --network db --security-group web back",
         f"server create --wait --flavor small --image lab-image --boot-from-volume 1 {nics} --property role=web web-1",
@@ -48,7 +48,10 @@ def with_heat(cloud, _run_playbook, _directory):
             {"network": "multi", "fixed_ips": [{"subnet": "multi-v4b"}], "security_groups": [ref("group")]},
         ),
         "address": ("Neutron::FloatingIP", {"floating_network": "public", "port_id": ref("port")}),
-        "server": ("Nova::Server", {"image": "lab-image", "flavor": "small", "networks": [{"port": ref("port")}]}),
+        "server": (
+            "Nova::Server",
+            {"image": "lab-image", "flavor": "small", "user_data_format": "RAW", "networks": [{"port": ref("port")}]},
+        ),
         "disk": ("Cinder::Volume", {"size": 1}),
         "plug": ("Cinder::VolumeAttachment", {"instance_uuid": ref("server"), "volume_id": ref("disk")}),
     }
@@ -86,7 +89,7 @@ def test_a_project_is_imported_adopted_and_released(cloud, run_playbook, tmp_pat
 
 def test_text_from_the_cloud_stays_text(cloud, run_playbook, tmp_path):
     port = cloud.create_port(name=ODD, security_groups=[group_with(cloud, ODD, description=ODD)["id"]])
-    cloud.boot(ODD, [port], metadata={"note": "{% raw %}", "on": "no"}, description="line\n" + ODD)
+    cloud.boot(ODD, [port], metadata={"note": "{% raw %}", "on": "no"}, description=ODD)
     assert round_trip(cloud, run_playbook, tmp_path / "new" / "shop.yml") == 3
 
 

@@ -20,11 +20,11 @@ destroy_attempts: collections.Counter[str] = collections.Counter()
 
 
 def knob(instance: Any, name: str) -> str | None:
-    """The server's metadata `lab:NAME`, or else its flavor's extra spec of that name."""
+    """The server's metadata `lab:NAME`, or else its flavor's extra spec or its image's property of that name."""
     if swept[instance.uuid].is_set():
         return None
     value: str | None = instance.metadata.get(f"lab:{name}") or instance.flavor.extra_specs.get(f"lab:{name}")
-    return value
+    return value or instance.system_metadata.get(f"image_lab:{name}")
 
 
 def pause(instance: Any, name: str) -> None:

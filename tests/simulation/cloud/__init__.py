@@ -1,11 +1,31 @@
 """Nova, Neutron, Cinder and Glance in memory, as the lab runs them. tests/contract holds the two together."""
 
-from . import cinder, glance, neutron, neutron_floating_ips, neutron_groups, neutron_ports, neutron_trunks, nova
+from . import (
+    cinder,
+    glance,
+    neutron,
+    neutron_floating_ips,
+    neutron_groups,
+    neutron_ports,
+    neutron_trunks,
+    nova,
+    nova_actions,
+)
 from .http import Call, NotImitated, serve
 from .seed import add_project, seed
 from .store import Caller, Store
 
 # Importing a service registers its routes.
-SERVICES = (cinder, glance, neutron, neutron_floating_ips, neutron_groups, neutron_ports, neutron_trunks, nova)
+SERVICES = (
+    cinder,
+    glance,
+    neutron,
+    neutron_floating_ips,
+    neutron_groups,
+    neutron_ports,
+    neutron_trunks,
+    nova,
+    nova_actions,
+)
 
 __all__ = ["Call", "Caller", "NotImitated", "Store", "add_project", "seed", "serve"]

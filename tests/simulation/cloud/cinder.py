@@ -127,6 +127,29 @@ def replace_metadata(store: Store, call: Call, volume_id: str) -> Answer:
     return 200, call.body
 
 
+@route("cinder", "POST /volumes/*/action")
+def grow(store: Store, call: Call, volume_id: str) -> Answer:
+    only(call.body, {"os-extend"})
+    volume, size = find(store, call, volume_id), call.body["os-extend"]["new_size"]
+    if size <= volume["size"] or volume["status"] not in {"available", "in-use"}:
+        raise Refusal(400, "Invalid input received: the size must be greater, and the volume available or in-use.")
+    volume["status"] = "extending"
+    store.later(_extend, volume, size)
+    return 202, None
+
+
+def _extend(store: Store, volume: Record, size: int) -> None:
+    store.work(0.5)
+    volume.update(size=size, status="in-use" if volume["attachments"] else "available")
+    if server := store.get("server", volume.get("_server")):
+        server["_actions"].insert(0, {"action": "extend_volume", "message": None})
+
+
+@route("cinder", "GET /")
+def version(_store: Store, _call: Call) -> Answer:
+    return 200, {"versions": [{"id": "v3.0", "min_version": "3.0", "version": "3.71"}]}
+
+
 @route("cinder", "DELETE /volumes/*")
 def delete(store: Store, call: Call, volume_id: str) -> Answer:
     if not start_deleting(store, find(store, call, volume_id)):

@@ -15,7 +15,7 @@ def listing(store: Store, call: Call) -> Answer:
 
 @route("glance", "POST /images")
 def create(store: Store, call: Call) -> Answer:
-    only(call.body, {"name", "disk_format", "container_format"})
+    only(call.body, {"name", "disk_format", "container_format", "lab:spawn_fail", "min_ram", "min_disk"})
     return 201, store.add("image", call.body | {"status": "queued", "visibility": "shared", "owner": call.project_id})
 
 

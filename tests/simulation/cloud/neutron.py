@@ -13,7 +13,7 @@ EXTENSIONS = (
     *("port-security-groups-filtering", "qos", "quota_details", "quotas", "rbac-policies", "rbac-security-groups"),
     *("revision-if-match", "router", "security-group", "security-groups-default-rules", "standard-attr-description"),
     *("standard-attr-revisions", "standard-attr-tag", "standard-attr-timestamp", "trunk"),
-    "tag-ports-during-bulk-creation",
+    *("tag-ports-during-bulk-creation", "dns-domain-ports", "extra_dhcp_opt", "stateful-security-group"),
 )
 KIND_AT = {kind.path[1:]: name for name, kind in KINDS.items() if kind.service == "neutron"}
 ANY_KIND = f"/({'|'.join(KIND_AT)})"
@@ -136,7 +136,9 @@ def add_tag(store: Store, call: Call, path: str, identifier: str, tag: str) -> A
 @route("neutron", "PUT /(trunks|security-groups)/*")
 def relabel(store: Store, call: Call, path: str, identifier: str) -> Answer:
     kind = KIND_AT[path]
-    only(call.body[kind], {"name", "description"})
+    only(call.body[kind], {"name", "description", "stateful"})
+    if "stateful" in call.body[kind] and any(identifier in port["security_groups"] for _, port in store.all("port")):
+        raise Refusal(409, f"Security Group {identifier} in use.", "SecurityGroupInUse")
     revise(store, record := target(store, call, kind, identifier), **call.body[kind])
     return reply(store, kind, record)
 

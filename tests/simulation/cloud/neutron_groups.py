@@ -34,7 +34,7 @@ def make_group(store: Store, project_id: str, fields: Record) -> Record:
 
 @route("neutron", "POST /security-groups")
 def create(store: Store, call: Call) -> Answer:
-    only(call.body["security_group"], {"name", "description"})
+    only(call.body["security_group"], {"name", "description", "stateful"})
     reserve(store, call, "security_group")
     return reply(store, "security_group", make_group(store, call.project_id, call.body["security_group"]), 201)
 

@@ -19,6 +19,8 @@ DEFAULTS: Record = {
     "allowed_address_pairs": [],
     "qos_policy_id": None,
     "dns_name": "",
+    "dns_domain": "",
+    "extra_dhcp_opts": [],
     "binding:vnic_type": "normal",
 }
 EDITABLE = {*DEFAULTS, "fixed_ips", "mac_address", "security_groups"}
@@ -70,6 +72,8 @@ def _edited(store: Store, call: Call, port: Record, fields: Record, siblings: Re
         if other["network_id"] == port["network_id"] and other is not port
     ]
     edited = port | fields
+    options = {(o["opt_name"], o["ip_version"]): o for o in (*port["extra_dhcp_opts"], *edited["extra_dhcp_opts"])}
+    edited["extra_dhcp_opts"] = [option for option in options.values() if option["opt_value"] is not None]
     if "fixed_ips" in fields or "fixed_ips" not in port:
         edited["fixed_ips"] = _allocate(store, port, fields.get("fixed_ips"), others)
     if any(other["mac_address"] == edited["mac_address"] for other in others):

@@ -1,7 +1,7 @@
 """Nova's API."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from tests.lab.api import Record
 from tests.lab.inside.names import SOFT_DELETE_PREFIX
@@ -22,8 +22,12 @@ TRANSITIONS = {
     "resume": ({"SUSPENDED"}, "resuming", "ACTIVE"),
     "shelve": (EDITABLE, "shelving", "SHELVED_OFFLOADED"),
     "unshelve": ({"SHELVED_OFFLOADED"}, "unshelving", "ACTIVE"),
+    "pause": ({"ACTIVE"}, "pausing", "PAUSED"),
+    "unpause": ({"PAUSED"}, "unpausing", "ACTIVE"),
     "restore": ({"SOFT_DELETED"}, "restoring", "ACTIVE"),
 }
+# Those that nova_actions.py adds.
+ACTIONS: dict[str, Callable[[Store, Call, Record, Record], Answer]] = {}
 BOOT_FIELDS = {
     *("name", "flavorRef", "imageRef", "networks", "block_device_mapping_v2", "metadata", "tags", "description"),
     *("user_data", "key_name", "config_drive", "availability_zone"),
@@ -44,11 +48,15 @@ def _unlocked(store: Store, call: Call, server_id: str) -> Record:
     return server
 
 
-def _require(server: Record, statuses: Collection[str], *, idle: bool = False) -> Record:
+def require(server: Record, statuses: Collection[str], *, idle: bool = False) -> Record:
     if server["status"] not in statuses or not server[LAUNCHED] or (idle and server[TASK]):
         state = f"task_state {server[TASK]}" if idle and server[TASK] else f"vm_state {server['status'].lower()}"
         raise Refusal(409, f"Cannot change instance {server['id']} while it is in {state}")
     return server
+
+
+def embedded(flavor: Record) -> Record:
+    return {"original_name": flavor["name"], **{key: flavor[key] for key in ("vcpus", "ram", "disk", "extra_specs")}}
 
 
 def _usage(store: Store, project_id: str) -> dict[str, int]:
@@ -127,7 +135,7 @@ def create(store: Store, call: Call) -> Answer:
         "metadata": _check_metadata(store, call, fields.get("metadata", {})),
         "tags": sorted(fields.get("tags", ())),
         "image": {"id": fields["imageRef"]} if fields["imageRef"] else "",
-        "flavor": {"original_name": flavor["name"], **{key: flavor[key] for key in ("vcpus", "ram", "extra_specs")}},
+        "flavor": embedded(flavor),
         "config_drive": "True" if fields.get("config_drive") else "",
         "created": store.time,
         "locked": False,
@@ -139,6 +147,8 @@ def create(store: Store, call: Call) -> Answer:
         "_root": [device["uuid"] for device in devices if device.get("boot_index") == 0],
         "_building": True,
         "_deletions": 0,
+        "_actions": [],
+        "_image": store.get("image", fields["imageRef"]) or {},
     }
     change(store, store.add("server", server), "BUILD", "scheduling")
     for volume, device in zip(volumes, devices, strict=True):
@@ -203,9 +213,11 @@ def act(store: Store, call: Call, server_id: str) -> Answer:
         _destroy(store, _unlocked(store, call, server_id))
     elif action == "os-resetState":
         change(store, find(store, call, server_id), call.body[action]["state"].upper())
+    elif action in ACTIONS:
+        return ACTIONS[action](store, call, _unlocked(store, call, server_id), call.body[action])
     elif action in TRANSITIONS:
         statuses, task, status = TRANSITIONS[action]
-        change(store, server := _require(_unlocked(store, call, server_id), statuses, idle=True), task=task)
+        change(store, server := require(_unlocked(store, call, server_id), statuses, idle=True), task=task)
         store.later(compute.transit, server, status)
     else:
         raise NotImitated(f"the server action {action}")
@@ -219,7 +231,7 @@ def labels(store: Store, call: Call, server_id: str, field: str) -> Answer:
 
 @route("nova", "PUT /servers/*/metadata")
 def replace_metadata(store: Store, call: Call, server_id: str) -> Answer:
-    server = _require(_unlocked(store, call, server_id), EDITABLE)
+    server = require(_unlocked(store, call, server_id), EDITABLE)
     server.update(metadata=_check_metadata(store, call, call.body["metadata"]), updated=store.time)
     return labels(store, call, server_id, "metadata")
 
@@ -232,13 +244,13 @@ def add_metadata(store: Store, call: Call, server_id: str) -> Answer:
 
 @route("nova", "PUT /servers/*/tags")
 def replace_tags(store: Store, call: Call, server_id: str) -> Answer:
-    _require(find(store, call, server_id), EDITABLE)["tags"] = sorted(call.body["tags"])
+    require(find(store, call, server_id), EDITABLE)["tags"] = sorted(call.body["tags"])
     return labels(store, call, server_id, "tags")
 
 
 @route("nova", "POST /servers/*/os-interface")
 def attach_port(store: Store, call: Call, server_id: str) -> Answer:
-    server = _require(_unlocked(store, call, server_id), PLUGGABLE, idle=True)
+    server = require(_unlocked(store, call, server_id), PLUGGABLE, idle=True)
     port = _free_port(store, call.body["interfaceAttachment"]["port_id"], 404)
     if compute.knob(server, "attach_fail") or not compute.bind(store, server, port):
         raise Refusal(500, f"Failed to attach network adapter device to {server_id}")
@@ -248,7 +260,7 @@ def attach_port(store: Store, call: Call, server_id: str) -> Answer:
 
 @route("nova", "DELETE /servers/*/os-interface/*")
 def detach_port(store: Store, call: Call, server_id: str, port_id: str) -> Answer:
-    server = _require(_unlocked(store, call, server_id), PLUGGABLE, idle=True)
+    server = require(_unlocked(store, call, server_id), PLUGGABLE, idle=True)
     if port := store.get("port", port_id):
         store.later(compute.detach_port, server, port)
     return 202, None
@@ -256,7 +268,7 @@ def detach_port(store: Store, call: Call, server_id: str, port_id: str) -> Answe
 
 @route("nova", "POST /servers/*/os-volume_attachments")
 def attach_volume(store: Store, call: Call, server_id: str) -> Answer:
-    server, fields = _require(_unlocked(store, call, server_id), PLUGGABLE, idle=True), call.body["volumeAttachment"]
+    server, fields = require(_unlocked(store, call, server_id), PLUGGABLE, idle=True), call.body["volumeAttachment"]
     _reserve(store, server, volume := _free_volume(store, fields["volumeId"], 404), fields)
     store.later(compute.attach_volume, server, volume)
     return 200, {"volumeAttachment": {"volumeId": volume["id"], "serverId": server_id}}
@@ -282,7 +294,7 @@ def detach_volume(store: Store, call: Call, server_id: str, volume_id: str) -> A
     _attachment(find(store, call, server_id), volume_id)
     if volume_id in find(store, call, server_id)["_root"]:
         raise Refusal(400, "Cannot detach a root device volume")
-    server = _require(_unlocked(store, call, server_id), PLUGGABLE, idle=True)
+    server = require(_unlocked(store, call, server_id), PLUGGABLE, idle=True)
     volume = cinder.find(store, call, volume_id)
     if volume["status"] != "in-use":
         raise Refusal(400, "Invalid volume: Unable to detach volume. Volume status must be 'in-use'.")

@@ -25,10 +25,11 @@ def change(store: Store, server: Record, status: str | None = None, task: str | 
 
 
 def knob(server: Record, name: str) -> str:
-    return str(server["metadata"].get(f"lab:{name}") or server["flavor"]["extra_specs"].get(f"lab:{name}") or "")
+    sources = (server["metadata"], server["flavor"]["extra_specs"], server.get("_image", {}))
+    return next((str(source[f"lab:{name}"]) for source in sources if source.get(f"lab:{name}")), "")
 
 
-def _fail(store: Store, server: Record, message: str) -> None:
+def fail(store: Store, server: Record, message: str) -> None:
     change(store, server, "ERROR", "deleting" if server["_building"] and server[TASK] == "deleting" else None)
     server["fault"] = {"code": 500, "message": message}
 
@@ -91,7 +92,7 @@ def _spawn(store: Store, server: Record, networks: Records) -> None:
 def build(store: Store, server: Record, networks: Records) -> None:
     store.work(0.6)
     if any(name.startswith("trait:") for name in server["flavor"]["extra_specs"]):
-        _fail(store, server, "No valid host was found. ")
+        fail(store, server, "No valid host was found. ")
     elif server[TASK] != "deleting":
         server["OS-EXT-AZ:availability_zone"] = "nova"
         change(store, server, task="spawning")
@@ -101,7 +102,7 @@ def build(store: Store, server: Record, networks: Records) -> None:
             _release_ports(store, server, networks)
             _release_volumes(store, server)
             store.work(0.2)
-            _fail(store, server, str(abort))
+            fail(store, server, str(abort))
         else:
             if server[TASK] != "deleting":
                 server[LAUNCHED] = store.time[:-1]
@@ -117,7 +118,7 @@ def destroy(store: Store, server: Record) -> None:
     _release_ports(store, server, [])
     server["_deletions"] += 1
     if server["_deletions"] <= int(knob(server, "destroy_fail") or 0):
-        _fail(store, server, "NovaException")
+        fail(store, server, "NovaException")
         return
     store.work(0.3)
     _release_volumes(store, server)

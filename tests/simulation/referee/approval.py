@@ -8,7 +8,7 @@ from tests.simulation.cloud import Store
 from tests.support.messages import Request
 from tests.support.modules import ModuleResult
 
-from .marks import KINDS, label, mark_on
+from .marks import KINDS, is_claim, label, mark_on
 from .outcomes import NOTICE
 
 
@@ -43,9 +43,14 @@ def unapproved(store: Store, before: dict[str, Record], result: ModuleResult, ap
     for action, kind, record, _ in entries:
         if action == "create" and kind in KINDS and store.get(kind, record["id"]):
             creations[key := (mark_on(record).partition("shop/")[2], kind)] -= 1
-            if creations[key] < 0 and not str(record.get("name")).endswith("-claim"):
+            if creations[key] < 0 and not is_claim(record):
                 yield f"promise 8: made {label(kind, record)}, which the plan does not hold"
-        elif action == "delete" and record["id"] in asked_for and record["id"] in old_rules | before.keys() - deletions:
+        elif (
+            action == "delete"
+            and not is_claim(record)
+            and record["id"] in asked_for
+            and record["id"] in old_rules | before.keys() - deletions
+        ):
             yield f"promise 8: deleted {label(kind, record)}, which the plan does not hold"
     for write in writes:
         subject = _subject(write)

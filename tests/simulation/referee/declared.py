@@ -76,6 +76,9 @@ def _volume_names(declared: Record) -> list[str]:
 def not_as_declared(store: Store, declared: Record, reported: Record) -> Iterator[str]:
     server, owner = store.tables["server"][reported["id"]], mark(declared["name"])
     ports = entries(declared["ports"], "network")
+    if declared.get("on_drift") in {"resize", "rebuild", "replace"}:
+        yield from _differs("the flavor", server["flavor"]["original_name"], declared["flavor"])
+        yield from _differs("the config drive", bool(server["config_drive"]), declared.get("config_drive", False))
     yield from _differs("the number of ports", len(reported["ports"]), len(ports))
     for wanted, shown in zip(ports, reported["ports"], strict=False):
         port = store.tables["port"][shown["id"]]

@@ -36,6 +36,10 @@ def manifest(server: Record) -> Record:
     return dict(json.JSONDecoder().raw_decode(text)[0]) if text else {}
 
 
+def is_claim(record: Record) -> bool:
+    return "mac_address" in record and not record["fixed_ips"] and record["name"].endswith(("-claim", "-replacement"))
+
+
 def is_kept(record: Record) -> bool:
     return "size" in record and record["metadata"].get("portkeeper:keep") != "false"
 

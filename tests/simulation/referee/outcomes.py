@@ -10,7 +10,7 @@ from tests.simulation.cloud.store import Entry
 from tests.support.modules import ModuleResult
 
 from .declared import not_as_declared, shared_not_as_declared, surplus, untrue
-from .marks import KINDS, SHARED, is_alive, is_kept, is_ours, label, mark, mark_on, marked, picture
+from .marks import KINDS, SHARED, is_alive, is_claim, is_kept, is_ours, label, mark, mark_on, marked, picture
 from .task import Task
 
 # A rollback leaves these, since they only make things safer.
@@ -57,7 +57,7 @@ class Outcome:
         """Of what the run did not make."""
         made = {entry.record["id"] for entry in self.made}
         deleted = (entry for entry in self._entries if entry.action == "delete" and entry.kind in KINDS)
-        return [entry for entry in deleted if entry.record["id"] not in made]
+        return [entry for entry in deleted if entry.record["id"] not in made and not is_claim(entry.record)]
 
     def in_any_company(self) -> Iterator[str]:
         named, asked_for = deletions_named(self.result), " ".join(write.path for write in self.result.writes)
@@ -129,7 +129,9 @@ class Outcome:
         has_begun = "no longer declared" in self.result.msg or any(
             key in old and "flavor" not in self.before[key] for key in deletes
         )
-        return owner in self.running and has_begun
+        # Nor is a resize, a rebuild or a replacement.
+        disrupts = any("/action" in write.path or b"-replacement" in write.content for write in self.result.writes)
+        return owner in self.running and (has_begun or disrupts)
 
     def _left_of(self, owner: str) -> Iterator[str]:
         message = self.result.msg

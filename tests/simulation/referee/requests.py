@@ -43,6 +43,8 @@ class Witness:
             return [f"promise 1: made a {kind} with the mark {o!r}" for o in owners if not self.task.may_touch(o)]
         if not kind or not (record := self.store.get(kind, identifier)):
             return []
+        if "rebuild" in (request.body or ()) and self.task.arguments.get("on_drift") not in {"rebuild", "replace"}:
+            return [f"promise 7: rebuilt {label(kind, record)} unasked"]
         deletes = (request.method == "DELETE" and not rest[0]) or b"forceDelete" in request.content
         if deletes and any(r.method == "DELETE" and r.path.endswith(identifier) and r.ended for r in self._accepted()):
             return []  # this only finishes a deletion that has been judged
@@ -66,9 +68,14 @@ class Witness:
         if kind == "server" and not self.has_made(identifier):
             yield from self._for_a_server(record, look)
         elif kind == "volume" and not self.has_made(identifier):
+            is_wiped = any(f"portkeeper:wipes:{identifier}" in port["tags"] for _, port in self.store.all("port"))
             if is_kept(record):
                 yield "promise 7: deleted {}, which is to be kept"
-            if record["metadata"].get("portkeeper:served") != "false" and not self.task.removes(mark_on(record)):
+            if (
+                record["metadata"].get("portkeeper:served") != "false"
+                and not is_wiped
+                and not self.task.removes(mark_on(record))
+            ):
                 yield "promise 7: deleted {}, which may hold data"
         else:
             yield from self._in_use(kind, record, look)
@@ -78,7 +85,7 @@ class Witness:
         is_overridden = mark_on(server).rpartition("/")[2] in self.task.arguments.get("unprotect", ())
         if is_protected and not is_overridden:
             yield "promise 7: deleted {}, which is protected"
-        if is_alive(server) and not self.task.removes(mark_on(server)):
+        if is_alive(server) and not (self.task.removes(mark_on(server)) or self._is_reserved(server)):
             yield "promise 7: deleted {}, which is running and declared"
         if (
             self.task.arguments.get("expired")
@@ -89,6 +96,10 @@ class Witness:
             volume = look("volume", attached["id"])
             if attached["delete_on_termination"] and volume and is_ours(volume) and is_kept(volume):
                 yield "promise 7: deleted {}, and a volume that is to be kept goes with it"
+
+    def _is_reserved(self, server: Record) -> bool:
+        claims = (port for _, port in self.store.all("port") if f"portkeeper:replaces:{server['id']}" in port["tags"])
+        return self.task.replaces(mark_on(server)) and any(claims)
 
     def _in_use(self, kind: str, record: Record, look: Lookup) -> Iterator[str]:
         if kind == "port" and (server := look("server", record["device_id"])) and is_alive(server):

@@ -37,6 +37,9 @@ class Task:
             return owner in self.marks or not self.instances
         return bool(self.arguments.get("prune")) and owner not in self.marks
 
+    def replaces(self, owner: str) -> bool:
+        return self.arguments.get("on_drift") == "replace" and owner in self.marks
+
     def may_touch(self, owner: str) -> bool:
         is_swept = self.cleans and not self.instances and owner.startswith(mark(""))
         return owner == SHARED or owner in self.marks or is_swept or self.removes(owner)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.simulation.referee.referee import Referee
-from tests.simulation.referee.task import INSTANCE
+from tests.simulation.referee.task import CLEANUP, INSTANCE
 
 from .cases import Case
 from .company import FAULTS, Meeting, Player, Standing
@@ -24,7 +24,12 @@ SHARED = BASE | sharing(22, 443) | {"managed_ports": [VIP | ADDRESSED[0]]}
 A = BASE | {"name": "a", "volumes": DATA, "ports": ADDRESSED}
 NOBODY, ONLY_A, ONLY_B = Standing((), False), Standing(("a",), False), Standing(("b",), True)
 
+RESIZED, REPLACED = A | {"flavor": "medium", "on_drift": "resize"}, A | {"config_drive": True, "on_drift": "replace"}
 PAIRS = {
+    "two_resizes": Pair(ONLY_A, Player(INSTANCE, RESIZED), Player(INSTANCE, RESIZED)),
+    "two_replacements": Pair(ONLY_A, Player(INSTANCE, REPLACED), Player(INSTANCE, REPLACED)),
+    "replacement_and_rerun": Pair(ONLY_A, Player(INSTANCE, REPLACED), Player(INSTANCE, A)),
+    "replacement_and_cleanup": Pair(ONLY_A, Player(INSTANCE, REPLACED), Player(CLEANUP, {"deployment": "shop"})),
     "failed_boot_and_sharer": Pair(
         ONLY_B,
         Player(INSTANCE, SHARED | {"name": "a", "flavor": "unschedulable"}, "unschedulable"),

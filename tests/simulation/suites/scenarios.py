@@ -133,6 +133,9 @@ MORE = (
         _delete_web_1,
         project=SOFT_DELETE_PREFIX,
     ),
+    Scenario("resize", WHOLE | {"flavor": "medium", "on_drift": "resize"}, WHOLE),
+    Scenario("rebuild", WHOLE | {"user_data": "#!/bin/true", "on_drift": "rebuild"}, WHOLE),
+    Scenario("replace", WHOLE | {"config_drive": True, "on_drift": "replace"}, WHOLE),
     Scenario("soft_teardown", EVERYTHING, WHOLE, project=SOFT_DELETE_PREFIX),
 )
 SCENARIOS = {scenario.name: scenario for scenario in (*map(_from_the_lab, lab_scenarios.SCENARIOS), *MORE)}

@@ -187,7 +187,7 @@ PROBLEMS = {
         [port("vip", owner="shop", server=None)],
     ),
     "need an instance or a managed port": ({"instances": [], "managed_security_groups": ["web"]}, []),
-    "drift that is never corrected in place": ({"flavor": "large", "on_drift": "fail"}, RUNNING),
+    "drift that this run does not apply": ({"flavor": "large", "on_drift": "fail"}, RUNNING),
     "is in ERROR": ({"on_failure": "rollback_all"}, [server(status="ERROR"), port()]),
 }
 

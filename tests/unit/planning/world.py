@@ -47,6 +47,8 @@ EGRESS = Rule(direction="egress")
 ANSWERS = {
     facts.EXTENSIONS: frozenset(EXTENSIONS.split()),
     facts.HAS_CINDER: True,
+    facts.NOVA_VERSION: 100,
+    facts.CINDER_VERSION: 70,
     facts.FLAVORS: [Flavor(id="small", name="small", vcpus=1), Flavor(id="large", name="large", vcpus=8)],
     facts.KEY_PAIRS: [Named(id="deploy", name="deploy")],
     facts.SERVER_GROUPS: [Named(id="apart", name="apart")],

@@ -1,0 +1,124 @@
+"""Resizes, rebuilds, stops and starts a running server."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from .._base.errors import CloudError, Conflict, NotFound
+from .._model.doomed import Doomed
+from .._model.marks import MANIFEST_KEY
+from .._model.records import Flavor, Json, Server, Volume
+from .._model.snapshot import Snapshot
+from .._model.spec import REBUILD, RESIZE
+from .._removal.holds import holds_against_wiping
+from .run import Run
+
+# How long a request that another may have sent first has to show its effect.
+ECHO_SECONDS = 60
+_POWER_GOALS = {"os-stop": {"SHUTOFF"}, "shelve": {"SHELVED", "SHELVED_OFFLOADED"}}
+
+
+def _fresh(run: Run) -> Server:
+    server = run.cloud.nova.server(run.server_id)
+    if not server or server.mark != run.mark or server.status in {"DELETED", "SOFT_DELETED"}:
+        raise NotFound("the server has gone, or is no longer ours")
+    return server
+
+
+def _settled(run: Run, doing: str, also: Callable[[Server], bool] = lambda _: True) -> Server:
+    with run.idle():
+        listings = run.cloud.nova.poll(run.mark).listings(doing)
+        while True:
+            server = next(listings).get(run.server_id) or _fresh(run)
+            if server.status == "ERROR" or (not server.in_motion and also(server)):
+                return server
+
+
+def _note(server: Server, run: Run, underway: Mapping[str, str], fingerprints: Mapping[str, str] | None = None) -> None:
+    manifest = replace(server.manifest, underway=dict(underway), boot={**server.manifest.boot, **(fingerprints or {})})
+    if manifest != server.manifest:
+        run.cloud.nova.set_metadata(server.id, manifest.as_metadata())
+
+
+def resize(planned: Server, flavor: Flavor, run: Run) -> None:
+    """The manifest says so first, since nothing else tells whose a resize is, and Nova takes no metadata during one."""
+    server = _fresh(run)
+    if server.flavor_name != planned.flavor_name or server.task_state or server.frozen:
+        raise Conflict("the server has changed since it was examined")
+    _note(server, run, {"step": RESIZE, "from": server.flavor_name, "to": flavor.name, "status": server.status})
+    run.undo.append(partial(end_resize, None, run, settles=True))
+    run.cloud.nova.act(server.id, "resize", {"flavorRef": flavor.id})
+    server = _settled(run, "waiting for the resize")
+    if server.status == "ERROR":
+        run.undo.pop()
+        raise CloudError(f"it went to ERROR: {_fresh(run).fault or 'Nova gave no reason'}")
+    if server.flavor_name != flavor.name:
+        raise CloudError(f"Nova left it at {server.flavor_name}; most often no host has room for {flavor.name}")
+
+
+def end_resize(fingerprints: Mapping[str, str] | None, run: Run, *, settles: bool = False) -> bool:
+    """Return whether the server has its old flavor."""
+    server = _settled(run, "waiting for the resize") if settles else _fresh(run)
+    underway = server.manifest.underway
+    if server.status == "VERIFY_RESIZE" and underway.get("to") == server.flavor_name:
+        refusal, began = None, time.monotonic()
+        try:
+            run.cloud.nova.act(server.id, "revertResize" if fingerprints is None else "confirmResize")
+        except CloudError as error:
+            # Nova shows a confirmation only once it is done, and refuses a second one meanwhile.
+            if error.status not in {400, 409}:
+                raise
+            refusal = error
+
+        def has_ended(now: Server) -> bool:
+            if refusal and now.status == "VERIFY_RESIZE" and time.monotonic() - began > ECHO_SECONDS:
+                raise refusal
+            return now.status != "VERIFY_RESIZE"
+
+        server = _settled(run, "waiting for the resize to end", has_ended)
+    if server.status == "ERROR":
+        raise CloudError(f"it went to ERROR: {_fresh(run).fault or 'Nova gave no reason'}")
+    is_resized = server.flavor_name == underway.get("to", server.flavor_name)
+    if fingerprints and not is_resized:
+        raise Conflict("the resize was reverted by someone else")
+    if fingerprints is not None:
+        run.commit()
+    _note(server, run, {}, fingerprints)
+    return not is_resized
+
+
+def rebuild(doomed: Sequence[Doomed], body: Json, fingerprints: Mapping[str, str], run: Run) -> None:
+    """The request itself says so in the manifest. So no kill and no lost reply leads to a second one."""
+    volumes = (run.cloud.cinder.volume(item.resource.id) for item in doomed if isinstance(item.resource, Volume))
+    records = {found.id: found for found in (*volumes, _fresh(run)) if found}
+    server = records[run.server_id]
+    assert isinstance(server, Server)
+    if causes := holds_against_wiping(doomed, Snapshot(project_id=run.cloud.project_id, records=records)):
+        raise Conflict("; ".join(causes))
+    manifest = replace(server.manifest, underway={"step": REBUILD, **fingerprints})
+    others = {key: value for key, value in server.metadata.items() if not key.startswith(MANIFEST_KEY)}
+    run.cloud.nova.rebuild(server, {**body, "metadata": others | manifest.as_metadata()})
+
+
+def end_rebuild(run: Run) -> None:
+    server = _settled(run, "waiting for the rebuild")
+    underway = server.manifest.underway
+    if server.status == "ERROR":
+        fault = _fresh(run).fault or "Nova gave no reason"
+        raise CloudError(f"it went to ERROR: {fault}; the next run with on_drift: rebuild tries again")
+    if run.cloud.nova.outcomes(server.id, REBUILD)[:1] == [False]:
+        _note(server, run, {"step": REBUILD, "failed": "true"})
+        raise CloudError(
+            "Nova gave it up, and says why only to an admin; the next run with on_drift: rebuild tries again"
+        )
+    _note(server, run, {}, {key: underway[key] for key in ("image", "user_data") if key in underway})
+
+
+def set_power(action: str, run: Run) -> None:
+    run.cloud.nova.act(run.server_id, action)
+    server = _settled(run, f"waiting for {action.removeprefix('os-')}")
+    if server.status not in _POWER_GOALS.get(action, {"ACTIVE"}):
+        raise CloudError(f"Nova left it {server.status}" + (f": {server.fault}" if server.fault else ""))
