@@ -74,6 +74,30 @@ leftovers:
   returned: success
   type: list
   elements: dict
+managed_networks:
+  description: Each with C(cloud_name), C(id), C(deployment) and C(subnets), which have C(cidr) and C(gateway_ip).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
+managed_routers:
+  description: Each with C(cloud_name), C(id), C(deployment), C(external_addresses) and C(subnet_ids).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
+managed_key_pairs:
+  description: Each with C(cloud_name), C(id) and C(deployment).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
+managed_server_groups:
+  description: Each with C(cloud_name), C(id), C(deployment), C(policy) and C(members).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
 kept_volumes:
   description: Volumes with C(keep) that wait for the next instance of their name, with the fields of RV(leftovers).
   returned: success

@@ -39,7 +39,8 @@ options:
     description:
       - V(absent) needs only O(deployment) and the names. Of an instance it also reads C(protect) and C(keep).
       - V(released) chooses instances in the same way, takes our marks off, and gives back the descriptions that they
-        replaced. It deletes nothing. Managed groups go with the last instance, and managed ports with O(prune).
+        replaced. It deletes nothing. Managed groups go with the last instance, and all else that is shared with
+        O(prune), or when the task declares it.
     type: str
     choices: [present, absent, released]
     default: present
@@ -60,8 +61,8 @@ options:
     type: dict
   prune:
     description:
-      - Also remove the deployment's instances that are not listed, and its managed groups and ports that are not, where
-        that list is given. This happens last, and only if all else succeeded. If an instance is to go, the task waits
+      - Also remove the deployment's instances that are not listed, and what it shares and is not, where that list is
+        given. This happens last, and only if all else succeeded. If an instance is to go, the task waits
         for boots whatever O(wait) is.
       - It is refused in a task that declares other instances of the deployment for another host or loop item.
       - With O(state=absent), remove the whole deployment. O(name) and O(instances) must then be left out.
@@ -211,6 +212,187 @@ options:
       - Such a port goes only by O(prune), or by the rollback of the run that made it.
     type: list
     elements: dict
+  managed_networks:
+    description:
+      - Networks of the deployment. Ports name them, and their subnets, as they name any other.
+      - Like all that follows, one goes only by O(prune), or by the rollback of the run that made it.
+    type: list
+    elements: dict
+    version_added: 1.1.0
+    suboptions:
+      name:
+        description: The name by which the declaration refers to the network.
+        type: str
+        required: true
+      cloud_name:
+        description: The name in the cloud. By default C(DEPLOYMENT-NAME).
+        type: str
+      id:
+        description: The ID of the one for O(adopt=all) to take.
+        type: str
+      tags:
+        description: Its tags. Those that others added stay.
+        type: list
+        elements: str
+      mtu:
+        description: The MTU.
+        type: int
+      port_security_enabled:
+        description: Whether new ports have port security.
+        type: bool
+      dns_domain:
+        description: The DNS domain. V(false) clears it.
+        type: str
+      subnets:
+        description: Up to 64 subnets. A different network, range, pool or IPv6 mode is drift.
+        type: list
+        elements: dict
+        suboptions:
+          name:
+            description: The name by which the declaration refers to the subnet.
+            type: str
+            required: true
+          cloud_name:
+            description: The name in the cloud. By default C(DEPLOYMENT-NAME).
+            type: str
+          id:
+            description: The ID of the one for O(adopt=all) to take.
+            type: str
+          tags:
+            description: Its tags. Those that others added stay.
+            type: list
+            elements: str
+          cidr:
+            description: The range. Required, unless C(subnet_pool) is given.
+            type: str
+          subnet_pool:
+            description: The pool to take the range from, by name or ID.
+            type: str
+          prefix_length:
+            description: The size of a range from the pool. By default the pool's.
+            type: int
+          gateway_ip:
+            description: The gateway's address, by default the first. V(false) means none.
+            type: str
+          allocation_pools:
+            description: The addresses that Neutron may choose from.
+            type: list
+            elements: dict
+            suboptions:
+              start:
+                description: The first.
+                type: str
+                required: true
+              end:
+                description: The last.
+                type: str
+                required: true
+          enable_dhcp:
+            description: Whether it has DHCP.
+            type: bool
+          dns_nameservers:
+            description: The name servers' addresses, in order.
+            type: list
+            elements: str
+          host_routes:
+            description: The routes that DHCP gives.
+            type: list
+            elements: dict
+            suboptions:
+              destination:
+                description: A CIDR.
+                type: str
+                required: true
+              nexthop:
+                description: An address.
+                type: str
+                required: true
+          ipv6_address_mode:
+            description: How ports get their IPv6 addresses.
+            type: str
+            choices: [slaac, dhcpv6-stateless, dhcpv6-stateful]
+          ipv6_ra_mode:
+            description: What a router of Neutron's advertises.
+            type: str
+            choices: [slaac, dhcpv6-stateless, dhcpv6-stateful]
+          router:
+            description: A router to join, managed or anyone's. Only the interface is then ours. V(false) removes ours.
+            type: str
+  managed_routers:
+    description:
+      - Routers of the deployment.
+    type: list
+    elements: dict
+    version_added: 1.1.0
+    suboptions:
+      name:
+        description: The name by which the declaration refers to the router.
+        type: str
+        required: true
+      cloud_name:
+        description: The name in the cloud. By default C(DEPLOYMENT-NAME).
+        type: str
+      id:
+        description: The ID of the one for O(adopt=all) to take.
+        type: str
+      tags:
+        description: Its tags. Those that others added stay.
+        type: list
+        elements: str
+      external_network:
+        description: The network of its gateway. V(false) means none.
+        type: str
+      subnets:
+        description: The subnets that it joins, managed or of the project. An interface that others added stays.
+        type: list
+        elements: str
+      routes:
+        description: Up to 100 static routes. Those that others added stay.
+        type: list
+        elements: dict
+        suboptions:
+          destination:
+            description: A CIDR.
+            type: str
+            required: true
+          nexthop:
+            description: An address.
+            type: str
+            required: true
+  managed_key_pairs:
+    description:
+      - Key pairs for O(key_name). In Nova each is the user's, and is called C(DEPLOYMENT-NAME-PROJECT_ID).
+    type: list
+    elements: dict
+    version_added: 1.1.0
+    suboptions:
+      name:
+        description: Letters, digits and C(_.-).
+        type: str
+        required: true
+      public_key:
+        description: One line of an OpenSSH public key. Another key under the same name is drift.
+        type: str
+        required: true
+  managed_server_groups:
+    description:
+      - Server groups for O(server_group). One goes only when it is empty.
+    type: list
+    elements: dict
+    version_added: 1.1.0
+    suboptions:
+      name:
+        description: Letters, digits and C(_.-).
+        type: str
+        required: true
+      policy:
+        description: Another policy under the same name is drift.
+        type: str
+        required: true
+        choices: [affinity, anti-affinity, soft-affinity, soft-anti-affinity]
+      max_server_per_host:
+        description: For V(anti-affinity), how many members a host may have.
+        type: int
   image:
     description: The image, by name or ID. Required, unless the server is adopted or boots from an existing volume.
     type: str
@@ -521,7 +703,7 @@ options:
       - V(true) takes over the one unmarked server of this name, without rebooting it or changing an address.
       - Its ports that match declared ones become ours, as do their floating IPs where C(network) is declared. The mark
         replaces their description, which is kept in tags. RV(actions) lists them.
-      - V(all) also takes the declared trunks, volumes, managed groups and managed ports, by C(id) or by their name in
+      - V(all) also takes the declared trunks and volumes, and what is shared in Neutron, by C(id) or by their name in
         the cloud. Such a volume is kept unless it says otherwise. A group whose rules differ is refused.
       - Ports that Nova made are deleted with the server, even when they are declared C(existing).
     type: raw
@@ -748,6 +930,30 @@ security_groups:
   returned: with RV(instances)
   type: list
   elements: dict
+managed_networks:
+  description: Each with C(cloud_name), C(id), C(deployment) and C(subnets), which have C(cidr) and C(gateway_ip).
+  returned: with RV(instances), and empty unless the task declares that kind
+  type: list
+  elements: dict
+  version_added: 1.1.0
+managed_routers:
+  description: Each with C(cloud_name), C(id), C(deployment), C(external_addresses) and C(subnet_ids).
+  returned: with RV(instances), and empty unless the task declares that kind
+  type: list
+  elements: dict
+  version_added: 1.1.0
+managed_key_pairs:
+  description: Each with C(cloud_name), C(id) and C(deployment).
+  returned: with RV(instances), and empty unless the task declares that kind
+  type: list
+  elements: dict
+  version_added: 1.1.0
+managed_server_groups:
+  description: Each with C(cloud_name), C(id), C(deployment), C(policy) and C(members).
+  returned: with RV(instances), and empty unless the task declares that kind
+  type: list
+  elements: dict
+  version_added: 1.1.0
 actions:
   description:
     - What was done, or in check mode would be, with rollbacks and pruning. Each has C(instance), C(action), C(kind),

@@ -2,7 +2,6 @@
 
 from tests.contract.probes import again, devices, pick, refusal, status_of
 from tests.integration.changes.helpers import actions_on, flavor_of
-from tests.integration.mistakes.helpers import set_metadata
 
 
 def resize(cloud, server, flavor, *statuses):
@@ -15,7 +14,9 @@ def test_a_resize_waits_for_its_confirmation_or_falls_back_without_a_word(cloud)
     assert status_of(resize, cloud, server, "small") == 400 and status_of(cloud.act, server, "confirmResize") == 409
     assert flavor_of(resize(cloud, server, "unschedulable", "ACTIVE")) == "small"
     assert flavor_of(resize(cloud, server, "medium", "VERIFY_RESIZE")) == "medium"
-    assert status_of(set_metadata, cloud, server, a="1") == 409
+    assert (
+        status_of(cloud.request, "POST", "nova", f"/servers/{server['id']}/metadata", {"metadata": {"a": "1"}}) == 409
+    )
     cloud.act(server, "revertResize")
     assert flavor_of(cloud.wait_for("server", server, "ACTIVE")) == "small"
     cloud.act(server, "os-stop")

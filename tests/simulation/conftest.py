@@ -14,7 +14,12 @@ pytest.register_assert_rewrite(
         "tests.integration.faults",
         "tests.integration.instances",
     ),
-    *("tests.integration.importing", "tests.integration.inventory", "tests.integration.mistakes"),
+    *(
+        "tests.integration.importing",
+        "tests.integration.infrastructure",
+        "tests.integration.inventory",
+        "tests.integration.mistakes",
+    ),
 )
 
 from tests.integration.faults.leaks import Secrets

@@ -16,14 +16,17 @@ SUITES = {
     "faults": "every_write no_proof second_look simultaneous stubborn_servers transient",
     "instances": "adoption bad_input changes field_cases fleet random_walk requests trunks_and_managed_ports volumes",
     "importing": "faults moves round_trip",
+    "infrastructure": "faults lifecycle holds",
     "inventory": "deployment_info",
     "plans": "approval",
     "mistakes": "check_mode guards second_runs slips stale_reasons typing witnesses",
 }
 FIXTURES = {"cloud", "other_cloud", "soft_delete_cloud", "proxy", "run_module", "shop", "trial", "run"}
 SAMPLED = {"test_write", "test_second_run"}
-# They need Keystone, openstacksdk, AnsibleModule, a new network, device tags or a server group's members.
+# They need Keystone, openstacksdk, AnsibleModule, a subnet pool, sharing, device tags or a server's host.
 LAB_ONLY = {
+    "test_a_subnet_takes_its_range_from_a_pool",
+    "test_another_projects_port_is_named_with_its_project",
     "test_logins_reads_and_deletes_are_retried",
     "test_an_expired_token_is_renewed",
     "test_credentials_that_stop_working_are_not_tried_over_and_over",

@@ -50,7 +50,13 @@ def resize(planned: Server, flavor: Flavor, run: Run) -> None:
         raise Conflict("the server has changed since it was examined")
     _note(server, run, {"step": RESIZE, "from": server.flavor_name, "to": flavor.name, "status": server.status})
     run.undo.append(partial(end_resize, None, run, settles=True))
-    run.cloud.nova.act(server.id, "resize", {"flavorRef": flavor.id})
+    try:
+        run.cloud.nova.act(server.id, "resize", {"flavorRef": flavor.id})
+    except CloudError as error:
+        # Nova answers 400 also when another run has done it since.
+        if error.status == 400 and _fresh(run).flavor_name == flavor.name:
+            raise Conflict(str(error), error.status) from None
+        raise
     server = _settled(run, "waiting for the resize")
     if server.status == "ERROR":
         run.undo.pop()

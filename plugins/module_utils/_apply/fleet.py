@@ -131,7 +131,7 @@ class Fleet:
                 self._converge(None, self._replan(None, self._run(None)))
             shared, plans = self.plan(self._look(instances), instances, run.made)
         if None in self._errors or any(change.action == "create" for change in shared.changes):
-            plans[0].error = "a managed group or port was deleted while this task was running"
+            plans[0].error = "something that the deployment shares was deleted while this task was running"
         plans[0].waits_for = plans[0].waits_for or shared.waits_for
         return plans[0]
 

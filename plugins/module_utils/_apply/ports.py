@@ -65,6 +65,10 @@ def _replacing(old: Json, new: Json) -> Json:
 
 def _body(run: Run, attributes: Json) -> Json:
     body = dict(attributes)
+    if "network_id" in body:
+        body["network_id"] = run.id_of(body["network_id"])
+    if "fixed_ips" in body:
+        body["fixed_ips"] = [{key: run.id_of(value) for key, value in fixed.items()} for fixed in body["fixed_ips"]]
     if PORT_GROUPS in body:
         body[PORT_GROUPS] = list(dict.fromkeys(map(run.id_of, body[PORT_GROUPS])))
     if PORT_PAIRS in body:

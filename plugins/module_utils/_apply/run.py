@@ -20,7 +20,7 @@ from .._model.marks import Mark
 from .._model.observation import Observation
 from .._model.outcome import Outcome
 from .._model.plan import RIVAL_SECONDS, Change, Plan
-from .._model.records import Port, Resource, Server
+from .._model.records import Json, Port, Resource, Server
 from .._removal.removal import Removal
 from .gate import Gate
 from .pending import Pending, Rival
@@ -117,7 +117,8 @@ class Run:
             finally:
                 if len(self.undo) > undone_so_far:
                     self.undo.insert(undone_so_far, partial(self._note_undone, changes))
-        self.changes += changes
+        # Another run may have finished it meanwhile.
+        self.changes += [change for change in changes if written or change.after != {"finished": True}]
 
     def _note_undone(self, changes: Sequence[Change]) -> None:
         """It lies beneath a step's undo, and so runs after it."""
@@ -164,6 +165,22 @@ class Run:
         self.resources[reference] = self.made[resource.id] = resource
         return resource
 
+    def create(self, kind: type[Resource], reference: str, body: Json) -> None:
+        try:
+            with self.creating(kind):
+                made = self.record(reference, KINDS[kind].create(self.cloud, body))
+        except CloudError as error:
+            # A key pair's name, a subnet's range and a gateway's address can be had only once.
+            if error.status in {400, 409} and any(
+                not self.observation.get(kind, r.id) for r in self._twins(kind, body["name"])
+            ):
+                raise Rival from None
+            raise
+        self.elect(made)
+
+    def _twins(self, kind: type[Resource], name: str) -> list[Resource]:
+        return [twin for twin in KINDS[kind].possible_twins(self.cloud, name, self.mark) if twin.mark == self.mark]
+
     def relabel(self, reference: str, labels: Labels, *, lasting: bool = False) -> None:
         before = self.get(Resource, reference)
         kind = KINDS[type(before)]
@@ -178,8 +195,7 @@ class Run:
         The oldest waits for the others to withdraw. If one does not, it never saw us and may be in use already.
         """
         for _ in range(ELECTION_ROUNDS):
-            twins = KINDS[type(mine)].possible_twins(self.cloud, mine, self.mark)
-            rivals = [twin for twin in twins if twin.id != mine.id and twin.mark == mine.mark]
+            rivals = [twin for twin in self._twins(type(mine), mine.name) if twin.id != mine.id]
             if not rivals:
                 return
             if any((rival.created, rival.id) < (mine.created, mine.id) for rival in rivals):

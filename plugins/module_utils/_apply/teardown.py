@@ -234,8 +234,15 @@ class Teardown:
             try:
                 unread = self.observation.volumes_unread
                 without = () if names and not unread else [Volume]
+                known = (*self.observation.resources, *self.observation.doubted)
+                extra = {type(r) for r in known if r.mark == self.mark}
                 scope = Scope(
-                    self.mark.deployment, set(names), without=without, thorough=thorough, volumes_optional=bool(unread)
+                    self.mark.deployment,
+                    set(names),
+                    without=without,
+                    thorough=thorough,
+                    volumes_optional=bool(unread),
+                    extra=extra,
                 )
                 gone = [item.resource.id for item in outcome.removed]
                 seen = despite_lag(partial(observe, self.cloud, scope), lambda seen: _still_shows(seen, gone))

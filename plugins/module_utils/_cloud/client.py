@@ -15,9 +15,12 @@ from .boots import Boots, look_at_boots
 from .cinder import Cinder
 from .glance import Glance
 from .login import Login
-from .neutron import Neutron
+from .neutron import QUOTA_NAMES, Neutron
 from .nova import Nova
 from .transport import Transport
+
+# Nova shows no use of these, which hold for each server and each user.
+_NOT_OF_THE_PROJECT = (METADATA_QUOTA, "key_pairs")
 
 
 class Cloud:
@@ -38,13 +41,13 @@ class Cloud:
     def quotas(self, names: Collection[str] | None = None) -> dict[str, Quota]:
         """Use and limit of at least the named quotas, or of all. Those that the cloud hides are left out."""
         services: dict[Nova | Neutron | Cinder, set[str]] = {
-            self.nova: {"instances", "cores", "ram", METADATA_QUOTA},
-            self.neutron: {"ports", "floating_ips", "security_groups", "security_group_rules", "trunks"},
+            self.nova: {"instances", "cores", "ram", "server_groups", *_NOT_OF_THE_PROJECT},
+            self.neutron: set(QUOTA_NAMES.values()),
             self.cinder: {"volumes", "gigabytes"},
         }
         asked = [service for service, own in services.items() if names is None or own.intersection(names)]
         found = {name: quota for quotas in each(_visible_quotas, asked) for name, quota in quotas.items()}
-        return {name: quota for name, quota in found.items() if names or name != METADATA_QUOTA}
+        return {name: quota for name, quota in found.items() if names or name not in _NOT_OF_THE_PROJECT}
 
 
 def _visible_quotas(service: Nova | Neutron | Cinder) -> dict[str, Quota]:

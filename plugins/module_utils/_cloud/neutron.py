@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from .._base.errors import CloudError
 from .._base.parallel import Once
 from .._base.polling import despite_lag
+from .._model.infrastructure import Interface, Network, Route, Router, Subnet
 from .._model.marks import Mark
 from .._model.records import (
     AddressPair,
@@ -18,13 +19,11 @@ from .._model.records import (
     FloatingIp,
     Json,
     Named,
-    Network,
     Port,
     Quota,
-    Router,
     Rule,
     SecurityGroup,
-    Subnet,
+    SubnetPool,
     Subport,
     Trunk,
     is_uuid,
@@ -37,13 +36,20 @@ R = TypeVar("R")
 
 REQUIRED_EXTENSIONS = ("standard-attr-description", "standard-attr-timestamp")
 RULES_PER_REQUEST = 100
-_QUOTA_NAMES = {
+QUOTA_NAMES = {
     "port": "ports",
     "floatingip": "floating_ips",
     "security_group": "security_groups",
     "security_group_rule": "security_group_rules",
     "trunk": "trunks",
+    "network": "networks",
+    "subnet": "subnets",
+    "router": "routers",
 }
+_SUBNET_SETTINGS = (
+    *("cidr", "gateway_ip", "allocation_pools", "enable_dhcp", "dns_nameservers", "host_routes"),
+    *("ipv6_address_mode", "ipv6_ra_mode", "subnetpool_id"),
+)
 _RULE_FIELDS = [known.name for known in fields(Rule)]
 _PORT_FIELDS = (
     "id name project_id description tags created_at updated_at revision_number network_id device_id device_owner "
@@ -123,6 +129,8 @@ class Neutron(Service):
         self.networks = Table(self, "/networks", self._network)
         self.subnets = Table(self, "/subnets", _subnet)
         self.routers = Table(self, "/routers", _router, "router")
+        self.interfaces = Table(self, "/ports", _interface, "router", _PORT_FIELDS)
+        self.subnet_pools = Table(self, "/subnetpools", self._subnet_pool, "subnet_allocation")
         self.qos_policies = Table(self, "/qos/policies", self._qos_policy, "qos")
 
     def _read_extensions(self) -> frozenset[str]:
@@ -186,27 +194,41 @@ class Neutron(Service):
             if subports:
                 self.request("PUT", f"/trunks/{trunk_id}/{action}_subports", {"sub_ports": subports}, repeatable=False)
 
+    def edit_interface(self, action: str, router_id: str, port_id: str) -> None:
+        """`action` is add or remove. Removing deletes the port."""
+        path = f"/routers/{router_id}/{action}_router_interface"
+        self.request("PUT", path, {"port_id": port_id}, repeatable=action == "remove")
+
+    def edit_routes(self, router_id: str, add: Collection[Route], remove: Collection[Route]) -> None:
+        """As a whole list, so it is freshly read: Kubernetes and the like add routes of their own."""
+        for router in self.routers.visible(id=[router_id]):
+            routes = [route._asdict() for route in sorted({*router.routes, *add}.difference(remove))]
+            self.routers.update(router_id, {"routes": routes}, router.revision)
+
     def quotas(self) -> dict[str, Quota]:
         if not self.supports("quota_details"):
             return {}
         details = self.request("GET", f"/quotas/{self.project_id}/details")["quota"]
         return {
             name: Quota(details[key]["used"] + details[key].get("reserved", 0), details[key]["limit"])
-            for key, name in _QUOTA_NAMES.items()
+            for key, name in QUOTA_NAMES.items()
             if key in details
         }
 
     def _network(self, raw: Json) -> Network:
         external = bool(raw.get("router:external"))
         return Network(
-            id=raw["id"],
-            name=raw["name"],
+            **_common(raw),
             usable=external or raw["shared"] or raw.get("project_id") == self.project_id,
-            project_id=raw.get("project_id") or "",
             external=external,
+            shared=raw["shared"],
+            settings={key: raw[key] for key in ("mtu", "port_security_enabled", "dns_domain") if key in raw},
             port_security_enabled=raw.get("port_security_enabled", True),
             routed=raw.get("l2_adjacency") is False,
         )
+
+    def _subnet_pool(self, raw: Json) -> SubnetPool:
+        return SubnetPool(**asdict(self._qos_policy(raw)), ip_version=raw["ip_version"])
 
     def _qos_policy(self, raw: Json) -> Named:
         return Named(id=raw["id"], name=raw["name"], usable=raw["shared"] or raw.get("project_id") == self.project_id)
@@ -261,6 +283,7 @@ def _floating_ip(raw: Json) -> FloatingIp:
         network_id=raw["floating_network_id"],
         port_id=raw["port_id"],
         fixed_address=raw["fixed_ip_address"],
+        router_id=raw.get("router_id"),
         forwards_ports=bool(raw.get("port_forwardings")),
     )
 
@@ -283,11 +306,24 @@ def _group(raw: Json) -> SecurityGroup:
     )
 
 
+def _interface(raw: Json) -> Interface:
+    return Interface.of(_port(raw))
+
+
 def _router(raw: Json) -> Router:
-    gateways = filter(None, (raw.get("external_gateway_info"), *(raw.get("external_gateways") or ())))
-    return Router(id=raw["id"], name=raw["name"], external_network_ids=frozenset(g["network_id"] for g in gateways))
+    gateways = list(filter(None, (raw.get("external_gateway_info"), *(raw.get("external_gateways") or ()))))
+    return Router(
+        **_common(raw),
+        external_network_ids=tuple(dict.fromkeys(gateway["network_id"] for gateway in gateways)),
+        external_addresses=tuple(
+            sorted({f["ip_address"] for g in gateways for f in g.get("external_fixed_ips") or ()})
+        ),
+        routes=tuple(sorted(Route(route["destination"], route["nexthop"]) for route in raw.get("routes") or ())),
+    )
 
 
 def _subnet(raw: Json) -> Subnet:
-    automatic = bool({raw.get("ipv6_address_mode"), raw.get("ipv6_ra_mode")} & {"slaac", "dhcpv6-stateless"})
-    return Subnet(id=raw["id"], name=raw["name"], network_id=raw["network_id"], cidr=raw["cidr"], automatic=automatic)
+    settings = {key: raw[key] for key in _SUBNET_SETTINGS if key in raw}
+    for key in settings.keys() & {"allocation_pools", "host_routes"}:
+        settings[key] = sorted(settings[key], key=lambda item: sorted(item.items()))
+    return Subnet(**_common(raw), network_id=raw["network_id"], cidr=raw["cidr"], settings=settings)

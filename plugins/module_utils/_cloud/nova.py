@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from .._base.errors import CloudError, NotFound
 from .._base.parallel import Once
 from .._base.polling import SharedPoll
-from .._model.facts import NOVA_REIMAGES
+from .._model.facts import NOVA_GROUP_RULES, NOVA_REIMAGES
+from .._model.infrastructure import KeyPair, ServerGroup, mark_of_key, mark_of_server_group
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
-from .._model.records import METADATA_QUOTA, Flavor, Json, Named, Quota, Server, ServerGroup, timestamp
+from .._model.records import METADATA_QUOTA, Flavor, Json, Named, Quota, Server, timestamp
 from .service import Service, segment
 from .transport import Transport
 
@@ -160,9 +161,16 @@ class Nova(Service):
             for raw in listed
         ]
 
-    def key_pairs(self) -> list[Named]:
-        names = (raw["keypair"]["name"] for raw in self.listing("/os-keypairs", "keypairs"))
-        return [Named(id=name, name=name) for name in names]
+    def key_pairs(self) -> list[KeyPair]:
+        return [self._key_pair(raw["keypair"]) for raw in self.listing("/os-keypairs", "keypairs")]
+
+    def create_key_pair(self, body: Json) -> KeyPair:
+        return self._key_pair(self._part(self.request("POST", "/os-keypairs", {"keypair": body}), "keypair"))
+
+    def _key_pair(self, raw: Json) -> KeyPair:
+        name, words = raw["name"], raw.get("public_key", "").strip().split(" ", 2)
+        mark = mark_of_key(name, "".join(words[2:]), self.project_id)
+        return KeyPair(id=name, name=name, project_id=self.project_id, mark=mark, public_key=" ".join(words[:2]))
 
     def server_groups(self) -> list[ServerGroup]:
         """Nova cuts this listing at its `max_limit`, and gives no link to the rest."""
@@ -171,8 +179,28 @@ class Nova(Service):
             page = self.listing("/os-server-groups", "server_groups", {"offset": len(groups)})
             if all(raw["id"] in groups for raw in page):
                 return list(groups.values())
-            for raw in page:
-                groups[raw["id"]] = ServerGroup(id=raw["id"], name=raw["name"], members=tuple(raw.get("members", ())))
+            groups |= {raw["id"]: self._server_group(raw) for raw in page}
+
+    def create_server_group(self, body: Json) -> ServerGroup:
+        fields = {"name": body["name"], "policies": [body["policy"]]}
+        if self.highest_version() >= NOVA_GROUP_RULES:
+            rules = {key: value for key, value in body.items() if key not in {"name", "policy"}}
+            fields = {"name": body["name"], "policy": body["policy"], "rules": rules}
+        reply = self.request("POST", "/os-server-groups", {"server_group": fields})
+        return self._server_group(self._part(reply, "server_group"))
+
+    def _server_group(self, raw: Json) -> ServerGroup:
+        return ServerGroup(
+            id=raw["id"],
+            name=raw["name"],
+            project_id=raw.get("project_id") or self.project_id,
+            mark=mark_of_server_group(raw["name"]),
+            members=tuple(raw.get("members", ())),
+            settings={
+                "policy": raw.get("policy") or next(iter(raw.get("policies", ())), ""),
+                **(raw.get("rules") or {}),
+            },
+        )
 
     def zones(self) -> list[Named]:
         names = (raw["zoneName"] for raw in self.listing("/os-availability-zone", "availabilityZoneInfo"))
@@ -184,6 +212,8 @@ class Nova(Service):
             "instances": Quota(limits["totalInstancesUsed"], limits["maxTotalInstances"]),
             "cores": Quota(limits["totalCoresUsed"], limits["maxTotalCores"]),
             "ram": Quota(limits["totalRAMUsed"], limits["maxTotalRAMSize"]),
+            "server_groups": Quota(limits.get("totalServerGroupsUsed", 0), limits.get("maxServerGroups", -1)),
+            "key_pairs": Quota(0, limits.get("maxTotalKeypairs", -1)),
             METADATA_QUOTA: Quota(0, limits.get("maxServerMeta", -1)),
         }
 

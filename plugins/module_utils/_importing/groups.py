@@ -10,43 +10,26 @@ from .._model.marks import Mark
 from .._model.project import Project
 from .._model.records import Json, Port, Rule, SecurityGroup
 from .._model.rules import ICMP, ICMP_V6, PROTOCOL_NUMBERS, difference, protocol_number
-from .naming import References, free_name, given, said, users_tags
-
-MAX_NAME = 200
+from .naming import Names, given, said
 
 
-class Groups:
+class Groups(Names[SecurityGroup]):
     def __init__(self, project: Project, mark: Mark, port_ids: Collection[str]) -> None:
         """`port_ids` are those of the ports that become ours."""
-        self._project, self._mark = project, mark
-        groups = project.seen.all(SecurityGroup)
-        self._references = References(groups)
-        self._ours = _only_ours(project, port_ids)
-        prefix = mark.group_name("")
-        # A managed group's name would hide any other group that is called so.
-        others = (group for group in groups if group not in self._ours)
-        taken = {name for group in others for name in (group.name, group.name.removeprefix(prefix))}
-        self._names = {g.id: free_name(g.name.removeprefix(prefix), taken, MAX_NAME, "group") for g in self._ours}
-        self._hidden = {*self._names.values(), *(g.name.removeprefix(prefix) for g in groups if g.mark == mark)}
-
-    def __getitem__(self, group_id: str) -> str:
-        reference = self._references[group_id]
-        return self._names.get(group_id) or (group_id if reference in self._hidden else reference)
+        super().__init__(mark, project.seen.all(SecurityGroup), _only_ours(project, port_ids), "group")
+        self._project = project
 
     def declared(self) -> list[Json]:
-        return sorted(map(self._group, self._ours), key=lambda group: group["name"])
+        return list(map(self._group, self.ours))
 
     def _group(self, group: SecurityGroup) -> Json:
-        name = self._names[group.id]
         templates = self._project.default_rules
         defaults = [replace(r, remote_group_id=group.id) if r.remote_group_id == "PARENT" else r for r in templates]
         lacking, own = difference(group.rules, defaults, ())
         rules = [self._rule(rule) for rule in sorted(group.rules if lacking else own, key=_order)]
         return given(
             {
-                "name": name,
-                **self._references.identify(group, self._mark.group_name(name)),
-                "tags": users_tags(group),
+                **self.identity(group),
                 "stateful": None if group.stateful else False,
                 "default_rules": False if lacking else None,
                 "rules": _folded(_folded(rules, "port"), "remote_ip_prefix"),
@@ -76,10 +59,10 @@ def _only_ours(project: Project, port_ids: Collection[str]) -> list[SecurityGrou
     used = {key for port in ports if port.id in port_ids for key in port.security_groups}
     others_use = {key for port in ports if port.id not in port_ids for key in port.security_groups}
     ours = {group.id for group in groups if group.id in used and _can_be_declared(group)}
-    ours -= others_use | project.shared_group_ids
+    ours -= others_use | project.shared_ids
     while named := ours & {r.remote_group_id for group in groups if group.id not in ours for r in group.rules}:
         ours -= named
-    return sorted((group for group in groups if group.id in ours), key=lambda group: (group.name, group.id))
+    return [group for group in groups if group.id in ours]
 
 
 def _can_be_declared(group: SecurityGroup) -> bool:

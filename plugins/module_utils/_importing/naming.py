@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count
+from typing import Generic, TypeVar
 
-from .._model.marks import PREFIX, TAG_LENGTH, VALUE_LENGTH
+from .._model.marks import PREFIX, TAG_LENGTH, VALUE_LENGTH, Mark
 from .._model.records import Json, Named, Resource, is_uuid
+
+R = TypeVar("R", bound=Resource)
+
+MAX_NAME = 200
 
 
 def is_sayable(text: str, limit: int = VALUE_LENGTH) -> bool:
@@ -61,3 +66,31 @@ def free_name(wanted: str, taken: set[str], limit: int, fallback: str) -> str:
     name = stem if stem not in taken else next(other for other in others if other not in taken)
     taken.add(name)
     return name
+
+
+class Names(Generic[R]):
+    """Of one kind that a deployment can share: what the declaration calls those that become ours, and the others."""
+
+    def __init__(self, mark: Mark, everything: Sequence[R], ours: Iterable[R], noun: str) -> None:
+        self._mark, self._references = mark, References(everything)
+        self.ours = sorted(ours, key=lambda resource: (resource.name, resource.id))
+        prefix, own_ids = mark.group_name(""), {resource.id for resource in self.ours}
+        # A managed one's name would hide any other that is called so.
+        others = (resource for resource in everything if resource.id not in own_ids)
+        taken = {name for resource in others for name in (resource.name, resource.name.removeprefix(prefix))}
+        self._names = {r.id: free_name(r.name.removeprefix(prefix), taken, MAX_NAME, noun) for r in self.ours}
+        self._hidden = {*self._names.values(), *(r.name.removeprefix(prefix) for r in everything if r.mark == mark)}
+
+    def __getitem__(self, resource_id: str) -> str:
+        reference = self._references[resource_id]
+        return self._names.get(resource_id) or (resource_id if reference in self._hidden else reference)
+
+    def identity(self, resource: R) -> Json:
+        name = self._names[resource.id]
+        return given(
+            {
+                "name": name,
+                **self._references.identify(resource, self._mark.group_name(name)),
+                "tags": users_tags(resource),
+            }
+        )

@@ -7,11 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from .._model.addresses import in_order
+from .._model.infrastructure import Subnet
 from .._model.observation import Observation
 from .._model.project import Project
-from .._model.records import FloatingIp, Json, Port, Server, Subnet, Trunk
+from .._model.records import FloatingIp, Json, Port, Server, Trunk
 from .groups import Groups
 from .naming import References, given, is_sayable, said, short, users_tags
+from .networks import Networks
 
 
 def nics_of(seen: Observation, server: Server) -> list[Port]:
@@ -33,10 +35,11 @@ def trunk_of(seen: Observation, port: Port) -> tuple[Trunk | None, list[tuple[in
 
 
 class Ports:
-    def __init__(self, project: Project, groups: Groups) -> None:
+    def __init__(self, project: Project, groups: Groups, networks: Networks) -> None:
         self._seen, self._groups = project.seen, groups
-        self._networks, self._qos = References(project.networks), References(project.qos_policies)
+        self._networks, self._qos = networks.networks, References(project.qos_policies)
         self._network_names = {network.id: network.name for network in project.networks}
+        self._subnet_names = networks.subnets
         self._ports = References(project.seen.all(Port))
         self._subnets: dict[str, list[Subnet]] = defaultdict(list)
         for subnet in project.subnets:
@@ -104,7 +107,7 @@ class Ports:
             return {"fixed_ips": [fixed.ip_address for fixed in chosen]}
         if pinned:
             return {"ip_address": chosen[0].ip_address}
-        return {"subnet": References(subnets.values())[chosen[0].subnet_id]}
+        return {"subnet": self._subnet_names[chosen[0].subnet_id]}
 
     def _attributes(self, port: Port, server: Server) -> Json:
         pairs = [

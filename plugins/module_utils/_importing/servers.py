@@ -16,6 +16,7 @@ from .._model.records import Json, Server, Volume
 from .._model.spec import ADOPT_ALL
 from .groups import Groups
 from .naming import References, free_name, given, is_sayable, said, users_tags
+from .networks import Networks
 from .ports import Ports, nics_of, trunk_of
 
 MAX_VOLUME_NAME = 60
@@ -30,8 +31,9 @@ def declare(request: ImportRequest, project: Project) -> Declaration:
     declaration = Declaration(mark.deployment, notes=[_NOT_READ])
     servers = _chosen(request, seen, declaration.notes)
     nics = [nic for server in servers for nic in nics_of(seen, server) if nic.is_unclaimed]
-    groups = Groups(project, mark, {p.id for nic in nics for p in (nic, *(sub for _, sub in trunk_of(seen, nic)[1]))})
-    describer = _Servers(project, Ports(project, groups))
+    port_ids = {port.id for nic in nics for port in (nic, *(sub for _, sub in trunk_of(seen, nic)[1]))}
+    groups, networks = Groups(project, mark, port_ids), Networks(project, mark, port_ids)
+    describer = _Servers(project, Ports(project, groups, networks))
     uses = Counter(server.name for server in seen.all(Server) if server.is_unclaimed)
     own = set(seen.instance_names(mark.deployment))
     taken, used = own | uses.keys(), set(own)
@@ -43,7 +45,7 @@ def declare(request: ImportRequest, project: Project) -> Declaration:
         used.add(server.name)
         declaration.instances.append(describer.entry(server, name, by_id=name != server.name or uses[name] > 1))
     declaration.defaults = {"adopt": ADOPT_ALL, **_hoist([entry.options for entry in declaration.instances])}
-    declaration.shared = given({"managed_security_groups": groups.declared() or None})
+    declaration.shared = networks.declared() | given({"managed_security_groups": groups.declared() or None})
     if project.stacks:
         declaration.notes.append(
             f"The project has Heat stacks: {some(project.stacks)}. Updating or deleting a stack still acts on what it "

@@ -36,6 +36,8 @@ class Kind(ABC, Generic[R]):
     record: type[R]
     # Whether they hold each other, and so cannot be judged in batches.
     judged_whole = False
+    # Whether it is listed only for a task that asks for it.
+    optional = False
 
     @abstractmethod
     def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[R]:
@@ -65,8 +67,8 @@ class Kind(ABC, Generic[R]):
         """For a kind that the operation Create makes."""
         raise NotImplementedError
 
-    def possible_twins(self, cloud: Cloud, made: R, mark: Mark) -> list[R]:
-        return [other for other in self.listed(cloud, mark.deployment, [str(mark)]) if other.name == made.name]
+    def possible_twins(self, cloud: Cloud, name: str, mark: Mark) -> list[R]:
+        return [other for other in self.listed(cloud, mark.deployment, [str(mark)]) if other.name == name]
 
     def quota(self, resource: R) -> dict[str, int]:
         return {resource.kind + "s": 1}
@@ -88,10 +90,10 @@ class NeutronKind(Kind[R]):
     def create(self, cloud: Cloud, body: Json) -> R:
         return self.table(cloud).create(body)
 
-    def possible_twins(self, cloud: Cloud, made: R, mark: Mark) -> list[R]:
+    def possible_twins(self, cloud: Cloud, name: str, mark: Mark) -> list[R]:
         """A rival may have given its own a cloud_name by now."""
-        marked, tag = self.listed(cloud, mark.deployment, [str(mark)]), mark.name_tag(made.name)
-        return [other for other in marked if other.name == made.name or tag in other.tags]
+        marked = self.table(cloud).owned(description=str(mark))
+        return [other for other in marked if other.name == name or mark.name_tag(name) in other.tags]
 
     def relabel(self, cloud: Cloud, resource: R, labels: Labels) -> R:
         self.table(cloud).retag(resource.id, labels.add_tags, labels.remove_tags)

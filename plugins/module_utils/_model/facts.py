@@ -10,27 +10,16 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from .records import (
-    Flavor,
-    Image,
-    Named,
-    Network,
-    Port,
-    Quota,
-    Resource,
-    Router,
-    Rule,
-    SecurityGroup,
-    ServerGroup,
-    Subnet,
-    VolumeType,
-)
+from .infrastructure import KeyPair, Network, Router, ServerGroup, Subnet
+from .records import Flavor, Image, Named, Port, Quota, Resource, Rule, SecurityGroup, SubnetPool, VolumeType
 
 T = TypeVar("T")
 
 # From these microversions a rebuild takes an option, a boot volume gets a new image, and an attached volume grows.
 NOVA_REBUILDS = {"image": 0, "key_name": 54, "user_data": 57}
 NOVA_REIMAGES, CINDER_REIMAGES, CINDER_GROWS = 93, 68, 42
+# From this one a server group has rules.
+NOVA_GROUP_RULES = 64
 
 
 @dataclass(frozen=True)
@@ -68,7 +57,7 @@ HAS_CINDER = Question[bool]("has Cinder")
 NOVA_VERSION = Question[int]("version of Nova")
 CINDER_VERSION = Question[int]("version of Cinder")
 FLAVORS = Question[list[Flavor]]("flavors")
-KEY_PAIRS = Question[list[Named]]("key pairs")
+KEY_PAIRS = Question[list[KeyPair]]("key pairs")
 SERVER_GROUPS = Question[list[ServerGroup]]("server groups")
 ZONES = Question[list[Named]]("zones")
 VOLUME_TYPES = Question[list[VolumeType]]("volume types")
@@ -86,6 +75,7 @@ SUBNETS = Question[list[Subnet]]("subnets")
 SUBNETS_OF = Question[list[Subnet]]("subnets of networks")
 GROUPS = Question[list[SecurityGroup]]("groups")
 GROUP_USERS = Question[list[Port]]("ports in groups")
+SUBNET_POOLS = Question[list[SubnetPool]]("subnet pools")
 QOS_POLICIES = Question[list[Named]]("QoS policies")
 QUOTA_USE = Question[dict[str, Quota]]("quotas")
 PORTS_WITH_IPS = Question[list[Port]]("ports with addresses")

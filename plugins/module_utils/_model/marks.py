@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from itertools import count, takewhile
 from typing import Any
@@ -80,6 +80,15 @@ class Mark:
     def name_tag(self, cloud_name: str) -> str:
         """What a deployment shares is told apart by name, and has no manifest to remember it."""
         return NAME_TAG + self.fingerprint(cloud_name)
+
+    def recording(self, prefix: str, values: Iterable[str]) -> list[str]:
+        """Tags that say which of a shared resource's tags or routes we set."""
+        digests = sorted(self.fingerprint(value)[:8] for value in values)
+        return [prefix + ".".join(digests[start : start + 4]) for start in range(0, len(digests), 4)]
+
+    def has_recorded(self, tags: Iterable[str], prefix: str, value: str) -> bool:
+        digest = self.fingerprint(value)[:8]
+        return any(digest in tag.removeprefix(prefix).split(".") for tag in tags if tag.startswith(prefix))
 
     def fingerprint(self, *values: object) -> str:
         """Lets a later run tell whether a boot option changed, without storing the option."""

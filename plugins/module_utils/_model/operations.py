@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from .doomed import Doomed
+from .infrastructure import Route
 from .labels import Labels
 from .marks import Manifest
 from .records import Flavor, FloatingIp, Json, Port, Resource, Rule, Server, Subport, Trunk, Volume
@@ -19,6 +20,25 @@ class Create(NamedTuple):
     kind: type[Resource]
     ref: str
     body: Json
+
+
+class CreateInterface(NamedTuple):
+    """A port with the subnet's gateway address. One that Neutron made itself would have no mark."""
+
+    ref: str
+    name: str
+    subnet_ref: str
+
+
+class JoinRouter(NamedTuple):
+    ref: str
+    router_ref: str
+
+
+class SetRoutes(NamedTuple):
+    ref: str
+    add: Sequence[Route]
+    remove: Sequence[Route]
 
 
 class Update(NamedTuple):

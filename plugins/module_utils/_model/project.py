@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .infrastructure import Network, ServerGroup, Subnet
 from .marks import Mark
 from .observation import Observation
-from .records import Image, Json, Named, Network, Rule, ServerGroup, Subnet
+from .records import Image, Json, Named, Port, Rule
 
 
 class ImportRequest(NamedTuple):
@@ -28,8 +29,10 @@ class Project:
     server_groups: Sequence[ServerGroup] = ()
     zones: Sequence[Named] = ()
     default_rules: Sequence[Rule] = ()
-    # Of the groups that are shared with other projects.
-    shared_group_ids: frozenset[str] = frozenset()
+    # The ports of any project on this one's networks.
+    neighbours: Sequence[Port] = ()
+    # Of the groups and networks that are shared with other projects.
+    shared_ids: frozenset[str] = frozenset()
     stacks: Sequence[str] = ()
 
 

@@ -25,6 +25,11 @@ from .marks import (
 Json = dict[str, Any]
 
 SUBPORT_OWNER = "trunk:subport"
+ROUTER_OWNERS = [
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+]
 # Unlike the other quotas, it holds for each server.
 METADATA_QUOTA = "metadata_items"
 
@@ -62,6 +67,12 @@ class Resource:
     @property
     def name_tags(self) -> list[str]:
         return [tag for tag in self.tags if tag.startswith(NAME_TAG)]
+
+    @property
+    def misnamed(self) -> bool:
+        """It has a deployment's mark, and neither the name nor the tag of something that it shares."""
+        mark = self.mark
+        return bool(mark and not (mark.instance or self.name_tags or self.name.startswith(mark.group_name(""))))
 
     @property
     def was_tags(self) -> list[str]:
@@ -132,6 +143,11 @@ class Port(Resource):
         return self.device_owner.startswith("compute:") and self.device_owner not in {"compute:zun", "compute:kuryr"}
 
     @property
+    def is_loose_interface(self) -> bool:
+        """We made it for a router, which never got it."""
+        return bool(self.mark) and self.device_owner in ROUTER_OWNERS and not self.device_id
+
+    @property
     def server_id(self) -> str | None:
         return self.device_id if self.device_id and self.bound_by_nova else None
 
@@ -145,6 +161,7 @@ class FloatingIp(Resource):
     port_id: str | None = None
     fixed_address: str | None = None
     forwards_ports: bool = False
+    router_id: str | None = None
 
 
 class Subport(NamedTuple):
@@ -156,7 +173,7 @@ class Subport(NamedTuple):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trunk(Resource):
     kind: ClassVar[str] = "trunk"
-    port_id: str
+    port_id: str = ""
     subports: tuple[Subport, ...] = ()
 
     @property
@@ -185,12 +202,6 @@ class SecurityGroup(Resource):
     rules: tuple[Rule, ...] = ()
     shared: bool = False
     stateful: bool = True
-
-    @property
-    def misnamed(self) -> bool:
-        """It has a deployment's mark, and nothing else of a managed group."""
-        mark = self.mark
-        return bool(mark and not (mark.instance or self.name_tags or self.name.startswith(mark.group_name(""))))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -321,29 +332,8 @@ class Named:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Network(Named):
-    project_id: str = ""
-    external: bool = False
-    port_security_enabled: bool = True
-    routed: bool = False
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Subnet(Named):
-    network_id: str
-    cidr: str
-    # SLAAC: Neutron gives every port of the network an address here, asked or not.
-    automatic: bool = False
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Router(Named):
-    external_network_ids: frozenset[str] = frozenset()
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ServerGroup(Named):
-    members: tuple[str, ...] = ()
+class SubnetPool(Named):
+    ip_version: int = 4
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,15 +7,16 @@ for a resource of our own, which may not exist yet.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from .._base.words import MAX_NAMED, did_you_mean, glob
 from .approval import Approval
+from .infrastructure import NETWORKING, KeyPair, Route, ServerGroup
 from .marks import Mark
-from .records import DhcpOption, Rule
+from .records import DhcpOption, Resource, Rule, noun_of
 
 OWN_GROUP = "own group"
 NO_LEASE = 0.0
@@ -27,6 +28,10 @@ RUNNING, STOPPED, SHELVED = POWER_STATES = ("running", "stopped", "shelved")
 
 def managed_group_ref(name: str) -> str:
     return f"managed group {name}"
+
+
+def managed_ref(kind: type[Resource], name: str) -> str:
+    return f"managed {noun_of(kind.kind)} {name}"
 
 
 def managed_port_ref(name: str) -> str:
@@ -98,16 +103,58 @@ class PortSpec:
 
 
 @dataclass(frozen=True)
-class GroupSpec:
+class SharedSpec:
+    """Something in Neutron that the deployment shares, and that is told from its like by name."""
+
     name: str
-    rules: tuple[Rule, ...] | None = None
-    default_rules: bool | None = None
-    stateful: bool | None = None
+    _: KW_ONLY
     cloud_name: str | None = None
     # Of the one to adopt.
     id: str | None = None
     tags: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class GroupSpec(SharedSpec):
+    rules: tuple[Rule, ...] | None = None
+    default_rules: bool | None = None
+    stateful: bool | None = None
     ignore_changes: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubnetSpec(SharedSpec):
+    # Neutron's attributes, as far as they are declared.
+    settings: Mapping[str, Any]
+    subnet_pool: str | None = None
+    # "" means none.
+    router: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSpec(SharedSpec):
+    settings: Mapping[str, Any]
+    subnets: tuple[SubnetSpec, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RouterSpec(SharedSpec):
+    # "" means none.
+    external_network: str | None = None
+    subnets: tuple[str, ...] | None = None
+    routes: tuple[Route, ...] | None = None
+
+
+@dataclass(frozen=True)
+class KeyPairSpec:
+    name: str
+    public_key: str
+
+
+@dataclass(frozen=True)
+class ServerGroupSpec:
+    name: str
+    settings: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -206,6 +253,12 @@ class Request:
     single: bool = False
     managed_groups: tuple[GroupSpec, ...] | None = None
     managed_ports: tuple[PortSpec, ...] | None = None
+    managed_networks: tuple[NetworkSpec, ...] | None = None
+    managed_routers: tuple[RouterSpec, ...] | None = None
+    managed_key_pairs: tuple[KeyPairSpec, ...] | None = None
+    managed_server_groups: tuple[ServerGroupSpec, ...] | None = None
+    # For a release: whether the task declares more than groups for the deployment to share.
+    names_shared: bool = False
     prune: bool = False
     expired: bool = False
     wait: bool = True
@@ -241,6 +294,17 @@ class Request:
     @property
     def names(self) -> list[str]:
         return [instance.name for instance in self.instances or ()]
+
+    @property
+    def managed_subnets(self) -> list[SubnetSpec]:
+        return [subnet for network in self.managed_networks or () for subnet in network.subnets or ()]
+
+    @property
+    def infrastructure(self) -> list[type[Resource]]:
+        """The kinds of it that are declared."""
+        has_networking = self.managed_networks is not None or self.managed_routers is not None
+        lists = {KeyPair: self.managed_key_pairs, ServerGroup: self.managed_server_groups}
+        return [*(NETWORKING if has_networking else ()), *(kind for kind, given in lists.items() if given is not None)]
 
     @property
     def all_ports(self) -> list[PortSpec]:

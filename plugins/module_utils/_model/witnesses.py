@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from .infrastructure import FIXED, NETWORKING
 from .marks import MARK_KEY, PREFIX, Manifest, Mark
 from .observation import Observation
 from .records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
@@ -69,8 +70,10 @@ def _strangers(seen: Observation, mark: Mark, server: Server, port_names: Collec
 
 def _strangers_among_the_shared(seen: Observation, mark: Mark, port_names: Collection[str]) -> Iterator[Resource]:
     for resource in seen.everything(mark):
-        if isinstance(resource, SecurityGroup):
+        if isinstance(resource, (SecurityGroup, *NETWORKING)):
             is_plausible = not resource.misnamed
+        elif isinstance(resource, FIXED):
+            is_plausible = True
         elif isinstance(resource, FloatingIp):
             port = seen.get(Port, resource.port_id)
             is_plausible = bool(port and port.mark == mark) or not lacks_its_tag(seen, resource)

@@ -11,15 +11,9 @@ from .._base.parallel import each
 from .._cloud.client import Cloud
 from .._model import facts as ask
 from .._model.facts import Facts, Question, Unanswered
-from .._model.records import Named, Resource
+from .._model.records import ROUTER_OWNERS, Named, Resource
 
 T = TypeVar("T")
-
-_ROUTER_OWNERS = [
-    "network:router_interface",
-    "network:router_interface_distributed",
-    "network:ha_router_replicated_interface",
-]
 
 
 class FactFinder:
@@ -45,11 +39,12 @@ class FactFinder:
             ask.DEFAULT_RULES: neutron.default_rules,
             ask.ROUTERS: neutron.routers.visible,
             ask.IMAGES: cloud.glance.images_called,
-            ask.ROUTER_PORTS: lambda network: neutron.ports.visible(network_id=network, device_owner=_ROUTER_OWNERS),
+            ask.ROUTER_PORTS: lambda network: neutron.ports.visible(network_id=network, device_owner=ROUTER_OWNERS),
             ask.NETWORKS: neutron.networks.called,
             ask.SUBNETS: neutron.subnets.called,
             ask.SUBNETS_OF: lambda networks: neutron.subnets.visible(network_id=networks),
             ask.GROUPS: neutron.groups.called,
+            ask.SUBNET_POOLS: neutron.subnet_pools.called,
             ask.QOS_POLICIES: neutron.qos_policies.called,
             ask.QUOTA_USE: cloud.quotas,
             ask.PORTS_WITH_IPS: lambda addresses: neutron.ports.visible(

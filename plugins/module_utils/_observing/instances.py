@@ -7,14 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
+from typing import Any
 
 from .._base.errors import CloudError, NoAnswer
 from .._base.parallel import each, together
 from .._cloud.client import Cloud
+from .._kinds.base import Kind
 from .._kinds.registry import KINDS
+from .._model.infrastructure import Interface
 from .._model.marks import Mark
 from .._model.observation import Observation
-from .._model.records import SUBPORT_OWNER, Port, Resource, SecurityGroup, Server, Trunk, Volume
+from .._model.records import ROUTER_OWNERS, SUBPORT_OWNER, Port, Resource, SecurityGroup, Server, Trunk, Volume
 from .._model.witnesses import cross_examine
 from .scope import Scope
 
@@ -49,9 +52,13 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> Observat
         marks = [str(Mark(scope.deployment, name)) for name in (None, *scope.names)]
     # Ports and servers are read in an order of their own, since each is evidence about the other.
     others = [kind for record, kind in KINDS.items() if record not in {Port, Server, *scope.without}]
+    others = [kind for kind in others if not kind.optional or kind.record in scope.extra]
     (ports, servers, gone, cell_down), *listings = together(
         partial(_ports_and_servers, cloud, scope, marks),
-        *(partial(kind.listed, cloud, None if scope.borrowed_volumes else scope.deployment, marks) for kind in others),
+        *(
+            partial(_listed, kind, cloud, None if scope.borrowed_volumes else scope.deployment, marks)
+            for kind in others
+        ),
     )
     rest = Observation(list(chain(*listings)))
     groups, trunks, volumes = rest.all(SecurityGroup), rest.all(Trunk), rest.all(Volume)
@@ -79,9 +86,21 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> Observat
     )
     found: list[Resource] = [*ports, *rest.resources, *chain(*later)]
     found += _around(cloud, scope, later[1], trunks, {resource.id for resource in found})
+    found = [Interface.of(r) if isinstance(r, Port) and r.device_owner in ROUTER_OWNERS else r for r in found]
+    found = [resource for resource in found if Interface in scope.extra or not isinstance(resource, Interface)]
     own = {resource.id: resource for resource in found if resource.project_id == cloud.project_id}
     seen = Observation([*own.values(), *servers], neutron.now(), gone, cell_down)
     return cross_examine(seen, scope.deployment, scope.names, {*scope.port_names, *scope.managed_port_names})
+
+
+def _listed(kind: Kind[Any], cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Resource]:
+    """Whoever may not list an optional kind has made none."""
+    try:
+        return kind.listed(cloud, deployment, marks)
+    except CloudError as error:
+        if not (kind.optional and error.status == 403):
+            raise
+        return []
 
 
 def _around(

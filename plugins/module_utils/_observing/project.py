@@ -9,6 +9,7 @@ from .._base.errors import CloudError
 from .._base.parallel import together
 from .._cloud.client import Cloud
 from .._cloud.heat import Heat
+from .._model.infrastructure import NETWORKING, Network
 from .._model.project import Project
 from .._model.records import SecurityGroup
 from .instances import observe
@@ -18,7 +19,7 @@ from .scope import Scope
 def read_project(cloud: Cloud) -> Project:
     neutron = cloud.neutron
     readers: dict[str, Any] = {
-        "seen": lambda: observe(cloud, Scope(None)),
+        "seen": lambda: observe(cloud, Scope(None, extra=NETWORKING)),
         "networks": neutron.networks.visible,
         "subnets": neutron.subnets.visible,
         "images": cloud.glance.images,
@@ -29,8 +30,10 @@ def read_project(cloud: Cloud) -> Project:
         "stacks": lambda: _stacks(cloud),
     }
     found = dict(zip(readers, together(*readers.values()), strict=True))
-    shared = neutron.groups_shared_with_others(group.id for group in found["seen"].all(SecurityGroup))
-    return Project(**found, shared_group_ids=frozenset(shared))
+    seen = found["seen"]
+    networks = [network.id for network in seen.all(Network)]
+    shared = neutron.groups_shared_with_others([*networks, *(group.id for group in seen.all(SecurityGroup))])
+    return Project(**found, neighbours=neutron.ports.visible(network_id=networks), shared_ids=frozenset(shared))
 
 
 def _stacks(cloud: Cloud) -> list[str]:

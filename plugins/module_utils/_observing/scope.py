@@ -20,6 +20,8 @@ class Scope:
     ports: Collection[str] = ()
     borrowed_volumes: Collection[str] = ()
     without: Collection[type[Resource]] = ()
+    # Those of the optional kinds that are wanted.
+    extra: Collection[type[Resource]] = ()
     # Whether the servers' other ports matter.
     adopts: bool = False
     # The IDs of servers and groups to adopt.
@@ -58,6 +60,7 @@ def scope_of(request: Request) -> Scope:
         borrowed_volumes=set(filter(None, unmarked)),
         ids={spec.id for spec in identified if spec.id},
         sources=sources,
+        extra=request.infrastructure,
         adopts=replaces or request.adopts_all or any(spec.adopt for spec in instances),
         has_cloud_names=any(group.cloud_name for group in groups),
         port_names={port.name for port in ports if port.name},

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 from .._base.problems import Problems, instances_label
 from .._model.marks import DEFAULT_DEPLOYMENT, PREFIX, Mark
 from .._model.spec import ADOPT_ALL, LADDER, NO_LEASE, POWER_STATES, InstanceSpec, Request
+from .compute import read_managed_key_pairs, read_managed_server_groups
 from .groups import read_managed_groups
 from .guards import (
     IGNORABLE_OF_INSTANCE,
@@ -19,6 +20,7 @@ from .guards import (
     read_vetoes,
 )
 from .members import SHORTHANDS, member, merged, read_source, refuse_conflicts
+from .networks import read_managed_networks, read_managed_routers
 from .ports import (
     as_tuple,
     or_false,
@@ -54,6 +56,13 @@ MAX_PARTS = 250_000
 # Each entry's names, with its own options.
 Entries = list[tuple[list[str], dict[str, Any]]]
 
+_OF_INFRASTRUCTURE: dict[str, Callable[[Options, Mark], Any]] = {
+    "managed_networks": read_managed_networks,
+    "managed_routers": read_managed_routers,
+    "managed_key_pairs": read_managed_key_pairs,
+    "managed_server_groups": read_managed_server_groups,
+}
+SHARED_OPTIONS = ("managed_security_groups", "managed_ports", *_OF_INFRASTRUCTURE)
 INSTANCE_OPTIONS = (*(known.name for known in fields(InstanceSpec)), *SHORTHANDS)
 OPTIONS = (
     *INSTANCE_OPTIONS,
@@ -61,8 +70,7 @@ OPTIONS = (
     "state",
     "instances",
     "defaults",
-    "managed_security_groups",
-    "managed_ports",
+    *SHARED_OPTIONS,
     "prune",
     "expired",
     "on_failure",
@@ -105,6 +113,8 @@ def parse(options: Options) -> Request:
         # Teardown needs only names and safeguards, so a mistake elsewhere in a vars file must not stop it.
         managed_groups=read_managed_groups(options, mark) if present else None,
         managed_ports=read_managed_ports(options) if present else None,
+        **{key: read(options, mark) for key, read in _OF_INFRASTRUCTURE.items() if present},
+        names_shared=state == "released" and any(map(options.given, SHARED_OPTIONS[1:])),
         prune=options.get("prune", boolean, False),
         expired=options.get("expired", boolean, False),
         wait=options.get("wait", boolean, True),
@@ -171,7 +181,7 @@ def _check_scope(options: Options, request: Request) -> None:
             options.complain("name", f"give this or instances; prune: true {verb} the whole deployment")
     elif request.prune and mentioned and not request.instances:
         options.complain("prune", "needs at least one instance; state: absent removes the whole deployment")
-    elif request.instances is None and request.managed_ports is None and request.managed_groups is None:
+    elif request.instances is None and not any(map(options.given, SHARED_OPTIONS)):
         options.complain("name", "give this or instances")
 
 

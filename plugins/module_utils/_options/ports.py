@@ -162,7 +162,7 @@ def dns_domain(value: Any) -> str:
 
 
 def _fixed_ips(options: Options) -> tuple[FixedIpSpec, ...] | None:
-    subnet, address = options.get("subnet", text), options.get("ip_address", _address)
+    subnet, address = options.get("subnet", text), options.get("ip_address", read_address)
     listed = options.sections("fixed_ips", _fixed_ip, "ip_address")
     if listed is None:
         return (FixedIpSpec(subnet, address),) if subnet or address else None
@@ -174,7 +174,7 @@ def _fixed_ips(options: Options) -> tuple[FixedIpSpec, ...] | None:
 def _fixed_ip(options: Options) -> FixedIpSpec:
     if not (options.given("subnet") | options.given("ip_address")):
         options.complain("subnet", "is required, unless ip_address is given")
-    return FixedIpSpec(options.get("subnet", text), options.get("ip_address", _address))
+    return FixedIpSpec(options.get("subnet", text), options.get("ip_address", read_address))
 
 
 def _pair(options: Options) -> PairSpec:
@@ -195,7 +195,7 @@ def read_floating_ip(options: Options) -> FloatingIpSpec | None:
             section.complain("subnet", "cannot be combined with address, which is in a subnet already")
         section.refuse_blank("address")
         return FloatingIpSpec(
-            section.get("network", text), section.get("address", _address), section.get("subnet", text)
+            section.get("network", text), section.get("address", read_address), section.get("subnet", text)
         )
 
     written = str(options.values["floating_ip"]).strip().lower() if options.given("floating_ip") else "false"
@@ -212,7 +212,7 @@ def _unquoted(value: Any, what: str) -> str:
     return text(value)
 
 
-def _address(value: Any) -> str:
+def read_address(value: Any) -> str:
     return str(ip_address(_unquoted(value, "address")))
 
 

@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from .._base.errors import Unusable
 from .._base.words import did_you_mean
 from .._model import facts as ask
 from .._model.facts import Facts, Question
+from .._model.infrastructure import KeyPair, Network, Router, ServerGroup, Subnet, key_pair_name, server_group_name
 from .._model.naming import N, one
-from .._model.records import (
-    Flavor,
-    Image,
-    Named,
-    Network,
-    Port,
-    Resource,
-    SecurityGroup,
-    ServerGroup,
-    Subnet,
-    VolumeType,
-    is_uuid,
-)
-from .._model.spec import InstanceSpec, Request
+from .._model.records import Flavor, Image, Named, Port, Resource, SecurityGroup, SubnetPool, VolumeType, is_uuid
+from .._model.spec import InstanceSpec, Request, SharedSpec, managed_ref
+
+R = TypeVar("R", bound=Resource)
 
 
 class Catalog:
@@ -38,11 +30,44 @@ class Catalog:
         # Names by ID, for results and plans.
         self.names: dict[str, str] = {}
         pools = (port.floating_ip.network for port in ports if port.floating_ip)
-        self._named_networks = ask.NETWORKS.about(_given([*(port.network for port in ports), *pools]))
+        routers = request.managed_routers or ()
+        networks = _given([*(port.network for port in ports), *pools, *(router.external_network for router in routers)])
+        self._named_networks = ask.NETWORKS.about(self._with_managed(networks, request.managed_networks or ()))
         addresses = (wanted for port in ports for wanted in (*(port.fixed_ips or ()), port.floating_ip) if wanted)
-        self._named_subnets = ask.SUBNETS.about(_given(wanted.subnet for wanted in addresses))
+        subnets = _given(
+            [*(wanted.subnet for wanted in addresses), *(name for r in routers for name in r.subnets or ())]
+        )
+        self._named_subnets = ask.SUBNETS.about(self._with_managed(subnets, request.managed_subnets))
+        # What the task declares, as its plan will leave it: by kind, and by each name that leads to it.
+        self._provided: dict[tuple[type, str], Any] = {}
+        # By the ID of a subnet and by that of its network, the external networks that a declared router gives it.
+        self._joins: dict[str, set[str]] = defaultdict(set)
         self._qos_policies = ask.QOS_POLICIES.about(_given(port.qos_policy for port in ports))
         self._groups = ask.GROUPS.about(_group_references(request))
+
+    def _with_managed(self, references: frozenset[str], declared: Iterable[SharedSpec]) -> frozenset[str]:
+        """Another task of the deployment may have made what a name means."""
+        others = references - {spec.name for spec in declared}
+        return others | {self._request.mark.group_name(name) for name in others if not is_uuid(name)}
+
+    def provide(self, record: Resource, *references: str) -> None:
+        self._provided |= {(type(record), reference): record for reference in (record.id, *references)}
+        self.names[record.id] = record.name or record.id
+
+    def join(self, subnet: Subnet, router: Router) -> None:
+        for key in (subnet.id, subnet.network_id):
+            self._joins[key].update(router.external_network_ids)
+
+    def _managed(
+        self, kind: type[R], reference: str, cloud_name: str, candidates: Callable[[], Sequence[R]]
+    ) -> R | None:
+        """What the deployment shares comes before anything else of that name."""
+        found: R | None = self._provided.get((kind, reference))
+        ours = (r for r in ([] if found else candidates()) if getattr(r, "mark", None) == self._request.mark)
+        found = found or next((r for r in ours if r.name == cloud_name and r.project_id == self.facts.project_id), None)
+        if found:
+            self.names[found.id] = found.name
+        return found
 
     def ask_ahead(self) -> None:
         """Together, what planning would otherwise ask one after the other."""
@@ -85,11 +110,15 @@ class Catalog:
         return found
 
     def network(self, reference: str) -> Network:
-        return self.find(
+        name = self._request.mark.group_name(reference)
+        return self._managed(Network, reference, name, lambda: self._networks) or self.find(
             "network", reference, self._networks, partial(Network, external=True), partial(self._all, "network")
         )
 
     def subnet(self, reference: str, network: Network | None) -> Subnet:
+        name = self._request.mark.group_name(reference)
+        if managed := self._managed(Subnet, reference, name, lambda: self.facts[self._named_subnets]):
+            return managed
         usable = {known.id for known in self._networks if known.usable or known == network}
         candidates = [s for s in self.facts[self._named_subnets] if s.network_id in usable or s.id == reference]
         on_network = [subnet for subnet in candidates if network and subnet.network_id == network.id]
@@ -104,7 +133,13 @@ class Catalog:
         return self.subnet(reference, network)
 
     def subnets_of(self, network_id: str) -> list[Subnet]:
-        return [subnet for subnet in self._subnets if subnet.network_id == network_id]
+        provided = (found for (kind, _), found in list(self._provided.items()) if kind is Subnet)
+        return list({s.id: s for s in (*self._subnets, *provided) if s.network_id == network_id}.values())
+
+    def subnet_pool(self, reference: str) -> SubnetPool:
+        return self.find(
+            "subnet pool", reference, self.facts[ask.SUBNET_POOLS.about(frozenset([reference]))], SubnetPool
+        )
 
     def group(self, reference: str) -> SecurityGroup:
         groups, project_id = self.facts[self._groups], self.facts.project_id
@@ -133,11 +168,19 @@ class Catalog:
     def flavor(self, reference: str) -> Flavor:
         return self.find("flavor", reference, self.facts[ask.FLAVORS], Flavor)
 
-    def key_pair(self, reference: str) -> Named:
-        return self.find("key pair", reference, self.facts[ask.KEY_PAIRS], Named)
+    def key_pair(self, reference: str) -> KeyPair:
+        managed = self._managed(KeyPair, reference, self.key_names(reference)[0], lambda: self.facts[ask.KEY_PAIRS])
+        return managed or self.find("key pair", reference, self.facts[ask.KEY_PAIRS], KeyPair)
 
-    def server_group(self, reference: str) -> Named:
-        return self.find("server group", reference, self.facts[ask.SERVER_GROUPS], ServerGroup)
+    def key_names(self, reference: str) -> list[str]:
+        """What a server's key may be called if it is the one that is meant. The managed one's name comes first."""
+        others = [] if (KeyPair, reference) in self._provided else [reference, reference.lower()]
+        return [key_pair_name(self._request.mark, reference, self.facts.project_id), *others]
+
+    def server_group(self, reference: str) -> ServerGroup:
+        name = server_group_name(self._request.mark, reference)
+        managed = self._managed(ServerGroup, reference, name, lambda: self.facts[ask.SERVER_GROUPS])
+        return managed or self.find("server group", reference, self.facts[ask.SERVER_GROUPS], ServerGroup)
 
     def zone(self, reference: str) -> Named:
         return self.find("availability zone", reference, self.facts[ask.ZONES], Named)
@@ -147,6 +190,10 @@ class Catalog:
 
     def lacks_route(self, network_id: str, subnet_ids: Collection[str], external_id: str) -> bool:
         """Whether it is certain that no router joins them. Other projects' routers cannot be seen."""
+        if any(external_id in self._joins.get(key, ()) for key in subnet_ids or [network_id]):
+            return False
+        if network_id.startswith(managed_ref(Network, "")):
+            return True
         if self._tolerant or not network_id or (interfaces := self._router_ports(network_id)) is None:
             return False
         unjoined = {router.id for router in self.facts[ask.ROUTERS] if external_id not in router.external_network_ids}

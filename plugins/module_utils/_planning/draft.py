@@ -68,6 +68,11 @@ class Draft(Plan):
         if resource.id:
             self.foreseen[resource.id] = replace(self.foreseen.get(resource.id, resource), **changes)
 
+    def unclaimed(self, kind: type[R]) -> list[R]:
+        """Those with the mark that the plan has neither found for a declaration nor set aside."""
+        known = {resource.id for resource in (*self.existing.values(), *self.surplus)}
+        return [resource for resource in self.marked(kind) if resource.id not in known]
+
     def disown(self, resource: Resource, name: str) -> None:
         self.disowned[resource.id] = name
         self.warnings.append(lost_mark(resource, self.mark))

@@ -75,7 +75,7 @@ def find_drift(plan: Draft, spec: InstanceSpec, server: Server) -> None:
         if getattr(spec, option) is not None and option in recorded and option in changed:
             report = on_disk if option in NOVA_REBUILDS else partial(plan.report_drift, step=REPLACE)
             report(option, CHANGED, "(as at boot)")
-    if spec.key_name and server.key_name not in {spec.key_name, spec.key_name.lower()}:
+    if spec.key_name and server.key_name not in plan.catalog.key_names(spec.key_name):
         on_disk("key_name", spec.key_name, server.key_name)
     # A shelved server is in no zone, and a cloud may force a config drive on every server.
     zone = (spec.availability_zone or "").partition(":")[0]

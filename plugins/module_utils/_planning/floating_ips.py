@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
 
 from .._model.addresses import assign
+from .._model.infrastructure import Subnet
 from .._model.marks import PORT_TAG
 from .._model.operations import CreateAddress, LinkAddress, UnlinkAddress
 from .._model.plan import Change
-from .._model.records import FloatingIp, Port, Subnet
+from .._model.records import FloatingIp, Port
 from .._model.spec import PortSpec, floating_ip_ref
 from .adoption import plan_adoption
 from .draft import Draft

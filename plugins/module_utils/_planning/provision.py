@@ -11,6 +11,7 @@ from .._base.errors import InputError
 from .._base.problems import Problems
 from .._model.doomed import Undeclared
 from .._model.facts import QUOTA_USE, Facts
+from .._model.infrastructure import KeyPair
 from .._model.observation import Observation
 from .._model.plan import Departure, Plan
 from .._model.records import METADATA_QUOTA, Quota, Server, noun_of
@@ -19,6 +20,7 @@ from .catalog import Catalog
 from .clashes import clash_questions, refuse_clashes
 from .draft import Draft
 from .drift import drift_message
+from .infrastructure import bound, plan_infrastructure
 from .instance import plan_instance
 from .moves import find_moves, plan_move
 from .ovn import check_pairs
@@ -27,7 +29,7 @@ from .shared import plan_shared
 from .teardown import plan_departure
 
 # With unified limits, Nova shows 0 for a limit that nobody has registered, and may not enforce it.
-_ZERO_IF_UNREGISTERED = {"instances", "cores", "ram", METADATA_QUOTA}
+_ZERO_IF_UNREGISTERED = {"instances", "cores", "ram", "key_pairs", "server_groups", METADATA_QUOTA}
 
 
 @dataclass(frozen=True)
@@ -68,14 +70,19 @@ def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: st
         raise InputError(unmatched)
     pruned = [plan_departure(request, seen, name, Undeclared) for name in present if request.prunes(name)]
     catalog.ask_ahead_of_boot([s for s in request.instances or () if not seen.marked(request.mark.of(s.name), Server)])
+    # Only so that the catalog knows of it, since names that are yet to be resolved lead there.
+    plan_infrastructure(
+        Draft(mark=request.mark, observation=seen, catalog=catalog, problems=problems, adopts_all=request.adopts_all),
+        request,
+    )
     # Nothing is pruned until its successors are known to run.
     request = replace(Resolver(request, seen, catalog, problems).resolve(), wait=request.wait or bool(pruned))
     draft = partial(Draft, catalog=catalog, problems=problems, run_id=run_id)
     shared, plans = _drafts(request, seen, request.instances or (), draft, request.declared)
     _refuse_double_adoption(plans)
     check_pairs(request, plans)
-    for plan in plans:
-        if plan.drift and request.on_drift == "fail":
+    for plan in (shared, *plans):
+        if plan.drift and (request.on_drift == "fail" or (plan is shared and request.on_drift in LADDER)):
             problems.add(plan.mark.instance, drift_message(plan))
         if plan.error and request.on_failure == "rollback_all":
             problems.add(plan.mark.instance, plan.error)
@@ -103,7 +110,8 @@ def _drafts(
         if (move := moves.get(spec.name)) and move.error:
             plan.error = f"moved_from: {move.error}"
         else:
-            plan_instance(plan, spec, retired, request.guards, wait=request.wait)
+            placed = replace(spec, ports=tuple(bound(shared, port) for port in spec.ports))
+            plan_instance(plan, placed, retired, request.guards, wait=request.wait)
         if move:
             plan_move(plan, move, request.declared)
         plans.append(plan)
@@ -127,6 +135,8 @@ def _check_room(facts: Facts, plans: Sequence[Draft], problems: Problems) -> dic
     facts.require(*([question] if question.subject else []), *clash_questions(plans))
     refuse_clashes(facts, plans)
     shown = facts[question] if question.subject else {}
+    if "key_pairs" in shown:
+        shown = shown | {"key_pairs": Quota(len(plans[0].observation.all(KeyPair)), shown["key_pairs"].limit)}
     doubtful = {name for name in shown.keys() & _ZERO_IF_UNREGISTERED if shown[name].limit == 0}
     quotas = {name: quota for name, quota in shown.items() if quota.limit >= 0 and name not in doubtful}
     if zeros := sorted(name for name in doubtful if needs[name]):

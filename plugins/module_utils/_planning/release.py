@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from .._base.problems import Problems
+from .._base.words import some
+from .._model.infrastructure import FIXED, NETWORKING
 from .._model.labels import Labels, former_description, metadata_of
 from .._model.marks import PREFIX, Mark
 from .._model.observation import Observation
@@ -22,13 +24,16 @@ def plan_release(request: Request, seen: Observation, warnings: Problems) -> lis
     leaving = {plan.mark for plan in plans if not plan.error}
     staying = set(seen.marks(request.mark.deployment)) - leaving
     has_servers = any(seen.live_servers(mark) or reservations(seen.everything(mark)) for mark in staying)
-    has_ports = seen.marked(request.mark, Port) and not request.prunes_shared
-    if (names or request.prunes_shared) and not (has_servers or has_ports or seen.cell_down):
+    takes_all = request.prunes_shared or (request.names_shared and request.guards.limit is None)
+    lasting = [] if takes_all else [r for r in seen.everything(request.mark) if isinstance(r, (Port, *NETWORKING))]
+    if (names or takes_all) and not (has_servers or lasting or seen.cell_down):
         shared = _plan(seen, request.mark)
     else:
         shared = Plan(mark=request.mark, observation=seen)
         for plan in plans:
             plan.warnings += _still_shared(seen, plan.mark)
+        if lasting and not has_servers:
+            shared.warnings.append(f"the deployment still has {some([*map(str, lasting)])}; prune: true releases all")
     if request.prune and seen.cell_down:
         shared.error = "a cell of Nova is down, so the deployment may have more instances"
     for half_done in (r for r in seen.resources if request.mark.leaving_tag in r.tags and not r.mark):
@@ -44,7 +49,11 @@ def _plan(seen: Observation, mark: Mark) -> Plan:
     errors += [f"{s} cannot be released while it is {s.unmarkable}" for s in servers if s.unmarkable]
     errors += ["its server is being replaced; finish that first"] if reservations(seen.everything(mark)) else []
     errors += [CELL_DOWN] if seen.cell_down and not servers else []
-    others = [resource for resource in seen.everything(mark) if not isinstance(resource, Server)]
+    others = [resource for resource in seen.everything(mark) if not isinstance(resource, (Server, *FIXED))]
+    fixed = (resource for resource in seen.everything(mark) if isinstance(resource, FIXED))
+    warnings += [
+        f"{resource} keeps its mark, since it cannot be edited; a teardown would delete it" for resource in fixed
+    ]
     steps = [step for resource in (*others, *servers) for step in release_steps(resource, lasting=True)]
     return Plan(mark=mark, observation=seen, steps=steps, warnings=warnings, error="; ".join(errors) or None)
 

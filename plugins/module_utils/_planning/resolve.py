@@ -12,9 +12,10 @@ from typing import TypeVar
 from .._base.errors import Unusable
 from .._base.problems import Problems
 from .._model.facts import HAS_CINDER
+from .._model.infrastructure import Network
 from .._model.marks import Mark
 from .._model.observation import Observation
-from .._model.records import FloatingIp, Network, Port, Resource, Rule, SecurityGroup, Volume, noun_of
+from .._model.records import FloatingIp, Port, Resource, Rule, SecurityGroup, Volume, noun_of
 from .._model.spec import (
     OWN_GROUP,
     FixedIpSpec,
@@ -28,7 +29,7 @@ from .._model.spec import (
     managed_port_ref,
 )
 from .catalog import Catalog
-from .groups import declared_name
+from .named import declared_name
 
 R = TypeVar("R", bound=Resource)
 
@@ -76,8 +77,6 @@ class Resolver:
         )
         if groups:
             self._need("managed_security_groups", "security_groups")
-        if any(group.tags or group.cloud_name for group in groups or ()):
-            self._need("managed_security_groups", "tags")
         managed_ports = request.managed_ports and tuple(map(self._port, request.managed_ports))
         self._refuse_forward_pairs(managed_ports or ())
         instances = request.instances and tuple(map(self._resolve_instance, request.instances))
@@ -173,7 +172,11 @@ class Resolver:
                 first = next(fixed.subnet for fixed in port.fixed_ips or () if fixed.subnet)
                 network = self._catalog.network(self._catalog.subnet(first, None).network_id)
             fixed_ips = port.fixed_ips and tuple(self._fixed_ip(fixed, network, port) for fixed in port.fixed_ips)
-            v6 = {subnet.id for subnet in self._catalog.subnets_of(network.id) if ":" in subnet.cidr}
+            v6 = {
+                subnet.id
+                for subnet in self._catalog.subnets_of(network.id)
+                if ":" in subnet.cidr or subnet.settings.get("ip_version") == 6
+            }
             if port.floating_ip and fixed_ips is not None and all(fixed.subnet in v6 for fixed in fixed_ips):
                 raise Unusable("a floating IP needs an IPv4 address on the port")
             return replace(port, network=network.id, fixed_ips=fixed_ips)

@@ -11,8 +11,10 @@ from .._model.witnesses import doubt_about
 from .adoption import find_adoptable
 from .draft import Draft
 from .floating_ips import FloatingIps
-from .groups import declared_name, find_group, plan_group, plan_group_contents
+from .groups import find_group, plan_group, plan_group_contents
 from .ignoring import port_without_ignored
+from .infrastructure import bound, plan_infrastructure
+from .named import declared_name
 from .ports import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_existing_port
 from .tags import plan_shared_tags
 
@@ -23,6 +25,7 @@ def plan_shared(plan: Draft, request: Request) -> dict[str, str | None]:
     The plan's surplus is not among its steps: it can go only after the instances have let go of it.
     """
     plan.warnings += map(doubt_about, plan.observation.doubts(plan.mark))
+    plan_infrastructure(plan, request)
     retired = _plan_groups(plan, request)
     _plan_ports(plan, request, GroupContext(retired=retired))
     deployment = plan.mark.deployment
@@ -63,7 +66,9 @@ def _plan_groups(plan: Draft, request: Request) -> dict[str, str | None]:
 
 
 def _plan_ports(plan: Draft, request: Request, groups: GroupContext) -> None:
-    declared = [replace(spec, ref=managed_port_ref(spec.name or "")) for spec in request.managed_ports or ()]
+    declared = [
+        replace(bound(plan, spec), ref=managed_port_ref(spec.name or "")) for spec in request.managed_ports or ()
+    ]
     prunes = request.prunes_shared and request.managed_ports is not None
     names = {plan.mark.name_tag(spec.name or ""): spec.name or "" for spec in declared}
     by_name: dict[str, list[Port]] = defaultdict(list)

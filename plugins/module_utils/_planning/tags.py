@@ -43,16 +43,10 @@ def plan_shared_tags(
     records = [tag for tag in resource.tags if tag.startswith(OWN_TAGS_TAG)]
     if declared is not None and (records or not set(declared) <= set(resource.tags)):
         # It has no manifest, so more tags say which of its tags we set.
-        recorded = {digest for record in records for digest in record.removeprefix(OWN_TAGS_TAG).split(".")}
-        ours += [*records, *(tag for tag in resource.tags if _digest(plan, tag) in recorded)]
-        digests = sorted(_digest(plan, tag) for tag in declared)
-        records = [OWN_TAGS_TAG + ".".join(digests[n : n + 5]) for n in range(0, len(digests), 5)]
+        ours += [*records, *(tag for tag in resource.tags if plan.mark.has_recorded(records, OWN_TAGS_TAG, tag))]
+        records = plan.mark.recording(OWN_TAGS_TAG, declared)
         tags += records if len({*resource.tags, *tags, *records}) <= MAX_TAGS else []
     plan_tags(plan, ref, resource, tags, ours)
-
-
-def _digest(plan: Draft, tag: str) -> str:
-    return plan.mark.fingerprint(tag)[:8]
 
 
 def plan_naming(plan: Draft, ref: str, resource: Resource, name: str | None, description: str | None = None) -> None:

@@ -98,6 +98,8 @@ def _proof(resource: Resource, evidence: Evidence) -> tuple[str, str]:
     if port and evidence.server_is_gone(port):
         subject = "names" if port is resource else "is on a port that names"
         return "server_gone", f"{subject} server {port.server_id}, which no longer exists"
+    if isinstance(resource, Port) and resource.is_loose_interface:
+        return "unattached", "was made for a router, which never got it"
     if mark:
         owner = f"instance {mark.deployment}/{mark.instance}" if mark.instance else f"deployment {mark.deployment}"
         return "no_server", f"was made for {owner}, which has no server"

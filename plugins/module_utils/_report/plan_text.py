@@ -179,7 +179,7 @@ def _name(item: Json) -> str:
 
 def _contents(item: Json, values: Json) -> str:
     plain = {"size": "{} GiB", "network": "from {}" if item["kind"] == FloatingIp.kind else "on {}", "keep": "to keep"}
-    plain |= dict.fromkeys(("address", "fixed_ips", "image", "flavor"), "{}")
+    plain |= dict.fromkeys(("address", "fixed_ips", "image", "flavor", "cidr", "policy"), "{}")
     shown = (
         plain[key].format(_show(value)) if key in plain else f"{_label(key)}: {_show(value)}"
         for key, value in sorted(values.items(), key=lambda entry: [*plain, entry[0]].index(entry[0]))
@@ -237,7 +237,7 @@ def _totals(plan: Json, mood: str) -> Iterator[str]:
 
 
 def _line(sign: str, kind: str, detail: str) -> str:
-    return f"    {sign} {noun_of(kind):<{_KIND_WIDTH}}    {detail}".rstrip()
+    return f"    {sign} {noun_of(kind):<{_KIND_WIDTH + 3}} {detail}".rstrip()
 
 
 def _label(key: str) -> str:

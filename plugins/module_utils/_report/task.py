@@ -12,6 +12,7 @@ from .._model.marks import Mark
 from .._model.plan import Change, Plan
 from .._model.records import Place, SecurityGroup
 from .._model.spec import Request, managed_port_ref
+from .infrastructure import infrastructure
 from .instances import Describer, Result, security_group
 from .plan_text import plan_text
 from .report import Report
@@ -49,6 +50,7 @@ def task_report(request: Request, ledger: Ledger, place: Place, names: Sequence[
             for name in (None, *names)
             for group in _groups(request.mark.of(name), describer, plans.get(name))
         ],
+        **infrastructure(ledger.observation, [request.mark], plans[None].changes if None in plans else ()),
         "actions": _actions(ledger.changes),
         "deletions": ledger.deletions,
         "refused": refused,

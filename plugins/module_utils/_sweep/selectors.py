@@ -9,8 +9,9 @@ from ipaddress import ip_address, ip_network
 from typing import TypeVar
 
 from .._base.errors import Unusable
+from .._model.infrastructure import Network, Subnet
 from .._model.naming import one
-from .._model.records import FloatingIp, Network, Port, Resource, SecurityGroup, Subnet, Trunk, Volume
+from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Trunk, Volume
 from .recognisers.registry import is_made_by
 
 SWEPT_KINDS = tuple(kind.kind for kind in (Port, SecurityGroup, FloatingIp, Trunk, Volume))

@@ -9,7 +9,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import ClassVar
 
 from .._kinds.floating_ip import misplaced
-from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
+from .._model.records import ROUTER_OWNERS, FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
 from .._model.snapshot import MAX_HOLDERS_NAMED, Hold
 from .evidence import Evidence, Unknown
 from .ours import deployment_hold
@@ -69,7 +69,8 @@ class Ties:
                     yield named, Hold("named_by_rule", _BY_USERS)
         mark = resource.mark
         # A kept volume and a managed port's address outlast their deployment, and must not keep its groups for ever.
-        is_member = mark and (isinstance(resource, Port) or (mark.instance and not isinstance(resource, Volume)))
+        is_port = isinstance(resource, Port) and resource.device_owner not in ROUTER_OWNERS
+        is_member = mark and (is_port or (mark.instance and not isinstance(resource, Volume)))
         if mark and is_member and resource.project_id == self._evidence.project_id:
             for group in self._managed_groups.pop(mark.deployment, ()):
                 yield group, deployment_hold(mark, resource)

@@ -12,6 +12,7 @@ from .._base.errors import PortkeeperError
 from .._base.parallel import each
 from .._base.polling import despite_lag
 from .._base.problems import Problems
+from .._model.infrastructure import INFRASTRUCTURE
 from .._model.ledger import Ledger
 from .._model.plan import Plan
 from .._model.records import Resource
@@ -28,7 +29,7 @@ class Release:
     def __init__(self, task: Task, request: Request) -> None:
         self._task, self._request, self._gate = task, request, Gate(request)
         # The whole project, since what a killed run has left half released has no mark to be listed by.
-        self._look = partial(observe, task.cloud, Scope(request.mark.deployment))
+        self._look = partial(observe, task.cloud, Scope(request.mark.deployment, extra=INFRASTRUCTURE))
         self._seen, self._warnings = self._look(), Problems()
         self._shared, *self._plans = plan_release(request, self._seen, self._warnings)
 

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from .._base.parallel import together
 from .._cloud.client import Cloud
+from .._model.infrastructure import INFRASTRUCTURE, Interface
 from .._model.marks import Mark
 from .._model.observation import Observation
 from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
 from .._model.reservation import reservations
 from .._observing.instances import network_names, observe
 from .._observing.scope import Scope
+from .._report.infrastructure import infrastructure
 from .._report.instances import Describer, Result
 
 
@@ -25,7 +27,7 @@ def running_instances(cloud: Cloud, deployments: Sequence[str] | None) -> list[R
 
 
 def survey(cloud: Cloud, deployment: str | None) -> Result:
-    observation, quotas = together(lambda: observe(cloud, Scope(deployment)), cloud.quotas)
+    observation, quotas = together(lambda: observe(cloud, Scope(deployment, extra=INFRASTRUCTURE)), cloud.quotas)
     describer = Describer(observation, network_names(cloud, observation, {}))
     marks = observation.marks(deployment)
     shared = [mark for mark in marks if not mark.instance]
@@ -36,6 +38,7 @@ def survey(cloud: Cloud, deployment: str | None) -> Result:
             {**port, "deployment": mark.deployment} for mark in shared for port in describer.managed_ports(mark)
         ],
         "security_groups": describer.security_groups(marks),
+        **infrastructure(observation, shared),
         "kept_volumes": [
             _entry(mark, volume)
             for mark in marks
@@ -64,7 +67,9 @@ def _leftovers(observation: Observation, mark: Mark, marks: Sequence[Mark]) -> I
         used = {port.id for port in observation.marked(mark, Port)}
         alive = bool(used) or any(_has_server(observation, other) for other in marks if other.shared == mark)
     for resource in resources:
-        if isinstance(resource, Volume):
+        if isinstance(resource, INFRASTRUCTURE):
+            idle = isinstance(resource, Interface) and not resource.router_id
+        elif isinstance(resource, Volume):
             idle = not resource.keep and not (alive and resource.server_ids)
         elif isinstance(resource, FloatingIp):
             idle = not (alive and resource.port_id)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._apply.gate import Gate
 from .._apply.teardown import Teardown
 from .._base.problems import Problems
+from .._model.infrastructure import INFRASTRUCTURE
 from .._model.ledger import Ledger
 from .._model.spec import Request
 from .._observing.instances import observe
@@ -18,7 +19,16 @@ from .module import Task
 
 def tear_down(task: Task, request: Request) -> Report:
     listed = None if request.instances is None else set(request.names)
-    seen = observe(task.cloud, Scope(request.mark.deployment, listed, thorough=True, volumes_optional=True))
+    seen = observe(
+        task.cloud,
+        Scope(
+            request.mark.deployment,
+            listed,
+            thorough=True,
+            volumes_optional=True,
+            extra=INFRASTRUCTURE if request.prunes_shared else (),
+        ),
+    )
     warnings, gate = Problems(), Gate(request)
     departures = plan_teardown(request, seen, task.cloud.nova.now(), warnings)
 

@@ -23,7 +23,7 @@ argument_specs:
       portkeeper_instances:
         description:
           - The instances. An entry is a name, which may hold a range, or a mapping of C(name) and instance options.
-          - It may be left out when O(portkeeper_managed_ports) is given.
+          - It may be left out when something that is shared is given.
         type: raw
       portkeeper_defaults:
         description: Instance options that the list has in common, such as C(image), C(flavor) and C(ports).
@@ -34,9 +34,25 @@ argument_specs:
       portkeeper_managed_ports:
         description: Ports of the deployment itself, such as a VIP, as a list like the module's.
         type: raw
+      portkeeper_managed_networks:
+        description: The deployment's networks, as a list like the module's.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_managed_routers:
+        description: The deployment's routers, as a list like the module's.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_managed_key_pairs:
+        description: The deployment's key pairs, as a list like the module's.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_managed_server_groups:
+        description: The deployment's server groups, as a list like the module's.
+        type: raw
+        version_added: 1.1.0
       portkeeper_prune:
         description:
-          - Whether to remove the deployment's instances that are not listed, and likewise its managed groups and ports.
+          - Whether to remove the deployment's instances that are not listed, and likewise what it shares.
           - The cleanup then covers the whole deployment. If not given, V(false).
         type: raw
       portkeeper_prune_except:

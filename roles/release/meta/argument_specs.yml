@@ -20,7 +20,7 @@ argument_specs:
         type: raw
       portkeeper_all:
         description:
-          - Whether to release the whole deployment, with its managed groups and ports, whatever is listed.
+          - Whether to release the whole deployment, with all that it shares, whatever is listed.
           - If not given, V(false).
         type: raw
       portkeeper_limit:

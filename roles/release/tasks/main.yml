@@ -16,6 +16,10 @@
           {{ omit if portkeeper_all | default('') | string | trim | lower in __portkeeper_yes
              else portkeeper_instances | default(omit) }}
         prune: "{{ portkeeper_all | default(omit) }}"
+        # If one of these is declared, all that is shared follows the last instance.
+        managed_ports: "{{ portkeeper_managed_ports | default(omit) }}"
+        managed_networks: "{{ portkeeper_managed_networks | default(omit) }}"
+        managed_routers: "{{ portkeeper_managed_routers | default(omit) }}"
         # A guard that is null reaches the module as empty text, which is refused.
         limit: "{{ omit if portkeeper_limit is undefined else '' if portkeeper_limit is none else portkeeper_limit }}"
         approved_plan: "{{ __portkeeper_checked.guards.get('approved_plan', omit) }}"

@@ -28,7 +28,7 @@ argument_specs:
         type: raw
       portkeeper_all:
         description:
-          - Whether to remove the whole deployment, with its managed groups and ports, whatever is listed.
+          - Whether to remove the whole deployment, with all that it shares, whatever is listed.
           - It is ignored beside O(portkeeper_expired=true). If not given, V(false).
         type: raw
       portkeeper_expired:

@@ -39,7 +39,9 @@ def tcp(port, **fields):
 
 
 def one_of_each(cloud):
-    """A server with every kind that can be adopted, each with a description."""
+    """A server with every kind that an instance can own, each with a description, on networks that others use too."""
+    for network in ("app", "db"):
+        cloud.create_port(network, name="someone else's")
     group = group_with(cloud, "front", tcp(443), description="Für die Öffentlichkeit, 80/443")
     fields = {"security_groups": [group["id"]]}
     port = cloud.create_port(name="nic", description="eth0 of web-1", **fields)

@@ -80,14 +80,17 @@ def round_trip(cloud, run_playbook, path):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(("build", "resources"), [(with_the_client, 6), (with_the_peer, 5), (with_heat, 5)])
+@pytest.mark.parametrize(("build", "resources"), [(with_the_client, 9), (with_the_peer, 8), (with_heat, 5)])
 def test_a_project_is_imported_adopted_and_released(cloud, run_playbook, tmp_path, build, resources):
     build(cloud, run_playbook, tmp_path)
+    for network in ("db", "multi"):
+        cloud.create_port(network, name="someone else's")
     assert round_trip(cloud, run_playbook, tmp_path / "shop.yml") == resources
     assert ("Heat stacks: site" in (tmp_path / "shop.yml").read_text()) == (build is with_heat)
 
 
 def test_text_from_the_cloud_stays_text(cloud, run_playbook, tmp_path):
+    cloud.create_port(name="someone else's")
     port = cloud.create_port(name=ODD, security_groups=[group_with(cloud, ODD, description=ODD)["id"]])
     cloud.boot(ODD, [port], metadata={"note": "{% raw %}", "on": "no"}, description=ODD)
     assert round_trip(cloud, run_playbook, tmp_path / "new" / "shop.yml") == 3

@@ -6,10 +6,12 @@ from . import (
     neutron,
     neutron_floating_ips,
     neutron_groups,
+    neutron_networks,
     neutron_ports,
     neutron_trunks,
     nova,
     nova_actions,
+    nova_extras,
 )
 from .http import Call, NotImitated, serve
 from .seed import add_project, seed
@@ -26,6 +28,8 @@ SERVICES = (
     neutron_trunks,
     nova,
     nova_actions,
+    nova_extras,
+    neutron_networks,
 )
 
 __all__ = ["Call", "Caller", "NotImitated", "Store", "add_project", "seed", "serve"]

@@ -14,11 +14,12 @@ EXTENSIONS = (
     *("revision-if-match", "router", "security-group", "security-groups-default-rules", "standard-attr-description"),
     *("standard-attr-revisions", "standard-attr-tag", "standard-attr-timestamp", "trunk"),
     *("tag-ports-during-bulk-creation", "dns-domain-ports", "extra_dhcp_opt", "stateful-security-group"),
+    *("extraroute", "net-mtu-writable"),
 )
 KIND_AT = {kind.path[1:]: name for name, kind in KINDS.items() if kind.service == "neutron"}
 ANY_KIND = f"/({'|'.join(KIND_AT)})"
 QUOTAS = {name.replace("floating_ip", "floatingip"): name for name in ("port", "floating_ip", "trunk")} | {
-    name: name for name in ("security_group", "security_group_rule")
+    name: name for name in ("security_group", "security_group_rule", "network", "subnet", "router")
 }
 # For the kinds that show more than their own record.
 VIEWS: dict[str, Callable[[Store, Record], Record]] = {}

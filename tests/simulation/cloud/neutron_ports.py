@@ -99,7 +99,11 @@ def make_ports(store: Store, call: Call, bodies: Records, *, in_bulk: bool = Fal
         default = store.where("security_group", project_id=call.project_id, name="default")
         blank = new(store, call.project_id, **DEFAULTS, network_id=fields["network_id"], status="DOWN")
         blank["mac_address"] = "fa:16:3e:" + store.random.randbytes(3).hex(":")
-        blank["security_groups"] = [group["id"] for group in default if fields.get("port_security_enabled", True)]
+        is_trusted = fields.get("device_owner", "").startswith("network:")
+        blank["port_security_enabled"] = (
+            store.tables["network"][fields["network_id"]]["port_security_enabled"] and not is_trusted
+        )
+        blank["security_groups"] = [g["id"] for g in default if (blank | fields)["port_security_enabled"]]
         ports.append(_edited(store, call, blank, fields, ports))
     return [store.add("port", port) for port in ports]
 

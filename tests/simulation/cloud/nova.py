@@ -148,6 +148,7 @@ def create(store: Store, call: Call) -> Answer:
         "_building": True,
         "_deletions": 0,
         "_actions": [],
+        "_group": call.body.get("os:scheduler_hints", {}).get("group"),
         "_image": store.get("image", fields["imageRef"]) or {},
     }
     change(store, store.add("server", server), "BUILD", "scheduling")
@@ -313,23 +314,6 @@ def flavors(store: Store, call: Call) -> Answer:
     return page(call, "flavors", store.where("flavor"), shown)
 
 
-@route("nova", "POST /os-(keypair|server-group)s")
-def create_name(store: Store, call: Call, path: str) -> Answer:
-    kind = path.replace("-", "_")
-    return 200, {kind: shown(store.add(kind, call.body[kind] | {"_owner": call.project_id}))}
-
-
-@route("nova", "GET /os-keypairs")
-def key_pairs(store: Store, call: Call) -> Answer:
-    return 200, {"keypairs": [{"keypair": {"name": k["name"]}} for k in store.where("keypair", _owner=call.project_id)]}
-
-
-@route("nova", "GET /os-server-groups")
-def server_groups(store: Store, call: Call) -> Answer:
-    offset = int(call.query.get("offset", ["0"])[0])
-    return page(call, "server_groups", store.where("server_group", _owner=call.project_id)[offset:], shown)
-
-
 @route("nova", "GET /os-availability-zone")
 def zones(_store: Store, _call: Call) -> Answer:
     return 200, {"availabilityZoneInfo": [{"zoneName": "nova", "zoneState": {"available": True}, "hosts": None}]}
@@ -345,9 +329,12 @@ def limits(store: Store, call: Call) -> Answer:
         "cores": "TotalCores",
         "ram": "TotalRAMSize",
         "metadata_items": "ServerMeta",
+        "key_pairs": "TotalKeypairs",
+        "server_groups": "ServerGroups",
     }
     absolute = {f"max{title}": _limit(store, call, name) for name, title in names.items()}
     absolute |= {"totalInstancesUsed": used["instances"], "totalCoresUsed": used["cores"], "totalRAMUsed": used["ram"]}
+    absolute["totalServerGroupsUsed"] = len(store.where("server_group", _owner=call.project_id))
     return 200, {"limits": {"absolute": absolute}}
 
 

@@ -9,6 +9,7 @@ from tests.lab.seed import FLAVORS, VOLUME_TYPES
 from .http import Call
 from .neutron import new
 from .neutron_groups import BLANK_RULE, make_group
+from .neutron_networks import NETWORK, add_subnet
 from .neutron_ports import make_ports
 from .store import Caller, Store
 
@@ -16,12 +17,9 @@ ADMIN_PROJECT = "ad" * 16
 
 
 def _add_network(store: Store, project_id: str, name: str, cidrs: dict[str, str], **fields: object) -> Record:
-    defaults = {"name": name, "shared": False, "router:external": False, "port_security_enabled": True}
-    network = store.add("network", new(store, project_id, **defaults | fields))
+    network = store.add("network", new(store, project_id, **NETWORK | {"name": name} | fields, subnets=[]))
     for subnet, cidr in cidrs.items():
-        details = {"cidr": cidr, "ip_version": 6 if ":" in cidr else 4, "ipv6_address_mode": None, "ipv6_ra_mode": None}
-        store.add("subnet", new(store, project_id, name=subnet, network_id=network["id"], **details))
-    network["subnets"] = [subnet["id"] for subnet in store.where("subnet", network_id=network["id"])]
+        add_subnet(store, network, {"name": subnet, "cidr": cidr})
     return network
 
 
@@ -46,7 +44,7 @@ def add_project(store: Store, name: str) -> str:
     for network, cidrs in NETWORKS.items():
         _add_network(store, project_id, network, cidrs)
     gateway = {"network_id": store.where("network", name="public")[0]["id"]}
-    router = store.add("router", new(store, project_id, name="router", external_gateway_info=gateway))
+    router = store.add("router", new(store, project_id, name="router", routes=[], external_gateway_info=gateway))
     interfaces = [
         {
             "network_id": subnet["network_id"],

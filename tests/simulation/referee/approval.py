@@ -35,7 +35,11 @@ def unapproved(store: Store, before: dict[str, Record], result: ModuleResult, ap
     """What the run has made and taken back again is its own business."""
     writes = [write for write in result.writes if (write.cloud_status or 500) < 300]
     entries = [entry for entry in store.ledger if entry.cause in writes]
-    creations = Counter((item["instance"] or "", item["kind"]) for item in approved if item["action"] == "create")
+    creations = Counter(
+        (item["instance"] or "", item["kind"].replace("router_interface", "port"))
+        for item in approved
+        if item["action"] == "create"
+    )
     deletions = {item["id"] for item in approved if item["action"] == "delete"}
     named = {item["id"] for item in approved}
     asked_for = " ".join(write.path for write in writes)

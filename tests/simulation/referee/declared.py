@@ -124,7 +124,7 @@ def surplus(store: Store, task: Task, name: str) -> Iterator[str]:
     }
     for kind in KINDS[:-1]:
         found = [record for record in marked(store, mark(name), kind) if record.get("status") != "SOFT_DELETED"]
-        if len(found) > allowed[kind]:
+        if len(found) > allowed.get(kind, 0):
             yield f"it has more than it declares: {', '.join(label(kind, record) for record in found)}"
     volumes = Counter(volume["metadata"]["portkeeper:volume"] for volume in marked(store, mark(name), "volume"))
     yield from (f"it has the volume {volume} twice" for volume, number in volumes.items() if number > 1)

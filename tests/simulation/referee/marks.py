@@ -6,7 +6,7 @@ from itertools import count, takewhile
 from tests.lab.api import Record, Records
 from tests.simulation.cloud import Store
 
-KINDS = ("server", "port", "floating_ip", "trunk", "security_group", "volume")
+KINDS = ("server", "port", "floating_ip", "trunk", "security_group", "network", "subnet", "router", "volume")
 SHARED = "portkeeper/1 shop"
 # These move by themselves, or follow from other fields.
 UNTOLD = {"updated", "updated_at", "revision_number", "status", "dns_name", "OS-EXT-STS:task_state"}

@@ -19,6 +19,9 @@ KIND_AT = {
     "trunks": "trunk",
     "security-groups": "security_group",
     "volumes": "volume",
+    "networks": "network",
+    "subnets": "subnet",
+    "routers": "router",
 }
 # OpenStack has no compare-and-delete, so what changed after a look that is no older than this is excused.
 FRESH_SECONDS = 1.0

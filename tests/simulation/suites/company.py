@@ -137,6 +137,10 @@ class Meeting:
             return
         [(name, declared)] = task.instances.items()
         if not result.failed:
+            if any(other.task.replaces(owner) for other in others for owner in task.marks) and not task.replaces(
+                mark(name)
+            ):
+                return
             findings = list(untrue(store, result["instance"])) or [
                 *not_as_declared(store, declared, result["instance"])
             ]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tests.simulation.referee.referee import Referee
 from tests.simulation.referee.task import CLEANUP, INSTANCE
+from tests.simulation.suites.scenarios import FOUNDED
 
 from .cases import Case
 from .company import FAULTS, Meeting, Player, Standing
@@ -26,6 +27,7 @@ NOBODY, ONLY_A, ONLY_B = Standing((), False), Standing(("a",), False), Standing(
 
 RESIZED, REPLACED = A | {"flavor": "medium", "on_drift": "resize"}, A | {"config_drive": True, "on_drift": "replace"}
 PAIRS = {
+    "two_founders": Pair(NOBODY, Player(INSTANCE, FOUNDED | {"name": "a"}), Player(INSTANCE, FOUNDED | {"name": "b"})),
     "two_resizes": Pair(ONLY_A, Player(INSTANCE, RESIZED), Player(INSTANCE, RESIZED)),
     "two_replacements": Pair(ONLY_A, Player(INSTANCE, REPLACED), Player(INSTANCE, REPLACED)),
     "replacement_and_rerun": Pair(ONLY_A, Player(INSTANCE, REPLACED), Player(INSTANCE, A)),

@@ -92,6 +92,18 @@ def _delete_web_1(cloud: SimulatedCloud) -> None:
 
 ONE = BASE | {"name": "web-1"}
 WHOLE = ONE | {"ports": ADDRESSED, "volumes": DATA}
+FOUNDED = ONE | {
+    "managed_networks": [{"name": "inner", "subnets": [{"name": "inner-v4", "cidr": "10.7.0.0/24"}]}],
+    "managed_routers": [
+        {
+            "name": "edge",
+            "external_network": "public",
+            "subnets": ["inner-v4"],
+            "routes": [{"destination": "10.8.0.0/16", "nexthop": "10.7.0.9"}],
+        }
+    ],
+    "ports": [{"network": "shop-inner", "floating_ip": "public"}],
+}
 MORE = (
     Scenario(
         "prune",
@@ -136,6 +148,8 @@ MORE = (
     Scenario("resize", WHOLE | {"flavor": "medium", "on_drift": "resize"}, WHOLE),
     Scenario("rebuild", WHOLE | {"user_data": "#!/bin/true", "on_drift": "rebuild"}, WHOLE),
     Scenario("replace", WHOLE | {"config_drive": True, "on_drift": "replace"}, WHOLE),
+    Scenario("from_nothing", FOUNDED),
+    Scenario("back_to_nothing", EVERYTHING, FOUNDED),
     Scenario("soft_teardown", EVERYTHING, WHOLE, project=SOFT_DELETE_PREFIX),
 )
 SCENARIOS = {scenario.name: scenario for scenario in (*map(_from_the_lab, lab_scenarios.SCENARIOS), *MORE)}

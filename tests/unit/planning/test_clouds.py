@@ -6,7 +6,8 @@ import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model import facts
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model import operations as op
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Image, Quota, Subnet
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.infrastructure import Subnet
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Image, Quota
 from tests.unit.orphans.builders import floating_ip
 from tests.unit.planning.world import ANSWERS, NETWORKS, OWNER, SUBNETS, dismiss, port, propose, server, volume
 
@@ -79,7 +80,9 @@ def test_a_volume_follows_its_server_where_it_can(options, fields, resources, zo
     assert body.get("availability_zone") == zone
 
 
-@pytest.mark.parametrize(("declared", "actual", "drifts"), [(3, 8, False), (8, 8, False), (4, 8, True), (3, 16, True)])
+@pytest.mark.parametrize(
+    ("declared", "actual", "drifts"), [(3, 8, False), (8, 8, False), (4, 8, False), (2, 8, True), (3, 16, True)]
+)
 def test_only_the_size_that_was_rounded_is_no_drift(declared, actual, drifts):
     rounded = volume(size=actual)
     rounded = replace(rounded, metadata={**rounded.metadata, "portkeeper:size": "3/8"})

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.problems import Problems
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model import facts
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.infrastructure import Network, Router, Subnet
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.observation import Observation
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import (
@@ -11,14 +12,11 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._model.record
     Flavor,
     Image,
     Named,
-    Network,
     Port,
     Quota,
-    Router,
     Rule,
     SecurityGroup,
     Server,
-    Subnet,
     VolumeType,
 )
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.witnesses import cross_examine
@@ -39,7 +37,7 @@ NETWORKS = [
 ]
 SUBNETS = [
     Subnet(id="subnet", name="app-v4", network_id="app", cidr="10.0.0.0/24"),
-    Subnet(id="slaac", name="app-v6", network_id="app", cidr="2001:db8::/64", automatic=True),
+    Subnet(id="slaac", name="app-v6", network_id="app", cidr="2001:db8::/64", settings={"ipv6_ra_mode": "slaac"}),
     Subnet(id="db-v4", name="db-v4", network_id="db", cidr="10.1.0.0/24"),
 ]
 GROUPS = [SecurityGroup(id=name, name=name, project_id="ours") for name in ("default", "theirs")]
@@ -58,7 +56,7 @@ ANSWERS = {
     facts.DEFAULT_TYPE_ZONES: (),
     facts.DEFAULT_GROUPS: GROUPS[:1],
     facts.DEFAULT_RULES: [EGRESS],
-    facts.ROUTERS: [Router(id="edge", name="edge", external_network_ids=frozenset({"public"}))],
+    facts.ROUTERS: [Router(id="edge", name="edge", external_network_ids=("public",))],
     facts.IMAGES: [Image(id=name, name=name) for name in ("debian", "ubuntu")],
     facts.NETWORKS: NETWORKS,
     facts.SUBNETS: SUBNETS,

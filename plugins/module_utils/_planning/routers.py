@@ -1,0 +1,194 @@
+"""Plans managed routers, and the interfaces that join subnets to them or to anyone's."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from ipaddress import ip_network
+
+from .._base.errors import Unusable
+from .._model.infrastructure import ROUTES_TAG, Interface, Router, Subnet
+from .._model.labels import Labels
+from .._model.marks import VALUE_LENGTH
+from .._model.operations import CreateInterface, JoinRouter, Relabel, SetRoutes, Update
+from .._model.plan import Change
+from .._model.records import FloatingIp
+from .._model.spec import Request, RouterSpec, managed_ref
+from .adoption import plan_adoption
+from .clashes import claim_addresses
+from .draft import Draft
+from .named import find_named, plan_creation, plan_identity, plan_taking_over
+from .networks import refuse_overlap
+
+OPTION = "managed_routers"
+
+
+def plan_routers(plan: Draft, request: Request) -> None:
+    """After the networks. A router or subnet that is yet to be made has its symbol for an ID."""
+    declared = request.managed_routers or ()
+    if (declared or any(s.router for s in request.managed_subnets)) and not plan.catalog.supports("router"):
+        plan.complain(OPTION, "needs the Neutron extension router, which this cloud lacks")
+        return
+    routers = {spec.name: _plan_router(plan, spec, declared) for spec in declared}
+    if request.prunes_shared and request.managed_routers is not None:
+        plan.surplus += plan.unclaimed(Router)
+    joins: dict[str, list[Subnet]] = defaultdict(list)
+    by_id = {router.id: router for router in routers.values()}
+    for spec in declared:
+        for reference in spec.subnets or ():
+            with plan.problems.blaming(None, f"{OPTION}: subnets of {spec.name}"):
+                joins[routers[spec.name].id].append(plan.catalog.subnet(reference, None))
+    for subnet in (subnet for subnet in request.managed_subnets if subnet.router):
+        with plan.problems.blaming(None, f"managed_networks: router of {subnet.name}"):
+            router = routers.get(subnet.router or "") or _other_router(plan, subnet.router or "")
+            by_id.setdefault(router.id, router)
+            joins[router.id].append(plan.catalog.subnet(subnet.name, None))
+    _plan_joins(plan, [(by_id[key], list({s.id: s for s in subnets}.values())) for key, subnets in joins.items()])
+    _plan_partings(plan, request, routers)
+    for spec in (spec for spec in declared if routers[spec.name].id not in plan.disowned):
+        _plan_routes(plan, spec, routers[spec.name], joins[routers[spec.name].id])
+
+
+def _plan_router(plan: Draft, spec: RouterSpec, declared: Sequence[RouterSpec]) -> Router:
+    ref, seen = managed_ref(Router, spec.name), plan.observation
+    used = {interface.router_id for interface in seen.all(Interface)}
+    plan.surplus += find_named(plan, Router, ref, spec, declared, option=OPTION, in_use=lambda twin: twin.id in used)
+    router = plan.find(Router, ref) or Router(id="", name=plan.labels[ref])
+    present = wanted = next(iter(router.external_network_ids), "")
+    with plan.problems.blaming(None, f"{OPTION}: external_network of {spec.name}"):
+        wanted = (
+            present
+            if spec.external_network is None
+            else spec.external_network and _external(plan, spec.external_network)
+        )
+    before, after = ({"external_gateway_info": {"network_id": key} if key else {}} for key in (present, wanted))
+    shown = [{"external_network": plan.label(key) or None} for key in (present, wanted)]
+    if not router.id:
+        plan_creation(plan, Router, ref, spec, after if wanted else {}, shown[1] if wanted else {})
+    if router.id not in plan.disowned:
+        router = plan_taking_over(plan, ref, spec, router)
+        if router.id and wanted != present:
+            if address := next((a for a in seen.all(FloatingIp) if a.router_id == router.id), None):
+                plan.complain(OPTION, f"the gateway of {router} cannot change while {address} goes through it")
+            plan.add(f"router {router.name}", Update(ref, before, after), Change.update(router, shown[0], shown[1]))
+        plan_identity(plan, ref, spec, router)
+    others = router.external_network_ids[1:]
+    return replace(router, id=router.id or ref, name=plan.labels[ref], external_network_ids=(wanted, *others))
+
+
+def _external(plan: Draft, reference: str) -> str:
+    if not (network := plan.catalog.network(reference)).external:
+        raise Unusable(f"network {network.name!r} is not external")
+    return network.id
+
+
+def _other_router(plan: Draft, reference: str) -> Router:
+    seen = plan.observation
+    managed = [router for router in plan.marked(Router) if router.name == plan.mark.group_name(reference)]
+    router = managed[0] if managed else plan.catalog.find("router", reference, seen.all(Router), Router)
+    if router in plan.surplus:
+        raise Unusable(f"{router} is a managed router that this task prunes")
+    return router
+
+
+def _plan_joins(plan: Draft, joins: Sequence[tuple[Router, list[Subnet]]]) -> None:
+    seen, taken = plan.observation, set[str]()
+    for router, subnets in joins:
+        others = [
+            seen.get(Subnet, key) for i in seen.all(Interface) if i.router_id == router.id for key in i.subnet_ids
+        ]
+        joined = [subnet for subnet in others if subnet]
+        for subnet in subnets:
+            if subnet.id in taken:
+                plan.complain(OPTION, f"subnet {subnet.name} has one gateway address, and so can join only one router")
+            elif subnet.id not in {other.id for other in joined}:
+                refuse_overlap(plan, OPTION, subnet, joined, f"of router {router.name}")
+                if _is_ipv6(subnet) and any(
+                    _is_ipv6(other) and other.network_id == subnet.network_id for other in joined
+                ):
+                    plan.complain(OPTION, f"router {router.name} can be given only one IPv6 subnet of a network")
+                joined.append(subnet)
+            taken.add(subnet.id)
+            _plan_interface(plan, router, subnet)
+            plan.catalog.join(subnet, router)
+
+
+def _is_ipv6(subnet: Subnet) -> bool:
+    return ":" in subnet.cidr or subnet.settings.get("ip_version") == 6
+
+
+def _plan_interface(plan: Draft, router: Router, subnet: Subnet) -> None:
+    ref = f"interface on {subnet.id}"
+    name = plan.mark.group_name("-".join(r.name.removeprefix(plan.mark.group_name("")) for r in (router, subnet)))[
+        :VALUE_LENGTH
+    ]
+    subject, on_it = (
+        f"router interface {name}",
+        [i for i in plan.observation.all(Interface) if subnet.id in i.subnet_ids],
+    )
+    found = next((i for i in on_it if i.router_id == router.id or (i.mark == plan.mark and not i.router_id)), None)
+    if found:
+        plan.existing[ref] = found
+    if found and found.router_id:
+        if plan.adopts_all and found.is_unclaimed:
+            plan_adoption(plan, ref, found, [plan.mark.name_tag("")])
+    elif found:
+        # When two runs add one port, the loser's failure takes it from the winner.
+        plan.wait_for_rivals([found])
+        plan.add(subject, JoinRouter(ref, router.id), Change.finishing(found))
+    else:
+        default = str(ip_network(subnet.cidr).network_address + (not _is_ipv6(subnet))) if subnet.cidr else "the first"
+        if not (gateway := subnet.settings.get("gateway_ip", default)):
+            plan.complain(OPTION, f"subnet {subnet.name} has no gateway address, and so can join no router")
+        claim_addresses(plan, f"{OPTION}: subnet {subnet.name}", subnet.network_id, [gateway] if subnet.cidr else [])
+        plan.needs["ports"] += 1
+        plan.add(subject, CreateInterface(ref, name, subnet.id), Change.creation(Interface, name, {}))
+        plan.add(subject, JoinRouter(ref, router.id))
+
+
+def _plan_partings(plan: Draft, request: Request, routers: dict[str, Router]) -> None:
+    """An interface of ours goes with its router or subnet, or when a declaration that could name it does not."""
+    going = {resource.id for resource in plan.surplus}
+    going.update(routers[spec.name].id for spec in request.managed_routers or () if spec.subnets is not None)
+    going.update(
+        plan.id_of(managed_ref(Subnet, spec.name)) for spec in request.managed_subnets if spec.router is not None
+    )
+    plan.surplus += [i for i in plan.unclaimed(Interface) if going & {i.router_id, *i.subnet_ids}]
+
+
+def _plan_routes(plan: Draft, spec: RouterSpec, router: Router, subnets: Sequence[Subnet]) -> None:
+    """Those that others added stay. The tags know of a route before the router has it, and until it is gone."""
+    if spec.routes is None:
+        return
+    ref, seen = managed_ref(Router, spec.name), plan.observation
+    staying = (i for i in seen.all(Interface) if i.router_id == router.id and i not in plan.surplus)
+    reached = [
+        *subnets,
+        *filter(None, (seen.get(Subnet, key) for interface in staying for key in interface.subnet_ids)),
+    ]
+    for route in spec.routes:
+        if not any(router.external_network_ids) and all(s.cidr and not s.covers(route.nexthop) for s in reached):
+            plan.complain(OPTION, f"the next hop of {route} is in no subnet of router {router.name}")
+    if spec.routes and not (plan.catalog.supports("extraroute") and plan.catalog.has_tags):
+        plan.complain(OPTION, "routes need the Neutron extensions extraroute and standard-attr-tag")
+    add = [route for route in spec.routes if route not in router.routes]
+    remove = [route for route in router.own_routes if route not in spec.routes]
+    old, new = (
+        [tag for tag in router.tags if tag.startswith(ROUTES_TAG)],
+        plan.mark.recording(ROUTES_TAG, map(str, spec.routes)),
+    )
+    subject, real = f"routes of {router.name}", replace(router, id="" if router.id == ref else router.id)
+    is_unsaid = (
+        set(old) != set(new) and not (add or remove) and not any(change.id == router.id for change in plan.changes)
+    )
+    if recording := [tag for tag in new if tag not in old]:
+        plan.add(subject, Relabel(ref, Labels(add_tags=recording)))
+    if add or remove:
+        after = sorted({*router.routes, *add}.difference(remove))
+        change = Change.update(real, {"routes": list(map(str, router.routes))}, {"routes": list(map(str, after))})
+        plan.foresee(real, routes=tuple(after), tags=tuple(new))
+        plan.add(subject, SetRoutes(ref, add, remove), change)
+    if set(old) != set(new):
+        stale = Labels(remove_tags=[tag for tag in old if tag not in new])
+        plan.add(subject, Relabel(ref, stale), *([Change.update(real, {}, {})] if is_unsaid else []))

@@ -1,0 +1,67 @@
+"""What holds networks, subnets and routers, and Nova's key pairs and server groups."""
+
+from tests.contract.probes import again, pick, refusal, status_of
+from tests.integration.infrastructure.helpers import KEY, ROUTE
+
+
+def test_a_router_takes_a_port_of_ours_and_each_part_holds_the_next(cloud):
+    def interface(action):
+        cloud.request("PUT", "neutron", f"/routers/{router['id']}/{action}_router_interface", {"port_id": port["id"]})
+
+    network = cloud.create_network("lan", {"lan-v4": "10.7.0.0/24"}, description="marked")
+    subnet = cloud.find("subnet", "lan-v4")
+    assert pick(subnet, "gateway_ip", "allocation_pools") == ("10.7.0.1", [{"start": "10.7.0.2", "end": "10.7.0.254"}])
+    assert status_of(cloud.create, "subnet", network_id=network["id"], cidr="10.7.0.0/25", ip_version=4) == 400
+    router = cloud.create("router", name="gw", external_gateway_info={"network_id": cloud.id("network", "public")})
+    assert status_of(cloud.update, "router", router["id"], routes=[ROUTE]) == 400
+    gateway = {
+        "fixed_ips": [{"ip_address": "10.7.0.1"}],
+        "device_owner": "network:router_interface",
+        "description": "marked",
+    }
+    cloud.delete("port", cloud.create_port("lan", **gateway)["id"])
+    port = cloud.create_port("lan", **gateway)
+    interface("add")
+    assert pick(again(cloud, "port", port), "device_id", "description", "security_groups") == (
+        router["id"],
+        "marked",
+        [],
+    )
+    assert refusal(interface, "add") == (409, "PortInUse")
+    held = [
+        refusal(cloud.delete, kind, one["id"])
+        for kind, one in (("router", router), ("subnet", subnet), ("network", network))
+    ]
+    assert held == [(409, "RouterInUse"), (409, "SubnetInUse"), (409, "NetworkInUse")]
+    cloud.update("router", router["id"], routes=[ROUTE])
+    assert refusal(interface, "remove") == (409, "RouterInterfaceInUseByRoute")
+    cloud.update("router", router["id"], routes=[])
+    address = cloud.create_floating_ip(user := cloud.create_port("lan"))
+    assert address["router_id"] == router["id"] and refusal(interface, "remove") == (
+        409,
+        "RouterInterfaceInUseByFloatingIP",
+    )
+    cloud.delete("port", user["id"])
+    interface("remove")
+    assert cloud.get("port", port["id"]) is None and refusal(interface, "remove") == (404, "RouterInterfaceNotFound")
+    cloud.delete("network", network["id"])
+    assert cloud.get("subnet", subnet["id"]) is None
+
+
+def test_a_key_keeps_its_comment_and_a_server_group_is_held_by_nothing(cloud):
+    cloud.create("keypair", name="deploy", public_key=f"{KEY} a b c")
+    assert status_of(cloud.create, "keypair", name="deploy", public_key=KEY) == 409
+    assert [pair["public_key"] for pair in cloud.list("keypair")] == [f"{KEY} a b c"]
+    twins = [cloud.create("server_group", name="portkeeper/1 shop a", policy="affinity") for _ in range(2)]
+    fields = {"name": "member", "flavorRef": cloud.id("flavor", "small"), "imageRef": cloud.id("image", "lab-image")}
+    body = {
+        "server": fields | {"networks": [{"port": cloud.create_port()["id"]}]},
+        "os:scheduler_hints": {"group": twins[0]["id"]},
+    }
+    server = cloud.wait_for("server", cloud.request("POST", "nova", "/servers", body)["server"], "ACTIVE")
+    assert {group["id"]: group["members"] for group in cloud.list("server_group")} == {
+        twins[0]["id"]: [server["id"]],
+        twins[1]["id"]: [],
+    }
+    cloud.delete("server_group", twins[0]["id"])
+    assert len(cloud.list("server_group")) == 1
