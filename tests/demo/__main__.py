@@ -35,22 +35,28 @@ class Demo:
 
     def run(self) -> None:
         self.heading("The cloud: real Keystone, Nova and Neutron on this machine, with a fake hypervisor")
-        self.cloud.create_port(name="someone-elses")
-        before = self.cloud.snapshot()
-        say(["The project starts with one unused port that someone made by hand."])
+        say(["The project starts empty."])
         self.show_cloud()
         self.provision()
         self.rerun()
         self.fail_a_boot()
 
         self.heading("Tear everything down")
-        result = self.play("teardown", SHOP)
+        port = self.cloud.create_port("shop-app", name="someone-elses")
+        say(["Someone has made a port on the network shop-app by hand."])
+        result = self.play("teardown", SHOP, settings="portkeeper_all=true")
         self.show_cloud()
+        self.check("the playbook failed, and named the port", result.failed and "port someone-elses" in result.output)
+        self.check("its network is still routed", len(self.cloud.own("router")) == len(self.cloud.own("network")) == 1)
+
+        self.heading("Delete that port, and tear down again")
+        self.cloud.delete("port", port["id"])
+        result = self.play("teardown", SHOP, settings="portkeeper_all=true")
         self.check("the playbook succeeded", not result.failed)
-        self.check("the cloud is as it was, and the hand-made port is untouched", self.cloud.snapshot() == before)
+        self.check("the project is empty", not any(self.contents().values()))
 
     def provision(self) -> None:
-        self.heading("Provision two instances, one of them on two networks and with a floating IP")
+        self.heading("Provision two networks, a router and two instances, one of them on both networks")
         self.show_file(SHOP)
         result = self.play("provision", SHOP)
         self.show_cloud()
@@ -58,7 +64,7 @@ class Demo:
         active = {server["name"]: server["id"] for server in self.cloud.servers(status="ACTIVE")}
         self.check("db-1 and web-1 are active", active.keys() == {"db-1", "web-1"})
         ports = {port["network_id"]: port["id"] for port in self.cloud.ports(device_id=active["web-1"])}
-        app, db = (self.cloud.id("network", name) for name in ("app", "db"))
+        app, db = (self.cloud.id("network", name) for name in ("shop-app", "shop-db"))
         self.check("web-1 is on both networks", ports.keys() == {app, db})
         self.check("its primary port has the floating IP", len(self.cloud.floating_ips(port_id=ports[app])) == 1)
 
@@ -80,10 +86,11 @@ class Demo:
         self.check("it had made a security group, ports and a server", made)
         self.check("none of them remains, and the other instances are untouched", self.cloud.snapshot() == before)
 
-    def play(self, playbook: str, *variable_files: str) -> CommandResult:
+    def play(self, playbook: str, *variable_files: str, settings: str = "") -> CommandResult:
         """Run the playbook, and show the outcome that it ends with."""
         command = ["ansible-playbook", f"playbooks/{playbook}.yml"]
         command += [word for path in variable_files for word in ("-e", f"@{path}")]
+        command += ["-e", settings] if settings else []
         say(["$ " + " ".join(command)])
         result = self.run_playbook.command(*command, cwd=ROOT)
         self.last_output = result.output
@@ -93,14 +100,19 @@ class Demo:
         say(re.split(r"\n+(?:ok: \[|\[ERROR|PLAY RECAP)", found.lstrip() + rest)[0].splitlines())
         return result
 
-    def show_cloud(self) -> None:
+    def contents(self) -> dict[str, list[str]]:
         cloud = self.cloud
-        kinds = {
+        return {
+            "networks": [network["name"] for network in cloud.own("network")],
+            "routers": [router["name"] for router in cloud.own("router")],
             "servers": [server["name"] for server in cloud.servers()],
             "ports": [port["name"] for port in cloud.ports()],
             "security groups": [group["name"] for group in cloud.security_groups()],
             "floating IPs": [address["floating_ip_address"] for address in cloud.floating_ips()],
         }
+
+    def show_cloud(self) -> None:
+        kinds = self.contents()
         say(["The cloud's own API lists:", *(f"  {kind:17}{', '.join(some) or '-'}" for kind, some in kinds.items())])
 
     @staticmethod
@@ -121,7 +133,7 @@ class Demo:
 def main() -> str | None:
     lab = running_lab()
     with lease(lab) as project, Proxy(lab) as proxy, tempfile.TemporaryDirectory() as directory:
-        cloud = project.fresh()
+        cloud = project.empty()
         with PlaybookRunner(cloud, proxy, Path(directory)) as run_playbook:
             demo = Demo(cloud, run_playbook)
             try:

@@ -1,5 +1,10 @@
 ---
 portkeeper_deployment: shop
+portkeeper_managed_networks:
+  - {name: app, subnets: [{name: app-v4, cidr: 10.10.0.0/24}]}
+  - {name: db, subnets: [{name: db-v4, cidr: 10.20.0.0/24}]}
+portkeeper_managed_routers:
+  - {name: edge, external_network: public, subnets: [app-v4]}
 portkeeper_defaults:
   image: lab-image
   flavor: small

@@ -53,6 +53,11 @@ def cloud(project):
 
 
 @pytest.fixture
+def empty_cloud(cloud, project):
+    return project.empty()
+
+
+@pytest.fixture
 def other_cloud(other_project):
     return other_project.fresh()
 

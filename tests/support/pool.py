@@ -38,6 +38,12 @@ class Project:
         self._janitor.wipe()
         return self._cloud
 
+    def empty(self) -> Cloud:
+        """As a new user's project is: without a network or a router."""
+        self._janitor.wipe()
+        self._janitor.empty()
+        return self._cloud
+
 
 @contextlib.contextmanager
 def lease(lab: Lab, prefix: str = "test") -> Iterator[Project]:

@@ -31,6 +31,22 @@ argument_specs:
       portkeeper_managed_ports:
         description: Ports of the deployment itself, such as a VIP, as a list like the module's.
         type: raw
+      portkeeper_managed_networks:
+        description: The deployment's networks, as a list like the module's.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_managed_routers:
+        description: The deployment's routers, as a list like the module's.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_managed_key_pairs:
+        description: The deployment's key pairs, as a list like the module's.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_managed_server_groups:
+        description: The deployment's server groups, as a list like the module's.
+        type: raw
+        version_added: 1.1.0
       portkeeper_prune:
         description:
           - Whether to remove the deployment's instances that no host of the inventory declares, and likewise its
@@ -69,8 +85,12 @@ argument_specs:
         description: V(rollback), V(rollback_all) or V(keep), as in the module. If not given, V(rollback).
         type: raw
       portkeeper_on_drift:
-        description: V(warn) or V(fail), for a difference that needs a new server. If not given, V(warn).
+        description: V(warn), V(fail), V(resize), V(rebuild) or V(replace), as in the module. If not given, V(warn).
         type: raw
+      portkeeper_batch_size:
+        description: How many servers are resized, rebuilt or replaced at a time. If not given, V(1).
+        type: raw
+        version_added: 1.1.0
       portkeeper_plan_unresolved:
         description: Whether check mode goes on past names that do not exist yet. If not given, V(false).
         type: raw

@@ -1,11 +1,16 @@
 """Each example runs as the manual says. The lab's addresses lead nowhere, so no test connects to one."""
 
 import base64
+import json
 import re
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.integration.infrastructure.helpers import KEY, picture
 from tests.support.runs import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -26,13 +31,18 @@ def floating_address(cloud, port_name):
 
 
 @pytest.mark.thorough
-def test_the_cluster(cloud, run_playbook):
-    cloud.create_keypair("admin")
-    before = cloud.snapshot()
-    playbook, settings = "examples/cluster/cluster.yml", {"cluster_image": "lab-image"}
-    assert not run_playbook(playbook, settings, "--check").ok().writes
+def test_the_cluster(empty_cloud, run_playbook):
+    def play(playbook, *flags, **more):
+        # The lab has one host.
+        settings = {"cluster_image": "lab-image", "cluster_public_key": KEY, "cluster_policy": "soft-anti-affinity"}
+        return run_playbook(
+            playbook, None, "-e", f"@{EXAMPLES}/cluster/cluster.yml", "-e", json.dumps(settings | more), *flags
+        ).ok()
 
-    run_playbook(playbook, settings).ok()
+    cloud = empty_cloud
+    assert not play("provision", "--check").writes
+
+    print(play("provision").stdout)
     controls, workers = ["control-1", "control-2", "control-3"], ["worker-01", "worker-02"]
     assert names(cloud.servers(status="ACTIVE")) == ["bastion", *controls, *workers]
     vip = cloud.find("port", "cluster-vip")
@@ -49,26 +59,35 @@ def test_the_cluster(cloud, run_playbook):
     ingress = [rule for rule in nodes_group["security_group_rules"] if rule["direction"] == "ingress"]
     assert {rule["remote_group_id"] for rule in ingress} == {bastion_group["id"], nodes_group["id"]}
     assert len(cloud.floating_ips()) == 1
+    [group] = cloud.list("server_group")
+    assert sorted(group["members"]) == sorted(cloud.id("server", name) for name in controls)
 
-    shrunk = run_playbook(playbook, {**settings, "cluster_workers": "1"}).ok()
+    shrunk = play("provision", cluster_workers="1")
     assert {request.method for request in shrunk.writes} == {"DELETE"}
     assert names(cloud.servers()) == ["bastion", *controls, "worker-01"]
 
     show = ("-m", "debug", "-a", "msg='{{ ansible_host }} {{ ansible_ssh_common_args }}'")
-    reached = run_playbook.command("ansible", "-i", EXAMPLES / "cluster/portkeeper.yml", "workers", *show).ok()
-    jump = f"-o ProxyJump=debian@{floating_address(cloud, 'bastion-app')}"
-    assert re.findall(r'"msg": "(.*)"', reached.stdout) == [f"{address(cloud.find('port', 'worker-01-app'))} {jump}"]
+    reached = run_playbook.command("ansible", "-i", EXAMPLES / "cluster/portkeeper.yml", "kube_node", *show).ok()
+    jump = f"-o ProxyJump=debian@{floating_address(cloud, 'bastion-cluster-nodes')}"
+    assert re.findall(r'"msg": "(.*)"', reached.stdout) == [
+        f"{address(cloud.find('port', 'worker-01-cluster-nodes'))} {jump}"
+    ]
 
-    run_playbook("teardown", {"portkeeper_deployment": "cluster", "portkeeper_all": "true"}).ok()
-    assert cloud.snapshot() == before
+    print(play("teardown", portkeeper_all="true").stdout)
+    assert not any(picture(cloud).values()) and not cloud.security_groups()
 
 
 @pytest.mark.thorough
-def test_the_molecule_scenario(cloud, run_playbook, tmp_path):
-    cloud.create_keypair("molecule")
-    before = cloud.snapshot()
+def test_the_molecule_scenario(empty_cloud, run_playbook, tmp_path):
+    cloud = empty_cloud
+    (tmp_path / ".ssh").mkdir()
+    (tmp_path / ".ssh/id_ed25519.pub").write_text(KEY)
     shutil.copytree(EXAMPLES / "molecule", tmp_path / "role/molecule")
-    env = {"MOLECULE_IMAGE": "lab-image", "MOLECULE_EPHEMERAL_DIRECTORY": str(tmp_path / "state")}
+    env = {
+        "HOME": str(tmp_path),
+        "MOLECULE_IMAGE": "lab-image",
+        "MOLECULE_EPHEMERAL_DIRECTORY": str(tmp_path / "state"),
+    }
 
     def molecule(*arguments):
         return run_playbook.command("molecule", *arguments, cwd=tmp_path / "role", env=env).ok()
@@ -78,11 +97,39 @@ def test_the_molecule_scenario(cloud, run_playbook, tmp_path):
     assert flavors == {"db": "medium", "web": "small"}
     converged = molecule("converge", "--", *LOCALLY)
     for name in flavors:
-        assert f"{name} is debian@{floating_address(cloud, f'{name}-app')}" in converged.output
+        [port] = cloud.ports(device_id=cloud.id("server", name))
+        assert f"{name} is debian@{floating_address(cloud, port['name'])}" in converged.output
 
     shutil.rmtree(tmp_path / "state")
     molecule("destroy")
-    assert cloud.snapshot() == before
+    assert not any(picture(cloud).values()) and not cloud.security_groups()
+
+
+@pytest.mark.thorough
+def test_the_rolling_rebuild_stops_at_the_first_server_that_is_not_healthy(cloud, run_playbook, tmp_path):
+    def images():
+        return [server["image"]["id"] == image["id"] for server in cloud.servers()]
+
+    image, inventory = cloud.create_image("next"), ("-i", EXAMPLES / "rolling/inventory.yml", *LOCALLY)
+    run_playbook("provision_hosts", {"web_image": "lab-image"}, *inventory).ok()
+    (tmp_path / "web1").touch()
+    settings = {
+        "web_image": "next",
+        "web_balancer_command": ["tee", "-a", str(tmp_path / "balancer")],
+        "web_health_tries": 1,
+    }
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as health:
+        threading.Thread(target=health.serve_forever, daemon=True).start()
+        settings["web_health_url"] = f"http://127.0.0.1:{health.server_port}/{{{{ inventory_hostname }}}}"
+        stopped = run_playbook("examples/rolling/rebuild.yml", settings, *inventory)
+        told = re.findall(r"web/(\w+) state (\w+)", (tmp_path / "balancer").read_text())
+        assert stopped.failed and images() == [True, True, False], stopped.output
+        assert told == [("web1", "maint"), ("web1", "ready"), ("web2", "maint")]
+        for name in ("web2", "web3"):
+            (tmp_path / name).touch()
+        finished = run_playbook("examples/rolling/rebuild.yml", settings, *inventory).ok()
+        health.shutdown()
+    assert all(images()) and len(finished.sent("POST /servers/*/action")) == 1
 
 
 def test_the_ci_job_tears_down_after_success_and_after_unreachable_hosts(cloud, run_module, run_playbook, tmp_path):
