@@ -21,8 +21,11 @@ STAND_INS: Json = {
     "defaults": {"image": "1", "flavor": "1", "ports": ["1"]},
     "select": [{"name": "1"}],
     "state": "present",
+    "public_key": "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f",
 }
-_INCOMPLETE = re.compile(r"(image|flavor|ports): is required$|give this or instances|needs an explicit deployment")
+_INCOMPLETE = re.compile(
+    r"(image|flavor|ports): is required$|give this or instances|needs an explicit deployment|deployment: is required"
+)
 _TEMPLATE = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
