@@ -14,8 +14,9 @@ description:
   - With O(select), examines what any tool or person left in the project.
   - Selection only says what to examine. A resource goes when the evidence shows that nothing needs it, and each is
     looked at again just before it is deleted. A lookup that fails keeps whatever depends on it.
-  - It never deletes a server, a managed port or its floating IP, a volume that was given to a server, or anything
-    outside the token's project.
+  - It never deletes a server or a volume that was given to one. A managed port and its floating IP, a network, a subnet
+    and a router go only when their project has been deleted.
+  - Outside the token's project it deletes only what is in O(approved).
   - One failed deletion does not stop the others. The task then fails, and lists it in RV(errors).
 extends_documentation_fragment:
   - portkeeper.openstack.connection
@@ -45,8 +46,8 @@ options:
     description:
       - What to examine, in place of this collection's own resources. Any entry may match, and all keys of an entry
         must. At most 200 entries.
-      - An unmarked floating IP is examined only by an entry with O(select[].kind=floating_ip) or O(select[].made_by),
-        since a released address does not come back. An unmarked volume is never examined.
+      - An unmarked floating IP is examined only by an entry with O(select[].kind=floating_ip), O(select[].made_by) or
+        O(select[].project_gone), since a released address does not come back. An unmarked volume is never examined.
       - In a pattern, C(*) stands for any text and C(?) for one character. Case matters.
       - An empty list, entry or value is an error. It cannot be combined with O(deployment) or O(instances).
     type: list
@@ -61,10 +62,22 @@ options:
           - A port that names a server which Nova says does not exist, or a trunk or floating IP on such a port.
           - It can only be V(true).
         type: bool
+      project_gone:
+        description:
+          - A port, floating IP, trunk, group, router, interface, subnet or network of a project that Keystone says is
+            deleted. It needs O(all_projects) or O(projects), and can only be V(true).
+        type: bool
+      blocking:
+        description:
+          - What stands in the way of deleting one thing, given as C(network), C(subnet), C(router) or C(security_group)
+            with a name or ID.
+          - The thing itself is never deleted. It is in RV(kept), with all that still holds it.
+          - An unmarked floating IP is examined only if its port's server is gone.
+        type: dict
       kind:
         description: The kind of resource.
         type: str
-        choices: [port, security_group, floating_ip, trunk, volume]
+        choices: [port, security_group, floating_ip, trunk, volume, router_interface, router, subnet, network]
       name:
         description: A pattern for the whole name. A floating IP's name is its address.
         type: str
@@ -94,8 +107,23 @@ options:
     description: The kinds to examine. An empty list or empty text deletes nothing.
     type: list
     elements: str
-    choices: [ports, security_groups, floating_ips, trunks, volumes]
-    default: [ports, security_groups, floating_ips, trunks, volumes]
+    choices: [ports, security_groups, floating_ips, trunks, volumes, router_interfaces, routers, subnets, networks]
+    default: [ports, security_groups, floating_ips, trunks, volumes, router_interfaces, routers, subnets, networks]
+  projects:
+    description:
+      - The projects to examine in place of the token's, by name or ID. A deleted one is given by its ID.
+      - The credentials must see every project, or the user must have a role in each. To survey, C(reader) is enough.
+      - A real run that includes any other project than the token's needs O(approved). An empty list is an error.
+    type: list
+    elements: str
+    version_added: 1.1.0
+  all_projects:
+    description:
+      - Examine every project, and what deleted ones have left. A real run needs O(approved).
+      - It is an error if the credentials may not list the projects, or can read none but their own.
+    type: bool
+    default: false
+    version_added: 1.1.0
   min_age:
     description:
       - Keep what changed less than this duration ago, by the cloud's clock.
@@ -106,22 +134,24 @@ options:
     description:
       - Wait once for resources that only O(min_age) keeps, and then examine everything again.
       - Those that would need more than four fifths of what is left of O(timeout) are kept, with a warning.
+      - It cannot be combined with O(projects) or O(all_projects).
     type: bool
     default: false
   max_deletions:
     description:
       - The most unmarked resources that one run may delete. This collection's own do not count.
       - A larger plan deletes nothing and fails, also in check mode, and is still returned in RV(deleted).
+      - It counts over all projects, and does not fail a survey of other projects that has no O(approved).
     type: int
     default: 100
   approved:
     description:
-      - Delete only these, given as IDs or as the items of an earlier run's RV(deleted).
+      - Delete only these, given as IDs, as the items of an earlier run's RV(deleted), or as the file that the report saves.
       - Each must still be selected, and is proven again. An empty list or empty text deletes nothing.
     type: list
     elements: raw
   quotas:
-    description: Also return RV(quotas).
+    description: Also return RV(quotas), except with O(projects) or O(all_projects).
     type: bool
     default: false
 seealso:
@@ -162,6 +192,17 @@ EXAMPLES = r"""
     select: [{kind: security_group, name: legacy-web}]
   check_mode: true
   register: why
+
+- name: Delete the orphans that hold a network, and name what else does
+  portkeeper.openstack.orphan_port_cleanup:
+    select: [{blocking: {network: ci}}]
+
+- name: Survey the whole cloud
+  portkeeper.openstack.orphan_port_cleanup:
+    all_projects: true
+    select: [{server_gone: true}, {project_gone: true}]
+  check_mode: true
+  register: survey
 """
 
 RETURN = r"""
@@ -172,7 +213,7 @@ deleted:
   elements: dict
   contains: &item
     kind:
-      description: V(port), V(security_group), V(floating_ip), V(trunk) or V(volume).
+      description: One of the choices of O(select[].kind).
       type: str
       sample: port
     id:
@@ -181,6 +222,19 @@ deleted:
     name:
       description: Its name, which may be empty. A floating IP's is its address.
       type: str
+    project:
+      description: Its project's name, or where that is not known, its ID.
+      type: str
+    project_id:
+      description: Its project's ID.
+      type: str
+    description:
+      description: Its description.
+      type: str
+    tags:
+      description: Its tags.
+      type: list
+      elements: str
     reason:
       description: A stable code. The cleanup guide lists them all.
       type: str
@@ -202,9 +256,9 @@ kept:
     <<: *item
     held_by:
       description:
-        - The first 50 ports, servers and rules that hold the group, each with C(kind), C(id) and C(name).
+        - The first 50 things that hold it, each with C(kind), C(id) and C(name).
         - A rule's kind is V(security_group_rule), and its name is that of the group that it is in.
-      returned: for a security group
+      returned: for a security group, network, subnet, router or interface
       type: list
       elements: dict
 errors:
@@ -213,6 +267,71 @@ errors:
   type: list
   elements: dict
   contains: *item
+idle:
+  description:
+    - What costs quota and is never deleted here. It is empty with O(deployment) or O(instances).
+    - Each item has the keys of RV(deleted) but C(made_by), and these. Its kind is V(volume), V(snapshot) or V(server),
+      and its reason is V(unattached), V(error), V(stopped) or V(project_gone).
+  returned: once the project has been examined, also on failure
+  type: list
+  elements: dict
+  contains:
+    status:
+      description: Its status in Cinder or Nova.
+      type: str
+    size:
+      description: In GiB. A server's is that of its local disks.
+      type: int
+    vcpus:
+      description: A server's cores, or 0.
+      type: int
+    ram:
+      description: A server's memory in MiB, or 0.
+      type: int
+projects:
+  description: The projects, those first that give back the most public addresses, and then the most quota.
+  returned: once the project has been examined, also on failure
+  type: list
+  elements: dict
+  contains:
+    id:
+      description: The project's ID.
+      type: str
+    name:
+      description: Its name, or where that is not known, its ID.
+      type: str
+    state:
+      description: V(enabled), V(disabled), V(deleted), or V(unknown) for an owner of which Keystone tells nothing.
+      type: str
+    error:
+      description: Why it could not be read, or null.
+      type: str
+    deleted:
+      description: How many items of RV(deleted) are its own.
+      type: int
+    kept:
+      description: How many of RV(kept).
+      type: int
+    errors:
+      description: How many of RV(errors).
+      type: int
+    idle:
+      description: How many of RV(idle).
+      type: int
+    public_addresses:
+      description: The IPv4 addresses of external networks that RV(deleted) gives back.
+      type: int
+    quota:
+      description: The quota that RV(deleted) gives back.
+      type: dict
+      sample: {ports: 12, floating_ips: 2}
+    idle_gigabytes:
+      description: The sum of the sizes in RV(idle).
+      type: int
+cloud:
+  description: The C(name) of the cloud in C(clouds.yaml), or else Keystone's host, and the C(region).
+  returned: once the project has been examined, also on failure
+  type: dict
 summary:
   description: Counts.
   returned: once the project has been examined, also on failure
@@ -226,6 +345,12 @@ summary:
       type: int
     errors:
       description: The length of RV(errors).
+      type: int
+    idle:
+      description: The length of RV(idle).
+      type: int
+    unreadable_projects:
+      description: How many of RV(projects) could not be read.
       type: int
     refused:
       description: Whether the plan was above O(max_deletions), so that nothing was deleted.

@@ -9,7 +9,8 @@ from collections.abc import Collection, Mapping
 from .._base.polling import SharedPoll
 from .._model.facts import CINDER_GROWS
 from .._model.marks import DEPLOYMENT_KEY, ID_KEY, IMAGE_KEY, MARK_KEY, SNAPSHOT_KEY, Mark
-from .._model.records import Json, Quota, Volume, VolumeType, timestamp
+from .._model.projects import Project
+from .._model.records import Json, Quota, Volume, VolumeSnapshot, VolumeType, timestamp
 from .service import Service, segment
 from .transport import Transport
 
@@ -19,8 +20,8 @@ class Cinder(Service):
     catalog_type = "block-storage"
     api_version = "3"
 
-    def __init__(self, transport: Transport) -> None:
-        super().__init__(transport)
+    def __init__(self, transport: Transport, other: Project | None = None) -> None:
+        super().__init__(transport, other)
         self._polls: dict[str, SharedPoll[dict[str, Volume]]] = {}
 
     def volumes(self, deployment: str | None = None) -> list[Volume]:
@@ -28,7 +29,7 @@ class Cinder(Service):
         if not self.available:
             return []
         query = {"metadata": json.dumps({DEPLOYMENT_KEY: deployment}, ensure_ascii=False)} if deployment else {}
-        return [self._volume(raw) for raw in self.listing("/volumes/detail", "volumes", query)]
+        return [self._volume(raw) for raw in self.listing("/volumes/detail", "volumes", {**self._owner, **query})]
 
     def volume(self, volume_id: str) -> Volume | None:
         raw = self.get(f"/volumes/{segment(volume_id)}", "volume")
@@ -36,8 +37,10 @@ class Cinder(Service):
 
     def snapshots(self) -> dict[str, str]:
         """By a volume's ID, the name of one of its snapshots. Where policy hides them, Cinder still refuses."""
-        listed = self.listing_if_allowed("/snapshots", "snapshots")
-        return {raw["volume_id"]: raw.get("name") or raw["id"] for raw in listed}
+        return {found.volume_id: found.name or found.id for found in self.all_snapshots()}
+
+    def all_snapshots(self) -> list[VolumeSnapshot]:
+        return list(map(_snapshot, self.listing_if_allowed("/snapshots", "snapshots", self._owner)))
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Volume]]:
         name = mark.deployment
@@ -115,6 +118,18 @@ class Cinder(Service):
             device=next((item.get("device") or "" for item in raw.get("attachments") or ()), ""),
             metadata=metadata,
         )
+
+
+def _snapshot(raw: Json) -> VolumeSnapshot:
+    return VolumeSnapshot(
+        id=raw["id"],
+        name=raw.get("name") or "",
+        description=raw.get("description") or "",
+        updated=timestamp(raw.get("created_at")),
+        volume_id=raw["volume_id"],
+        status=raw.get("status") or "",
+        size=raw.get("size") or 0,
+    )
 
 
 def _type(raw: Json) -> VolumeType:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from copy import copy
 from functools import partial
 
 from .._base.errors import CloudError
 from .._base.parallel import each
 from .._base.polling import SharedPoll
 from .._model.marks import Mark
+from .._model.projects import Project
 from .._model.records import METADATA_QUOTA, Quota
 from .._model.spec import Connection
 from .boots import Boots, look_at_boots
@@ -25,14 +27,30 @@ _NOT_OF_THE_PROJECT = (METADATA_QUOTA, "key_pairs")
 
 class Cloud:
     def __init__(self, connection: Connection, *, read_only: bool) -> None:
-        self.transport = Transport(Login(connection), connection.concurrency, read_only=read_only)
-        self.project_id = self.transport.login.project_id
         self.concurrency = connection.concurrency
-        self.neutron = Neutron(self.transport)
-        self.nova = Nova(self.transport)
-        self.cinder = Cinder(self.transport)
-        self.glance = Glance(self.transport)
+        self._connect(Transport(Login(connection), connection.concurrency, read_only=read_only))
+
+    def _connect(self, transport: Transport, other: Project | None = None) -> Cloud:
+        self.transport = transport
+        self.neutron = Neutron(transport, other)
+        self.nova = Nova(transport, other)
+        self.cinder = Cinder(transport, other)
+        self.glance = Glance(transport)
+        self.project_id = self.neutron.project_id
         self._boot_polls: dict[str, SharedPoll[Boots]] = {}
+        return self
+
+    def looking_at(self, project: Project) -> Cloud:
+        """Another project, for a token that sees them all. It serves to read and to delete."""
+        return self if project.id == self.project_id else copy(self)._connect(self.transport, project)
+
+    def logged_in_to(self, project: Project) -> Cloud:
+        """Another project in which the user has a role."""
+        if project.id == self.project_id:
+            return self
+        transport = copy(self.transport)  # shares the limit on requests in flight
+        transport.login = transport.login.rescoped(project.id)
+        return copy(self)._connect(transport)
 
     def poll_boots(self, mark: Mark) -> SharedPoll[Boots]:
         poll = SharedPoll(partial(look_at_boots, self.nova, self.neutron, mark))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from copy import copy
 from importlib import metadata
 from typing import Any
+from urllib.parse import urlsplit
 
 from ansible.module_utils.basic import missing_required_lib
 
@@ -47,6 +49,31 @@ class Login:
         self.project_id = self._log_in()
         self.is_admin = "admin" in getattr(getattr(self.session.auth, "auth_ref", None), "role_names", ())
         self.warnings = self._check_region()
+        self.cloud_name = self._name()
+
+    def _name(self) -> str:
+        """Its entry in clouds.yaml, or else Keystone's host."""
+        if self._region.name not in {"", None, "defaults", "envvars"}:
+            return str(self._region.name)
+        return urlsplit(self._region.config.get("auth", {}).get("auth_url") or "").hostname or ""
+
+    def rescoped(self, project_id: str) -> Login:
+        """Trade the token for one of another project. No password is sent again, so none can be locked."""
+        from keystoneauth1.identity import Token
+        from openstack.config.cloud_region import CloudRegion
+
+        other = copy(self)
+        other.session = copy(self.session)
+        other.session.auth = Token(self.session.auth.auth_url, self.session.get_token(), project_id=project_id)
+        region = self._region
+        other._region = CloudRegion(region.name, region.get_region_name(), region.config, session=other.session)
+        try:
+            other.project_id = other._log_in()
+        except CloudError as error:
+            if error.status != 401:
+                raise
+            raise CloudError("Keystone gives no token for it: it is disabled, or the user has no role in it") from None
+        return other
 
     def _log_in(self) -> str:
         from keystoneauth1 import exceptions

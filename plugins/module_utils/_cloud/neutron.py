@@ -12,6 +12,7 @@ from .._base.parallel import Once
 from .._base.polling import despite_lag
 from .._model.infrastructure import Interface, Network, Route, Router, Subnet
 from .._model.marks import Mark
+from .._model.projects import Project
 from .._model.records import (
     AddressPair,
     DhcpOption,
@@ -85,7 +86,11 @@ class Table(Generic[R]):
         return [self._read(item) for item in listed]
 
     def owned(self, **filters: Any) -> list[R]:
-        return self.visible(project_id=self._neutron.project_id, **filters)
+        project_id = self._neutron.project_id
+        if self._neutron.other and self is self._neutron.groups:
+            # Neutron makes a default group for any project that such a listing names, even a deleted one.
+            return [item for item in self.visible(**filters) if getattr(item, "project_id", "") == project_id]
+        return self.visible(project_id=project_id, **filters)
 
     def called(self, references: Collection[str], **filters: Any) -> list[R]:
         """Those with one of these names or IDs, and perhaps more: a database may ignore case."""
@@ -118,8 +123,8 @@ class Neutron(Service):
     catalog_type = "network"
     version_path = "/v2.0"
 
-    def __init__(self, transport: Transport) -> None:
-        super().__init__(transport)
+    def __init__(self, transport: Transport, other: Project | None = None) -> None:
+        super().__init__(transport, other)
         self.extensions = Once(self._read_extensions)
         self.ports = Table(self, "/ports", _port, only=_PORT_FIELDS)
         self.floating_ips = Table(self, "/floatingips", _floating_ip, "router")
@@ -128,7 +133,7 @@ class Neutron(Service):
         self.rules = Table(self, "/security-group-rules", _rule, "security-group")
         self.networks = Table(self, "/networks", self._network)
         self.subnets = Table(self, "/subnets", _subnet)
-        self.routers = Table(self, "/routers", _router, "router")
+        self.routers = Table(self, "/routers", self._router, "router")
         self.interfaces = Table(self, "/ports", _interface, "router", _PORT_FIELDS)
         self.subnet_pools = Table(self, "/subnetpools", self._subnet_pool, "subnet_allocation")
         self.qos_policies = Table(self, "/qos/policies", self._qos_policy, "qos")
@@ -167,6 +172,11 @@ class Neutron(Service):
             for policy in policies
             if policy.get("target_project", policy.get("target_tenant")) != self.project_id
         }
+
+    def sharings(self) -> list[tuple[str, str]]:
+        """The ID of each thing that is shared, and the project that it is shared with, or *."""
+        policies = self.listing("/rbac-policies", "rbac_policies") if self.supports("rbac-policies") else []
+        return [(raw["object_id"], raw.get("target_project") or raw["target_tenant"]) for raw in policies]
 
     def add_rules(self, group_id: str, rules: Sequence[Rule]) -> list[Rule]:
         bodies = [
@@ -225,6 +235,17 @@ class Neutron(Service):
             settings={key: raw[key] for key in ("mtu", "port_security_enabled", "dns_domain") if key in raw},
             port_security_enabled=raw.get("port_security_enabled", True),
             routed=raw.get("l2_adjacency") is False,
+        )
+
+    def _router(self, raw: Json) -> Router:
+        gateways = list(filter(None, (raw.get("external_gateway_info"), *(raw.get("external_gateways") or ()))))
+        addresses = {fixed["ip_address"] for gateway in gateways for fixed in gateway.get("external_fixed_ips") or ()}
+        return Router(
+            **_common(raw),
+            external_network_ids=tuple(dict.fromkeys(gateway["network_id"] for gateway in gateways)),
+            external_addresses=tuple(sorted(addresses)),
+            routes=tuple(sorted(Route(route["destination"], route["nexthop"]) for route in raw.get("routes") or ())),
+            abandoned=bool(self.other and self.other.is_gone and raw.get("project_id") == self.project_id),
         )
 
     def _subnet_pool(self, raw: Json) -> SubnetPool:
@@ -308,18 +329,6 @@ def _group(raw: Json) -> SecurityGroup:
 
 def _interface(raw: Json) -> Interface:
     return Interface.of(_port(raw))
-
-
-def _router(raw: Json) -> Router:
-    gateways = list(filter(None, (raw.get("external_gateway_info"), *(raw.get("external_gateways") or ()))))
-    return Router(
-        **_common(raw),
-        external_network_ids=tuple(dict.fromkeys(gateway["network_id"] for gateway in gateways)),
-        external_addresses=tuple(
-            sorted({f["ip_address"] for g in gateways for f in g.get("external_fixed_ips") or ()})
-        ),
-        routes=tuple(sorted(Route(route["destination"], route["nexthop"]) for route in raw.get("routes") or ())),
-    )
 
 
 def _subnet(raw: Json) -> Subnet:

@@ -13,6 +13,7 @@ from .._base.polling import SharedPoll
 from .._model.facts import NOVA_GROUP_RULES, NOVA_REIMAGES
 from .._model.infrastructure import KeyPair, ServerGroup, mark_of_key, mark_of_server_group
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
+from .._model.projects import Project
 from .._model.records import METADATA_QUOTA, Flavor, Json, Named, Quota, Server, timestamp
 from .service import Service, segment
 from .transport import Transport
@@ -36,8 +37,8 @@ class Nova(Service):
     # Older catalogs name /v2, which has no microversions. Discovery leads from there to /v2.1.
     api_version = "2.1"
 
-    def __init__(self, transport: Transport) -> None:
-        super().__init__(transport)
+    def __init__(self, transport: Transport, other: Project | None = None) -> None:
+        super().__init__(transport, other)
         self.highest_version = Once(self._read_version)
         self._polls: dict[str, SharedPoll[dict[str, Server]]] = {}
         self._deletion_polls: dict[str, SharedPoll[dict[str, str]]] = {}
@@ -56,8 +57,22 @@ class Nova(Service):
 
     def servers(self, tag: str | None = None) -> list[Server]:
         """Soft-deleted servers are not listed. A down cell's have status UNKNOWN, or with `tag`, are left out."""
-        listed = self.listing("/servers/detail", "servers", {"tags": tag} if tag and _can_filter_by(tag) else {})
-        return [server for server in map(_server, listed) if not tag or tag in server.tags]
+        query = {**self._owner, **({"tags": tag} if tag and _can_filter_by(tag) else {})}
+        return [s for s in map(_server, self.listing("/servers/detail", "servers", query)) if not tag or tag in s.tags]
+
+    def soft_deleted(self) -> list[Server]:
+        """Only for an admin. Anyone else's filters are dropped, and the answer is empty."""
+        query = {**self._owner, "deleted": "true", "status": "SOFT_DELETED"}
+        return list(map(_server, self.listing("/servers/detail", "servers", query)))
+
+    def shows_every_project(self) -> bool:
+        try:
+            self.request("GET", "/servers?all_tenants=1&limit=1")
+        except CloudError as error:
+            if error.status != 403:
+                raise
+            return False
+        return True
 
     def names(self, mark: Mark, *statuses: str) -> dict[str, str]:
         """Of the deployment's servers, in these statuses or any, by ID. Details cost Nova about seven times as much.
@@ -71,7 +86,10 @@ class Nova(Service):
         return {raw["id"]: raw["name"] for raw in listed if "name" in raw}
 
     def roster(self) -> Roster:
-        listed = self.listing("/servers", "servers")
+        # A filter hides a cell that is down. Without one, its servers come first.
+        if self.other and any("name" not in raw for raw in self.request("GET", "/servers?all_tenants=1")["servers"]):
+            raise CloudError("a cell of Nova is down, so no server is proven absent")
+        listed = self.listing("/servers", "servers", self._owner)
         return Roster(
             names={raw["id"]: raw["name"] for raw in listed if "name" in raw},
             cell_down=any("name" not in raw for raw in listed),

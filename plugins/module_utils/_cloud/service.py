@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from .._base.errors import CloudError, NoAnswer, NotFound
 from .._base.parallel import Once, each
 from .._base.polling import LAG_SECONDS, despite_lag
+from .._model.projects import Project
 from .._model.records import Json
 from .transport import Transport
 
@@ -32,9 +33,13 @@ class Service:
     # Appended to the catalog's URL instead, where that URL never names one.
     version_path = ""
 
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, other: Project | None = None) -> None:
+        """`other` is the project to read in place of the token's, which takes the right to see them all."""
         self._transport = transport
-        self.project_id = transport.login.project_id
+        self.other = other
+        self.project_id = other.id if other else transport.login.project_id
+        # For the listings of Nova and Cinder.
+        self._owner: Query = {"all_tenants": 1, **({"project_id": other.id} if other.id else {})} if other else {}
         self._catalog_url = Once(lambda: transport.login.endpoint(self.catalog_type, self.api_version))
         self._clock_offset = time.time() - time.monotonic()
 
@@ -132,9 +137,9 @@ class Service:
         )
         return list({item["id"]: item for batch in batches for item in batch}.values())
 
-    def listing_if_allowed(self, path: str, key: str) -> list[Json]:
+    def listing_if_allowed(self, path: str, key: str, query: Query | None = None) -> list[Json]:
         try:
-            return self.listing(path, key)
+            return self.listing(path, key, query)
         except CloudError as error:
             if error.status != 403:
                 raise

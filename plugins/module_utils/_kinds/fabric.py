@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._model.infrastructure import NETWORKING, Interface, Network, Router, StaticRoute, Subnet
 from .._model.records import FloatingIp, Port, Resource, Server
@@ -17,14 +17,16 @@ CLOUDS_OWN = {
 }
 
 
-def fabric_holds(snapshot: Snapshot) -> dict[str, Hold]:
-    """By ID, for all of these kinds that are to go."""
+def fabric_holds(snapshot: Snapshot, known: Mapping[str, Hold] | None = None) -> dict[str, Hold]:
+    """By ID, for all of these kinds that are to go. `known` are grounds that some of them have already."""
     doomed = [r for r in snapshot.records.values() if isinstance(r, NETWORKING) and r.id in snapshot.leaving]
-    holds = {r.id: _held_by(holders, snapshot) for r in doomed if (holders := holders_of(r, snapshot))}
+    holds = {r.id: held_by(holders, snapshot) for r in doomed if (holders := holders_of(r, snapshot))}
     # A router that only our own staying interface needs lets its other interfaces go.
     whole_routers = {
         r.id for r in doomed if isinstance(r, Router) and any(h.mark != r.mark for h in holders_of(r, snapshot))
     }
+    holds |= known or {}
+    whole_routers.update(known or ())
     queue = [resource for resource in doomed if resource.id in holds]
     for resource in queue:
         for other in doomed:
@@ -89,7 +91,7 @@ def _routes(router: Router, through: Sequence[Subnet]) -> Iterator[Resource]:
             yield StaticRoute(id=router.id, name=str(route), project_id=router.project_id)
 
 
-def _held_by(holders: Sequence[Resource], snapshot: Snapshot) -> Hold:
+def held_by(holders: Sequence[Resource], snapshot: Snapshot) -> Hold:
     named = [describe_holder(holder, snapshot) for holder in holders[:MAX_HOLDERS_NAMED]]
     more = [f"{len(holders) - MAX_HOLDERS_NAMED} more"] * (len(holders) > MAX_HOLDERS_NAMED)
     return Hold("in_use", "is held by " + ", ".join([*named, *more]), tuple(holders))

@@ -26,4 +26,7 @@ KINDS: dict[type[Resource], Kind[Any]] = {kind.record: kind for kind in _ORDER}
 
 
 def quota_of(resources: Iterable[Resource]) -> Counter[str]:
-    return sum((Counter(KINDS[type(resource)].quota(resource)) for resource in resources), Counter[str]())
+    total = Counter[str]()
+    for resource in resources:
+        total.update(KINDS[type(resource)].quota(resource))
+    return +total

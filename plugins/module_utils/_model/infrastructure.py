@@ -63,6 +63,8 @@ class Router(Resource):
     external_network_ids: tuple[str, ...] = ()
     external_addresses: tuple[str, ...] = ()
     routes: tuple[Route, ...] = ()
+    # Its project has been deleted, so its routes are nobody's.
+    abandoned: bool = False
 
     @property
     def contents(self) -> Json:
@@ -70,9 +72,8 @@ class Router(Resource):
 
     @property
     def own_routes(self) -> list[Route]:
-        return [
-            route for route in self.routes if self.mark and self.mark.has_recorded(self.tags, ROUTES_TAG, str(route))
-        ]
+        mark = self.mark
+        return [r for r in self.routes if self.abandoned or (mark and mark.has_recorded(self.tags, ROUTES_TAG, str(r)))]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

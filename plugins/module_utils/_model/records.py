@@ -322,6 +322,14 @@ class Volume(Resource):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class VolumeSnapshot(Resource):
+    kind: ClassVar[str] = "snapshot"
+    volume_id: str = ""
+    status: str = ""
+    size: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Named:
     """Something that we only refer to."""
 
@@ -377,6 +385,7 @@ class Stack:
     name: str
     resource_names: frozenset[str] = frozenset()
     resource_ids: frozenset[str] = frozenset()
+    project_id: str = ""
 
 
 class Place(NamedTuple):

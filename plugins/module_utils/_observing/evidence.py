@@ -7,18 +7,22 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from .._base.errors import CloudError, InputError
+from .._base.errors import CloudError
 from .._base.parallel import Once, each, together
 from .._cloud.client import Cloud
 from .._cloud.heat import Heat
+from .._model.infrastructure import NETWORKING, Network, Router, Subnet
 from .._model.marks import Mark
-from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
+from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server
 from .._sweep.evidence import NOT_ASKED, Evidence, Unknown
+from .._sweep.idle import unattached
 from .._sweep.nomination import nominate
 from .._sweep.request import Request
-from .._sweep.selectors import Resolver
+from .._sweep.selectors import BLOCKED_KINDS
 
 T = TypeVar("T")
+
+LISTING_VOLUMES, LISTING_SNAPSHOTS = "listing the volumes", "listing the snapshots"
 
 
 def attempt(doing: str, lookup: Callable[[], T]) -> T | Unknown:
@@ -37,37 +41,41 @@ def _known_by_their_ports(evidence: Evidence) -> list[Server]:
     return [replace(server, mark=mark) for server, mark in bound if server and mark and server.name == mark.instance]
 
 
+def _networks_of(resources: Sequence[Resource]) -> set[str]:
+    return {r.network_id if isinstance(r, Subnet) else r.id for r in resources if isinstance(r, (Network, Subnet))}
+
+
 class Observer:
     """Without its ports, floating IPs, trunks and groups nothing can be said of a project, so those listings raise."""
 
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
         self._neutron = cloud.neutron
-        self._networks = Once(cloud.neutron.networks.visible)
+        self.networks = Once(cloud.neutron.networks.visible)
         self._subnets = Once(cloud.neutron.subnets.visible)
 
-    def resolve(self, request: Request) -> Request:
-        """Turn the names in selectors into IDs."""
-        selectors = request.selectors
-        group_names = {selector.security_group for selector in selectors if selector.security_group}
-        groups = [
-            group
-            for group in (self._neutron.groups.called(group_names) if group_names else ())
-            if group.project_id == self._cloud.project_id or group.shared
+    def nameable(self, request: Request) -> list[Resource]:
+        """What the names in selectors can mean."""
+        references = [reference for selector in request.selectors for reference in selector.references]
+        names = {kind: {name for other, name in references if other == kind} for kind in BLOCKED_KINDS}
+        networks = self.networks() if names["network"] or names["subnet"] else []
+        subnets = self._subnets() if names["subnet"] else []
+        groups, routers = (
+            self._neutron.groups.called(names["security_group"]),
+            self._neutron.routers.called(names["router"]),
+        )
+        if request.is_across_projects:
+            return [*(replace(network, usable=True) for network in networks), *subnets, *groups, *routers]
+        unusable, project_id = {network.id for network in networks if not network.usable}, self._cloud.project_id
+        return [
+            *networks,
+            *(replace(subnet, usable=subnet.network_id not in unusable) for subnet in subnets),
+            *(group for group in groups if group.project_id == project_id or group.shared),
+            *(router for router in routers if router.project_id == project_id),
         ]
-        resolver = Resolver(
-            self._networks() if any(selector.network or selector.subnet for selector in selectors) else (),
-            self._subnets() if any(selector.subnet for selector in selectors) else (),
-            groups,
-        )
-        resolved = replace(
-            request,
-            select=None if request.select is None else tuple(map(resolver.resolve, request.select)),
-            exclude=tuple(map(resolver.resolve, request.exclude)),
-        )
-        if resolver.problems:
-            raise InputError(resolver.problems)
-        return resolved
+
+    def sees_other_projects(self) -> bool:
+        return not all(network.usable for network in self.networks())
 
     def glance_at(self, deployment: str, instances: frozenset[str]) -> Evidence:
         """Only what carries these marks, whatever the project's size. It can show that all stays, and no more.
@@ -95,19 +103,33 @@ class Observer:
     def survey(self, request: Request) -> Evidence:
         """All that a verdict on the request's resources can need."""
         # Whoever sees another project's private network sees the whole cloud, which is too much to list.
-        sees_all = not all(network.usable for network in self._networks())
-        addresses = self._neutron.floating_ips
+        sees_all, addresses, asked_about = self.sees_other_projects(), self._neutron.floating_ips, request.asked_about
         evidence = self._list(
-            self._ports_and_neighbours if sees_all else self._neutron.ports.visible,
-            addresses.owned if sees_all else addresses.visible,
+            partial(self._ports_and_neighbours, asked_about) if sees_all else self._neutron.ports.visible,
+            partial(self._addresses_and_neighbours, asked_about) if sees_all else addresses.visible,
             self._cloud.nova.servers,
             request.deployment,
         )
+        if request.covers_the_project and unattached(evidence):
+            evidence = replace(evidence, volume_snapshots=attempt(LISTING_SNAPSHOTS, self._cloud.cinder.all_snapshots))
+        external = {network.id for network in self.networks() if network.external}
+        evidence = replace(
+            evidence, fabric=[r for r in asked_about if isinstance(r, NETWORKING)], external_network_ids=external
+        )
         return self._look_closer(nominate(request, evidence), evidence)
 
-    def _ports_and_neighbours(self) -> list[Port]:
+    def _ports_and_neighbours(self, asked_about: Sequence[Resource]) -> list[Port]:
         ports = self._neutron.ports
-        return ports.visible(network_id=sorted({port.network_id for port in ports.owned()}))
+        networks = {port.network_id for port in ports.owned()} | _networks_of(asked_about)
+        plugged = ports.visible(device_id=[router.id for router in asked_about if isinstance(router, Router)])
+        members = self._neutron.ports_in_groups([g.id for g in asked_about if isinstance(g, SecurityGroup)])
+        return [*{port.id: port for port in (*ports.visible(network_id=sorted(networks)), *plugged, *members)}.values()]
+
+    def _addresses_and_neighbours(self, asked_about: Sequence[Resource]) -> list[FloatingIp]:
+        addresses = self._neutron.floating_ips
+        routed = addresses.visible(router_id=[router.id for router in asked_about if isinstance(router, Router)])
+        drawn = addresses.visible(floating_network_id=sorted(_networks_of(asked_about)))
+        return [*{address.id: address for address in (*addresses.owned(), *routed, *drawn)}.values()]
 
     def _list(
         self,
@@ -122,11 +144,11 @@ class Observer:
             list_addresses,
             lambda: self._neutron.trunks.owned(**filters),
             lambda: self._neutron.groups.owned(**filters),
-            lambda: self._volumes(deployment),
+            lambda: attempt(LISTING_VOLUMES, partial(self._cloud.cinder.volumes, deployment)),
             lambda: attempt("listing the servers", list_servers),
             self._neutron.extensions,
         )
-        return Evidence(
+        evidence = Evidence(
             project_id=self._cloud.project_id,
             now=self._neutron.now(),
             cinder_now=self._cloud.cinder.now(),
@@ -134,12 +156,9 @@ class Observer:
             floating_ips=addresses,
             trunks=trunks,
             groups=groups,
-            volumes=volumes,
             servers=servers,
         )
-
-    def _volumes(self, deployment: str | None) -> list[Volume] | Unknown:
-        return attempt("listing the volumes", lambda: [v for v in self._cloud.cinder.volumes(deployment) if v.mark])
+        return evidence.with_volumes(volumes)
 
     def _look_closer(self, nominated: Sequence[Resource], evidence: Evidence) -> Evidence:
         nominated = [resource for resource in nominated if resource.project_id == evidence.project_id]
@@ -148,7 +167,7 @@ class Observer:
         needs_networks = any(isinstance(resource, (SecurityGroup, FloatingIp)) for resource in unmarked)
         neutron = self._neutron
         servers, shared, rules, names, stacks = together(
-            lambda: self._unlisted_servers(nominated, evidence),
+            lambda: self.unlisted_servers(nominated, evidence),
             lambda: attempt("listing what is shared", lambda: neutron.groups_shared_with_others(group_ids)),
             lambda: attempt("listing the rules", lambda: neutron.rules.visible(remote_group_id=group_ids)),
             lambda: attempt("listing the subnets", self._network_names) if needs_networks else NOT_ASKED,
@@ -157,18 +176,16 @@ class Observer:
         return replace(
             evidence,
             unlisted_servers=servers,
-            shared_group_ids=shared,
+            shared_ids=shared,
             naming_rules=rules,
             network_names=names,
             stacks=stacks,
         )
 
     def _network_names(self) -> set[str]:
-        return {item.name for item in (*self._networks(), *self._subnets())}
+        return {item.name for item in (*self.networks(), *self._subnets())}
 
-    def _unlisted_servers(
-        self, nominated: Sequence[Resource], evidence: Evidence
-    ) -> dict[str, Server | Unknown | None]:
+    def unlisted_servers(self, nominated: Sequence[Resource], evidence: Evidence) -> dict[str, Server | Unknown | None]:
         deployments = {resource.mark.deployment for resource in nominated if resource.mark}
         kin = [resource for resource in evidence.owned if resource.mark and resource.mark.deployment in deployments]
         ports = filter(None, map(evidence.port_of, (*nominated, *kin)))

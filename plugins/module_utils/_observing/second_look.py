@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from .._base.parallel import together
 from .._cloud.client import Cloud
+from .._model.infrastructure import NETWORKING, Network, Router, Subnet
 from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
 from .._model.snapshot import Hold
 from .._sweep.evidence import Evidence, Unknown
@@ -39,10 +40,12 @@ class SecondLook:
         self._holds: dict[str, Hold] = {}
         self._network_ids = sorted({port.network_id for port in map(plan.evidence.port_of, plan.going) if port})
         self._batches_until_listing = 0
-        # Deleting a trunk changes its ports, and deleting a group changes those that name it. That is no sign of life.
+        # Deleting changes a trunk's ports, a subnet's network and the groups that name a group: no sign of life.
         self._touched_by_us: set[str] = set()
         for resource in plan.going:
-            if isinstance(resource, Trunk):
+            if isinstance(resource, NETWORKING):
+                self._touched_by_us.add(resource.id)
+            elif isinstance(resource, Trunk):
                 self._touched_by_us.update(resource.port_ids)
             elif isinstance(resource, SecurityGroup):
                 named = {rule.remote_group_id for rule in resource.rules} - {resource.id}
@@ -101,7 +104,9 @@ class SecondLook:
             seen,
             now=self._cloud.neutron.now(),
             cinder_now=self._cloud.cinder.now(),
-            ports=all_of(Port),
+            # Those that are judged as a router's interfaces are among the resources in that form.
+            ports=list({port.id: port for port in (*seen.ports, *all_of(Port))}.values()),
+            fabric=[resource for resource in resources if isinstance(resource, (Router, Subnet, Network))],
             floating_ips=all_of(FloatingIp),
             trunks=all_of(Trunk),
             groups=all_of(SecurityGroup),

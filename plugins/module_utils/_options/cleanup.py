@@ -11,7 +11,7 @@ from .._model.marks import DEFAULT_DEPLOYMENT
 from .._model.records import is_uuid
 from .._sweep.recognisers.registry import TOOLS
 from .._sweep.request import DEFAULT_MAX_DELETIONS, DEFAULT_MIN_AGE, Request
-from .._sweep.selectors import SWEPT_KINDS, Selector
+from .._sweep.selectors import BLOCKED_KINDS, SWEPT_KINDS, Selector
 from .reading import (
     MAX_INSTANCES,
     Options,
@@ -37,9 +37,16 @@ OPTION_NAMES = (
     "max_deletions",
     "approved",
     "quotas",
+    "projects",
+    "all_projects",
 )
 MAX_SELECTORS = 200
-_KEYS = ("made_by", "server_gone", "kind", "name", "description", "tag", "network", "subnet", "security_group")
+MAX_PROJECTS = 10_000
+_KEYS = (
+    *("made_by", "server_gone", "project_gone", "blocking", "kind"),
+    *("name", "description", "tag", "network", "subnet", "security_group"),
+)
+_SAVED_APPROVAL = "portkeeper_cleanup_approved"
 
 
 def read_request(options: Options) -> Request:
@@ -55,7 +62,7 @@ def read_request(options: Options) -> Request:
         if options.given("deployment") or instances is not None:
             options.complain("select", "cannot be combined with deployment or instances")
     kinds = _limit(options, "resources", options.get("resources", list_of(read_kind), []))
-    return Request(
+    request = Request(
         deployment=deployment or (None if instances is None else DEFAULT_DEPLOYMENT),
         instances=instances,
         select=None if select is None else tuple(select),
@@ -66,7 +73,24 @@ def read_request(options: Options) -> Request:
         max_deletions=options.get("max_deletions", integer(0, 1_000_000), DEFAULT_MAX_DELETIONS),
         approved=_limit(options, "approved", options.get("approved", _approved, [])),
         quotas=options.get("quotas", boolean, False),
+        projects=tuple(options.get("projects", _projects, [])),
+        all_projects=options.get("all_projects", boolean, False),
     )
+    if request.all_projects and request.projects:
+        options.complain("projects", "cannot be combined with all_projects")
+    if request.is_across_projects and request.wait_for_age:
+        options.complain("wait_for_age", "cannot be combined with projects or all_projects")
+    if not request.is_across_projects and any(selector.project_gone for selector in request.select or ()):
+        options.complain("select", "project_gone needs all_projects, or the deleted projects' IDs in projects")
+    return request
+
+
+def _projects(value: Any) -> list[str]:
+    """An empty list would fall back to the token's project, where nothing has to be approved."""
+    references = list_of(text)(value)
+    if not references or len(references) > MAX_PROJECTS:
+        raise ValueError(f"must name 1 to {MAX_PROJECTS} projects; leave it out to examine the token's")
+    return references
 
 
 def _limit(options: Options, key: str, values: list[str]) -> frozenset[str] | None:
@@ -95,7 +119,10 @@ def _instances(value: Any) -> list[str]:
 
 
 def _approved(value: Any) -> list[str]:
-    given = [_field(entry, "id") for entry in items(value)]
+    entries = items(value)
+    if len(entries) == 1 and isinstance(entries[0], Mapping) and _SAVED_APPROVAL in entries[0]:
+        entries = items(entries[0][_SAVED_APPROVAL])
+    given = [_field(entry, "id") for entry in entries]
     ids = [word.lower() for entry in given for word in text(entry, 1_000_000).split()]
     if wrong := next((word for word in ids if not is_uuid(word)), None):
         raise ValueError(f"{wrong[:60]!r} is not an ID; give the IDs or the items of a reviewed plan's deleted")
@@ -120,6 +147,8 @@ def read_selector(options: Options) -> Selector:
         where=options.where,
         made_by=options.get("made_by", _tool),
         server_gone=options.get("server_gone", _only_true, False),
+        project_gone=options.get("project_gone", _only_true, False),
+        blocking=options.get("blocking", _blocked),
         kind=options.get("kind", read_kind),
         name=options.get("name", _pattern),
         description=options.get("description", _pattern),
@@ -128,6 +157,14 @@ def read_selector(options: Options) -> Selector:
         subnet=options.get("subnet", text),
         security_group=options.get("security_group", text),
     )
+
+
+def _blocked(value: Any) -> tuple[str, str]:
+    named = mapping(value) if isinstance(value, Mapping) or looks_like_yaml(value) else {}
+    if len(named) != 1 or not named.keys() <= {*BLOCKED_KINDS}:
+        raise ValueError(f"must be a mapping with one of the keys {', '.join(BLOCKED_KINDS)}, as {{network: ci}}")
+    ((kind, reference),) = named.items()
+    return kind, text(reference)
 
 
 def _pattern(value: Any) -> re.Pattern[str]:
@@ -140,5 +177,5 @@ def _tool(value: Any) -> str:
 
 def _only_true(value: Any) -> bool:
     if not boolean(value):
-        raise ValueError("can only be true; leave it out to match whatever became of the server")
+        raise ValueError("can only be true; leave it out to match either way")
     return True

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .._base.errors import bulleted
 from .._kinds.registry import quota_of
+from .._model.infrastructure import NETWORKING, Router
 from .._model.outcome import Outcome
-from .._model.records import FloatingIp, Port, Quota, Resource, SecurityGroup, Trunk
+from .._model.projects import Project
+from .._model.records import FloatingIp, Port, Quota, Resource, SecurityGroup, Server, Trunk, Volume, VolumeSnapshot
 from .._model.snapshot import Hold
 from .._sweep.evidence import Evidence, Unknown
+from .._sweep.idle import idle
 from .._sweep.recognisers.registry import maker_of
 from .._sweep.request import Request
 from .._sweep.verdicts import Plan
@@ -20,77 +25,145 @@ from .report import Report
 QUOTAS = ("ports", "floating_ips", "security_groups", "security_group_rules", "trunks", "volumes", "gigabytes")
 MAX_HOLDERS_RETURNED = 50
 MAX_FAILURES_SHOWN = 5
+_LISTS = ("deleted", "kept", "errors", "idle")
+_NOT_COUNTS = {"gigabytes", "security_group_rules"}
 
 Item = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Swept:
+    project: Project
+    plan: Plan
+    outcome: Outcome
+
+    @cached_property
+    def gone(self) -> list[Resource]:
+        removed = {doomed.resource.id for doomed in self.outcome.removed}
+        return [resource for resource in self.plan.going if resource.id in removed]
+
+
 def report(
     request: Request,
-    plan: Plan,
-    outcome: Outcome,
-    quotas: Mapping[str, Quota] | None,
-    warnings: Sequence[str],
+    cloud: Mapping[str, str],
+    swept: Sequence[Swept],
     *,
+    unreadable: Sequence[tuple[Project, Unknown]] = (),
+    quotas: Mapping[str, Quota] | None = None,
+    warnings: Sequence[str] = (),
     refused: bool,
 ) -> Report:
-    """With `refused`, the outcome is only a plan."""
-    evidence = plan.evidence
-    removed = {doomed.resource.id for doomed in outcome.removed}
-    gone = [resource for resource in plan.going if resource.id in removed]
-    deleted = [_item(resource, evidence, *_proof(resource, evidence)) for resource in gone]
-    kept = [_kept_item(resource, evidence, hold) for resource, hold in (*plan.kept, *outcome.held)]
-    errors = [_item(r, evidence, "delete_failed", f"could not be deleted: {cause}") for r, cause in outcome.failed]
-    values: dict[str, Any] = {
-        "deleted": deleted,
-        "kept": kept,
-        "errors": errors,
-        "summary": {
-            "deleted": len(deleted),
-            "kept": len(kept),
-            "errors": len(errors),
-            "refused": refused,
-            "deleted_by_kind": _count(deleted, "kind"),
-            "deleted_by_reason": _count(deleted, "reason"),
-            "kept_by_reason": _count(kept, "reason"),
-        },
+    """With `refused`, the outcomes are only plans."""
+    parts = [(one, _lists(request, one)) for one in swept]
+    entries = {one.project.id: _project(one.project, lists, one.gone, one.plan.evidence) for one, lists in parts}
+    parts.sort(key=lambda part: _rank(entries[part[0].project.id]))
+    values: dict[str, Any] = {key: [item for _, lists in parts for item in lists[key]] for key in _LISTS}
+    values["cloud"] = dict(cloud)
+    values["projects"] = [
+        *(entries[one.project.id] for one, _ in parts),
+        *({**_project(project, {}, [], None), "error": why.cause} for project, why in unreadable),
+    ]
+    values["summary"] = {
+        **{key: len(values[key]) for key in _LISTS},
+        "refused": refused,
+        "unreadable_projects": len(unreadable),
+        "deleted_by_kind": _count(values["deleted"], "kind"),
+        "deleted_by_reason": _count(values["deleted"], "reason"),
+        "kept_by_reason": _count(values["kept"], "reason"),
     }
+    gone = [resource for one in swept for resource in one.gone]
     if quotas is not None:
         values["quotas"] = _quota_use(quotas, gone)
 
-    problems = [f"{resource} could not be deleted: {cause}" for resource, cause in outcome.failed]
+    problems = [f"{resource} could not be deleted: {cause}" for one in swept for resource, cause in one.outcome.failed]
     if refused:
         problems.append(
-            f"max_deletions: the plan holds {plan.unmarked_count} unmarked resources, and the limit is "
-            f"{request.max_deletions}, so nothing was deleted. Review it, then narrow select or raise the limit"
+            f"max_deletions: the plan holds {sum(one.plan.unmarked_count for one in swept)} unmarked resources, and "
+            f"the limit is {request.max_deletions}, so nothing was deleted. Review it, then narrow select or raise the "
+            "limit"
         )
+    unread = [f"{project} could not be read: {why.cause}" for project, why in unreadable[:MAX_FAILURES_SHOWN]]
     changed = bool(gone) and not refused
     return Report(
         values,
         changed=changed,
         error=bulleted(problems) if problems else None,
-        warnings=[*warnings, *_doubts(request, plan)],
+        warnings=[*warnings, *unread, *_doubts(request, [one.plan for one in swept])],
         diff={"before": "".join(f"{resource}\n" for resource in gone), "after": ""} if changed else None,
     )
 
 
-def _item(resource: Resource, evidence: Evidence, reason: str, clause: str) -> Item:
+def _lists(request: Request, swept: Swept) -> dict[str, list[Item]]:
+    plan, outcome, evidence = swept.plan, swept.outcome, swept.plan.evidence
+
+    def item(resource: Resource, reason: str, clause: str) -> Item:
+        project_id = resource.project_id
+        return {
+            "kind": resource.kind,
+            "id": resource.id,
+            "name": resource.name,
+            "project": (project_id == swept.project.id and swept.project.name) or project_id,
+            "project_id": project_id,
+            "description": resource.description,
+            "tags": list(resource.tags),
+            "reason": reason,
+            "detail": f"It {clause.rstrip('.')}.",
+            "age": int(evidence.age(resource)),
+        }
+
+    def examined(resource: Resource, reason: str, clause: str) -> Item:
+        return {**item(resource, reason, clause), "made_by": maker_of(resource, evidence.port_of(resource))}
+
+    def kept(resource: Resource, hold: Hold) -> Item:
+        found = examined(resource, hold.reason, hold.detail)
+        if isinstance(resource, (SecurityGroup, *NETWORKING)):
+            holders = hold.holders[:MAX_HOLDERS_RETURNED]
+            found["held_by"] = [{"kind": holder.kind, "id": holder.id, "name": holder.name} for holder in holders]
+        return found
+
     return {
-        "kind": resource.kind,
-        "id": resource.id,
-        "name": resource.name,
-        "reason": reason,
-        "detail": f"It {clause.rstrip('.')}.",
-        "age": int(evidence.age(resource)),
-        "made_by": maker_of(resource, evidence.port_of(resource)),
+        "deleted": [examined(resource, *_proof(resource, evidence)) for resource in swept.gone],
+        "kept": [kept(resource, hold) for resource, hold in (*plan.kept, *outcome.held)],
+        "errors": [examined(r, "delete_failed", f"could not be deleted: {cause}") for r, cause in outcome.failed],
+        "idle": [
+            {**item(resource, reason, clause), **_size(resource)}
+            for resource, reason, clause in (idle(plan, request.min_age) if request.covers_the_project else ())
+        ],
     }
 
 
-def _kept_item(resource: Resource, evidence: Evidence, hold: Hold) -> Item:
-    item = _item(resource, evidence, hold.reason, hold.detail)
-    if isinstance(resource, SecurityGroup):
-        holders = hold.holders[:MAX_HOLDERS_RETURNED]
-        item["held_by"] = [{"kind": holder.kind, "id": holder.id, "name": holder.name} for holder in holders]
-    return item
+def _size(resource: Server | Volume | VolumeSnapshot) -> Item:
+    if isinstance(resource, Server):
+        disk = resource.disk + resource.ephemeral if resource.image_id else resource.ephemeral
+        return {"status": resource.status, "size": disk, "vcpus": resource.vcpus, "ram": resource.ram}
+    return {"status": resource.status, "size": resource.size, "vcpus": 0, "ram": 0}
+
+
+def _project(project: Project, lists: Mapping[str, list[Item]], gone: list[Resource], seen: Evidence | None) -> Item:
+    return {
+        "id": project.id,
+        "name": project.name or project.id,
+        "state": project.state,
+        "error": None,
+        **{key: len(lists.get(key, ())) for key in _LISTS},
+        "public_addresses": sum(_public_addresses(resource, seen) for resource in gone) if seen else 0,
+        "quota": dict(quota_of(gone)),
+        "idle_gigabytes": sum(item["size"] for item in lists.get("idle", ())),
+    }
+
+
+def _public_addresses(resource: Resource, evidence: Evidence) -> int:
+    """Of IPv4, which is what runs out."""
+    if isinstance(resource, Port) and resource.network_id in evidence.external_network_ids:
+        return sum(":" not in fixed.ip_address for fixed in resource.fixed_ips)
+    if isinstance(resource, Router):
+        return sum(":" not in address for address in resource.external_addresses)
+    return int(isinstance(resource, FloatingIp))
+
+
+def _rank(project: Item) -> tuple[int, int, int, str]:
+    won_back = sum(count for name, count in project["quota"].items() if name not in _NOT_COUNTS)
+    return -project["public_addresses"], -won_back, -project["idle_gigabytes"], project["name"]
 
 
 def _proof(resource: Resource, evidence: Evidence) -> tuple[str, str]:
@@ -98,6 +171,8 @@ def _proof(resource: Resource, evidence: Evidence) -> tuple[str, str]:
     if port and evidence.server_is_gone(port):
         subject = "names" if port is resource else "is on a port that names"
         return "server_gone", f"{subject} server {port.server_id}, which no longer exists"
+    if evidence.project_gone:
+        return "project_gone", "belongs to a project that has been deleted"
     if isinstance(resource, Port) and resource.is_loose_interface:
         return "unattached", "was made for a router, which never got it"
     if mark:
@@ -125,17 +200,17 @@ def _quota_use(quotas: Mapping[str, Quota], gone: Sequence[Resource]) -> dict[st
     }
 
 
-def _doubts(request: Request, plan: Plan) -> list[str]:
+def _doubts(request: Request, plans: Sequence[Plan]) -> list[str]:
     """What makes a quiet result mean less than it seems to."""
-    evidence = plan.evidence
-    doubts = []
-    if plan.kept or isinstance(evidence.volumes, Unknown):
-        doubts += [f"{cause}; what depends on it was kept" for cause in evidence.failures()[:MAX_FAILURES_SHOWN]]
-    if plan.kept and evidence.cell_down:
+    telling = [plan.evidence for plan in plans if plan.kept or isinstance(plan.evidence.volumes, Unknown)]
+    causes = list(dict.fromkeys(cause for evidence in telling for cause in evidence.failures()))
+    doubts = [f"{cause}; what depends on it was kept" for cause in causes[:MAX_FAILURES_SHOWN]]
+    if any(plan.kept and plan.evidence.cell_down for plan in plans):
         doubts.append("a cell of Nova is down, so no server is proven absent and everything was kept")
     if not request.kinds:
         doubts.append("resources is empty, so nothing was examined")
-    examined = {resource.id for resource in (*plan.going, *(resource for resource, _ in plan.kept))}
-    if ignored := ((request.approved or frozenset()) & evidence.resources.keys()) - examined:
+    examined = {resource.id for plan in plans for resource in (*plan.going, *(kept for kept, _ in plan.kept))}
+    existing = {key for plan in plans for key in plan.evidence.resources}
+    if ignored := ((request.approved or frozenset()) & existing) - examined:
         doubts.append(f"approved: {len(ignored)} of these exist but are not selected; give the options of the review")
     return doubts

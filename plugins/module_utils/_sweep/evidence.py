@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from .._model.records import FloatingIp, Port, Resource, Rule, SecurityGroup, Server, Stack, Trunk, Volume
+from .._model.infrastructure import Interface
+from .._model.records import (
+    ROUTER_OWNERS,
+    FloatingIp,
+    Port,
+    Resource,
+    Rule,
+    SecurityGroup,
+    Server,
+    Stack,
+    Trunk,
+    Volume,
+    VolumeSnapshot,
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,8 @@ NOT_ASKED = Unknown("the cloud was not asked")
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     project_id: str
+    # Keystone has said that the project is deleted.
+    project_gone: bool = False
     # By Neutron's clock and by Cinder's.
     now: float
     cinder_now: float
@@ -28,11 +43,18 @@ class Evidence:
     floating_ips: Sequence[FloatingIp] = ()
     trunks: Sequence[Trunk] = ()
     groups: Sequence[SecurityGroup] = ()
+    # Networks, subnets and routers: those of a deleted project, and those that a question is about.
+    fabric: Sequence[Resource] = ()
+    external_network_ids: Collection[str] = ()
+    # Ours. Nobody else's is ever deleted.
     volumes: Sequence[Volume] | Unknown = NOT_ASKED
+    other_volumes: Sequence[Volume] = ()
+    volume_snapshots: Sequence[VolumeSnapshot] | Unknown = NOT_ASKED
     servers: Sequence[Server] | Unknown = NOT_ASKED
     # Servers that a port names and the listing lacks, by ID. None is Nova's own 404.
     unlisted_servers: Mapping[str, Server | Unknown | None] = field(default_factory=dict)
-    shared_group_ids: Collection[str] | Unknown = NOT_ASKED
+    # Of groups, and across projects, of networks too.
+    shared_ids: Collection[str] | Unknown = NOT_ASKED
     # Rules that name a nominated group. Those of other projects' groups are in no other listing.
     naming_rules: Sequence[Rule] | Unknown = NOT_ASKED
     # Of networks and subnets. They outlive a sleeping cluster's servers.
@@ -44,7 +66,20 @@ class Evidence:
     def resources(self) -> dict[str, Resource]:
         """By ID, in the order of deletion."""
         volumes = () if isinstance(self.volumes, Unknown) else self.volumes
-        return {found.id: found for found in (*self.floating_ips, *self.trunks, *self.ports, *volumes, *self.groups)}
+        ports = (Interface.of(p) if self.is_ownerless(p) and is_interface(p) else p for p in self.ports)
+        return {r.id: r for r in (*self.floating_ips, *self.trunks, *ports, *volumes, *self.fabric, *self.groups)}
+
+    @cached_property
+    def all_volumes(self) -> list[Volume]:
+        return [*(() if isinstance(self.volumes, Unknown) else self.volumes), *self.other_volumes]
+
+    def with_volumes(self, listed: Sequence[Volume] | Unknown) -> Evidence:
+        if isinstance(listed, Unknown):
+            return replace(self, volumes=listed)
+        return replace(self, volumes=[v for v in listed if v.mark], other_volumes=[v for v in listed if not v.mark])
+
+    def is_ownerless(self, resource: Resource) -> bool:
+        return self.project_gone and resource.project_id == self.project_id
 
     @cached_property
     def owned(self) -> list[Resource]:
@@ -77,8 +112,14 @@ class Evidence:
 
     def age(self, resource: Resource) -> float:
         """Seconds since its last change."""
-        return max(0, (self.cinder_now if isinstance(resource, Volume) else self.now) - resource.updated)
+        return max(
+            0, (self.cinder_now if isinstance(resource, (Volume, VolumeSnapshot)) else self.now) - resource.updated
+        )
 
     def failures(self) -> list[str]:
         lookups = (*vars(self).values(), *self.unlisted_servers.values())
         return list(dict.fromkeys(item.cause for item in lookups if isinstance(item, Unknown) and item != NOT_ASKED))
+
+
+def is_interface(port: Port) -> bool:
+    return port.device_owner in ROUTER_OWNERS and bool(port.device_id)

@@ -8,10 +8,12 @@ from ipaddress import ip_address, ip_interface
 
 from .._base.words import span
 from .._kinds.port import bare_metal_hold, plugged_in
+from .._model.infrastructure import NETWORKING
 from .._model.marks import is_other_version
 from .._model.records import SUBPORT_OWNER, FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
 from .._model.snapshot import Hold
 from .evidence import Evidence, Unknown
+from .networking import lent
 from .ours import Ours
 from .recognisers.base import stems
 from .recognisers.registry import RECOGNISERS, is_made_by
@@ -28,7 +30,9 @@ class Grounds:
         self._evidence = evidence
         self._min_age = request.min_age
         self._ours = Ours(evidence, request.min_age)
-        self._tools = [recogniser(evidence, self.is_needed) for recogniser in RECOGNISERS.values()]
+        # A stack or a network is no sign of life in a deleted project. A server is.
+        tools = () if evidence.project_gone and not evidence.listed_servers else RECOGNISERS.values()
+        self._tools = [recogniser(evidence, self.is_needed) for recogniser in tools]
         self._heat_is_missing = evidence.stacks is None and any(s.made_by == "heat" for s in request.select or ())
         self._claims = {
             claimed: server
@@ -106,6 +110,8 @@ class Grounds:
             return self._vip(resource)
         if isinstance(resource, SecurityGroup):
             return self._group(resource)
+        if isinstance(resource, NETWORKING):
+            return lent(resource, self._evidence)
         if isinstance(resource, FloatingIp) and resource.forwards_ports:
             return Hold("in_use", "forwards ports")
         if isinstance(resource, (FloatingIp, Trunk)) and resource.port_id and not self._evidence.port_of(resource):
@@ -122,8 +128,8 @@ class Grounds:
         return None
 
     def _group(self, group: SecurityGroup) -> Hold | None:
-        shared, rules = self._evidence.shared_group_ids, self._evidence.naming_rules
-        if group.name == "default":
+        shared, rules = self._evidence.shared_ids, self._evidence.naming_rules
+        if group.name == "default" and not self._evidence.project_gone:
             return Hold("default_group", "is the project's default group")
         if isinstance(shared, Unknown):
             return unproven("may be shared with another project", shared)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from .._model.infrastructure import NETWORKING
 from .._model.records import ROUTER_OWNERS, Port, Resource, SecurityGroup
 from .evidence import Evidence
 from .request import Request
 
 
 def nominate(request: Request, evidence: Evidence) -> list[Resource]:
+    asked_about = {resource.id for resource in request.asked_about}
     return [
         resource
         for resource in evidence.resources.values()
-        if resource.kind in request.kinds and _is_asked_for(resource, request, evidence)
+        if resource.kind in request.kinds
+        and resource.id not in asked_about
+        and _is_asked_for(resource, request, evidence)
     ]
 
 
@@ -19,21 +23,27 @@ def is_excluded(resource: Resource, request: Request, evidence: Evidence) -> boo
     if not request.exclude:
         return False
     port = evidence.port_of(resource)
-    gone = evidence.server_is_gone(port)
-    return any(selector.matches(resource, port, server_gone=gone) for selector in request.exclude)
+    gone, ownerless = evidence.server_is_gone(port), evidence.is_ownerless(resource)
+    return any(entry.matches(resource, port, server_gone=gone, project_gone=ownerless) for entry in request.exclude)
 
 
 def _is_asked_for(resource: Resource, request: Request, evidence: Evidence) -> bool:
+    # A neighbour is examined with its own project.
+    if request.is_across_projects and resource.project_id != evidence.project_id:
+        return False
     if request.select is not None:
         port = evidence.port_of(resource)
         # A port whose server could not be looked up is examined too, so that the result says why it stays.
         gone = bool(port and port.server_id and not isinstance(evidence.server(port.server_id), Resource))
         return any(
-            selector.may_nominate(resource) and selector.matches(resource, port, server_gone=gone)
+            selector.may_nominate(resource, server_gone=gone)
+            and selector.matches(resource, port, server_gone=gone, project_gone=evidence.is_ownerless(resource))
             for selector in request.select
         )
     mark = resource.mark
     if not mark or resource.project_id != evidence.project_id or request.deployment not in {None, mark.deployment}:
+        return False
+    if isinstance(resource, NETWORKING):
         return False
     if isinstance(resource, Port) and resource.device_owner in ROUTER_OWNERS:
         return resource.is_loose_interface and request.instances != frozenset()

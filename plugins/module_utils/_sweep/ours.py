@@ -41,6 +41,8 @@ class Ours:
     def hold(self, resource: Resource, mark: Mark) -> Hold | None:
         if isinstance(resource, Port) and resource.is_loose_interface and not resource.misnamed:
             return None
+        if self._evidence.project_gone and not isinstance(resource, Volume):
+            return self._in_use.get(mark)
         if not mark.instance and not isinstance(resource, SecurityGroup):
             return Hold("managed", f"is managed for deployment {mark.deployment}, and only prune removes it")
         if hold := self._in_use.get(mark):

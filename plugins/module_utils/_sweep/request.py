@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .._model.records import Resource
 from .selectors import SWEPT_KINDS, Selector
 
 DEFAULT_MIN_AGE = 600.0
@@ -24,6 +25,21 @@ class Request:
     max_deletions: int = DEFAULT_MAX_DELETIONS
     approved: frozenset[str] | None = None
     quotas: bool = False
+    projects: tuple[str, ...] = ()
+    all_projects: bool = False
+
+    @property
+    def is_across_projects(self) -> bool:
+        return self.all_projects or bool(self.projects)
+
+    @property
+    def asked_about(self) -> list[Resource]:
+        """What `blocking` names, once resolved."""
+        return list({s.blocked.id: s.blocked for s in self.select or () if s.blocked}.values())
+
+    @property
+    def covers_the_project(self) -> bool:
+        return self.deployment is None and self.instances is None
 
     @property
     def selectors(self) -> tuple[Selector, ...]:

@@ -1,22 +1,23 @@
-"""The entries of `select` and `exclude`: resolving their names, and matching."""
+"""The entries of `select` and `exclude`, and what they match."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
-from typing import TypeVar
 
-from .._base.errors import Unusable
-from .._model.infrastructure import Network, Subnet
-from .._model.naming import one
+from .._kinds.fabric import CLOUDS_OWN
+from .._model.infrastructure import NETWORKING, Network, Router, Subnet
 from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Trunk, Volume
 from .recognisers.registry import is_made_by
 
-SWEPT_KINDS = tuple(kind.kind for kind in (Port, SecurityGroup, FloatingIp, Trunk, Volume))
+_SWEPT: tuple[type[Resource], ...] = (Port, SecurityGroup, FloatingIp, Trunk, Volume, *NETWORKING)
+SWEPT_KINDS = tuple(kind.kind for kind in _SWEPT)
 
-Target = TypeVar("Target", Network, Subnet, SecurityGroup)
+BLOCKED_KINDS = tuple(kind.kind for kind in (Network, Subnet, Router, SecurityGroup))
+
+# These come and go with a network, a router or a floating IP.
+_BY_NEUTRON = {*CLOUDS_OWN, "network:floatingip", "network:router_gateway"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,12 +35,24 @@ class Selector:
     subnet: str | None = None
     cidr: str | None = None
     security_group: str | None = None
+    project_gone: bool = False
+    # A kind and a name or ID, and once resolved, what they mean.
+    blocking: tuple[str, str] | None = None
+    blocked: Resource | None = None
 
-    def matches(self, resource: Resource, port: Port | None, *, server_gone: bool) -> bool:
+    @property
+    def references(self) -> list[tuple[str, str]]:
+        """The kind and the name or ID of each thing that it names."""
+        named = [(kind, getattr(self, kind)) for kind in ("network", "subnet", "security_group") if getattr(self, kind)]
+        return [*named, *([self.blocking] if self.blocking else [])]
+
+    def matches(self, resource: Resource, port: Port | None, *, server_gone: bool, project_gone: bool = False) -> bool:
         """`port` is the resource itself, a trunk's parent, or what a floating IP points at."""
         return bool(
             (not self.kind or self.kind == resource.kind)
             and (not self.server_gone or server_gone)
+            and (not self.project_gone or project_gone)
+            and (not self.blocked or _stands_in_the_way(resource, port, self.blocked))
             and (not self.name or self.name.match(resource.name))
             and (not self.description or self.description.match(resource.description))
             and (not self.tag or any(map(self.tag.match, resource.tags)))
@@ -48,10 +61,16 @@ class Selector:
             and self._is_in_group(resource, port)
         )
 
-    def may_nominate(self, resource: Resource) -> bool:
+    def may_nominate(self, resource: Resource, *, server_gone: bool = False) -> bool:
         """What is costly to lose, or is only referred to, must be asked for in so many words."""
+        if isinstance(resource, NETWORKING):
+            return self.project_gone
+        if isinstance(resource, Port) and (self.project_gone or self.blocked) and resource.device_owner in _BY_NEUTRON:
+            return False
+        if isinstance(resource, Volume) and self.project_gone:
+            return False
         if isinstance(resource, FloatingIp) and not resource.mark:
-            return bool(self.kind or self.made_by)
+            return bool(self.kind or self.made_by or self.project_gone or (self.blocked and server_gone))
         if isinstance(resource, SecurityGroup) and self.security_group:
             return bool(self.kind)
         return not isinstance(resource, Volume) or bool(resource.mark)
@@ -60,6 +79,9 @@ class Selector:
         if isinstance(resource, FloatingIp):
             on_subnet = not self.cidr or ip_address(resource.name) in ip_network(self.cidr)
             return on_subnet and self.network in {None, resource.network_id}
+        if isinstance(resource, (Network, Subnet)):
+            network_id = resource.network_id if isinstance(resource, Subnet) else resource.id
+            return self.network in {None, network_id} and self.subnet in {None, resource.id}
         if port is None:
             return not self.network and not self.subnet
         on_subnet = not self.subnet or any(fixed.subnet_id == self.subnet for fixed in port.fixed_ips)
@@ -69,39 +91,7 @@ class Selector:
         return self.security_group in {None, resource.id, *(port.security_groups if port else ())}
 
 
-class Resolver:
-    """Turns the names in selectors into IDs, and collects what is wrong with them."""
-
-    def __init__(self, networks: Sequence[Network], subnets: Sequence[Subnet], groups: Sequence[SecurityGroup]) -> None:
-        unusable = {network.id for network in networks if not network.usable}
-        self._networks = networks
-        self._subnets = [replace(subnet, usable=subnet.network_id not in unusable) for subnet in subnets]
-        self._groups = groups
-        self.problems: list[str] = []
-
-    def resolve(self, selector: Selector) -> Selector:
-        network = self._find(selector.where, "network", selector.network, self._networks)
-        nearby = [subnet for subnet in self._subnets if not network or subnet.network_id == network.id]
-        subnet = self._find(selector.where, "subnet", selector.subnet, nearby, " on that network" if network else "")
-        group = self._find(selector.where, "security_group", selector.security_group, self._groups)
-        return replace(
-            selector,
-            network=subnet.network_id if subnet else network.id if network else None,
-            subnet=subnet.id if subnet else None,
-            cidr=subnet.cidr if subnet else None,
-            security_group=group.id if group else None,
-        )
-
-    def _find(
-        self, where: str, key: str, reference: str | None, known: Sequence[Target], place: str = ""
-    ) -> Target | None:
-        if reference is None:
-            return None
-        noun = key.replace("_", " ")
-        try:
-            if found := one(noun, reference, known):
-                return found
-            self.problems.append(f"{where}{key}: there is no {noun} {reference!r}{place}")
-        except Unusable as cause:
-            self.problems.append(f"{where}{key}: {cause}")
-        return None
+def _stands_in_the_way(resource: Resource, port: Port | None, blocked: Resource) -> bool:
+    if isinstance(blocked, Router):
+        return isinstance(resource, FloatingIp) and resource.router_id == blocked.id
+    return bool(port and blocked.id in {port.network_id, *port.security_groups, *(f.subnet_id for f in port.fixed_ips)})

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import dataclass
 
+from .._model.infrastructure import NETWORKING
 from .._model.records import FloatingIp, Resource, SecurityGroup, Trunk
 from .._model.snapshot import Hold
 from .evidence import Evidence
 from .grounds import Grounds
+from .networking import ASKED_ABOUT, explain, networking_holds
 from .nomination import is_excluded, nominate
 from .request import Request
 from .ties import Ties
 
 _EXCLUDED = Hold("excluded", "matches an entry of exclude")
+_SPARED = Hold("excluded", "is not selected")
 _NOT_APPROVED = Hold("not_approved", "is not in approved")
 
 
@@ -33,7 +36,11 @@ class Plan:
 def judge(request: Request, evidence: Evidence) -> Plan:
     """Start from all that must stay, and follow what that holds. What is left goes, even if it holds itself."""
     nominated = nominate(request, evidence)
-    if not nominated:
+    # Across projects, the answer is given with the owner's.
+    asked_about = [
+        r for r in request.asked_about if r.project_id == evidence.project_id or not request.is_across_projects
+    ]
+    if not nominated and not asked_about:
         return Plan(evidence, [], [])
     grounds, ties = Grounds(request, evidence), Ties(evidence)
     nominated_ids = {resource.id for resource in nominated}
@@ -54,12 +61,23 @@ def judge(request: Request, evidence: Evidence) -> Plan:
         holds |= {resource.id: _NOT_APPROVED for resource in unapproved}
         _spread(ties, holds, unapproved)
 
+    if fabric := {resource.id for resource in nominated if isinstance(resource, NETWORKING)}:
+        spared = {r.id: _SPARED for r in evidence.owned if isinstance(r, NETWORKING) and r.id not in fabric}
+        known = spared | {key: holds[key] for key in fabric & holds.keys()}
+        holds |= networking_holds(evidence, fabric, nominated_ids - holds.keys(), known)
+
     going = nominated_ids - holds.keys()
     kept = [
         (r, ties.explain_group(r, holds[r.id], going) if isinstance(r, SecurityGroup) else holds[r.id])
         for r in nominated
         if r.id in holds
     ]
+    for resource in asked_about:
+        if isinstance(resource, SecurityGroup):
+            users = ties.explain_group(resource, Hold("in_use", ""), going)
+            kept.append((resource, users if users.holders else ASKED_ABOUT))
+        else:
+            kept.append((resource, explain(resource, evidence, going)))
     return Plan(evidence, [resource for resource in nominated if resource.id in going], kept)
 
 

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from .._base.budget import pause, seconds_left
+from .._base.errors import InputError
+from .._cloud.client import Cloud
 from .._model.doomed import Doomed, Orphan
 from .._model.outcome import Outcome
+from .._model.projects import Project
+from .._model.records import Resource, Volume
 from .._observing.evidence import Observer
+from .._observing.projects import Surveyor
 from .._observing.second_look import SecondLook
 from .._removal.removal import Removal
-from .._report.cleanup import QUOTAS, report
+from .._report.cleanup import QUOTAS, Swept, report
 from .._report.report import Report
+from .._sweep.evidence import Unknown
+from .._sweep.references import resolve
 from .._sweep.request import Request
 from .._sweep.verdicts import Plan, judge
 from .._sweep.waiting import worthwhile_wait
@@ -24,8 +32,12 @@ _WAITING_SHARE = 0.8
 
 
 def sweep(task: Task, request: Request) -> Report:
+    return _sweep_projects(task, request) if request.is_across_projects else _sweep_own_project(task, request)
+
+
+def _sweep_own_project(task: Task, request: Request) -> Report:
     observer = Observer(task.cloud)
-    request = observer.resolve(request)
+    request = resolve(request, observer.nameable(request))
     plan = _plan(observer, request)
     warnings: list[str] = []
     wait = 0
@@ -43,16 +55,61 @@ def sweep(task: Task, request: Request) -> Report:
         plan = _plan(observer, request)
 
     refused = plan.unmarked_count > request.max_deletions
-    doomed = [Doomed(resource, Orphan()) for resource in plan.going]
-    removal = Removal(
-        task.cloud,
-        [doomed],
+    removal = _removal(task, task.cloud, request, plan, plan.going)
+    outcome = Outcome(_doom(plan.going)) if refused else removal.predict() if task.check_mode else removal.run()
+    place = task.cloud.transport.login.place()
+    swept = Swept(Project(id=place.project_id, name=place.project), plan, outcome)
+    return report(request, _describe(task.cloud), [swept], quotas=quotas, warnings=warnings, refused=refused)
+
+
+def _sweep_projects(task: Task, request: Request) -> Report:
+    surveyor = Surveyor(task.cloud, request)
+    is_outside = request.all_projects or any(project.id != task.cloud.project_id for project in surveyor.projects)
+    is_survey = is_outside and request.approved is None
+    if is_survey and not task.check_mode:
+        advice = "review a run in check mode, and give what it would delete"
+        raise InputError([f"approved: is required to delete outside the token's project; {advice}"])
+    request, surveyed = surveyor.survey(request, to_delete=not task.check_mode)
+    plans = [(found, judge(request, found.evidence)) for found in surveyed if not isinstance(found.evidence, Unknown)]
+    refused = not is_survey and sum(plan.unmarked_count for _, plan in plans) > request.max_deletions
+
+    def carry_out(cloud: Cloud, plan: Plan) -> Outcome:
+        if refused or not plan.going:
+            return Outcome(_doom(plan.going))
+        if not task.check_mode:
+            return _removal(task, cloud, request, plan, plan.going).run()
+        # A look for each project would cost more than the survey, and only for a volume can it find anything new.
+        outcome = _removal(task, cloud, request, plan, [r for r in plan.going if isinstance(r, Volume)]).predict()
+        outcome.removed += _doom([resource for resource in plan.going if not isinstance(resource, Volume)])
+        return outcome
+
+    return report(
+        request,
+        _describe(task.cloud),
+        [Swept(found.project, plan, carry_out(found.cloud, plan)) for found, plan in plans],
+        unreadable=[(found.project, found.evidence) for found in surveyed if isinstance(found.evidence, Unknown)],
+        warnings=surveyor.warnings,
+        refused=refused,
+    )
+
+
+def _doom(resources: Sequence[Resource]) -> list[Doomed]:
+    return [Doomed(resource, Orphan()) for resource in resources]
+
+
+def _removal(task: Task, cloud: Cloud, request: Request, plan: Plan, going: Sequence[Resource]) -> Removal:
+    return Removal(
+        cloud,
+        [_doom(going)],
         unknown_to_nova=[key for key, server in plan.evidence.unlisted_servers.items() if server is None],
-        rejudge=SecondLook(task.cloud, request, plan),
+        rejudge=SecondLook(cloud, request, plan),
         progress=task.progress,
     )
-    outcome = Outcome(doomed) if refused else removal.predict() if task.check_mode else removal.run()
-    return report(request, plan, outcome, quotas, warnings, refused=refused)
+
+
+def _describe(cloud: Cloud) -> dict[str, str]:
+    login = cloud.transport.login
+    return {"name": login.cloud_name, "region": login.place().region}
 
 
 def _plan(observer: Observer, request: Request) -> Plan:

@@ -36,6 +36,7 @@ class Place(NamedTuple):
 
 class Login:
     is_admin = False
+    cloud_name = "simulated"
 
     def __init__(self, connection: Any) -> None:
         self.session: Session = this_process().globals[Login]

@@ -69,7 +69,7 @@ def evidence(*resources, **lookups):
         "volumes": all_of(records.Volume),
         "servers": listed,
         "unlisted_servers": {server_id: hidden.get(server_id) for server_id in sorted(named)},
-        "shared_group_ids": (),
+        "shared_ids": (),
         "naming_rules": (),
         "network_names": (),
         "stacks": (),

@@ -9,7 +9,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.verdic
 from tests.unit.orphans.builders import EVERYTHING, evidence, floating_ip, group, port, request, server, trunk, volume
 
 FAILED = Unknown("it failed")
-LOOKUPS = ("volumes", "servers", "shared_group_ids", "naming_rules", "network_names", "stacks")
+LOOKUPS = ("volumes", "servers", "shared_ids", "naming_rules", "network_names", "stacks")
 CAPO = "Created by cluster-api-provider-openstack cluster prod"
 JUJU = "juju-0f0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a22-5b0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a11"
 PORTS = ("m-0", "m-1", "vm-port-0", "a", "b", "c", "d", "e")
@@ -58,7 +58,7 @@ def project(seed):
         *(floating_ip(name, maybe(*PORTS), **common()) for name in ("x", "y", "z")),
         trunk("t", *dice.sample(PORTS, 2), **common()),
         volume("v", owner=dice.choice(INSTANCES), status=maybe("creating", "reserved", otherwise="available")),
-        shared_group_ids=some(GROUPS),
+        shared_ids=some(GROUPS),
         naming_rules=[Rule(id=name, security_group_id="theirs", remote_group_id=name) for name in some(GROUPS)],
         network_names=maybe({"shoot--dev--web"}, {"k8s-clusterapi-cluster-ns-prod"}, otherwise=()),
         stacks=maybe([Stack(name="s", resource_names=frozenset(["vm"]), resource_ids=frozenset(some(PORTS)))]),

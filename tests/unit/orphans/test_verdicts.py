@@ -141,7 +141,7 @@ def test_what_is_not_approved_goes_on_holding():
 
 def test_groups_that_are_never_free():
     foreign = Rule(id="rule", security_group_id="theirs", remote_group_id="named")
-    seen = evidence(*map(group, ("default", "lent", "named")), shared_group_ids={"lent"}, naming_rules=[foreign])
+    seen = evidence(*map(group, ("default", "lent", "named")), shared_ids={"lent"}, naming_rules=[foreign])
     assert verdicts(seen, select=EVERYTHING) == {"default": "default_group", "lent": "shared", "named": "named_by_rule"}
 
 
