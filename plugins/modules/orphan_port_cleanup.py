@@ -146,7 +146,7 @@ options:
     default: 100
   approved:
     description:
-      - Delete only these, given as IDs, as the items of an earlier run's RV(deleted), or as the file that the report saves.
+      - Delete only these, given as IDs, the items of an earlier RV(deleted), or the file that the report saves.
       - Each must still be selected, and is proven again. An empty list or empty text deletes nothing.
     type: list
     elements: raw
