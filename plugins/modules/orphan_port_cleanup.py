@@ -56,7 +56,7 @@ options:
       made_by:
         description: The tool whose names, descriptions or tags the resource has.
         type: str
-        choices: [portkeeper, cluster_api, gardener, heat, juju]
+        choices: [portkeeper, cluster_api, gardener, heat, juju, cloud_provider_openstack, kuryr, magnum]
       server_gone:
         description:
           - A port that names a server which Nova says does not exist, or a trunk or floating IP on such a port.

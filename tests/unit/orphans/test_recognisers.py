@@ -1,6 +1,7 @@
 import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Stack
+from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.evidence import Unknown
 from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.recognisers.registry import maker_of
 from tests.unit.orphans.builders import EVERYTHING, evidence, floating_ip, group, port, server, trunk, verdicts
 
@@ -14,6 +15,22 @@ SHOOT = group("shoot--dev--web", description="Cluster Nodes")
 NODE = "shoot--dev--web-cpu-z1-5f7b9-x2k4q"
 BASTION = "shoot--dev--web-cli-bastion-1a2b3"
 STACKS = {"stacks": [Stack(name="my-site", resource_names=frozenset(["vm"]), resource_ids=frozenset(["owned"]))]}
+SERVICE = "Floating IP for Kubernetes external service shop/web from cluster "
+INGRESS = "Floating IP for Kubernetes ingress web in namespace shop from cluster "
+POLICY = group("sg/shop-deny", description="Kuryr-Kubernetes Network Policy shop/deny SG")
+KURYR_ADDRESS = floating_ip("a", description="kuryr_lb")
+SHORT = "k3x7q2mzt4ab"
+STACK = "my-k8s-abcdefghij23"
+MASTERS = group(f"{STACK}-secgroup_kube_master-{SHORT}")
+MINION = f"{STACK}-kube_minions-{SHORT}-0-{SHORT}-kube_minion_eth0-{SHORT}"
+
+
+def balancer_group(cluster, service="web"):
+    description = f"Security Group for shop/{service} Service LoadBalancer in cluster {cluster}"
+    return group(f"lb-sg-{MODEL}-shop-{service}", description=description)
+
+
+BALANCER = balancer_group("prod")
 
 
 @pytest.mark.parametrize(
@@ -39,6 +56,24 @@ STACKS = {"stacks": [Stack(name="my-site", resource_names=frozenset(["vm"]), res
         (group("k8s-prod-controlplane"), None),
         (port("vm-5b0c5d1e-7a52-4c1b-9d0e-3f6f2f2c7a22"), None),
         (port("my-site-web-k3x7q2mzt4ab", owner="shop/web-1"), "portkeeper"),
+        (BALANCER, "cloud_provider_openstack"),
+        (group(BALANCER.name), None),
+        (group("copy", description=BALANCER.description), None),
+        (
+            group("kube_ingress_prod_a_b", description="Security group created for Ingress a/b from cluster prod"),
+            "cloud_provider_openstack",
+        ),
+        (floating_ip("a", description=SERVICE + "prod"), None),
+        (POLICY, "kuryr"),
+        (group("sg-shop-deny", description="Kuryr-Kubernetes NetPolicy SG"), "kuryr"),
+        (group("sg-shop-deny"), None),
+        (KURYR_ADDRESS, "kuryr"),
+        (floating_ip("a", description="kuryr_lb, in DNS"), None),
+        (port("pod", device_owner="compute:kuryr"), "kuryr"),
+        (MASTERS, "magnum"),
+        (port(MINION), "magnum"),
+        (group(f"own-secgroup_kube_master-{SHORT}"), "heat"),
+        (group(MASTERS.name + "-copy"), None),
     ],
     ids=str,
 )
@@ -93,6 +128,49 @@ def running(name, **fields):
         (port("my-site2-nic-k3x7q2mzt4ab"), [], STACKS, "goes"),
         (port(f"trove-{MODEL}", server="in-a-service-project"), [], {}, "infrastructure"),
         (group(f"lb-{MODEL}"), [], {}, "infrastructure"),
+        (BALANCER, running("production-1"), {}, "goes"),
+        (BALANCER, running("prod-node-1"), {}, "installation_alive"),
+        (BALANCER, running("node", metadata={"cluster": "prod"}), {}, "installation_alive"),
+        (BALANCER, [], {"network_names": {"prod"}}, "installation_alive"),
+        (
+            BALANCER,
+            [port("lb", device_owner="Octavia"), floating_ip("a", "lb", description=SERVICE + "prod")],
+            {},
+            "installation_alive",
+        ),
+        (BALANCER, [port("stale", server="gone", groups=[BALANCER.id])], {}, "goes"),
+        (balancer_group("kubernetes"), [], {}, "goes"),
+        (balancer_group("kubernetes"), running("any"), {}, "installation_alive"),
+        (floating_ip("a", description=SERVICE + MODEL), running("any"), {}, "installation_alive"),
+        (floating_ip("a", description=SERVICE + "prod. In DNS"), running("prod-1"), {}, "installation_alive"),
+        (floating_ip("a", description=INGRESS + "prod"), running("prod-1"), {}, "installation_alive"),
+        (floating_ip("a", description=SERVICE + "test"), running("prod-1"), {}, "goes"),
+        (floating_ip("a", description="for Kubernetes"), running("kubernetes-1"), {}, "goes"),
+        (POLICY, running("any"), {}, "goes"),
+        (POLICY, [port("pod", device_owner="compute:kuryr")], {}, "installation_alive"),
+        (POLICY, [*running("node"), port("pod"), trunk("t", "nic of node", "pod")], {}, "installation_alive"),
+        (POLICY, [port("nic", server="gone"), port("pod"), trunk("t", "nic", "pod")], {}, "goes"),
+        (POLICY, [], {"network_names": {"ns/shop-net"}}, "installation_alive"),
+        (POLICY, [], {"network_names": {f"{MODEL}/shop"}}, "installation_alive"),
+        (POLICY, [], {"network_names": Unknown("refused")}, "unproven"),
+        (
+            POLICY,
+            [port("lb", device_owner="Octavia"), floating_ip("a", "lb", description="kuryr_lb")],
+            {},
+            "installation_alive",
+        ),
+        (KURYR_ADDRESS, [], {}, "goes"),
+        (KURYR_ADDRESS, [port("kuryr-pool-port")], {}, "installation_alive"),
+        (port("kuryr-pool-port"), [], {}, "infrastructure"),
+        (group("sg-web"), [port("kuryr-pool-port")], {}, "goes"),
+        (MASTERS, running("my-k8s-zzzzzzzzzz77-master-0"), {"network_names": {"my-k8s"}}, "goes"),
+        (MASTERS, running(STACK + "-master-0"), {"stacks": [Stack(name=STACK)]}, "in_stack"),
+        (MASTERS, [], {"stacks": Unknown("refused")}, "unproven"),
+        (MASTERS, [], {"stacks": None, "network_names": {"My_K8s"}}, "installation_alive"),
+        (MASTERS, [], {"stacks": None, "network_names": Unknown("refused")}, "unproven"),
+        (MASTERS, [], {"stacks": None}, "goes"),
+        (port(MINION), running(STACK + "-master-0"), {}, "installation_alive"),
+        (port(MINION, server="gone"), running(STACK + "-master-0"), {}, "goes"),
     ],
 )
 def test_what_a_live_installation_needs_is_spared_from_any_selector(resource, beside, lookups, expected):

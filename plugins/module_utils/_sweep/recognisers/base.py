@@ -38,6 +38,19 @@ class Recogniser:
     def servers_by_stem(self) -> dict[str, Server]:
         return {stem: server for name, server in self.servers_by_name.items() for stem in stems(name)}
 
+    def needed_ports_by(self, key_of: Callable[[Resource], str | None]) -> dict[str, Port]:
+        """By an installation's key, a port that is no orphan and has that key itself, or by a group or floating IP."""
+        signs = {}
+        for resource in self.evidence.owned:
+            port = self.evidence.port_of(resource)
+            if port is None:
+                continue
+            groups = filter(None, map(self.evidence.resources.get, port.security_groups))
+            for key in filter(None, map(key_of, (resource, *groups))):
+                if key not in signs and self.is_needed(port):
+                    signs[key] = port
+        return signs
+
     def network_hold(self, installation: str, network_name: str) -> Hold | None:
         """An installation with no server, asleep or just begun, still has its network."""
         names = self.evidence.network_names

@@ -49,17 +49,7 @@ class ClusterApi(Recogniser):
 
     @cached_property
     def _signs_of_life(self) -> dict[str, Port]:
-        """By key, a port that is no orphan and has the cluster's description, group or floating IP."""
-        signs = {}
-        for resource in self.evidence.owned:
-            port = self.evidence.port_of(resource)
-            if port is None:
-                continue
-            groups = filter(None, map(self.evidence.resources.get, port.security_groups))
-            for key in filter(None, map(_key, (resource, *groups))):
-                if key not in signs and self.is_needed(port):
-                    signs[key] = port
-        return signs
+        return self.needed_ports_by(_key)
 
 
 def _key(resource: Resource) -> str | None:

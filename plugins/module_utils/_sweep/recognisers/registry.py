@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from ..._model.records import Port, Resource
 from .base import Recogniser
+from .cloud_provider import CloudProvider
 from .cluster_api import ClusterApi
 from .gardener import Gardener
 from .heat import HeatStacks
 from .juju import Juju
+from .kuryr import Kuryr
+from .magnum import Magnum
 
 OURSELVES = "portkeeper"
 # The surest come first.
@@ -15,6 +18,9 @@ RECOGNISERS: dict[str, type[Recogniser]] = {
     "cluster_api": ClusterApi,
     "juju": Juju,
     "gardener": Gardener,
+    "cloud_provider_openstack": CloudProvider,
+    "kuryr": Kuryr,
+    "magnum": Magnum,
     "heat": HeatStacks,
 }
 TOOLS = (OURSELVES, *RECOGNISERS)
