@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.benchmarks.contenders import install_peer
-from tests.integration.importing.helpers import ODD, group_with, marks, without_marks
+from tests.integration.importing.helpers import ODD, group_with, marks, one_of_each, without_marks
 from tests.integration.playbooks.helpers import write_playbook
 from tests.support.runs import PYTHON
 
@@ -115,3 +115,19 @@ def test_a_file_is_never_overwritten_unasked(cloud, run_playbook, tmp_path):
     listed = yaml.safe_load(run_playbook.command("ansible-inventory", "-i", Path(path), "--list").ok().stdout)
     [host] = listed["_meta"]["hostvars"].values()
     assert host["portkeeper_deployment"] == "shop" and ODD in str(host["portkeeper_instance_name"])
+
+
+@pytest.mark.thorough
+def test_an_imported_inventory_joins_the_users_own_and_adopts(cloud, run_playbook, tmp_path):
+    one_of_each(cloud)
+    before, own, imported = cloud.snapshot(), tmp_path / "hosts.ini", tmp_path / "shop.yml"
+    own.write_text("[web]\nweb-1 colour=red\n")
+    variables = {"portkeeper_import_dest": str(imported), "portkeeper_import_format": "inventory"}
+    run_playbook("import", {"portkeeper_deployment": "shop", **variables}).ok()
+    sources = f"--inventory={own}", f"--inventory={imported}"
+
+    run_playbook("provision_hosts", None, *sources).ok()
+
+    assert "shop/web-1" in marks(cloud.snapshot())
+    assert without_marks(cloud.snapshot()) == without_marks(before)
+    assert not run_playbook("provision_hosts", None, *sources).ok().writes

@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 
 import pytest
+
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.projects import Project
 from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.division import Division
 from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.idle import LONG_STOPPED, idle
