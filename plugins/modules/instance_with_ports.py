@@ -739,11 +739,12 @@ options:
       - Options that are set when the server, its port or its group is made, and afterwards are neither changed nor
         drift. V(security_groups) holds for all of the instance's ports.
       - With V(boot_volume) or V(volumes), a volume that is missing is still made, and C(keep) is still stored.
+      - V(root_disk) accepts the disk that a failed rebuild has left.
     type: list
     elements: str
     choices: [image, flavor, key_name, user_data, config_drive, availability_zone, server_group, scheduler_hints,
               description, metadata, tags, groups, security_groups, security_group_rules, boot_volume, volumes,
-              power_state]
+              power_state, root_disk]
     version_added: 1.1.0
 seealso:
   - module: portkeeper.openstack.orphan_port_cleanup

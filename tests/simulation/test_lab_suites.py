@@ -11,7 +11,7 @@ from tests.integration.mistakes import test_hand_edits as hand_edits
 from tests.integration.mistakes import test_second_runs as second_runs
 
 SUITES = {
-    "changes": "edits faults ladder power replacement",
+    "changes": "edits faults ladder power replacement second_thoughts",
     "cleanup": "our_marks",
     "faults": "every_write no_proof second_look simultaneous stubborn_servers transient",
     "instances": "adoption bad_input changes field_cases fleet random_walk requests trunks_and_managed_ports volumes",

@@ -9,7 +9,7 @@ from functools import partial
 
 from .._base.errors import CloudError, Conflict, NotFound
 from .._model.doomed import Doomed
-from .._model.marks import MANIFEST_KEY
+from .._model.marks import IMAGE_KEY, MANIFEST_KEY
 from .._model.records import Flavor, Json, Server, Volume
 from .._model.snapshot import Snapshot
 from .._model.spec import REBUILD, RESIZE
@@ -102,6 +102,10 @@ def rebuild(doomed: Sequence[Doomed], body: Json, fingerprints: Mapping[str, str
     records = {found.id: found for found in (*volumes, _fresh(run)) if found}
     server = records[run.server_id]
     assert isinstance(server, Server)
+    is_repaired = "failed" in server.manifest.underway and server.status != "ERROR"
+    if is_repaired and run.cloud.nova.outcomes(server.id, REBUILD)[:1] == [True]:
+        _note(server, run, {})
+        raise Conflict("someone else has rebuilt it since our rebuild failed")
     if causes := holds_against_wiping(doomed, Snapshot(project_id=run.cloud.project_id, records=records)):
         raise Conflict("; ".join(causes))
     manifest = replace(server.manifest, underway={"step": REBUILD, **fingerprints})
@@ -120,6 +124,10 @@ def end_rebuild(run: Run) -> None:
         raise CloudError(
             "Nova gave it up, and says why only to an admin; the next run with on_drift: rebuild tries again"
         )
+    for volume in filter(None, map(run.cloud.cinder.volume, () if server.image_id else server.volume_ids)):
+        # It stood in for the image of a snapshot's copy, and would hide the new one.
+        if volume.mark == run.mark and IMAGE_KEY in volume.metadata:
+            run.cloud.cinder.delete_metadata(volume.id, [IMAGE_KEY])
     _note(server, run, {}, {key: underway[key] for key in ("image", "user_data") if key in underway})
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Iterable
 
 from .._base.errors import CloudError
 from .._base.parallel import each
@@ -19,15 +20,21 @@ class Heat(Service):
 
     def stacks(self) -> list[Stack] | None:
         """The project's stacks that are not deleted, failed and hidden ones too. None if the cloud has no Heat."""
-        return each(self._stack, self._listed()) if self.available else None
+        return self.described(self._listed()) if self.available else None
 
-    def stacks_of(self, project_ids: Collection[str]) -> list[Stack] | None:
+    def of_every_project(self) -> dict[str, list[Json]] | None:
+        """By project, what `described` takes."""
         if not self.available:
             return None
-        if not self._transport.login.is_admin:
+        if not self._transport.login.is_heats_admin:
             raise CloudError("Heat shows other projects' stacks only to an admin")
-        listed = self.listing("/stacks", "stacks", {"show_hidden": "true"})
-        return each(self._stack, [raw for raw in listed if raw["project"] in project_ids])
+        by_project = defaultdict(list)
+        for raw in self.listing("/stacks", "stacks", {"show_hidden": "true"}):
+            by_project[raw["project"]].append(raw)
+        return by_project
+
+    def described(self, listed: Iterable[Json]) -> list[Stack]:
+        return each(self._stack, listed)
 
     def stack_names(self) -> list[str]:
         return sorted(raw["stack_name"] for raw in self._listed()) if self.available else []
@@ -40,7 +47,6 @@ class Heat(Service):
         resources = self.listing(path, "resources", {"nested_depth": _EVERY_LEVEL})
         return Stack(
             name=raw["stack_name"],
-            project_id=raw.get("project") or self.project_id,
             resource_names=frozenset(resource["resource_name"] for resource in resources),
             resource_ids=frozenset(filter(None, (resource.get("physical_resource_id") for resource in resources))),
         )

@@ -22,15 +22,15 @@ class Keystone(Service):
 
     def project(self, project_id: str) -> Project:
         """Neutron takes any text as an owner, and one that is no ID was never a project that could be deleted."""
-        state = UNKNOWN
-        if is_uuid(project_id):
-            try:
-                return _project(self._part(self.request("GET", f"/projects/{project_id}"), "project"))
-            except CloudError as error:
-                # A proxy's 404 does not name the project.
-                if error.status == 404 and f"project: {project_id}" in str(error):
-                    state = DELETED
-        return Project(id=project_id, name="", state=state)
+        if not is_uuid(project_id):
+            return Project(id=project_id, name="", state=UNKNOWN)
+        try:
+            return _project(self._part(self.request("GET", f"/projects/{project_id}"), "project"))
+        except CloudError as error:
+            # A proxy's 404 does not name the project.
+            if error.status != 404 or f"project: {project_id}" not in str(error):
+                raise
+        return Project(id=project_id, name="", state=DELETED)
 
 
 def _project(raw: Json) -> Project:

@@ -47,7 +47,10 @@ class Login:
         if self._region.config.get("auth_type") in {"password", "v3password"} and not self._region.auth.get("password"):
             raise CloudError(f"auth: there is no password; {_WHERE_SECRETS_GO}")
         self.project_id = self._log_in()
-        self.is_admin = "admin" in getattr(getattr(self.session.auth, "auth_ref", None), "role_names", ())
+        access = getattr(self.session.auth, "auth_ref", None)
+        self.is_admin = "admin" in getattr(access, "role_names", ())
+        # Where Keystone names an admin project, Heat knows no other admins.
+        self.is_heats_admin = self.is_admin and getattr(access, "is_admin_project", True)
         self.warnings = self._check_region()
         self.cloud_name = self._name()
 
@@ -64,7 +67,8 @@ class Login:
 
         other = copy(self)
         other.session = copy(self.session)
-        other.session.auth = Token(self.session.auth.auth_url, self.session.get_token(), project_id=project_id)
+        self.keep_secret(token := self.session.get_token())
+        other.session.auth = Token(self.session.auth.auth_url, token, project_id=project_id)
         region = self._region
         other._region = CloudRegion(region.name, region.get_region_name(), region.config, session=other.session)
         try:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from .._model.infrastructure import NETWORKING, Interface, Network, Router, StaticRoute, Subnet
+from .._model.infrastructure import NETWORKING, Interface, Router, StaticRoute, Subnet
 from .._model.records import FloatingIp, Port, Resource, Server
 from .._model.snapshot import MAX_HOLDERS_NAMED, Hold, Snapshot
 
@@ -20,11 +21,14 @@ CLOUDS_OWN = {
 def fabric_holds(snapshot: Snapshot, known: Mapping[str, Hold] | None = None) -> dict[str, Hold]:
     """By ID, for all of these kinds that are to go. `known` are grounds that some of them have already."""
     doomed = [r for r in snapshot.records.values() if isinstance(r, NETWORKING) and r.id in snapshot.leaving]
-    holds = {r.id: held_by(holders, snapshot) for r in doomed if (holders := holders_of(r, snapshot))}
+    users = _Users(snapshot)
+    holds = {r.id: held_by(holders, snapshot) for r in doomed if (holders := users.holders_of(r))}
     # A router that only our own staying interface needs lets its other interfaces go.
     whole_routers = {
-        r.id for r in doomed if isinstance(r, Router) and any(h.mark != r.mark for h in holders_of(r, snapshot))
+        r.id for r in doomed if isinstance(r, Router) and any(h.mark != r.mark for h in users.holders_of(r))
     }
+    # Nobody is left to say which of its networks lead on to the others.
+    whole_routers.update(r.id for r in doomed if isinstance(r, Router) and r.abandoned)
     holds |= known or {}
     whole_routers.update(known or ())
     queue = [resource for resource in doomed if resource.id in holds]
@@ -50,33 +54,45 @@ def _needs(staying: Resource, other: Resource, whole_routers: set[str]) -> bool:
 
 def holders_of(resource: Resource, snapshot: Snapshot) -> list[Resource]:
     """What stands in the way of deleting it, beside what is leaving."""
-    return list(_holders(resource, snapshot))
+    return _Users(snapshot).holders_of(resource)
 
 
-def _holders(resource: Resource, snapshot: Snapshot) -> Iterator[Resource]:
-    # Nova deletes the ports that it made with their server.
-    ports = [p for p in snapshot.staying(Port) if p.device_owner not in CLOUDS_OWN]
-    ports = [port for port in ports if port.name or port.server_id not in snapshot.leaving]
-    interfaces, addresses = snapshot.staying(Interface), snapshot.staying(FloatingIp)
-    users: list[Port | Interface] = [*ports, *interfaces]
-    if isinstance(resource, Network):
-        yield from (user for user in users if user.network_id == resource.id)
-        yield from (subnet for subnet in snapshot.staying(Subnet) if subnet.network_id == resource.id)
-    elif isinstance(resource, Subnet):
-        # Neutron would take a SLAAC address off anyone's port without a word.
-        on_it = (user for user in users if any(fixed.subnet_id == resource.id for fixed in user.fixed_ips))
-        yield from (u for u in on_it if not (resource.automatic and isinstance(u, Port) and _is_kin(u, resource)))
-    elif isinstance(resource, Router):
-        yield from (user for user in interfaces if user.router_id == resource.id)
-        yield from (address for address in addresses if address.router_id == resource.id)
-        yield from _routes(resource, ())
-    elif isinstance(resource, Interface) and resource.router_id:
-        subnets = list(filter(None, (snapshot.get(Subnet, key) for key in resource.subnet_ids)))
-        behind = [port for port in ports if any(fixed.subnet_id in resource.subnet_ids for fixed in port.fixed_ips)]
-        yield from (port for port in behind if not _is_kin(port, resource))
-        routed = (address for address in addresses if address.router_id == resource.router_id)
+class _Users:
+    """What stays, by the ID of each network, subnet and router that it is on."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._on: dict[str | None, list[Resource]] = defaultdict(list)
+        # Nova deletes the ports that it made with their server.
+        ports = [p for p in snapshot.staying(Port) if p.device_owner not in CLOUDS_OWN]
+        ports = [port for port in ports if port.name or port.server_id not in snapshot.leaving]
+        users: list[Port | Interface] = [*ports, *snapshot.staying(Interface)]
+        for user in users:
+            for key in {user.network_id, getattr(user, "router_id", ""), *(f.subnet_id for f in user.fixed_ips)}:
+                self._on[key].append(user)
+        for subnet in snapshot.staying(Subnet):
+            self._on[subnet.network_id].append(subnet)
+        for address in snapshot.staying(FloatingIp):
+            self._on[address.router_id].append(address)
+
+    def holders_of(self, resource: Resource) -> list[Resource]:
+        on_it = self._on[resource.id]
+        if isinstance(resource, Subnet):
+            # Neutron would take a SLAAC address off anyone's port without a word.
+            return [u for u in on_it if not (resource.automatic and isinstance(u, Port) and _is_kin(u, resource))]
+        if isinstance(resource, Router):
+            return [*on_it, *_routes(resource, ())]
+        return list(self._behind(resource) if isinstance(resource, Interface) else on_it)
+
+    def _behind(self, interface: Interface) -> Iterator[Resource]:
+        if not interface.router_id:
+            return
+        subnets = list(filter(None, (self._snapshot.get(Subnet, key) for key in interface.subnet_ids)))
+        ports = {u.id: u for key in sorted(interface.subnet_ids) for u in self._on[key] if isinstance(u, Port)}
+        yield from (port for port in ports.values() if not _is_kin(port, interface))
+        routed = (address for address in self._on[interface.router_id] if isinstance(address, FloatingIp))
         yield from (a for a in routed if a.fixed_address and any(subnet.covers(a.fixed_address) for subnet in subnets))
-        if router := snapshot.get(Router, resource.router_id):
+        if router := self._snapshot.get(Router, interface.router_id):
             yield from _routes(router, subnets)
 
 

@@ -87,6 +87,10 @@ class Routers(_Fabric[Router]):
     def table(self, cloud: Cloud) -> Table[Router]:
         return cloud.neutron.routers
 
+    def delete(self, cloud: Cloud, resource: Router) -> None:
+        # Without If-Match: Neutron takes the gateway off first, and then trips over its own new revision.
+        cloud.neutron.routers.delete(resource.id)
+
 
 class Subnets(_Fabric[Subnet]):
     record = Subnet

@@ -385,7 +385,6 @@ class Stack:
     name: str
     resource_names: frozenset[str] = frozenset()
     resource_ids: frozenset[str] = frozenset()
-    project_id: str = ""
 
 
 class Place(NamedTuple):

@@ -23,6 +23,7 @@ from .._sweep.selectors import BLOCKED_KINDS
 T = TypeVar("T")
 
 LISTING_VOLUMES, LISTING_SNAPSHOTS = "listing the volumes", "listing the snapshots"
+LISTING_STACKS = "listing Heat's stacks"
 
 
 def attempt(doing: str, lookup: Callable[[], T]) -> T | Unknown:
@@ -116,7 +117,7 @@ class Observer:
         evidence = replace(
             evidence, fabric=[r for r in asked_about if isinstance(r, NETWORKING)], external_network_ids=external
         )
-        return self._look_closer(nominate(request, evidence), evidence)
+        return self._look_closer(nominate(request, evidence), asked_about, evidence)
 
     def _ports_and_neighbours(self, asked_about: Sequence[Resource]) -> list[Port]:
         ports = self._neutron.ports
@@ -160,9 +161,11 @@ class Observer:
         )
         return evidence.with_volumes(volumes)
 
-    def _look_closer(self, nominated: Sequence[Resource], evidence: Evidence) -> Evidence:
+    def _look_closer(
+        self, nominated: Sequence[Resource], asked_about: Sequence[Resource], evidence: Evidence
+    ) -> Evidence:
         nominated = [resource for resource in nominated if resource.project_id == evidence.project_id]
-        group_ids = [resource.id for resource in nominated if isinstance(resource, SecurityGroup)]
+        group_ids = [resource.id for resource in (*nominated, *asked_about) if isinstance(resource, SecurityGroup)]
         unmarked = [r for resource in nominated for r in (resource, evidence.port_of(resource)) if r and not r.mark]
         needs_networks = any(isinstance(resource, (SecurityGroup, FloatingIp)) for resource in unmarked)
         neutron = self._neutron
@@ -171,7 +174,7 @@ class Observer:
             lambda: attempt("listing what is shared", lambda: neutron.groups_shared_with_others(group_ids)),
             lambda: attempt("listing the rules", lambda: neutron.rules.visible(remote_group_id=group_ids)),
             lambda: attempt("listing the subnets", self._network_names) if needs_networks else NOT_ASKED,
-            lambda: attempt("listing Heat's stacks", Heat(self._cloud.transport).stacks) if unmarked else NOT_ASKED,
+            lambda: attempt(LISTING_STACKS, Heat(self._cloud.transport).stacks) if unmarked else NOT_ASKED,
         )
         return replace(
             evidence,

@@ -13,14 +13,14 @@ from .._cloud.heat import Heat
 from .._cloud.keystone import Keystone
 from .._model.naming import one
 from .._model.projects import EVERY_PROJECT, UNKNOWN, Project
-from .._model.records import is_uuid
+from .._model.records import Resource
 from .._sweep.division import Division
 from .._sweep.evidence import Evidence, Unknown
 from .._sweep.idle import unattached
 from .._sweep.nomination import nominate
 from .._sweep.references import resolve
 from .._sweep.request import Request
-from .evidence import LISTING_SNAPSHOTS, LISTING_VOLUMES, Observer, attempt
+from .evidence import LISTING_SNAPSHOTS, LISTING_STACKS, LISTING_VOLUMES, Observer, attempt
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,11 @@ class Surveyor:
             except Unusable as cause:
                 problems.append(f"projects: {cause}")
                 continue
-            project = project or (self._keystone.project(reference.lower()) if is_uuid(reference) else None)
+            try:
+                project = project or self._keystone.project(reference.lower())
+            except CloudError as error:
+                if error.status != 403:
+                    raise
             if project and project.state != UNKNOWN:
                 found[project.id] = project
             else:
@@ -72,13 +76,19 @@ class Surveyor:
         # Nova refuses whoever may not see everything. Neutron just shows less.
         sees_all = self._cloud.transport.login.is_admin or self._observer.sees_other_projects()
         if sees_all and self._cloud.nova.shows_every_project():
-            request = resolve(request, self._observer.nameable(request))
+            request = resolve(request, self._nearest(self._observer.nameable(request)))
             return request, self._all_at_once(request, to_delete=to_delete)
         request, surveyed = self._one_by_one(request)
         others = [found for found in surveyed if found.project.id != self._cloud.project_id]
         if request.all_projects and all(isinstance(found.evidence, Unknown) for found in others):
             raise InputError(["all_projects: these credentials can read no project but their own"])
         return request, surveyed
+
+    def _nearest(self, nameable: Sequence[Resource]) -> list[Resource]:
+        """A name means what the chosen projects call so, if they have such a thing."""
+        chosen = {project.id for project in self.projects}
+        taken = {(resource.kind, resource.name) for resource in nameable if resource.project_id in chosen}
+        return [r if r.project_id in chosen or (r.kind, r.name) not in taken else replace(r, name="") for r in nameable]
 
     def _one_by_one(self, request: Request) -> tuple[Request, list[Surveyed]]:
         def enter(project: Project) -> Cloud | Unknown:
@@ -94,37 +104,38 @@ class Surveyor:
         nameable = each(lambda observer: attempt("reading it", partial(observer.nameable, request)), entered)
         request = resolve(request, [item for some in nameable if not isinstance(some, Unknown) for item in some])
         surveyed = each(lambda pair: look(*pair), zip(self.projects, clouds, strict=True))
-        # Nova answers 404 for another project's server, which we may have seen from there.
-        seen = [found.evidence for found in surveyed if isinstance(found.evidence, Evidence)]
-        servers = {key: server for evidence in seen for key, server in evidence.listed_servers.items()}
+        return request, _with_each_others_servers(surveyed, [cloud for cloud in clouds if isinstance(cloud, Cloud)])
 
-        def corrected(found: Surveyed) -> Surveyed:
-            if isinstance(found.evidence, Unknown):
-                return found
-            unlisted = {key: servers.get(key, answer) for key, answer in found.evidence.unlisted_servers.items()}
-            return replace(found, evidence=replace(found.evidence, unlisted_servers=unlisted))
-
-        return request, list(map(corrected, surveyed))
+    def _stranger(self, project_id: str) -> Project:
+        found = attempt("asking Keystone about an owner", partial(self._keystone.project, project_id))
+        if isinstance(found, Project):
+            return found
+        self.warnings.append("Keystone would not say whether some projects exist, so their state is unknown")
+        return Project(id=project_id, name="", state=UNKNOWN)
 
     def _all_at_once(self, request: Request, *, to_delete: bool) -> list[Surveyed]:
         division = Division(self._whole_cloud(request))
         projects = self.projects
         if request.all_projects:
             strangers = sorted(division.owners - {project.id for project in projects})
-            projects = [*projects, *each(self._keystone.project, strangers, self._cloud.concurrency)]
+            projects = [*projects, *each(self._stranger, strangers, self._cloud.concurrency)]
         # An approved run may be repeated when nothing is left of a deleted project.
         elif request.approved is None and (mistyped := sorted({p.id for p in projects if p.is_gone} - division.owners)):
             raise InputError(map(_no_such, mistyped))
-        shares = {project.id: division.share_of(project) for project in projects}
+        # One share is enough to show all that holds what is asked about.
+        shares = {p.id: division.share_of(p, () if n else request.asked_about) for n, p in enumerate(projects)}
         nominated = {key: nominate(request, share) for key, share in shares.items()}
         with_unmarked = {key for key, some in nominated.items() if any(not resource.mark for resource in some)}
         heat = Heat(self._cloud.transport)
-        stacks = attempt("listing Heat's stacks", partial(heat.stacks_of, with_unmarked)) if with_unmarked else None
+        stacks = attempt(LISTING_STACKS, heat.of_every_project) if with_unmarked else None
 
         def finish(project: Project) -> Surveyed:
             cloud, share = self._cloud.looking_at(project), shares[project.id]
-            own = [stack for stack in stacks if stack.project_id == project.id] if isinstance(stacks, list) else stacks
-            share = replace(share, stacks=own)
+            if isinstance(stacks, dict):
+                own = stacks.get(project.id, []) if project.id in with_unmarked else []
+                share = replace(share, stacks=attempt(LISTING_STACKS, partial(heat.described, own)))
+            else:
+                share = replace(share, stacks=stacks)
             # A survey goes by the listings. A deletion takes Nova's own 404.
             if to_delete and any(request.approved is None or r.id in request.approved for r in nominated[project.id]):
                 answers = Observer(cloud).unlisted_servers(nominated[project.id], share)
@@ -168,6 +179,22 @@ class Surveyor:
             self.warnings.append("without the role admin, Cinder may leave out other projects' volumes without a word")
         answers = {key: hidden if isinstance(hidden, Unknown) else restorable.get(key) for key in missing}
         return replace(whole, shared_ids=shared, unlisted_servers=answers)
+
+
+def _with_each_others_servers(surveyed: Sequence[Surveyed], entered: Sequence[Cloud]) -> list[Surveyed]:
+    """Nova answers 404 for another project's server, so that counts only if none of those entered has it."""
+    listings = {s.project.id: s.evidence.servers for s in surveyed if isinstance(s.evidence, Evidence)}
+    for cloud in entered:
+        if cloud.project_id not in listings:
+            listings[cloud.project_id] = attempt("listing the servers", cloud.nova.servers)
+    servers = {server.id: server for some in listings.values() if not isinstance(some, Unknown) for server in some}
+    doubt = next((some for some in listings.values() if isinstance(some, Unknown)), None)
+
+    def corrected(evidence: Evidence) -> Evidence:
+        answers = {key: answer or servers.get(key, doubt) for key, answer in evidence.unlisted_servers.items()}
+        return replace(evidence, unlisted_servers=answers)
+
+    return [replace(s, evidence=corrected(s.evidence)) if isinstance(s.evidence, Evidence) else s for s in surveyed]
 
 
 def _no_such(reference: str) -> str:

@@ -26,20 +26,42 @@ PORTS_LISTED_PER_BATCH = 1000
 _NO_LONGER_SELECTED = Hold("changed", "changed while it was being examined, and is no longer selected")
 
 
+class Neighbours:
+    """The ports that share a network with the doomed. One serves all the projects that a token sees."""
+
+    def __init__(self) -> None:
+        self._batches_until_listing = 0
+        self._with_pairs: dict[str, list[Port]] = {}
+
+    def news(self, cloud: Cloud, network_ids: Sequence[str]) -> list[Port]:
+        """Of other projects' ports, only those with a pair can hold anything."""
+        self._batches_until_listing -= 1
+        if self._batches_until_listing <= 0:
+            self._with_pairs.clear()
+        known = [p for key in network_ids for p in self._with_pairs.get(key, ()) if p.project_id != cloud.project_id]
+        due = [key for key in network_ids if key not in self._with_pairs]
+        ports = cloud.neutron.ports.visible(network_id=due)
+        self._batches_until_listing = max(self._batches_until_listing, ceil(len(ports) / PORTS_LISTED_PER_BATCH))
+        self._with_pairs |= {key: [] for key in due}
+        for port in (port for port in ports if port.address_pairs):
+            self._with_pairs[port.network_id].append(port)
+        return [*known, *(port for port in ports if port.address_pairs or port.project_id == cloud.project_id)]
+
+
 class SecondLook:
     """The proof of an Orphan: the same verdicts, on evidence that is brought up to date where it bears on the batch.
 
     What has been deleted stays in the evidence, where it is judged to go and so holds nothing.
     """
 
-    def __init__(self, cloud: Cloud, request: Request, plan: Plan) -> None:
+    def __init__(self, cloud: Cloud, request: Request, plan: Plan, neighbours: Neighbours) -> None:
         self._cloud = cloud
         self._going = planned = frozenset(resource.id for resource in plan.going)
         self._request = replace(request, approved=planned)
         self._evidence = plan.evidence
         self._holds: dict[str, Hold] = {}
         self._network_ids = sorted({port.network_id for port in map(plan.evidence.port_of, plan.going) if port})
-        self._batches_until_listing = 0
+        self._neighbours = neighbours
         # Deleting changes a trunk's ports, a subnet's network and the groups that name a group: no sign of life.
         self._touched_by_us: set[str] = set()
         for resource in plan.going:
@@ -58,7 +80,7 @@ class SecondLook:
         servers, addresses, *listings = together(
             self._servers,
             lambda: neutron.floating_ips.visible(port_id=unmarked_ports),
-            lambda: self._neighbours() if any(map(seen.port_of, batch)) else [],
+            lambda: self._neighbours.news(self._cloud, self._network_ids) if any(map(seen.port_of, batch)) else [],
             # A run that has just begun shows in these.
             lambda: neutron.ports.owned(description=marks),
             lambda: neutron.groups.owned(description=marks),
@@ -74,14 +96,6 @@ class SecondLook:
         # Floating IPs go before ports, so one that is still there stays.
         holds = {address.port_id: pointed_at_by(address) for address in addresses}
         return holds | {r.id: self._holds.get(r.id, _NO_LONGER_SELECTED) for r in batch if r.id not in self._going}
-
-    def _neighbours(self) -> list[Port]:
-        self._batches_until_listing -= 1
-        if self._batches_until_listing > 0:
-            return []
-        ports = self._cloud.neutron.ports.visible(network_id=self._network_ids)
-        self._batches_until_listing = ceil(len(ports) / PORTS_LISTED_PER_BATCH)
-        return ports
 
     def _servers(self) -> Sequence[Server] | Unknown:
         """The costly listing is repeated only when the cheap one shows a difference."""

@@ -52,6 +52,7 @@ _SAVED_APPROVAL = "portkeeper_cleanup_approved"
 def read_request(options: Options) -> Request:
     options.refuse_blank("deployment")
     options.refuse_blank("select")
+    options.refuse_blank("projects")
     options.warn_of_bare_seconds("min_age", 60)
     deployment = options.get("deployment", deployment_name)
     instances = _limit(options, "instances", options.get("instances", _instances, []))

@@ -16,7 +16,7 @@ NO_LIMIT = "unlimited"
 IGNORABLE_OF_INSTANCE = (
     *("image", "flavor", "key_name", "user_data", "config_drive", "availability_zone", "server_group"),
     *("scheduler_hints", "description", "metadata", "tags", "groups", "security_groups", "security_group_rules"),
-    *("boot_volume", "volumes", "power_state"),
+    *("boot_volume", "volumes", "power_state", "root_disk"),
 )
 IGNORABLE_OF_PORT = (
     *("security_groups", "allowed_address_pairs", "fixed_ips", "port_security_enabled", "tags", "dns_name"),

@@ -11,7 +11,7 @@ from .._model.marks import MAX_TAGS
 from .._model.naming import one
 from .._model.operations import Relabel
 from .._model.plan import Change
-from .._model.records import Resource, noun_of
+from .._model.records import Port, Resource, noun_of
 from .draft import Draft
 
 R = TypeVar("R", bound=Resource)
@@ -41,7 +41,8 @@ def plan_adoption(plan: Draft, ref: str, resource: R, tags: Sequence[str] = ()) 
     """Of a Neutron resource, with the `tags` that back its mark up. Return it as it will be."""
     mark, old = str(plan.mark), resource.description
     # A later run has to know of what is shared, and of a port that Nova may have made, that it was adopted.
-    is_noted = old or tags or (not resource.name and plan.catalog.has_tags)
+    is_younger = isinstance(resource, Port) and plan.server and resource.created >= plan.server.created
+    is_noted = old or tags or ((is_younger or not resource.name) and plan.catalog.has_tags)
     kept = resource.was_tags if old == mark else description_as_tags(old) if is_noted else []
     witnesses = Labels(
         add_tags=[tag for tag in (*kept, *tags) if tag not in resource.tags],

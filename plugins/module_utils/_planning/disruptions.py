@@ -29,13 +29,14 @@ def has_failed_rebuild(server: Server) -> bool:
 def plan_finishing(plan: Draft, spec: InstanceSpec, server: Server) -> Server:
     """Whatever on_drift says, since the work is ours. Return the server as it will be."""
     underway = server.manifest.underway
-    if not underway or server.locked or has_failed_rebuild(server):
+    is_accepted = "root_disk" in spec.ignore_changes and server.status != "ERROR"
+    if not underway or server.locked or (has_failed_rebuild(server) and not is_accepted):
         return server
     plan.disrupts = plan.unfinished = True
     if server.in_motion:
         plan.waits_for = f"{server}, which is {server.task_state or server.status}"
     manifest, change = replace(server.manifest, underway={}), Change.finishing(server)
-    if underway.get("step") == REBUILD:
+    if underway.get("step") == REBUILD and "failed" not in underway:
         plan.opening.append(Step(REBUILD, EndRebuild(), [change]))
         rebuilt = {key: underway[key] for key in ("image", "user_data") if key in underway}
         return replace(server, manifest=replace(manifest, boot=manifest.boot | rebuilt))
@@ -75,7 +76,7 @@ def plan_disruption(plan: Draft, declared: InstanceSpec, server: Server, *, unpr
     `declared` still has what ignore_changes takes out, since a new server is given that.
     """
     spec = plan.spec or declared
-    if has_failed_rebuild(server):
+    if has_failed_rebuild(server) and "root_disk" not in spec.ignore_changes:
         plan.report_drift(
             "root_disk", "rebuilt", "left by a failed rebuild", *step_for_disk(plan, spec, server, "key_name")
         )
@@ -131,7 +132,7 @@ def _check_state(plan: Draft, server: Server, steps: set[str], *, unprotected: b
 
 def _forced_by(server: Server, step: str, drift: Sequence[Json]) -> Change:
     before, after = ({item["option"]: item[side] for item in drift} for side in ("actual", "declared"))
-    return Change.update(server, before, after, step)
+    return Change.update(server, before, after | ({"loses": "its ephemeral disk"} if server.ephemeral else {}), step)
 
 
 def _plan_resize(plan: Draft, spec: InstanceSpec, server: Server) -> Flavor:

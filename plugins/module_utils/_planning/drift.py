@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from .._base.errors import Unusable
 from .._model.facts import CINDER_REIMAGES, CINDER_VERSION, NOVA_REBUILDS, NOVA_REIMAGES, NOVA_VERSION
-from .._model.marks import BOOT_VOLUME, Mark
+from .._model.marks import BOOT_VOLUME, IMAGE_KEY, Manifest, Mark
 from .._model.plan import Plan, drift_advice
 from .._model.records import Server, Volume
 from .._model.spec import REBUILD, REPLACE, RESIZE, InstanceSpec, ref_of, volume_ref
@@ -48,6 +49,14 @@ def fingerprints_at_adoption(plan: Draft, spec: InstanceSpec, server: Server) ->
     }
 
 
+def with_image_as_declared(plan: Draft, spec: InstanceSpec, server: Server) -> Manifest:
+    """Where a disk may be wiped, note a new spelling of the same image. Else the name's next move would be a change."""
+    manifest, image_id = server.manifest, image_of(plan, server)
+    if REBUILD not in plan.ladder or plan.drift or server.frozen or not (spec.image and image_id):
+        return manifest
+    return replace(manifest, boot=manifest.boot | {"image": current_fingerprints(plan, spec, image_id, "")["image"]})
+
+
 def current_fingerprints(plan: Draft, spec: InstanceSpec, image_id: str, flavor_name: str) -> dict[str, str]:
     return fingerprints(Mark.parse(plan.manifest.born) or plan.mark, spec, image_id, flavor_name)
 
@@ -63,8 +72,12 @@ def find_drift(plan: Draft, spec: InstanceSpec, server: Server) -> None:
 
     if spec.image and image_id and ("image" in changed or spec.track_image) and spec.image != image_id:
         with plan.problems.blaming(spec.name, "image"):
-            if (image := plan.catalog.image(spec.image)).id != image_id:
+            image = plan.catalog.image(spec.image)
+            if image.id != image_id and ("image" in recorded or spec.track_image or spec.image == image.id):
                 on_disk("image", spec.image if "image" in changed else f"{spec.image} ({image.id})", image_id)
+            elif image.id != image_id:
+                why = "nothing records whether that name has only moved; give the image's ID, or track_image: true"
+                plan.report_drift("image", spec.image, image_id, why=why)
     if spec.flavor and "flavor" in changed and spec.flavor != server.flavor_name:
         with plan.problems.blaming(spec.name, "flavor"):
             if (flavor := plan.catalog.flavor(spec.flavor)).name != server.flavor_name:
@@ -92,16 +105,25 @@ def step_for_disk(plan: Draft, spec: InstanceSpec, server: Server, option: str) 
     root = declared and plan.find(Volume, ref_of(declared))
     if not (server.image_id or root):
         return (REPLACE if server.transient_volume_ids else None), "its root volume is not declared as boot_volume"
-    if declared and root and (declared.existing or declared.keep or root.keep or root.id in plan.disowned):
+    if root and is_never_wiped(plan, spec, root):
         return (None if option == "image" else REPLACE), "its boot volume is to be kept, and is never wiped"
     needed = NOVA_REBUILDS[option] if server.image_id else NOVA_REIMAGES
     if facts[NOVA_VERSION] < needed:
         return REPLACE, f"such a rebuild needs Nova's microversion 2.{needed}"
     if root and facts[CINDER_VERSION] < CINDER_REIMAGES:
         return REPLACE, f"such a rebuild needs Cinder's microversion 3.{CINDER_REIMAGES}"
-    if option == "image" and plan.catalog.image(spec.image or "").disks:
+    if root and root.status.startswith("error"):
+        return REPLACE, f"its boot volume is in {root.status}, and Nova rebuilds on none that is"
+    keeps_image = option != "image" and not any(item["option"] == "image" for item in plan.drift)
+    is_copy = keeps_image and root and IMAGE_KEY in root.metadata
+    if is_copy or (option == "image" and plan.catalog.image(spec.image or "").disks):
         return REPLACE, "Nova rebuilds from no snapshot of volumes"
     return REBUILD, ""
+
+
+def is_never_wiped(plan: Draft, spec: InstanceSpec, root: Volume) -> bool:
+    declared = spec.boot_volume
+    return bool(declared and (declared.existing or declared.keep)) or root.keep or root.id in plan.disowned
 
 
 def drift_message(plan: Plan) -> str:

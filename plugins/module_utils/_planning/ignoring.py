@@ -10,7 +10,7 @@ from .._model.spec import InstanceSpec, PortSpec
 from .draft import Draft
 
 # These also say what has to exist, so whoever plans them asks `ignore_changes` itself.
-_STRUCTURAL = {"security_groups", "security_group_rules", "boot_volume", "volumes"}
+_STRUCTURAL = {"security_groups", "security_group_rules", "boot_volume", "volumes", "root_disk"}
 
 
 def instance_without_ignored(plan: Draft, spec: InstanceSpec) -> InstanceSpec:

@@ -17,7 +17,7 @@ from .attachments import plan_attachment, plan_detachment, plan_unbinding
 from .clashes import addresses_of
 from .disruptions import has_failed_rebuild, plan_disruption, plan_finishing
 from .draft import Draft
-from .drift import find_drift, fingerprints_at_adoption
+from .drift import find_drift, fingerprints_at_adoption, with_image_as_declared
 from .floating_ips import FloatingIps
 from .groups import find_group, plan_group, plan_group_contents
 from .ignoring import instance_without_ignored
@@ -32,7 +32,7 @@ from .ports import (
     plan_existing_port,
 )
 from .power import plan_power, plan_waking
-from .replacement import find_reserved, is_being_replaced, plan_end_of_reservations, plan_resumption
+from .replacement import find_reserved, is_being_replaced, plan_end_of_reservations, plan_resumption, reserved_power
 from .server import plan_boot, plan_turn
 from .server_edits import plan_protection, plan_server_edit, prolongs_lease
 from .tags import plan_tags
@@ -62,7 +62,8 @@ def plan_instance(
     else:
         find_reserved(plan, spec)
     spec = plan.spec = instance_without_ignored(plan, spec)
-    power = spec.power_state or (plan.reservation and plan.reservation.power)
+    remembered = "" if spec.power_state else reserved_power(plan)
+    power = spec.power_state or remembered
     wait = wait or bool(plan.reservation or power not in {None, "", RUNNING})
     useless_volumes = match_volumes(plan, spec)
     if server:
@@ -78,9 +79,13 @@ def plan_instance(
     # Nova takes no edit to a server in ERROR. The run after its rescue makes them.
     if not (server and server.status == "ERROR" and not server.busy):
         _plan_the_declared(plan, spec, retired_groups, wait=wait)
+    if remembered and not (server and server.status == "ERROR"):
+        # While the reservation still says so.
+        plan.add("server", Settle())
+        plan_power(plan, remembered, server or Server(id="", name=spec.name))
     plan_end_of_reservations(plan)
     if not server or plan_disruption(plan, declared, server, unprotected=unprotected):
-        plan_power(plan, power, server or Server(id="", name=spec.name))
+        plan_power(plan, spec.power_state, server or Server(id="", name=spec.name))
     if server and server.status == "ERROR" and not (server.busy or plan.disrupts):
         plan.error = _in_error(server)
     plan.steps[:0] = plan.opening
@@ -109,7 +114,10 @@ def _plan_the_declared(
             plan_attachment(plan, port)
         for volume in new_volumes:
             plan_volume_attachment(plan, volume)
-        manifest = server.manifest if server.mark else Manifest(boot=fingerprints_at_adoption(plan, spec, server))
+        if server.mark:
+            manifest = with_image_as_declared(plan, spec, server)
+        else:
+            manifest = Manifest(boot=fingerprints_at_adoption(plan, spec, server))
     else:
         manifest = _plan_new_server(plan, spec, wait=wait)
     for port in spec.all_ports if server or wait else ():

@@ -18,7 +18,7 @@ from .._model.reservation import MAX_PORTS, Reservation, reservations
 from .._model.spec import STOPPED, InstanceSpec, ref_of
 from .attachments import plan_unbinding
 from .draft import Draft
-from .drift import fingerprints, image_of
+from .drift import fingerprints, image_of, is_never_wiped
 from .own_ports import find_ports
 from .ports import expected, plan_dns_name
 from .power import plan_power
@@ -33,7 +33,8 @@ def plan_replacement(plan: Draft, spec: InstanceSpec, why: Replaced, forced: Cha
     """The boot is planned here too, so that whatever is wrong with it is found while the old server runs."""
     server = why.planned
     root = spec.boot_volume and plan.find(Volume, ref_of(spec.boot_volume))
-    wiped = root if root and {"image", "root_disk"} & set(forced.after or ()) else None
+    needs_new_disk = {"image", "root_disk"} & set(forced.after or ())
+    wiped = root if root and needs_new_disk and not is_never_wiped(plan, spec, root) else None
     for cause in _obstacles(plan, spec, server):
         plan.complain("on_drift", f"{server} cannot be replaced: {cause}")
     plan.warnings += _losses(plan, spec, server)
@@ -120,11 +121,21 @@ def is_being_replaced(plan: Draft, server: Server) -> bool:
     return any(found.replaces == server.id for _, found in reservations(plan.marked(Port)))
 
 
+def reserved_power(plan: Draft) -> str:
+    """The state of the server that was replaced, until the new one has reached it."""
+    earlier = [
+        found for _, found in reservations(plan.marked(Port)) if not plan.server or found.replaces != plan.server.id
+    ]
+    return earlier[-1].power if earlier else ""
+
+
 def find_reserved(plan: Draft, spec: InstanceSpec) -> None:
     """For an instance without a server: put in the plan the ports that the last one had."""
     if not (found := reservations(plan.marked(Port))):
         return
-    plan.reservation = reservation = found[-1][1]
+    reservation = found[-1][1]
+    is_saved = spec.boot_volume and (spec.boot_volume.keep or spec.boot_volume.existing)
+    plan.reservation = reservation._replace(wipes="") if is_saved else reservation
     plan.disrupts = plan.unfinished = True
     manifest = Manifest(ports=list(reservation.ports), address=reservation.address or "none")
     gone = {*plan.observation.gone_servers, *(server.id for server in plan.marked(Server))}

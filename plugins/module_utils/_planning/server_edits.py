@@ -55,6 +55,7 @@ def plan_server_edit(plan: Draft, spec: InstanceSpec, server: Server, previous: 
             [expected(plan, port).name or expected(plan, port).id for port in spec.ports],
         ),
         "primary_ip": (previous.address, manifest.address),
+        "image": (None, f"noted as {spec.image}" if server.mark and previous.boot != server.manifest.boot else None),
     }
     differing = {
         key: pair

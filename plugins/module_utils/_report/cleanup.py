@@ -15,6 +15,7 @@ from .._model.outcome import Outcome
 from .._model.projects import Project
 from .._model.records import FloatingIp, Port, Quota, Resource, SecurityGroup, Server, Trunk, Volume, VolumeSnapshot
 from .._model.snapshot import Hold
+from .._sweep.blocking import answer
 from .._sweep.evidence import Evidence, Unknown
 from .._sweep.idle import idle
 from .._sweep.recognisers.registry import maker_of
@@ -54,7 +55,7 @@ def report(
     refused: bool,
 ) -> Report:
     """With `refused`, the outcomes are only plans."""
-    parts = [(one, _lists(request, one)) for one in swept]
+    parts = [(one, _lists(request, one, answers)) for one, answers in zip(swept, _answers(request, swept), strict=True)]
     entries = {one.project.id: _project(one.project, lists, one.gone, one.plan.evidence) for one, lists in parts}
     parts.sort(key=lambda part: _rank(entries[part[0].project.id]))
     values: dict[str, Any] = {key: [item for _, lists in parts for item in lists[key]] for key in _LISTS}
@@ -93,7 +94,17 @@ def report(
     )
 
 
-def _lists(request: Request, swept: Swept) -> dict[str, list[Item]]:
+def _answers(request: Request, swept: Sequence[Swept]) -> list[list[tuple[Resource, Hold]]]:
+    """For each project, what `blocking` asks about. A thing of none of them is answered with the first."""
+    answers: list[list[tuple[Resource, Hold]]] = [[] for _ in swept]
+    places = {one.project.id: place for place, one in enumerate(swept)}
+    for blocked in request.asked_about if swept else ():
+        hold = answer(blocked, [one.plan.evidence for one in swept], {r.id for one in swept for r in one.gone})
+        answers[places.get(blocked.project_id, 0)].append((blocked, hold))
+    return answers
+
+
+def _lists(request: Request, swept: Swept, answers: Sequence[tuple[Resource, Hold]]) -> dict[str, list[Item]]:
     plan, outcome, evidence = swept.plan, swept.outcome, swept.plan.evidence
 
     def item(resource: Resource, reason: str, clause: str) -> Item:
@@ -123,7 +134,7 @@ def _lists(request: Request, swept: Swept) -> dict[str, list[Item]]:
 
     return {
         "deleted": [examined(resource, *_proof(resource, evidence)) for resource in swept.gone],
-        "kept": [kept(resource, hold) for resource, hold in (*plan.kept, *outcome.held)],
+        "kept": [kept(resource, hold) for resource, hold in (*answers, *plan.kept, *outcome.held)],
         "errors": [examined(r, "delete_failed", f"could not be deleted: {cause}") for r, cause in outcome.failed],
         "idle": [
             {**item(resource, reason, clause), **_size(resource)}

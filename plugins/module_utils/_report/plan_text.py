@@ -160,6 +160,7 @@ def _disruption(action: Json) -> str:
     if action["kind"] != Server.kind:
         return f"{_name(action)}: {causes[0]} GiB (grows)"
     disk = f"keeps {after['keeps']}" if "keeps" in after else "LOSES ITS ROOT DISK"
+    disk += f"; LOSES {after['loses'].upper()}" if "loses" in after else ""
     costs = {
         RESIZE: "restarts",
         REBUILD: f"is rebuilt, and {disk}",

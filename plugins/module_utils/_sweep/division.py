@@ -43,13 +43,27 @@ class Division:
         self._volumes = _owned(whole.all_volumes)
         self._down_cell = [server for server in whole.listed_servers.values() if server.in_down_cell][:1]
         # By the ID of the owner, and of all that each refers to.
-        self._ports = _by(lambda p: (p.project_id, p.id, p.network_id, p.device_id, *p.security_groups), whole.ports)
+        self._ports = _by(
+            lambda p: (
+                p.project_id,
+                p.id,
+                p.network_id,
+                p.device_id,
+                *p.security_groups,
+                *(f.subnet_id for f in p.fixed_ips),
+            ),
+            whole.ports,
+        )
         self._addresses = _by(lambda a: (a.project_id, a.port_id, a.router_id, a.network_id), whole.floating_ips)
         self._trunks = _by(lambda trunk: (trunk.project_id, *trunk.port_ids), whole.trunks)
         self._fabric = _by(lambda r: (r.project_id, r.network_id if isinstance(r, Subnet) else None), whole.fabric)
         self._rules = _by(lambda rule: [rule.remote_group_id], (rule for g in whole.groups for rule in g.rules))
         snapshots = () if isinstance(whole.volume_snapshots, Unknown) else whole.volume_snapshots
         self._snapshots = _by(lambda snapshot: [snapshot.volume_id], snapshots)
+        granted = () if isinstance(whole.shared_ids, Unknown) else whole.shared_ids
+        networks = (r for r in whole.fabric if isinstance(r, Network))
+        lent = {network.id for network in networks if network.shared or network.external or network.id in granted}
+        self._common_names = {r.name for r in whole.fabric if (r.network_id if isinstance(r, Subnet) else r.id) in lent}
         # By network and allowed pair, a port of each project that lists it.
         self._listers: dict[tuple[str, object], dict[str, Port]] = defaultdict(dict)
         self._pair_sizes: dict[tuple[str, int], set[int]] = defaultdict(set)
@@ -63,10 +77,10 @@ class Division:
     def owners(self) -> set[str]:
         return {key for index in (self._owned, self._servers, self._volumes) for key in index if key}
 
-    def share_of(self, project: Project) -> Evidence:
+    def share_of(self, project: Project, asked_about: Sequence[Resource] = ()) -> Evidence:
         whole, owned = self._whole, self._owned.get(project.id, [])
         servers, volumes = self._servers.get(project.id, []), self._volumes.get(project.id, [])
-        keys = [project.id, *(resource.id for resource in (*owned, *servers))]
+        keys = [project.id, *(resource.id for resource in (*owned, *servers, *asked_about))]
         addresses, trunks = _under(self._addresses, keys), _under(self._trunks, keys)
         beneath = [*(a.port_id for a in addresses if a.port_id), *(key for t in trunks for key in t.port_ids)]
         ports = _under(self._ports, [*keys, *beneath])
@@ -91,7 +105,7 @@ class Division:
                 key: whole.server(key) for key in {port.server_id for port in ports} - {s.id for s in servers} if key
             },
             naming_rules=[rule for key in keys for rule in self._rules.get(key, ())],
-            network_names={r.name for r in fabric if isinstance(r, (Network, Subnet))},
+            network_names=self._common_names | {r.name for r in fabric if isinstance(r, (Network, Subnet))},
         )
 
     def _pairing(self, ports: Sequence[Port], project: Project) -> Iterator[Port]:

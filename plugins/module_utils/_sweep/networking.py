@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from .._kinds.fabric import fabric_holds, held_by, holders_of
+from .._kinds.fabric import fabric_holds
 from .._model.infrastructure import Interface, Network, Subnet
-from .._model.records import FloatingIp, Resource, Server
+from .._model.records import Resource, Server
 from .._model.snapshot import Hold, Snapshot
 from .evidence import Evidence, Unknown, is_interface
 from .wording import unproven
-
-ASKED_ABOUT = Hold("asked_about", "is what blocking asks about, and nothing that stays holds it")
 
 
 def lent(resource: Resource, evidence: Evidence) -> Hold | None:
@@ -33,27 +31,10 @@ def networking_holds(
     evidence: Evidence, candidates: Collection[str], going: Collection[str], known: Mapping[str, Hold]
 ) -> dict[str, Hold]:
     """`known` are the grounds for keeping some of these kinds, which keep all that they need."""
-    return fabric_holds(_snapshot(evidence, {*going, *candidates, *known}), known)
+    return fabric_holds(snapshot_of(evidence, {*going, *candidates, *known}), known)
 
 
-def explain(blocked: Resource, evidence: Evidence, going: Collection[str]) -> Hold:
-    """What will still stand in the way of deleting a network, subnet or router."""
-    snapshot = _snapshot(evidence, going)
-    # A network takes its subnets along.
-    holders = [holder for holder in holders_of(blocked, snapshot) if not isinstance(holder, Subnet)]
-    addresses = [address for address in snapshot.staying(FloatingIp) if _is_drawn_from(address, blocked)]
-    if addresses:
-        holders = [*addresses, *(h for h in holders if getattr(h, "device_owner", "") != "network:floatingip")]
-    return held_by(holders, snapshot) if holders else ASKED_ABOUT
-
-
-def _is_drawn_from(address: FloatingIp, blocked: Resource) -> bool:
-    if isinstance(blocked, Subnet):
-        return address.network_id == blocked.network_id and blocked.covers(address.name)
-    return address.network_id == blocked.id
-
-
-def _snapshot(evidence: Evidence, leaving: Collection[str]) -> Snapshot:
+def snapshot_of(evidence: Evidence, leaving: Collection[str]) -> Snapshot:
     interfaces = {port.id: Interface.of(port) for port in evidence.ports if is_interface(port)}
     elsewhere = {key: found for key, found in evidence.unlisted_servers.items() if isinstance(found, Server)}
     records = {**evidence.listed_servers, **elsewhere, **evidence.resources, **interfaces}

@@ -10,13 +10,14 @@ from .request import Request
 
 def nominate(request: Request, evidence: Evidence) -> list[Resource]:
     asked_about = {resource.id for resource in request.asked_about}
-    return [
-        resource
-        for resource in evidence.resources.values()
-        if resource.kind in request.kinds
-        and resource.id not in asked_about
-        and _is_asked_for(resource, request, evidence)
-    ]
+    open_to_it = [r for r in evidence.resources.values() if r.kind in request.kinds and r.id not in asked_about]
+    # A neighbour is examined with its own project.
+    open_to_it = [r for r in open_to_it if r.project_id == evidence.project_id or not request.is_across_projects]
+    chosen = {resource.id for resource in open_to_it if _is_asked_for(resource, request, evidence)}
+    # A floating IP that holds a router goes only together with its port.
+    routed = (address for address in evidence.floating_ips if address.id in chosen and address.router_id in asked_about)
+    chosen.update([port.id for port in map(evidence.port_of, routed) if port and evidence.server_is_gone(port)])
+    return [resource for resource in open_to_it if resource.id in chosen]
 
 
 def is_excluded(resource: Resource, request: Request, evidence: Evidence) -> bool:
@@ -28,9 +29,6 @@ def is_excluded(resource: Resource, request: Request, evidence: Evidence) -> boo
 
 
 def _is_asked_for(resource: Resource, request: Request, evidence: Evidence) -> bool:
-    # A neighbour is examined with its own project.
-    if request.is_across_projects and resource.project_id != evidence.project_id:
-        return False
     if request.select is not None:
         port = evidence.port_of(resource)
         # A port whose server could not be looked up is examined too, so that the result says why it stays.

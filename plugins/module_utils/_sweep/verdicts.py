@@ -10,7 +10,7 @@ from .._model.records import FloatingIp, Resource, SecurityGroup, Trunk
 from .._model.snapshot import Hold
 from .evidence import Evidence
 from .grounds import Grounds
-from .networking import ASKED_ABOUT, explain, networking_holds
+from .networking import networking_holds
 from .nomination import is_excluded, nominate
 from .request import Request
 from .ties import Ties
@@ -36,11 +36,7 @@ class Plan:
 def judge(request: Request, evidence: Evidence) -> Plan:
     """Start from all that must stay, and follow what that holds. What is left goes, even if it holds itself."""
     nominated = nominate(request, evidence)
-    # Across projects, the answer is given with the owner's.
-    asked_about = [
-        r for r in request.asked_about if r.project_id == evidence.project_id or not request.is_across_projects
-    ]
-    if not nominated and not asked_about:
+    if not nominated:
         return Plan(evidence, [], [])
     grounds, ties = Grounds(request, evidence), Ties(evidence)
     nominated_ids = {resource.id for resource in nominated}
@@ -72,12 +68,6 @@ def judge(request: Request, evidence: Evidence) -> Plan:
         for r in nominated
         if r.id in holds
     ]
-    for resource in asked_about:
-        if isinstance(resource, SecurityGroup):
-            users = ties.explain_group(resource, Hold("in_use", ""), going)
-            kept.append((resource, users if users.holders else ASKED_ABOUT))
-        else:
-            kept.append((resource, explain(resource, evidence, going)))
     return Plan(evidence, [resource for resource in nominated if resource.id in going], kept)
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from .._base.budget import pause, seconds_left
 from .._base.errors import InputError
@@ -14,7 +16,7 @@ from .._model.projects import Project
 from .._model.records import Resource, Volume
 from .._observing.evidence import Observer
 from .._observing.projects import Surveyor
-from .._observing.second_look import SecondLook
+from .._observing.second_look import Neighbours, SecondLook
 from .._removal.removal import Removal
 from .._report.cleanup import QUOTAS, Swept, report
 from .._report.report import Report
@@ -55,7 +57,7 @@ def _sweep_own_project(task: Task, request: Request) -> Report:
         plan = _plan(observer, request)
 
     refused = plan.unmarked_count > request.max_deletions
-    removal = _removal(task, task.cloud, request, plan, plan.going)
+    removal = _removal(task, task.cloud, request, plan, plan.going, Neighbours())
     outcome = Outcome(_doom(plan.going)) if refused else removal.predict() if task.check_mode else removal.run()
     place = task.cloud.transport.login.place()
     swept = Swept(Project(id=place.project_id, name=place.project), plan, outcome)
@@ -73,13 +75,16 @@ def _sweep_projects(task: Task, request: Request) -> Report:
     plans = [(found, judge(request, found.evidence)) for found in surveyed if not isinstance(found.evidence, Unknown)]
     refused = not is_survey and sum(plan.unmarked_count for _, plan in plans) > request.max_deletions
 
+    neighbours: dict[object, Neighbours] = defaultdict(Neighbours)
+
     def carry_out(cloud: Cloud, plan: Plan) -> Outcome:
+        removal = partial(_removal, task, cloud, request, plan, neighbours=neighbours[cloud.transport])
         if refused or not plan.going:
             return Outcome(_doom(plan.going))
         if not task.check_mode:
-            return _removal(task, cloud, request, plan, plan.going).run()
+            return removal(plan.going).run()
         # A look for each project would cost more than the survey, and only for a volume can it find anything new.
-        outcome = _removal(task, cloud, request, plan, [r for r in plan.going if isinstance(r, Volume)]).predict()
+        outcome = removal([resource for resource in plan.going if isinstance(resource, Volume)]).predict()
         outcome.removed += _doom([resource for resource in plan.going if not isinstance(resource, Volume)])
         return outcome
 
@@ -97,12 +102,14 @@ def _doom(resources: Sequence[Resource]) -> list[Doomed]:
     return [Doomed(resource, Orphan()) for resource in resources]
 
 
-def _removal(task: Task, cloud: Cloud, request: Request, plan: Plan, going: Sequence[Resource]) -> Removal:
+def _removal(
+    task: Task, cloud: Cloud, request: Request, plan: Plan, going: Sequence[Resource], neighbours: Neighbours
+) -> Removal:
     return Removal(
         cloud,
         [_doom(going)],
         unknown_to_nova=[key for key, server in plan.evidence.unlisted_servers.items() if server is None],
-        rejudge=SecondLook(cloud, request, plan),
+        rejudge=SecondLook(cloud, request, plan, neighbours),
         progress=task.progress,
     )
 

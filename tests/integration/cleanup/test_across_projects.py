@@ -111,6 +111,7 @@ def test_only_keystone_itself_says_that_a_project_is_gone(cloud, tenants, run_mo
 
     assert not result.writes
     assert [project["state"] for project in result["projects"] if project["id"] == gone.project_id] == ["unknown"]
+    assert any("Keystone would not say" in warning for warning in result.warnings)
 
 
 def test_a_reader_surveys_the_projects_of_its_roles(cloud, tenants, run_module, proxy):
@@ -135,7 +136,7 @@ def test_a_reader_surveys_the_projects_of_its_roles(cloud, tenants, run_module, 
     proxy.on(lambda r: r.path.endswith("/security-groups") and second.project_id in r.query_string, faults.refuse(403))
     partial = run_module(MODULE, options, check_mode=True, cloud=reader).ok()
 
-    assert orphan["id"] in reasons(partial["deleted"])
+    assert reasons(partial["deleted"]) == {orphan["id"]: "server_gone"}
     assert [project["id"] for project in partial["projects"] if project["error"]] == [second.project_id]
     assert any(f"{second.project} could not be read" in warning for warning in partial.warnings)
 
@@ -184,6 +185,7 @@ def test_bad_input_deletes_nothing(cloud, other_cloud, run_module):
         (cloud.admin, {"projects": [other_cloud.project]}, "approved: is required"),
         (cloud.admin, {"all_projects": True}, "approved: is required"),
         (cloud.admin, {"projects": []}, "projects: must name"),
+        (cloud.admin, {"projects": ""}, "projects: must not be empty"),
         (cloud, {"all_projects": True, **approved}, "all_projects: these credentials may not list"),
         (cloud, {"projects": [other_cloud.project_id], **approved}, "projects: there is no project"),
         (cloud, {"select": [{"project_gone": True}]}, "project_gone needs all_projects"),
@@ -207,7 +209,7 @@ def test_a_port_that_arrives_during_the_run_keeps_the_network_routed(cloud, tena
 
     assert {item["kind"] for item in result["kept"]} == {"network", "subnet", "router", "router_interface"}
     assert all(tenants.owned(gone, kind) for kind in ("network", "subnet", "router"))
-    cloud.remove("port", cloud.ports(network_id=network["id"])[0])
+    cloud.admin.remove("port", cloud.ports(network_id=network["id"])[0])
 
 
 @pytest.mark.thorough

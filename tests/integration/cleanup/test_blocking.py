@@ -40,7 +40,7 @@ def test_a_router_is_held_by_its_interfaces_and_floating_ips(cloud, run_module, 
 
     result = ask(run_module, {"router": "router"}, check_mode=True, cloud=cloud.as_user(user))
 
-    assert reasons(result["deleted"]) == {leaked["id"]: "server_gone"}
+    assert reasons(result["deleted"]) == dict.fromkeys((leaked["id"], leaked["port_id"]), "server_gone")
     holders = answer(result, router)["held_by"]
     assert sorted(holder["kind"] for holder in holders) == ["floating_ip", *["router_interface"] * 3]
     assert reserved["id"] in ids(*holders)

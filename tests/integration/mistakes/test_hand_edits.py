@@ -21,8 +21,8 @@ from tests.integration.mistakes.helpers import (
     set_metadata,
     set_server_tags,
 )
+from tests.lab.api import KINDS as API_KINDS
 
-PATHS = {"port": "ports", "trunk": "trunks", "floating_ip": "floatingips", "security_group": "security-groups"}
 TRUNKED = {"ports": [{"network": "app", "trunk": {"subports": [{"network": "db", "segmentation_id": 5, "name": "v"}]}}]}
 VIP = {"name": None, "managed_ports": [{"name": "vip", **WITH_ADDRESS[0]}]}
 
@@ -78,7 +78,7 @@ def tags(cloud, api, record):
     if api == "server":
         set_server_tags(cloud, record, ["mine"])
     else:
-        cloud.request("PUT", "neutron", f"/{PATHS[api]}/{record['id']}/tags", {"tags": ["mine"]})
+        cloud.request("PUT", "neutron", f"{API_KINDS[api].path}/{record['id']}/tags", {"tags": ["mine"]})
 
 
 def metadata(cloud, api, record):

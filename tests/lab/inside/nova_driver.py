@@ -61,6 +61,11 @@ class LabDriver(fake.FakeDriverWithoutFakeNodes):
             raise exception.NovaException("lab:destroy_fail")
         super().destroy(context, instance, network_info, *args, **kwargs)
 
+    def power_off(self, instance: Any, *args: Any, **kwargs: Any) -> None:
+        # As libvirt's does. Nova would leave a second rebuild hanging, taking the server for deleted.
+        if instance.uuid in self.instances:
+            super().power_off(instance, *args, **kwargs)
+
     def attach_interface(self, context: Any, instance: Any, image_meta: Any, vif: Any) -> None:
         if knob(instance, "attach_fail"):
             raise exception.InterfaceAttachFailed(instance_uuid=instance.uuid)

@@ -5,7 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.infrastructure import Network, Router, Subnet
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.projects import Project
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import FixedIp
+from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.blocking import answer
 from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.division import Division
 from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.idle import LONG_STOPPED, idle
 from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.verdicts import judge
@@ -82,3 +85,44 @@ def test_what_is_idle():
     found = {resource.id: reason for resource, reason, _ in idle(judge(request(), seen), 600)}
 
     assert found == {"failed": "error", "forgotten": "stopped", "kept": "unattached", "spare": "unattached"}
+
+
+def fabric(kind, name, **fields):
+    return kind(id=name, name=name, **{"project_id": "ours", **fields})
+
+
+def test_a_running_server_of_a_deleted_project_keeps_its_whole_way_out():
+    def plug(router, network):
+        fields = {"device_owner": "network:router_interface", "device_id": router, "network_id": network}
+        return port(f"{router}-{network}", fixed_ips=(FixedIp(f"{network}-v4", "10.0.0.1"),), **fields)
+
+    networks = ("inner", "transit", "unused")
+    whole = evidence(
+        server("web", status="ACTIVE"),
+        port("nic", server="web", network_id="inner", fixed_ips=(FixedIp("inner-v4", "10.0.0.5"),)),
+        *(plug("first", "inner"), plug("first", "transit"), plug("edge", "transit")),
+        fabric=[
+            *(fabric(Router, name) for name in ("first", "edge")),
+            *(fabric(Network, name) for name in networks),
+            *(fabric(Subnet, f"{name}-v4", network_id=name) for name in networks),
+        ],
+    )
+    share = Division(whole).share_of(Project(id="ours", name="", state="deleted"))
+
+    found = verdicts(share, select=[{"project_gone": True}], all_projects=True)
+
+    assert {key for key, verdict in found.items() if verdict == "goes"} == {"unused", "unused-v4"}
+
+
+def test_a_share_knows_the_networks_that_are_lent_to_it():
+    networks = [fabric(Network, "prod", project_id="theirs", shared=True), fabric(Network, "own", project_id="theirs")]
+
+    assert Division(evidence(fabric=networks)).share_of(Project(id="ours", name="")).network_names == {"prod"}
+
+
+def test_an_orphan_that_goes_with_its_own_project_no_longer_blocks_anothers_network():
+    network = fabric(Network, "app")
+    division = Division(evidence(port("orphan", project_id="theirs"), port("used", server="s"), fabric=[network]))
+    shares = [division.share_of(Project(id=name, name="")) for name in ("ours", "theirs")]
+
+    assert [holder.id for holder in answer(network, shares, {"orphan"}).holders] == ["used"]
