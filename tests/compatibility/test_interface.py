@@ -10,6 +10,12 @@ import yaml
 from tests.compatibility import releases
 from tests.docs.sources import ROOT, everything
 
+# It has gained kinds that only a newer selector examines.
+WIDENED = (
+    "module orphan_port_cleanup option.resources defaults to "
+    "['ports', 'security_groups', 'floating_ips', 'trunks', 'volumes']"
+)
+
 
 def fields(documented, path):
     for name, field in (documented or {}).items():
@@ -47,13 +53,17 @@ def test_no_option_result_variable_or_playbook_has_gone(released):
         "role cleanup option.portkeeper_cleanup_approved",
         ("portkeeper_result_orphans", ""),
     }
-    assert released - interface(ROOT) == set()
+    assert released - interface(ROOT) == {WIDENED}
 
 
 def test_nothing_new_is_required(released):
     names = (name for name in interface(ROOT) - released if isinstance(name, str) and " defaults to " in name)
     new = {name.partition(" defaults to ")[0] for name in names}
-    assert {name for name in new if f"{name} is optional" not in interface(ROOT)} == set()
+    today = interface(ROOT)
+    # A module, role or option that is itself new may require what it likes.
+    within_the_old = {name for name in new if name.rpartition(".")[0].removesuffix(" option") in released}
+    assert within_the_old
+    assert {name for name in within_the_old if f"{name} is optional" not in today} == set()
 
 
 def test_the_archive_is_that_commit():
