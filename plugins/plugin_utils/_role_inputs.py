@@ -28,7 +28,7 @@ _OF_HOSTS = {
     "deployment",
     *(f"instance_{option}" for option in ("name", "protect", "boot_volume", "volumes")),
 }
-_OF_CLEANUP = ("deployment", "instances", "exclude", "resources", "min_age", "max_deletions", "approved")
+_OF_CLEANUP = ("deployment", "instances", "projects", "exclude", "resources", "min_age", "max_deletions", "approved")
 # By role, the variables whose absence widens what it may destroy.
 SAFEGUARDS = {
     "provision": {*_OF_INSTANCES, "ignore_changes", "on_failure", "on_drift", "prune_except"},

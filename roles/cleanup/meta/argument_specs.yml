@@ -6,7 +6,7 @@ argument_specs:
     version_added: 1.0.0
     author: The portkeeper maintainers
     description:
-      - Runs M(portkeeper.openstack.orphan_port_cleanup), prints what went and what stays, and can write a report.
+      - Runs M(portkeeper.openstack.orphan_port_cleanup), prints what went and what stays, and can write reports.
       - Through M(ansible.builtin.set_stats), in check mode too, it gives C(portkeeper_result_deleted) (the first
         1,000), C(portkeeper_result_deleted_ids) (all), C(portkeeper_result_errors) and C(portkeeper_result_summary).
       - Unless a variable says otherwise, empty text means that it is not given.
@@ -25,6 +25,19 @@ argument_specs:
       portkeeper_cleanup_instances:
         description: Examine only these instances, as a list of names or ranges. If empty, nothing is deleted.
         type: raw
+      portkeeper_cleanup_projects:
+        description:
+          - The projects to examine in place of the token's, as a list of names or IDs.
+          - A real run in another project needs O(portkeeper_cleanup_approved).
+        type: raw
+        version_added: 1.1.0
+      portkeeper_cleanup_all_projects:
+        description:
+          - Whether to examine every project. A real run then needs O(portkeeper_cleanup_approved).
+          - If not given, V(false). In the playbook C(survey) it is V(true), unless O(portkeeper_cleanup_projects) is
+            given.
+        type: raw
+        version_added: 1.1.0
       portkeeper_cleanup_select:
         description: What to examine in place of this collection's own resources, as a list of the module's selectors.
         type: raw
@@ -52,7 +65,16 @@ argument_specs:
         description:
           - A file on the controller to write an HTML report to, in check mode too.
           - A relative path starts where C(ansible-playbook) was run.
+          - If not given, none is written. The playbook C(survey) writes C(portkeeper-survey.html).
         type: raw
+      portkeeper_cleanup_json:
+        description: A file on the controller to write the report's data to as JSON, in check mode too.
+        type: raw
+        version_added: 1.1.0
+      portkeeper_cleanup_metrics:
+        description: A file on the controller to write Prometheus metrics to, atomically, in check mode too.
+        type: raw
+        version_added: 1.1.0
       portkeeper_cloud:
         description: The name of a cloud in C(clouds.yaml), or a mapping shaped like one of its entries.
         type: raw

@@ -1,16 +1,4 @@
 ---
-# First, so that a path that cannot be used fails before anything is deleted. A mode would alter an existing directory.
-- name: Make the report's directory  # noqa: risky-file-permissions
-  ansible.builtin.file:
-    path: "{{ __portkeeper_cleanup_report_file | dirname }}"
-    state: directory
-  when: __portkeeper_cleanup_reports | bool
-  delegate_to: localhost
-  become: false
-  check_mode: false
-  diff: false
-  changed_when: false
-
 - name: Clean up, and show the outcome even of a failure
   block:
     - name: Check the variables
@@ -19,27 +7,42 @@
       register: __portkeeper_cleanup
       ignore_errors: false
 
-    # A limit that is defined but empty or null reaches the module as "" or [], and never as not given.
-    - name: Delete the orphans
-      portkeeper.openstack.orphan_port_cleanup:
-        deployment: >-
-          {{ portkeeper_cleanup_deployment if __portkeeper_cleanup_names_deployment | bool
-             else omit if __portkeeper_cleanup_selects | bool
-             else portkeeper_deployment | default('', true) if portkeeper_deployment is defined
-             else '' if portkeeper_cleanup_deployment is defined
-             else omit }}
-        instances: >-
-          {{ portkeeper_cleanup_instances | default([], true) if portkeeper_cleanup_instances is defined else omit }}
-        resources: >-
-          {{ portkeeper_cleanup_resources | default([], true) if portkeeper_cleanup_resources is defined else omit }}
-        approved: >-
-          {{ portkeeper_cleanup_approved | default([], true) if portkeeper_cleanup_approved is defined else omit }}
-        select: "{{ portkeeper_cleanup_select if __portkeeper_cleanup_selects | bool else omit }}"
+    - name: Settle the options, and see that the reports can be written
+      portkeeper.openstack._prepare_cleanup:
+        is_survey: "{{ __portkeeper_cleanup_is_survey | default(false) }}"
+        shared_deployment: "{{ portkeeper_deployment | default(omit) }}"
+        deployment: "{{ portkeeper_cleanup_deployment | default(omit) }}"
+        instances: "{{ portkeeper_cleanup_instances | default(omit) }}"
+        resources: "{{ portkeeper_cleanup_resources | default(omit) }}"
+        select: "{{ portkeeper_cleanup_select | default(omit) }}"
         exclude: "{{ portkeeper_cleanup_exclude | default(omit) }}"
+        projects: "{{ portkeeper_cleanup_projects | default(omit) }}"
+        all_projects: "{{ portkeeper_cleanup_all_projects | default(omit) }}"
         min_age: "{{ portkeeper_cleanup_min_age | default(omit) }}"
         wait_for_age: "{{ portkeeper_cleanup_wait_for_age | default(omit) }}"
         max_deletions: "{{ portkeeper_cleanup_max_deletions | default(omit) }}"
-        quotas: "{{ __portkeeper_cleanup_reports | bool }}"
+        report: "{{ portkeeper_cleanup_report | default(omit) }}"
+        json: "{{ portkeeper_cleanup_json | default(omit) }}"
+        metrics: "{{ portkeeper_cleanup_metrics | default(omit) }}"
+      register: __portkeeper_cleanup_given
+      ignore_errors: false
+
+    - name: Examine the resources, and outside check mode delete the orphans
+      portkeeper.openstack.orphan_port_cleanup:
+        deployment: "{{ __portkeeper_cleanup_given.options.deployment | default(omit) }}"
+        instances: "{{ __portkeeper_cleanup_given.options.instances | default(omit) }}"
+        resources: "{{ __portkeeper_cleanup_given.options.resources | default(omit) }}"
+        select: "{{ __portkeeper_cleanup_given.options.select | default(omit) }}"
+        exclude: "{{ __portkeeper_cleanup_given.options.exclude | default(omit) }}"
+        projects: "{{ __portkeeper_cleanup_given.options.projects | default(omit) }}"
+        all_projects: "{{ __portkeeper_cleanup_given.options.all_projects | default(omit) }}"
+        min_age: "{{ __portkeeper_cleanup_given.options.min_age | default(omit) }}"
+        wait_for_age: "{{ __portkeeper_cleanup_given.options.wait_for_age | default(omit) }}"
+        max_deletions: "{{ __portkeeper_cleanup_given.options.max_deletions | default(omit) }}"
+        quotas: "{{ __portkeeper_cleanup_given.quotas }}"
+        # Defined but empty or null, it reaches the module as [], and never as not given.
+        approved: >-
+          {{ portkeeper_cleanup_approved | default([], true) if portkeeper_cleanup_approved is defined else omit }}
       # On ansible-core 2.16, even an omitted argument would hide the play's defaults for the action group.
       module_defaults:
         portkeeper.openstack.orphan_port_cleanup: "{{ __portkeeper_given_connection }}"
@@ -57,20 +60,7 @@
           portkeeper_result_errors: "{{ __portkeeper_cleanup.errors | default([]) }}"
           portkeeper_result_summary: "{{ __portkeeper_cleanup.summary | default({}) }}"
 
-    - name: Show what went and what stays
-      portkeeper.openstack._show_outcome:
-        text: "{{ lookup('ansible.builtin.template', 'summary.txt.j2') }}"
+    - name: Show what went and what stays, and write the reports
+      portkeeper.openstack._report_cleanup:
+        warnings: "{{ __portkeeper_cleanup.warnings | default([]) | select('string') | list }}"
       when: __portkeeper_cleanup.summary is defined
-
-    - name: Write the report
-      ansible.builtin.template:
-        src: report.html.j2
-        dest: "{{ __portkeeper_cleanup_report_file }}"
-        mode: "0644"
-      when: __portkeeper_cleanup.summary is defined and __portkeeper_cleanup_reports | bool
-      delegate_to: localhost
-      become: false
-      # A review needs the report, and writing it is no change to the cloud.
-      check_mode: false
-      diff: false
-      changed_when: false

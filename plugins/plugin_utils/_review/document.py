@@ -1,0 +1,36 @@
+"""One cleanup as plain data. It is the JSON report, and all that the other reports are made from."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from .options import Json
+
+FORMAT = 1
+_OF_THE_RESULT = ("cloud", "summary", "quotas", "projects", "deleted", "kept", "errors", "idle")
+
+
+def document(
+    result: Mapping[str, Any], options: Json, warnings: Sequence[str], now: datetime, *, check_mode: bool
+) -> Json:
+    return {
+        "format": FORMAT,
+        "written": now.isoformat(timespec="seconds"),
+        "planned": check_mode or result["summary"]["refused"],
+        "error": result.get("msg") if result.get("failed") else None,
+        "warnings": list(warnings),
+        "options": options,
+        **{key: result[key] for key in _OF_THE_RESULT if key in result},
+    }
+
+
+def as_json(value: Any) -> str:
+    # YAML may have read an option as a date.
+    return json.dumps(value, separators=(",", ":"), default=str) + "\n"
+
+
+def project_name(project: Json) -> str:
+    return str(project["name"] or project["id"])

@@ -1,0 +1,29 @@
+"""The HTML report: a fixed page whose script draws the data, a screenful at a time, and only ever as text."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import html
+from pathlib import Path
+from string import Template
+
+from .document import as_json
+from .options import Json, approval_variables
+from .summary import summary
+
+_FILES = Path(__file__).parents[3] / "roles/cleanup/files"
+
+
+def page(review: Json) -> str:
+    frame, style, script = ((_FILES / f"report.{ending}").read_text("utf-8") for ending in ("html", "css", "js"))
+    data = {**review, "approval": approval_variables(review["options"])}
+    return Template(frame).substitute(
+        title="Cleanup plan" if review["planned"] else "Cleanup report",
+        style=style,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        summary=html.escape(summary(review)),
+        # Without "<", nothing can end the element that holds the data.
+        data=as_json(data).replace("<", r"\u003c"),
+    )
