@@ -5,6 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.integration.cleanup.conftest import tenants  # noqa: F401
 from tests.integration.conftest import *  # noqa: F403
 
 

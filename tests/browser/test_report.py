@@ -1,6 +1,6 @@
-"""The cleanup report of a real run, in a real browser. With SCREENSHOT=PATH it also takes the docs' picture."""
+"""The cleanup report of a real run, in a real browser."""
 
-import os
+import json
 
 import pytest
 from playwright.sync_api import expect
@@ -32,7 +32,7 @@ def report(page, run_playbook, proxy, tmp_path):
 
 
 def shown_names(page):
-    return sorted(page.locator("tbody tr:visible .name").all_text_contents())
+    return sorted(page.locator("#resources tbody .name").all_text_contents())
 
 
 def test_a_plan_shows_quotas_and_reasons_and_can_be_filtered(page, cloud, report):
@@ -52,10 +52,9 @@ def test_a_plan_shows_quotas_and_reasons_and_can_be_filtered(page, cloud, report
     cloud.set_quota(port=10, floatingip=2, security_group=4, security_group_rule=20)
 
     assert not report("--check").ok().writes
-    if picture := os.environ.get("SCREENSHOT"):
-        page.screenshot(path=picture, full_page=True)
 
     expect(page.locator("h1")).to_have_text("Cleanup plan")
+    expect(page.locator("#place")).to_have_text(f"Project {cloud.project}, cloud lab, region RegionOne")
     expect(page.locator("#totals li")).to_have_text(["5 would delete", "3 kept"])
     quota = page.locator("[data-quota=ports]")
     expect(quota).to_contain_text(f"{ports} → {ports - 3} of 10")
@@ -69,6 +68,7 @@ def test_a_plan_shows_quotas_and_reasons_and_can_be_filtered(page, cloud, report
     assert shown_names(page) == ["ci-web"]
     page.get_by_role("button", name="server_gone 1").click()
     assert shown_names(page) == ["runner-8841"]
+    page.get_by_label("Verdict").select_option("")
     page.get_by_label("Reason").select_option("")
     page.get_by_label("Search").fill("PROD cluster_api")
     assert shown_names(page) == ["prod-md-x7k2p-0"]
@@ -86,6 +86,46 @@ def test_a_failed_run_is_reported_and_names_stay_text(page, cloud, proxy, report
     assert report().failed
     expect(page.locator("#totals li")).to_have_text(["1 failed", "0 deleted", "1 kept"])
     assert shown_names(page) == [MARKUP, MARKUP]
-    assert all(MARKUP in why for why in page.locator("tbody td:last-child").all_text_contents())
+    assert all(MARKUP in why for why in page.locator(".why").all_text_contents())
     assert page.title() == "Cleanup report"
-    assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+    assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
+    expect(page.locator("#approval")).to_be_hidden()
+
+
+def test_a_survey_is_reviewed_and_exactly_what_was_ticked_goes(page, cloud, tenants, run_playbook, tmp_path):
+    live, gone = tenants.new("live"), tenants.new("gone")
+    wanted, unwanted, unseen = (
+        tenants.stale_port(live, "00000000-0000-4000-8000-000000000000", name=name, description=description)
+        for name, description in (("www", "in DNS: www"), (MARKUP, MARKUP), ("{{ excluded }}", ""))
+    )
+    abandoned = tenants.remaining(gone)
+    tenants.delete(gone)
+    before = tenants.remaining(live, gone)
+    exclude = [{"name": {"__ansible_unsafe": "{{ excluded }}"}}]
+    options = {
+        "portkeeper_cleanup_projects": "",
+        "portkeeper_cleanup_min_age": 0,
+        "portkeeper_cleanup_exclude": exclude,
+    }
+
+    assert not run_playbook("survey", options, cloud=cloud.admin, cwd=tmp_path).ok().writes
+
+    page.goto((tmp_path / "portkeeper-survey.html").as_uri())
+    expect(page.locator("#place")).to_contain_text("projects, cloud lab-admin, region RegionOne")
+    page.get_by_label("Project", exact=True).select_option(gone.project_id)
+    page.locator("#tick").click()
+    page.get_by_label("Project", exact=True).select_option(live.project_id)
+    expect(page.locator("tr", has_text=wanted["id"])).to_contain_text("in DNS: www")
+    expect(page.locator("tr", has_text=unseen["id"])).to_contain_text("excluded")
+    page.locator("tr", has_text=unwanted["id"]).get_by_role("checkbox").check()
+    with page.expect_download() as download:
+        page.locator("#save").click()
+    saved = tmp_path / download.value.suggested_filename
+    download.value.save_as(saved)
+    # Other tests' projects are in the same cloud.
+    assert set(json.loads(saved.read_text())["portkeeper_cleanup_approved"]) <= before
+    assert cloud.admin.auth["password"] not in saved.read_text() and "<script>" not in saved.read_text()
+
+    command = ("ansible-playbook", "portkeeper.openstack.cleanup", "-e", "@approved.json")
+    run_playbook.command(*command, cloud=cloud.admin, cwd=tmp_path).ok()
+    assert tenants.remaining(live, gone) == before - abandoned - {unwanted["id"]}

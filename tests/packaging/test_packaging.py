@@ -73,3 +73,18 @@ def test_a_survey_asks_what_its_role_takes(role):
         if question["type"] == "multiplechoice":
             assert question["default"] in question["choices"]
             assert f"If not given, V({question['default']})" in str(options[name]["description"])
+
+
+def test_the_nightly_workflow_deletes_only_after_its_approval():
+    assets = json.loads((ROOT / "awx/nightly-workflow.json").read_text())
+    (workflow,) = assets["workflow_job_templates"]
+    survey, approval, deletion = nodes = workflow["related"]["workflow_nodes"]
+
+    edges = [{key: to for key, to in node.get("related", {}).items() if key.endswith("_nodes")} for node in nodes]
+    assert edges == [{"success_nodes": [approval["natural_key"]]}, {"success_nodes": [deletion["natural_key"]]}, {}]
+    assert 0 < approval["related"]["create_approval_template"]["timeout"] < 86400
+    for node, template in zip((survey, deletion), assets["job_templates"], strict=True):
+        assert node["unified_job_template"] == template["natural_key"]
+        assert (ROOT / template["playbook"]).exists()
+    # AWX runs Jinja only in a job template's own variables.
+    assert "{{" not in workflow["extra_vars"]

@@ -7,6 +7,7 @@ from ansible_collections.portkeeper.openstack.plugins.plugin_utils._role_inputs 
     ("role", "variable", "meant", "is_error"),
     [
         ("cleanup", "portkeeper_cleanup_excludes", "cleanup_exclude", True),
+        ("cleanup", "portkeeper_cleanup_project", "cleanup_projects", True),
         ("cleanup", "portkeeper_exclude", "cleanup_exclude", True),
         ("cleanup", "portkeeper_cleanup_minage", "cleanup_min_age", True),
         ("cleanup", "portkeeper_limt", "limit", False),

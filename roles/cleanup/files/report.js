@@ -7,8 +7,9 @@ const LABELS = { failed: "failed", deleted: data.planned ? "would delete" : "del
 const LISTS = { failed: data.errors, deleted: data.deleted, idle: data.idle, kept: data.kept };
 const manyProjects = data.projects.length > 1;
 const ranks = new Map(data.projects.map((project, index) => [project.id, index + 1]));
+const rankOf = item => ranks.get(item.project_id) ?? ranks.size + 1;
 const items = Object.entries(LISTS).flatMap(([verdict, list]) =>
-  list.map(item => Object.assign(item, { verdict })).sort((a, b) => ranks.get(a.project_id) - ranks.get(b.project_id)));
+  list.map(item => Object.assign(item, { verdict })).sort((a, b) => rankOf(a) - rankOf(b)));
 const ticked = new Set();
 let matching = [];
 
@@ -92,7 +93,8 @@ function drawHead() {
 }
 
 function drawProjects() {
-  const quotaOf = project => sum(Object.values(project.quota));
+  // As in the ranking, rules and gigabytes are no resources.
+  const quotaOf = ({ quota: { security_group_rules, gigabytes, ...counts } }) => sum(Object.values(counts));
   const most = data.projects.reduce((most, project) => Math.max(most, quotaOf(project)), 1);
   const quotaWords = project => Object.entries(project.quota).filter(([, count]) => count)
     .map(([name, count]) => `${number(count)} ${words(count === 1 ? name.replace(/s$/, "") : name)}`).join(", ");

@@ -82,3 +82,28 @@ def test_the_plays_own_defaults_choose_the_cloud(cloud, other_cloud, run_playboo
     run_playbook(playbook, {"portkeeper_cleanup_min_age": 0, "portkeeper_cleanup_report": str(report)}).ok()
     assert cloud.get("port", here["id"]) and not other_cloud.get("port", there["id"])
     assert rule.hits and "listing what is shared failed" in report.read_text()
+
+
+def test_a_survey_never_writes_and_leaves_three_reports(cloud, run_playbook, tmp_path):
+    port = cloud.create_port(name='a "b" {{ 6 * 7 }}', description=mark("shop/web-1"))
+    variables = {
+        "ansible_check_mode": False,
+        "portkeeper_deployment": "blog",
+        "portkeeper_cleanup_all_projects": "false",
+        "portkeeper_cleanup_select": "",
+        "portkeeper_cleanup_min_age": 0,
+        "portkeeper_cleanup_approved": [port["id"]],
+        "portkeeper_cleanup_json": "out/survey.json",
+        "portkeeper_cleanup_metrics": "out/survey.prom",
+    }
+
+    result = run_playbook("survey", variables, cwd=tmp_path).ok()
+
+    assert not result.writes and f"Project {cloud.project}, cloud lab, region RegionOne" in result.stdout
+    data = json.loads((tmp_path / "out/survey.json").read_text())
+    assert data["planned"] and [item["name"] for item in data["deleted"]] == [port["name"]]
+    assert 'kind="port",reason="no_server",verdict="would_delete"} 1\n' in (tmp_path / "out/survey.prom").read_text()
+    assert port["id"] in (tmp_path / "portkeeper-survey.html").read_text()
+
+    unusable = run_playbook("cleanup", variables | {"portkeeper_cleanup_metrics": "out"}, cwd=tmp_path)
+    assert unusable.failed and not unusable.writes and "out is not a regular file" in unusable.output

@@ -5,11 +5,13 @@ import re
 import shutil
 import tempfile
 import time
+import uuid
 from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.integration.cleanup.conftest import tenants  # noqa: F401
 from tests.integration.playbooks.helpers import SMALL, examples, leftover, names
 from tests.packaging.builds import copy_of_the_work_tree
 from tests.support import faults, quirks
@@ -36,10 +38,10 @@ def survey(name, **answers):
 def launch(cloud, run_playbook, tmp_path):
     """Runs a job, and returns its log and its artifacts."""
     project = copy_of_the_work_tree(tmp_path / "project")
-    auth = {key: cloud.auth[key] for key in ("auth_url", "username", "password", "project_name")}
-    credential = {"clouds": {"devstack": {"auth": auth | {"domain_name": "Default"}, "verify": True}}}
 
-    def run(playbook, variables, *, check=False, fails=False):
+    def run(playbook, variables, *, check=False, fails=False, user=cloud):
+        auth = {key: user.auth[key] for key in ("auth_url", "username", "password", "project_name")}
+        credential = {"clouds": {"devstack": {"auth": auth | {"domain_name": "Default"}, "verify": True}}}
         job = Path(tempfile.mkdtemp(dir=tmp_path))
         shutil.copytree(project, job / "control/project", symlinks=True)
         files = {
@@ -101,6 +103,36 @@ def test_a_reviewed_plan_passes_through_an_approval(cloud, proxy, launch):
 
     launch("cleanup", EXAMPLES["apply"] | plan | workflow)
     assert names(cloud.ports()) == ["runner-late"]
+
+
+@pytest.mark.thorough
+def test_the_nightly_workflow_deletes_what_its_survey_listed(cloud, tenants, proxy, launch):  # noqa: F811
+    assets = json.loads((ROOT / "awx/nightly-workflow.json").read_text())
+    (workflow,), (surveying, deleting) = assets["workflow_job_templates"], assets["job_templates"]
+    live, gone = tenants.new("live"), tenants.new("gone")
+    leaked, spared = (tenants.stale_port(live, str(uuid.uuid4())) for _ in range(2))
+    cloud.admin.request("PUT", "neutron", f"/ports/{spared['id']}/tags/keep")
+    abandoned = tenants.remaining(gone)
+    tenants.delete(gone)
+    proxy.always(quirks.skew_date(2 * 86400))
+    # Other tests' projects are in the same cloud.
+    ours = {"portkeeper_cleanup_all_projects": "", "portkeeper_cleanup_projects": f"{live.project}, {gone.project_id}"}
+
+    def job(template, artifacts):
+        """In AWX's order of precedence."""
+        variables = (yaml.safe_load(template["extra_vars"]) or {}) | artifacts | yaml.safe_load(workflow["extra_vars"])
+        playbook, check = Path(template["playbook"]).stem, template["job_type"] == "check"
+        return launch(playbook, variables | ours, check=check, user=cloud.admin)
+
+    log, surveyed = job(surveying, {})
+    assert live.project in log and leaked["id"] in log
+    tenants.stale_port(live, str(uuid.uuid4()), name="late")
+    before = tenants.remaining(live, gone)
+    job(deleting, {})
+    assert not proxy.writes
+
+    job(deleting, surveyed)
+    assert tenants.remaining(live, gone) == before - abandoned - {leaked["id"]}
 
 
 @pytest.mark.thorough
