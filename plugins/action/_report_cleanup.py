@@ -20,7 +20,7 @@ class ActionModule(ActionBase):
     _requires_connection = False
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        # As an argument, the result would be templated value by value, which takes minutes for a large cloud.
+        # As an argument, the result would be templated value by value, which is slow for a large cloud.
         result, given = ((task_vars or {})[name] for name in ("__portkeeper_cleanup", "__portkeeper_cleanup_given"))
         now = datetime.now(timezone.utc)
         review = document(result, given["options"], self._task.args["warnings"], now, check_mode=self._task.check_mode)

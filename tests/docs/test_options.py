@@ -119,7 +119,7 @@ ROLES = {
         {"add_hosts", "host_address", "plan_file"},
         {"state", "expired", "declared_instances", "batch"},
     ),
-    "cleanup": ("orphan_port_cleanup", {"report"}, {"quotas", "wait"}),
+    "cleanup": ("orphan_port_cleanup", {"report", "json", "metrics"}, {"quotas", "wait"}),
 }
 
 
