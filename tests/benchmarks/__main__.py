@@ -1,4 +1,4 @@
-"""Measure the playbooks against the bare API and openstack.cloud. This overwrites the lab's cloud: use `make bench`."""
+"""Measure the playbooks against the bare API and two peers. This overwrites the lab's cloud: use `make bench`."""
 
 import argparse
 import sys
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tests.lab.layout import Lab, LabError
 
-from .cases import CASES, TINY, Bench, Sizes
+from .bench import TINY, Bench, Sizes
+from .cases import CASES
 from .contenders import Contenders
 from .report import chart, figures_table, goals_table
 from .results import Results
@@ -21,7 +22,9 @@ def parse_arguments() -> argparse.Namespace:
         "cases", nargs="*", help=f"{', '.join(CASES)}, each also with {DISTANT}; without any, show the kept results"
     )
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--peer-rounds", type=int, default=sys.maxsize, help="run the slow peer in only so many rounds")
+    parser.add_argument(
+        "--peer-rounds", type=int, default=sys.maxsize, help="run the slow peers in only so many rounds"
+    )
     parser.add_argument("--tiny", action="store_true", help="use tiny sizes, to test the benchmarks themselves")
     parser.add_argument("--chart", type=Path, help="write an SVG of all kept results here")
     arguments = parser.parse_args()

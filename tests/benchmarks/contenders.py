@@ -12,11 +12,11 @@ from tests.lab.processes import run_logged
 from tests.support.playbooks import SETTINGS
 from tests.support.runs import COLLECTIONS, ROOT, clean_environment
 
-from .floor import NETWORKS, TCP_PORTS
+from .floor import CIDRS, NETWORKS, PUBLIC_KEY, TCP_PORTS
 
 Command = list[str | Path]
 
-FLOOR, OURS, PEER = "floor", "portkeeper", "openstack.cloud"
+FLOOR, OURS, PEER, TOFU = "floor", "portkeeper", "openstack.cloud", "OpenTofu"
 HERE = Path(__file__).parent
 # Holds openstack.cloud 2.6.0. The Python version only satisfies the wheel's metadata.
 PEER_WHEEL, PEER_WHEEL_PYTHON = "ansible==15.0.0", "3.13"
@@ -79,6 +79,40 @@ class Contenders:
             "portkeeper_defaults": instance_options(flavor),
         }
         return self._playbook(ROOT / f"playbooks/{action}.yml", variables | overrides)
+
+    def whole(self, who: str, action: str, count: int, flavor: str) -> Command:
+        """The fleet with floating IPs, and with its own networks, router, key pair and server group."""
+        if who == FLOOR:
+            return floor(f"{action}_whole", *([str(count), flavor] if action == "provision" else []))
+        networks = [{"name": name, "subnets": [{"name": f"{name}-v4", "cidr": cidr}]} for name, cidr in CIDRS.items()]
+        options = {"floating_ip": "public", "key_name": "deploy", "server_group": "spread"}
+        return self.fleet(
+            OURS,
+            action,
+            count,
+            flavor,
+            portkeeper_defaults=instance_options(flavor) | options,
+            portkeeper_managed_networks=networks,
+            portkeeper_managed_routers=[{"name": "edge", "external_network": "public", "subnets": ["app-v4"]}],
+            portkeeper_managed_key_pairs=[{"name": "deploy", "public_key": PUBLIC_KEY}],
+            portkeeper_managed_server_groups=[{"name": "spread", "policy": "soft-anti-affinity"}],
+            **({"portkeeper_all": True} if action == "teardown" else {}),
+        )
+
+    def change(self, who: str, step: str, count: int, flavor: str, target: str) -> Command:
+        """`step` is resize or rebuild, and `target` the new flavor or image."""
+        if who == FLOOR:
+            return floor(step, target)
+        options = instance_options(flavor) | {"flavor" if step == "resize" else "image": target}
+        settings = {"portkeeper_defaults": options, "portkeeper_on_drift": step, "portkeeper_batch_size": count}
+        return self.fleet(OURS, "provision", count, flavor, **settings)
+
+    def importing(self, destination: Path) -> Command:
+        variables = {"portkeeper_deployment": "bench", "portkeeper_import_dest": str(destination)}
+        return self._playbook(ROOT / "playbooks/import.yml", variables | {"portkeeper_import_overwrite": True})
+
+    def survey(self, who: str) -> Command:
+        return floor("survey") if who == FLOOR else [*self._playbook(HERE / "survey.yml", {}), "--check"]
 
     def hosts(self, count: int, flavor: str) -> Command:
         """Provisions the same fleet from an inventory."""

@@ -1,6 +1,7 @@
 """The floor: the benchmarks' work by bare API calls. It marks nothing, proves nothing and survives no fault.
 
     floor.py provision COUNT FLAVOR | teardown | list | delete | inventory
+    floor.py provision_whole COUNT FLAVOR | teardown_whole | resize FLAVOR | rebuild IMAGE | survey
 
 It is a script on the standard library alone, so that it starts at once.
 """
@@ -11,6 +12,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,8 @@ Record = dict[str, Any]
 
 NETWORKS = ("app", "db")
 TCP_PORTS = (22, 443)
+CIDRS = {"app": "10.71.0.0/16", "db": "10.72.0.0/16"}
+PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIEdlTGjEElHVZOx7DGHjC1G6OZ8tdJDJnLVEiP3EpfcY bench"
 THREADS = 8  # the collection's default concurrency
 POLL_SECONDS = 0.5
 
@@ -29,7 +33,9 @@ class Floor:
         self.pool = ThreadPoolExecutor(THREADS)
         self.local = threading.local()
         self.headers = {"Content-Type": "application/json"}
-        auth = json.loads(Path(os.environ["OS_CLIENT_CONFIG_FILE"]).read_text())["clouds"]["lab"]["auth"]
+        auth = json.loads(Path(os.environ["OS_CLIENT_CONFIG_FILE"]).read_text())["clouds"][os.environ["OS_CLOUD"]][
+            "auth"
+        ]
         domain = {"domain": {"id": "default"}}
         user = {"name": auth["username"], "password": auth["password"], **domain}
         identity = {"methods": ["password"], "password": {"user": user}}
@@ -37,6 +43,7 @@ class Floor:
         catalog = self.call("POST", auth["auth_url"] + "/auth/tokens", {"auth": login})["token"]["catalog"]
         urls = {service["type"]: service["endpoints"][0]["url"] for service in catalog}
         self.neutron, self.nova, self.glance = urls["network"] + "/v2.0", urls["compute"], urls["image"] + "/v2"
+        self.keystone, self.cinder = auth["auth_url"], urls["volumev3"]
 
     def call(self, method: str, url: str, body: object = None) -> Any:
         if not hasattr(self.local, "connection"):
@@ -51,15 +58,29 @@ class Floor:
             self.headers["X-Auth-Token"] = token
         return json.loads(content) if content else None
 
-    def named(self, url: str) -> dict[str, Record]:
-        """Every page of a listing, by name."""
-        key = urlsplit(url).path.removesuffix("/detail").rpartition("/")[2].replace("-", "_")
-        found: dict[str, Record] = {}
+    def listed(self, url: str) -> list[Record]:
+        """Every page of a listing."""
+        key = urlsplit(url).path.removesuffix("/detail").rpartition("/")[2].removeprefix("os-").replace("-", "_")
+        found: list[Record] = []
         while url:
             page = self.call("GET", url)
-            found |= {record["name"]: record for record in page[key]}
+            found += [record.get("keypair", record) for record in page[key]]
             url = next((link["href"] for link in page.get(f"{key}_links", ()) if link["rel"] == "next"), "")
         return found
+
+    def named(self, url: str) -> dict[str, Record]:
+        return {record["name"]: record for record in self.listed(url)}
+
+    def make(self, kind: str, **fields: object) -> Record:
+        made: Record = self.call("POST", f"{self.neutron}/{kind}s", {kind: fields})[kind]
+        return made
+
+    def together(self, *jobs: Callable[[], Any]) -> list[Any]:
+        return list(self.pool.map(lambda job: job(), jobs))
+
+    def wait_active(self, names: Collection[str]) -> None:
+        while not self.named(f"{self.nova}/servers?status=ACTIVE").keys() >= set(names):
+            time.sleep(POLL_SECONDS)
 
     def look(self, server_filter: str = "") -> list[dict[str, Record]]:
         urls = (
@@ -69,7 +90,7 @@ class Floor:
         )
         return list(self.pool.map(self.named, urls))
 
-    def provision(self, count: str, flavor: str) -> None:
+    def missing(self, count: str) -> list[str]:
         names = [f"vm-{index}" for index in range(int(count))]
         active, ports, groups = self.look("?status=ACTIVE")
 
@@ -78,17 +99,19 @@ class Floor:
             has_rules = {rule["port_range_min"] for rule in rules}.issuperset(TCP_PORTS)
             return name in active and has_rules and all(f"{name}-{network}" in ports for network in NETWORKS)
 
-        missing = [name for name in names if not is_whole(name)]
-        if not missing:
+        return [name for name in names if not is_whole(name)]
+
+    def provision(self, count: str, flavor: str) -> None:
+        if not (missing := self.missing(count)):
             return
         urls = (f"{self.neutron}/networks?name=app&name=db", f"{self.glance}/images", f"{self.nova}/flavors")
         networks, images, flavors = self.pool.map(self.named, urls)
         boot = {"imageRef": images["lab-image"]["id"], "flavorRef": flavors[flavor]["id"]}
         list(self.pool.map(lambda name: self.create(name, networks, boot), missing))
-        while not self.named(f"{self.nova}/servers?status=ACTIVE").keys() >= set(names):
-            time.sleep(POLL_SECONDS)
+        self.wait_active(missing)
 
-    def create(self, name: str, networks: dict[str, Record], boot: Record) -> None:
+    def create(self, name: str, networks: dict[str, Record], boot: Record, hints: Record | None = None) -> str:
+        """Returns the ID of the first port."""
         made = self.call("POST", f"{self.neutron}/security-groups", {"security_group": {"name": f"bench-{name}"}})
         group = made["security_group"]["id"]
         rule = {"security_group_id": group, "direction": "ingress", "protocol": "tcp", "remote_ip_prefix": "10.0.0.0/8"}
@@ -99,7 +122,116 @@ class Floor:
             for network in NETWORKS
         ]
         nics = [{"port": port["id"]} for port in self.call("POST", f"{self.neutron}/ports", {"ports": ports})["ports"]]
-        self.call("POST", f"{self.nova}/servers", {"server": {"name": name, "networks": nics, **boot}})
+        self.call("POST", f"{self.nova}/servers", {"server": {"name": name, "networks": nics, **boot}, **(hints or {})})
+        return str(nics[0]["port"])
+
+    def look_shared(self) -> list[list[Record]]:
+        self.headers["OpenStack-API-Version"] = "compute 2.15"  # for a soft policy
+        urls = [
+            f"{self.neutron}/{kind}?fields=id&fields=name" for kind in ("networks", "subnets", "routers", "floatingips")
+        ]
+        return list(self.pool.map(self.listed, [*urls, f"{self.nova}/os-keypairs", f"{self.nova}/os-server-groups"]))
+
+    def provision_whole(self, count: str, flavor: str) -> None:
+        """Makes all or nothing."""
+        visible = {network["name"]: network["id"] for network in self.look_shared()[0]}
+        if not (missing := self.missing(count)):
+            return
+
+        def network(name: str) -> Record:
+            made = self.make("network", name=f"bench-{name}")
+            return made | {
+                "subnet": self.make(
+                    "subnet", name=f"bench-{name}-v4", network_id=made["id"], cidr=CIDRS[name], ip_version=4
+                )
+            }
+
+        key, group = (
+            {"name": "bench-deploy", "public_key": PUBLIC_KEY},
+            {"name": "bench-spread", "policies": ["soft-anti-affinity"]},
+        )
+        router = self.pool.submit(
+            self.make, "router", name="bench-edge", external_gateway_info={"network_id": visible["public"]}
+        )
+        app, db, images, flavors, _, made = self.together(
+            lambda: network("app"),
+            lambda: network("db"),
+            lambda: self.named(f"{self.glance}/images"),
+            lambda: self.named(f"{self.nova}/flavors"),
+            lambda: self.call("POST", f"{self.nova}/os-keypairs", {"keypair": key}),
+            lambda: self.call("POST", f"{self.nova}/os-server-groups", {"server_group": group}),
+        )
+        interface = {"subnet_id": app["subnet"]["id"]}
+        joined = self.pool.submit(
+            lambda: self.call("PUT", f"{self.neutron}/routers/{router.result()['id']}/add_router_interface", interface)
+        )
+        boot = {"imageRef": images["lab-image"]["id"], "flavorRef": flavors[flavor]["id"], "key_name": key["name"]}
+        hints = {"os:scheduler_hints": {"group": made["server_group"]["id"]}}
+
+        def create(name: str) -> None:
+            port = self.create(name, {"app": app, "db": db}, boot, hints)
+            joined.result()
+            self.make("floatingip", floating_network_id=visible["public"], port_id=port)
+
+        list(self.pool.map(create, missing))
+        self.wait_active(missing)
+
+    def teardown_whole(self) -> None:
+        networks, subnets, [router], addresses, [key], [group] = self.look_shared()
+        [routed] = (subnet["id"] for subnet in subnets if subnet["name"] == "bench-app-v4")
+
+        def delete_all(urls: list[str]) -> None:
+            list(self.pool.map(lambda url: self.call("DELETE", url), urls))
+
+        def remove_router() -> None:
+            delete_all([f"{self.neutron}/floatingips/{address['id']}" for address in addresses])
+            self.call("PUT", f"{self.neutron}/routers/{router['id']}/remove_router_interface", {"subnet_id": routed})
+            self.call("DELETE", f"{self.neutron}/routers/{router['id']}")
+
+        routing = self.pool.submit(remove_router)
+        self.teardown()
+        routing.result()
+        own = [f"{self.neutron}/networks/{found['id']}" for found in networks if found["name"].startswith("bench-")]
+        delete_all([*own, f"{self.nova}/os-keypairs/{key['name']}", f"{self.nova}/os-server-groups/{group['id']}"])
+
+    def act(self, servers: Collection[Record], action: Record) -> None:
+        list(
+            self.pool.map(
+                lambda server: self.call("POST", f"{self.nova}/servers/{server['id']}/action", action), servers
+            )
+        )
+
+    def resize(self, flavor: str) -> None:
+        servers, flavors = self.pool.map(self.named, (f"{self.nova}/servers", f"{self.nova}/flavors"))
+        self.act(servers.values(), {"resize": {"flavorRef": flavors[flavor]["id"]}})
+        waiting = set(servers)
+        while waiting:
+            time.sleep(POLL_SECONDS)
+            resized = waiting.intersection(self.named(f"{self.nova}/servers?status=VERIFY_RESIZE"))
+            self.act([servers[name] for name in resized], {"confirmResize": None})
+            waiting -= resized
+        self.wait_active(servers)
+
+    def rebuild(self, image: str) -> None:
+        servers, images = self.pool.map(self.named, (f"{self.nova}/servers", f"{self.glance}/images"))
+        self.act(servers.values(), {"rebuild": {"imageRef": images[image]["id"]}})
+        self.wait_active(servers)
+
+    def survey(self) -> None:
+        """Lists, across the cloud, each kind that a survey reports on."""
+        owned = "fields=id&fields=name&fields=project_id"
+        kinds = ("floatingips", "trunks", "security-groups", "routers", "subnets", "networks")
+        ports, servers, projects, *_ = self.pool.map(
+            self.listed,
+            [
+                f"{self.neutron}/ports?{owned}&fields=device_id",
+                f"{self.nova}/servers?all_tenants=1",
+                f"{self.keystone}/projects",
+                *(f"{self.neutron}/{kind}?{owned}" for kind in kinds),
+                *(f"{self.cinder}/{kind}/detail?all_tenants=1" for kind in ("volumes", "snapshots")),
+            ],
+        )
+        print(len(ports), "ports,", len(servers), "servers,", len(projects), "projects")
 
     def teardown(self) -> None:
         servers, ports, groups = self.look()

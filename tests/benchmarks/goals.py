@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from .contenders import FLOOR, OURS, PEER
+from .contenders import FLOOR, OURS, PEER, TOFU
 from .measure import Figures
 
 Medians = Mapping[str, Figures]
@@ -27,10 +27,10 @@ def near_floor(factor: float, start_up: float = 0) -> Goal:
     return judge
 
 
-def beats_peer(factor: float) -> Goal:
+def beats_peer(factor: float, peer: str = PEER) -> Goal:
     def judge(row: Medians) -> Verdict:
-        ratio = row[PEER]["wall"] / row[OURS]["wall"]
-        return Verdict(f"at least {factor} times as fast as the peer", f"{ratio:.1f}", ratio >= factor)
+        ratio = row[peer]["wall"] / row[OURS]["wall"]
+        return Verdict(f"at least {factor} times as fast as {peer}", f"{ratio:.1f}", ratio >= factor)
 
     return judge
 
@@ -52,6 +52,11 @@ def same_requests(row: Medians) -> Verdict:
     return Verdict(f"the requests of an empty project, polls aside: {empty:g}", f"{crowded:g}", crowded == empty)
 
 
+def only_pages_grow(row: Medians) -> Verdict:
+    large, small = (row[who]["besides_pages"] for who in (OURS, "a tenth"))
+    return Verdict(f"the requests of a tenth the size, further pages aside: {small:g}", f"{large:g}", large <= small)
+
+
 WAITING = [
     at_most(1, "listings_per_poll", "{} listing a poll"),
     at_most(0, "server_lookups", "{} requests for a single server"),
@@ -65,6 +70,7 @@ LINEAR = [
     ratio_at_most(12, "cpu", OURS, "a tenth", "the CPU of a tenth the size"),
     ratio_at_most(12, "memory", OURS, "a tenth", "the memory of a tenth the size"),
 ]
+COSTS = {"wall": "time", "cpu": "CPU", "memory": "memory", "requests": "requests"}
 CROWDED = [same_requests, ratio_at_most(1.2, "wall", "crowded", "empty", "the time in an empty project")]
 
 GOALS: dict[str, list[Goal]] = {
@@ -76,6 +82,19 @@ GOALS: dict[str, list[Goal]] = {
     "rerun-hosts": [
         ratio_at_most(1, "requests", "hosts", "list", "the requests of the list form"),
         ratio_at_most(2, "wall", "hosts", "list", "the time of the list form"),
+    ],
+    "whole-provision": [near_floor(1.15, 2), beats_peer(2, TOFU)],
+    "whole-rerun": [beats_peer(2, TOFU)],
+    "whole-teardown": [near_floor(1.15, 2), beats_peer(5, TOFU)],
+    "whole-rerun-fleet": [beats_peer(8, TOFU)],
+    "resize": [near_floor(1.25, 3)],
+    "rebuild": [near_floor(1.25, 3)],
+    "import": [only_pages_grow],
+    "survey": [
+        near_floor(1.5, 3),
+        at_most(300, "memory", "at most {} MiB"),
+        only_pages_grow,
+        *(ratio_at_most(10, name, OURS, "a tenth", f"the {word} of a tenth the size") for name, word in COSTS.items()),
     ],
     "inventory": [beats_peer(3)],
     "sweep": [near_floor(1.5, 3), at_most(200, "memory", "at most {} MiB"), *LINEAR],
@@ -93,5 +112,5 @@ def verdicts(kind: str, row: Medians) -> Iterator[Verdict]:
         try:
             yield goal(row)
         except KeyError as missing:
-            if missing.args[0] not in {FLOOR, OURS, PEER, "crowded", "troubled"}:
+            if missing.args[0] not in {FLOOR, OURS, PEER, TOFU, "crowded", "troubled"}:
                 raise

@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.lab.layout import Lab, LabError
+from tests.lab.layout import HOST, SERVICES, Lab, LabError
 from tests.support import quirks
+from tests.support.listener import Listener
 from tests.support.messages import Forward, Reply, Request
 from tests.support.proxy import Proxy
 from tests.support.runs import family
@@ -35,9 +36,28 @@ class Measurement:
     output: str
 
 
+class DirectProxy(Proxy):
+    def stand_in(self) -> str:
+        """For Go, which uses no proxy on loopback: serve each service on a port, and return Keystone's URL there."""
+        urls = {}
+        for service in SERVICES:
+            self._listeners.append(Listener(self.lab, self._answer, service))
+            urls[self.lab.url(service)] = f"http://{HOST}:{self._listeners[-1].port}"
+
+        def redirect(request: Request, forward: Forward) -> Reply:
+            reply = forward(request)
+            for old, new in urls.items():
+                reply.content = reply.content.replace(old.encode(), new.encode())
+            return reply
+
+        self.on(lambda request: request.service == "keystone" or request.path == "/", redirect, times=None)
+        return urls[self.lab.url("keystone")] + "/v3"
+
+
 def measure(
     lab: Lab, command: Sequence[str | Path], env: Mapping[str, str], directory: Path, *, distant: bool, status: int = 0
 ) -> Measurement:
+    """A client that is given `OS_AUTH_URL` reaches the proxy by that, and any other by `http_proxy`."""
     sightings = []
 
     def keep_sighting(request: Request, forward: Forward) -> Reply:
@@ -46,8 +66,10 @@ def measure(
         return reply
 
     log = directory / "output.log"
-    with Proxy(lab) as proxy, log.open("w") as output:
+    with DirectProxy(lab) as proxy, log.open("w") as output:
         proxy.on("nova GET /servers*", keep_sighting, times=None)
+        if "OS_AUTH_URL" in env:
+            env = {**env, "OS_AUTH_URL": proxy.stand_in()}
         if distant:
             proxy.always(quirks.latency(LATENCY_SECONDS))
         started = time.time()

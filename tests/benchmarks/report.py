@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from .contenders import FLOOR, OURS, PEER
+from .contenders import FLOOR, OURS, PEER, TOFU
 from .goals import verdicts
 from .results import Results, Row
 
-COLOURS = {FLOOR: "#9aa4af", OURS: "#0b6bcb", PEER: "#d9822b"}
+COLOURS = {FLOOR: "#9aa4af", OURS: "#0b6bcb", PEER: "#d9822b", TOFU: "#8250df"}
 COLUMN_WIDTH, LABEL_WIDTH, LONGEST_BAR = 430, 112, 240
 MARGIN, HEADING_HEIGHT, PANEL_HEIGHT, BAR_HEIGHT = 20, 44, 92, 19
 

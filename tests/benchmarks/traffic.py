@@ -37,6 +37,10 @@ def besides_polls(requests: Sequence[Request]) -> Figures:
     return {"besides_polls": sum(not lists_servers(request) for request in requests)}
 
 
+def besides_pages(requests: Sequence[Request]) -> Figures:
+    return {"besides_pages": sum("marker" not in request.query for request in requests)}
+
+
 def first_seen_active(run: Measurement) -> dict[str, tuple[float, float, float]]:
     """By name: when each server was created, when it was launched, and when the client first saw it ACTIVE."""
 
