@@ -61,7 +61,7 @@ def addresses(api: Api) -> Iterator[tuple[str, str]]:
     """Each resource of main.tf, with its ID in the project."""
 
     def keyed(kind: str, key: str) -> str:
-        return f'{kind}_v2.this["{key.removeprefix("bench-")}"]'
+        return f'{kind}_v2.this["{key.replace("bench-", "")}"]'
 
     own = {"project_id": api.project_id}
     for network in api.list("network", **own):

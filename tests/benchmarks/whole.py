@@ -104,7 +104,7 @@ def whole_rerun(bench: Bench) -> None:
         deployment.tofu.take_over(deployment.api)
         deployment.rerun(TOFU, count)
         deployment.tofu.end_take_over()
-    for who in bench.turns(FLOOR, OURS, *peers):
+    for who in bench.turns(OURS, *peers):
         bench.record("whole-rerun-fleet", count, who, deployment.rerun(who, count))
 
 
