@@ -59,7 +59,8 @@ def fill_cloud(bench: Bench, api: Api, admin: Api, count: int) -> int:
             copies.copy(model, {api.project_id: project_id})
         for _ in range(deleted):
             copies.copy(model, {api.project_id: uuid.uuid4().hex}, ["neutron"])
-    return (count - deleted) * ORPHANS + deleted * PORTS
+    # The ports of a deleted project's servers are still ACTIVE, and so are kept.
+    return count * ORPHANS + deleted * DETACHED
 
 
 def survey(bench: Bench) -> None:
