@@ -78,4 +78,6 @@ def survey(bench: Bench) -> None:
             expect("writes in a survey", [request for request in run.requests if request.is_write], [])
             wanted = seeded_ports + count * PORTS if label == FLOOR else orphans
             expect("ports", re.findall(r"(\d+) ports", run.output), [str(wanted)])
-            bench.record("survey", size, label, run, traffic.besides_pages(run.requests))
+            # Only Keystone's 404 proves that a project is deleted.
+            listings = [request for request in run.requests if not request.matches("keystone GET /projects/*")]
+            bench.record("survey", size, label, run, traffic.besides_pages(listings))
