@@ -65,7 +65,7 @@ def changes(bench: Bench) -> None:
         for who in bench.turns(FLOOR, OURS):
             copy_databases(saved, bench.lab.data)
             run = bench.run(contenders.change(who, step, count, bench.flavor, target))
-            found = [server[part][key] for server in bench.api.list("server", status="ACTIVE")]
+            found = [server[part][key] for server in bench.api.list("server") if server["status"] == "ACTIVE"]
             expect(f"each server's {part}", found, [wanted] * count)
             bench.record(step, count, who, run)
 

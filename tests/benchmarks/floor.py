@@ -215,7 +215,8 @@ class Floor:
     def rebuild(self, image: str) -> None:
         servers, images = self.pool.map(self.named, (f"{self.nova}/servers", f"{self.glance}/images"))
         self.act(servers.values(), {"rebuild": {"imageRef": images[image]["id"]}})
-        self.wait_active(servers)
+        while self.listed(f"{self.nova}/servers?status=REBUILD"):  # Nova's filter for ACTIVE takes these too
+            time.sleep(POLL_SECONDS)
 
     def survey(self) -> None:
         """Lists, across the cloud, each kind that a survey reports on."""
