@@ -25,6 +25,7 @@
     - name: Wait until it serves
       ansible.builtin.uri:
         url: "{{ hostvars[inventory_hostname].web_health_url }}"
+        use_proxy: false
       delegate_to: lb
       register: web_health
       until: web_health is succeeded

@@ -35,8 +35,12 @@ def module_options(given: Mapping[str, Any], *, is_survey: bool) -> Json:
 def _with_survey_defaults(given: Json) -> Json:
     options = {"max_deletions": _NO_LIMIT, **({} if "projects" in given else {"all_projects": True}), **given}
     if not options.keys() & {"select", "deployment", "instances"}:
-        gone = ("server_gone", "project_gone") if spans_projects(options) else ("server_gone",)
-        options["select"] = [*({key: True} for key in gone), *({"made_by": tool} for tool in TOOLS)]
+        options["select"] = [
+            {"server_gone": True},
+            {"server_gone": True, "kind": "floating_ip"},
+            *([{"project_gone": True}] if spans_projects(options) else []),
+            *({"made_by": tool} for tool in TOOLS),
+        ]
     return options
 
 
