@@ -112,7 +112,9 @@ class Contenders:
         return self._playbook(ROOT / "playbooks/import.yml", variables | {"portkeeper_import_overwrite": True})
 
     def survey(self, who: str) -> Command:
-        return floor("survey") if who == FLOOR else [*self._playbook(HERE / "survey.yml", {}), "--check"]
+        if who == FLOOR:
+            return floor("survey")
+        return self._playbook(ROOT / "playbooks/survey.yml", {"portkeeper_cleanup_min_age": 0})
 
     def hosts(self, count: int, flavor: str) -> Command:
         """Provisions the same fleet from an inventory."""

@@ -77,7 +77,8 @@ def survey(bench: Bench) -> None:
             run = bench.run(bench.contenders.survey(label), env={"OS_CLOUD": "lab-admin"})
             expect("writes in a survey", [request for request in run.requests if request.is_write], [])
             wanted = seeded_ports + count * PORTS if label == FLOOR else orphans
-            expect("ports", re.findall(r"(\d+) ports", run.output), [str(wanted)])
+            pattern = r"(\d+) ports" if label == FLOOR else r"Would delete: .*?(\d+) port"
+            expect("ports", re.findall(pattern, run.output), [str(wanted)])
             # Only Keystone's 404 proves that a project is deleted.
             listings = [request for request in run.requests if not request.matches("keystone GET /projects/*")]
             bench.record("survey", size, label, run, traffic.besides_pages(listings))
