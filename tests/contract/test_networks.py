@@ -4,9 +4,10 @@ from tests.contract.probes import again, pick, refusal, status_of
 from tests.integration.infrastructure.helpers import KEY, ROUTE
 
 
-def test_a_router_takes_a_port_of_ours_and_each_part_holds_the_next(cloud):
+def test_a_router_makes_an_unmarked_interface_and_each_part_holds_the_next(cloud):
     def interface(action):
-        cloud.request("PUT", "neutron", f"/routers/{router['id']}/{action}_router_interface", {"port_id": port["id"]})
+        body = {"subnet_id": subnet["id"]} if action == "add" else {"port_id": port["id"]}
+        return cloud.request("PUT", "neutron", f"/routers/{router['id']}/{action}_router_interface", body)
 
     network = cloud.create_network("lan", {"lan-v4": "10.7.0.0/24"}, description="marked")
     subnet = cloud.find("subnet", "lan-v4")
@@ -14,20 +15,14 @@ def test_a_router_takes_a_port_of_ours_and_each_part_holds_the_next(cloud):
     assert status_of(cloud.create, "subnet", network_id=network["id"], cidr="10.7.0.0/25", ip_version=4) == 400
     router = cloud.create("router", name="gw", external_gateway_info={"network_id": cloud.id("network", "public")})
     assert status_of(cloud.update, "router", router["id"], routes=[ROUTE]) == 400
-    gateway = {
-        "fixed_ips": [{"ip_address": "10.7.0.1"}],
-        "device_owner": "network:router_interface",
-        "description": "marked",
-    }
-    cloud.delete("port", cloud.create_port("lan", **gateway)["id"])
-    port = cloud.create_port("lan", **gateway)
-    interface("add")
-    assert pick(again(cloud, "port", port), "device_id", "description", "security_groups") == (
-        router["id"],
-        "marked",
-        [],
-    )
-    assert refusal(interface, "add") == (409, "PortInUse")
+    for path in (f"/routers/{router['id']}/tags/a:b", f"/subnets/{subnet['id']}/tags/a:b"):
+        assert [status_of(cloud.request, verb, "neutron", path) for verb in ("PUT", "PUT", "DELETE")] == [None] * 3
+        assert status_of(cloud.request, "DELETE", "neutron", path) == 404
+    port = cloud.get("port", interface("add")["port_id"])
+    assert pick(port, "device_id", "name", "description", "security_groups") == (router["id"], "", "", [])
+    cloud.update("port", port["id"], name="gw-lan", description="marked")
+    assert pick(again(cloud, "port", port), "device_id", "description") == (router["id"], "marked")
+    assert status_of(interface, "add") == 400
     held = [
         refusal(cloud.delete, kind, one["id"])
         for kind, one in (("router", router), ("subnet", subnet), ("network", network))

@@ -38,8 +38,8 @@ def test_a_running_server_and_its_port(cloud, running):
     assert pick(server, "config_drive", "OS-EXT-AZ:availability_zone", VOLUMES) == ("", "nova", [])
     assert server[LAUNCHED] and server["tenant_id"] == cloud.project_id
     assert server["flavor"]["original_name"] == "small" and server["image"]["id"] == cloud.id("image", "lab-image")
-    bound = again(cloud, "port", port)
-    assert pick(bound, "device_id", "device_owner", "status") == (server["id"], "compute:nova", "ACTIVE")
+    bound = cloud.wait_for("port", port, "ACTIVE")  # on OVN, a moment after its server
+    assert pick(bound, "device_id", "device_owner") == (server["id"], "compute:nova")
     assert bound["dns_name"] == "web-1" and bound["revision_number"] > port["revision_number"]
     assert status_of(cloud.update, "port", port["id"], mac_address="fa:16:3e:00:00:07") == 403
     assert refusal(cloud.admin.update, "port", port["id"], mac_address="fa:16:3e:00:00:07") == (409, "PortBound")

@@ -17,7 +17,7 @@ from .groups import set_rules
 from .pending import Rival
 from .ports import CLAIM, attach_port, claim_beside, create_ports, detach_port, edit_port
 from .replacement import retire
-from .routers import create_interface, set_routes
+from .routers import join_router, set_routes
 from .run import Run
 from .servers import confirm, edit_server, set_protection
 from .trunks import create_trunk, edit_trunk
@@ -28,10 +28,8 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
     match operation:
         case op.Create(kind, ref, body):
             run.create(kind, ref, body | {key: run.id_of(body[key]) for key in body.keys() & {"network_id"}})
-        case op.CreateInterface(ref, name, subnet_ref):
-            create_interface(ref, name, subnet_ref, run)
-        case op.JoinRouter(ref, router_ref):
-            run.cloud.neutron.edit_interface("add", run.id_of(router_ref), run.id_of(ref))
+        case op.JoinRouter():
+            join_router(operation, run)
         case op.SetRoutes(ref, new_routes, old_routes):
             set_routes(ref, new_routes, old_routes, run)
         case op.Update(ref, before, after):

@@ -117,6 +117,12 @@ class Table(Generic[R]):
     def retag(self, resource_id: str, add: Collection[str], remove: Collection[str]) -> None:
         self._neutron.edit_tags(f"{self.path}/{resource_id}/tags", add, remove)
 
+    def flag(self, resource_id: str, tag: str, *, raised: bool) -> None:
+        """Set or clear one tag that is safe in a URL, atomically. A cloud without tags goes without."""
+        if self._neutron.supports("standard-attr-tag"):
+            path = f"{self.path}/{resource_id}/tags/{tag}"
+            self._neutron.request("PUT", path) if raised else self._neutron.delete(path)
+
 
 class Neutron(Service):
     title = "Neutron"
@@ -204,10 +210,14 @@ class Neutron(Service):
             if subports:
                 self.request("PUT", f"/trunks/{trunk_id}/{action}_subports", {"sub_ports": subports}, repeatable=False)
 
-    def edit_interface(self, action: str, router_id: str, port_id: str) -> None:
-        """`action` is add or remove. Removing deletes the port."""
-        path = f"/routers/{router_id}/{action}_router_interface"
-        self.request("PUT", path, {"port_id": port_id}, repeatable=action == "remove")
+    def add_interface(self, router_id: str, subnet_id: str) -> str:
+        """Return the ID of the port that it makes."""
+        path = f"/routers/{router_id}/add_router_interface"
+        return str(self.request("PUT", path, {"subnet_id": subnet_id}, repeatable=False)["port_id"])
+
+    def remove_interface(self, router_id: str, port_id: str) -> None:
+        """This deletes the port."""
+        self.request("PUT", f"/routers/{router_id}/remove_router_interface", {"port_id": port_id})
 
     def edit_routes(self, router_id: str, add: Collection[Route], remove: Collection[Route]) -> None:
         """As a whole list, so it is freshly read: Kubernetes and the like add routes of their own."""

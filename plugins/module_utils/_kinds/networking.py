@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from .._base.parallel import together
-from .._model.infrastructure import Interface, Network, Router, Subnet
+from .._model.infrastructure import Interface, Network, Router, Subnet, with_promised_marks
 from .._model.records import ROUTER_OWNERS, Resource
 from .._model.snapshot import MAX_HOLDERS_NAMED, Snapshot
 from .base import Grounds, Holds, NeutronKind, R, Surroundings
@@ -66,6 +66,13 @@ class Interfaces(_Fabric[Interface]):
     def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Interface]:
         return self.table(cloud).owned(device_owner=ROUTER_OWNERS)
 
+    def reread(self, look: Lookout, ids: list[str]) -> list[Interface]:
+        neutron, found = look.cloud.neutron, super().reread(look, ids)
+        unmarked = [interface for interface in found if interface.router_id and not interface.description]
+        routers = neutron.routers.visible(id=sorted({interface.router_id for interface in unmarked}))
+        subnets = neutron.subnets.visible(id=sorted({key for interface in unmarked for key in interface.subnet_ids}))
+        return with_promised_marks(found, [*routers, *subnets])
+
     def delete(self, cloud: Cloud, resource: Interface) -> None:
         neutron = cloud.neutron
         routers = neutron.routers.visible(id=[resource.router_id] if resource.router_id else [])
@@ -75,7 +82,7 @@ class Interfaces(_Fabric[Interface]):
         subnets = neutron.subnets.visible(id=sorted(resource.subnet_ids) if routers[0].own_routes else [])
         if routes := [route for route in routers[0].own_routes if any(s.covers(route.nexthop) for s in subnets)]:
             neutron.edit_routes(resource.router_id, (), routes)
-        return neutron.edit_interface("remove", resource.router_id, resource.id)
+        return neutron.remove_interface(resource.router_id, resource.id)
 
     def quota(self, resource: Interface) -> dict[str, int]:
         return {"ports": 1}

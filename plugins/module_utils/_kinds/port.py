@@ -41,7 +41,7 @@ def device_hold(port: Port, snapshot: Snapshot) -> Hold | None:
         return hold
     if not port.server_id:
         device = f"{port.device_owner} {port.device_id}".strip()
-        is_used = device and not (port.bound_by_nova or port.device_owner == SUBPORT_OWNER or port.is_loose_interface)
+        is_used = device and not (port.bound_by_nova or port.device_owner == SUBPORT_OWNER)
         return Hold("infrastructure", f"is used by the device {device}") if is_used else None
     if port.server_id in snapshot.seen_going:
         return None

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from ipaddress import ip_address, ip_network
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from .marks import PREFIX, Mark
 from .records import FixedIp, Json, Port, Resource
 
+R = TypeVar("R", bound=Resource)
+
 ROUTES_TAG = PREFIX + "routes:"
+JOINING_TAG = PREFIX + "joining:"
 
 
 class Route(NamedTuple):
@@ -88,7 +91,7 @@ class StaticRoute(Resource):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Interface(Resource):
-    """A router's port on a subnet. Without `router_id` it is half made."""
+    """A router's port on a subnet. One with a mark and no description is half made: see `with_promised_marks`."""
 
     kind: ClassVar[str] = "router_interface"
     router_id: str = ""
@@ -125,6 +128,24 @@ NETWORKING: tuple[type[Resource], ...] = (Interface, Router, Subnet, Network)
 # These cannot be edited, and so are never adopted or marked again.
 FIXED: tuple[type[Resource], ...] = (ServerGroup, KeyPair)
 INFRASTRUCTURE = (*NETWORKING, *FIXED)
+
+
+def joining_tag(mark: Mark, router_id: str, subnet_id: str) -> str:
+    return JOINING_TAG + mark.fingerprint(router_id, subnet_id)
+
+
+def with_promised_marks(resources: Iterable[R], ends: Iterable[Resource]) -> list[R]:
+    """Neutron makes an interface without a mark. Until it has one, a tag on our router or subnet stands in."""
+    promises = {tag: end.mark for end in ends for tag in end.tags if end.mark and tag.startswith(JOINING_TAG)}
+
+    def marked(resource: R) -> R:
+        if isinstance(resource, Interface) and not resource.description:
+            for tag, mark in promises.items():
+                if any(tag == joining_tag(mark, resource.router_id, key) for key in resource.subnet_ids):
+                    return replace(resource, mark=mark)
+        return resource
+
+    return list(map(marked, resources))
 
 
 def key_pair_name(mark: Mark, name: str, project_id: str) -> str:

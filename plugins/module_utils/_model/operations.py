@@ -22,17 +22,13 @@ class Create(NamedTuple):
     body: Json
 
 
-class CreateInterface(NamedTuple):
-    """A port with the subnet's gateway address. One that Neutron made itself would have no mark."""
-
-    ref: str
-    name: str
-    subnet_ref: str
-
-
 class JoinRouter(NamedTuple):
     ref: str
+    name: str
     router_ref: str
+    subnet_ref: str
+    # If not, the subnet is.
+    router_is_ours: bool
 
 
 class SetRoutes(NamedTuple):

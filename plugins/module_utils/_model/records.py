@@ -143,11 +143,6 @@ class Port(Resource):
         return self.device_owner.startswith("compute:") and self.device_owner not in {"compute:zun", "compute:kuryr"}
 
     @property
-    def is_loose_interface(self) -> bool:
-        """We made it for a router, which never got it."""
-        return bool(self.mark) and self.device_owner in ROUTER_OWNERS and not self.device_id
-
-    @property
     def server_id(self) -> str | None:
         return self.device_id if self.device_id and self.bound_by_nova else None
 

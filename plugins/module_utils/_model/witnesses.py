@@ -71,7 +71,7 @@ def _strangers(seen: Observation, mark: Mark, server: Server, port_names: Collec
 def _strangers_among_the_shared(seen: Observation, mark: Mark, port_names: Collection[str]) -> Iterator[Resource]:
     for resource in seen.everything(mark):
         if isinstance(resource, (SecurityGroup, *NETWORKING)):
-            is_plausible = not resource.misnamed
+            is_plausible = not (resource.misnamed and resource.description)
         elif isinstance(resource, FIXED):
             is_plausible = True
         elif isinstance(resource, FloatingIp):

@@ -14,7 +14,7 @@ from .._base.parallel import each, together
 from .._cloud.client import Cloud
 from .._kinds.base import Kind
 from .._kinds.registry import KINDS
-from .._model.infrastructure import Interface
+from .._model.infrastructure import Interface, with_promised_marks
 from .._model.marks import Mark
 from .._model.observation import Observation
 from .._model.records import ROUTER_OWNERS, SUBPORT_OWNER, Port, Resource, SecurityGroup, Server, Trunk, Volume
@@ -89,7 +89,7 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> Observat
     found = [Interface.of(r) if isinstance(r, Port) and r.device_owner in ROUTER_OWNERS else r for r in found]
     found = [resource for resource in found if Interface in scope.extra or not isinstance(resource, Interface)]
     own = {resource.id: resource for resource in found if resource.project_id == cloud.project_id}
-    seen = Observation([*own.values(), *servers], neutron.now(), gone, cell_down)
+    seen = Observation([*with_promised_marks(own.values(), own.values()), *servers], neutron.now(), gone, cell_down)
     return cross_examine(seen, scope.deployment, scope.names, {*scope.port_names, *scope.managed_port_names})
 
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from ipaddress import ip_network
 
 from .._base.errors import Unusable
-from .._model.infrastructure import ROUTES_TAG, Interface, Router, Subnet
+from .._model.infrastructure import JOINING_TAG, ROUTES_TAG, Interface, Router, Subnet
 from .._model.labels import Labels
 from .._model.marks import VALUE_LENGTH
-from .._model.operations import CreateInterface, JoinRouter, Relabel, SetRoutes, Update
+from .._model.operations import JoinRouter, Relabel, SetRoutes, Update
 from .._model.plan import Change
-from .._model.records import FloatingIp
+from .._model.records import FloatingIp, Resource
 from .._model.spec import Request, RouterSpec, managed_ref
 from .adoption import plan_adoption
 from .clashes import claim_addresses
@@ -30,11 +30,12 @@ def plan_routers(plan: Draft, request: Request) -> None:
     if (declared or any(s.router for s in request.managed_subnets)) and not plan.catalog.supports("router"):
         plan.complain(OPTION, "needs the Neutron extension router, which this cloud lacks")
         return
+    _finish_joins(plan)
     routers = {spec.name: _plan_router(plan, spec, declared) for spec in declared}
     if request.prunes_shared and request.managed_routers is not None:
         plan.surplus += plan.unclaimed(Router)
     joins: dict[str, list[Subnet]] = defaultdict(list)
-    by_id = {router.id: router for router in routers.values()}
+    by_id, taken = {router.id: router for router in routers.values()}, set[str]()
     for spec in declared:
         for reference in spec.subnets or ():
             with plan.problems.blaming(None, f"{OPTION}: subnets of {spec.name}"):
@@ -44,7 +45,11 @@ def plan_routers(plan: Draft, request: Request) -> None:
             router = routers.get(subnet.router or "") or _other_router(plan, subnet.router or "")
             by_id.setdefault(router.id, router)
             joins[router.id].append(plan.catalog.subnet(subnet.name, None))
-    _plan_joins(plan, [(by_id[key], list({s.id: s for s in subnets}.values())) for key, subnets in joins.items()])
+    for key, subnets in joins.items():
+        _check_joins(plan, by_id[key], subnets, taken)
+        for joining in {subnet.id: subnet for subnet in subnets}.values():
+            _plan_interface(plan, by_id[key], joining, router_is_ours=by_id[key] in routers.values())
+            plan.catalog.join(joining, by_id[key])
     _plan_partings(plan, request, routers)
     for spec in (spec for spec in declared if routers[spec.name].id not in plan.disowned):
         _plan_routes(plan, spec, routers[spec.name], joins[routers[spec.name].id])
@@ -92,59 +97,57 @@ def _other_router(plan: Draft, reference: str) -> Router:
     return router
 
 
-def _plan_joins(plan: Draft, joins: Sequence[tuple[Router, list[Subnet]]]) -> None:
-    seen, taken = plan.observation, set[str]()
-    for router, subnets in joins:
-        others = [
-            seen.get(Subnet, key) for i in seen.all(Interface) if i.router_id == router.id for key in i.subnet_ids
-        ]
-        joined = [subnet for subnet in others if subnet]
-        for subnet in subnets:
-            if subnet.id in taken:
-                plan.complain(OPTION, f"subnet {subnet.name} has one gateway address, and so can join only one router")
-            elif subnet.id not in {other.id for other in joined}:
-                refuse_overlap(plan, OPTION, subnet, joined, f"of router {router.name}")
-                if _is_ipv6(subnet) and any(
-                    _is_ipv6(other) and other.network_id == subnet.network_id for other in joined
-                ):
-                    plan.complain(OPTION, f"router {router.name} can be given only one IPv6 subnet of a network")
-                joined.append(subnet)
-            taken.add(subnet.id)
-            _plan_interface(plan, router, subnet)
-            plan.catalog.join(subnet, router)
+def _finish_joins(plan: Draft) -> None:
+    """Those that a killed run began: the marks first, and then the tags that stood in for them."""
+    seen = plan.observation
+    for found in (interface for interface in plan.marked(Interface) if not interface.description):
+        ends = (seen.get(Resource, key) or Resource(id=key, name=key) for key in (found.router_id, *found.subnet_ids))
+        labels = Labels(found.name or _interface_name(plan, *ends), str(plan.mark))
+        plan.add(str(found), Relabel(found.id, labels, lasting=True), Change.finishing(found))
+    for end in (*plan.marked(Router), *plan.marked(Subnet)):
+        if tags := [tag for tag in end.tags if tag.startswith(JOINING_TAG)]:
+            plan.add(str(end), Relabel(end.id, Labels(remove_tags=tags), lasting=True), Change.finishing(end))
+
+
+def _interface_name(plan: Draft, *ends: Resource) -> str:
+    prefix = plan.mark.group_name("")
+    return (prefix + "-".join(end.name.removeprefix(prefix) for end in ends))[:VALUE_LENGTH]
+
+
+def _check_joins(plan: Draft, router: Router, subnets: Sequence[Subnet], taken: set[str]) -> None:
+    seen = plan.observation
+    others = [seen.get(Subnet, key) for i in seen.all(Interface) if i.router_id == router.id for key in i.subnet_ids]
+    joined = [subnet for subnet in others if subnet]
+    for subnet in subnets:
+        if subnet.id in taken:
+            plan.complain(OPTION, f"subnet {subnet.name} has one gateway address, and so can join only one router")
+        elif subnet.id not in {other.id for other in joined}:
+            refuse_overlap(plan, OPTION, subnet, joined, f"of router {router.name}")
+            if _is_ipv6(subnet) and any(_is_ipv6(other) and other.network_id == subnet.network_id for other in joined):
+                plan.complain(OPTION, f"router {router.name} can be given only one IPv6 subnet of a network")
+            joined.append(subnet)
+    taken.update(subnet.id for subnet in subnets)
 
 
 def _is_ipv6(subnet: Subnet) -> bool:
     return ":" in subnet.cidr or subnet.settings.get("ip_version") == 6
 
 
-def _plan_interface(plan: Draft, router: Router, subnet: Subnet) -> None:
-    ref = f"interface on {subnet.id}"
-    name = plan.mark.group_name("-".join(r.name.removeprefix(plan.mark.group_name("")) for r in (router, subnet)))[
-        :VALUE_LENGTH
-    ]
-    subject, on_it = (
-        f"router interface {name}",
-        [i for i in plan.observation.all(Interface) if subnet.id in i.subnet_ids],
-    )
-    found = next((i for i in on_it if i.router_id == router.id or (i.mark == plan.mark and not i.router_id)), None)
-    if found:
+def _plan_interface(plan: Draft, router: Router, subnet: Subnet, *, router_is_ours: bool) -> None:
+    ref, name = f"interface on {subnet.id}", _interface_name(plan, router, subnet)
+    on_it = (interface for interface in plan.observation.all(Interface) if subnet.id in interface.subnet_ids)
+    if found := next((interface for interface in on_it if interface.router_id == router.id), None):
         plan.existing[ref] = found
-    if found and found.router_id:
         if plan.adopts_all and found.is_unclaimed:
             plan_adoption(plan, ref, found, [plan.mark.name_tag("")])
-    elif found:
-        # When two runs add one port, the loser's failure takes it from the winner.
-        plan.wait_for_rivals([found])
-        plan.add(subject, JoinRouter(ref, router.id), Change.finishing(found))
-    else:
-        default = str(ip_network(subnet.cidr).network_address + (not _is_ipv6(subnet))) if subnet.cidr else "the first"
-        if not (gateway := subnet.settings.get("gateway_ip", default)):
-            plan.complain(OPTION, f"subnet {subnet.name} has no gateway address, and so can join no router")
-        claim_addresses(plan, f"{OPTION}: subnet {subnet.name}", subnet.network_id, [gateway] if subnet.cidr else [])
-        plan.needs["ports"] += 1
-        plan.add(subject, CreateInterface(ref, name, subnet.id), Change.creation(Interface, name, {}))
-        plan.add(subject, JoinRouter(ref, router.id))
+        return
+    default = str(ip_network(subnet.cidr).network_address + (not _is_ipv6(subnet))) if subnet.cidr else "the first"
+    if not (gateway := subnet.settings.get("gateway_ip", default)):
+        plan.complain(OPTION, f"subnet {subnet.name} has no gateway address, and so can join no router")
+    claim_addresses(plan, f"{OPTION}: subnet {subnet.name}", subnet.network_id, [gateway] if subnet.cidr else [])
+    plan.needs["ports"] += 1
+    join = JoinRouter(ref, name, router.id, subnet.id, router_is_ours)
+    plan.add(f"router interface {name}", join, Change.creation(Interface, name, {}))
 
 
 def _plan_partings(plan: Draft, request: Request, routers: dict[str, Router]) -> None:

@@ -184,8 +184,6 @@ def _proof(resource: Resource, evidence: Evidence) -> tuple[str, str]:
         return "server_gone", f"{subject} server {port.server_id}, which no longer exists"
     if evidence.project_gone:
         return "project_gone", "belongs to a project that has been deleted"
-    if isinstance(resource, Port) and resource.is_loose_interface:
-        return "unattached", "was made for a router, which never got it"
     if mark:
         owner = f"instance {mark.deployment}/{mark.instance}" if mark.instance else f"deployment {mark.deployment}"
         return "no_server", f"was made for {owner}, which has no server"

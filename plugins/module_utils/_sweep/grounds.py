@@ -95,8 +95,6 @@ class Grounds:
             if server:
                 return held_by_server("is attached to", server)
             return plugged_in(port)
-        if port.is_loose_interface:
-            return None
         if (port.device_id or port.device_owner) and not port.bound_by_nova and port.device_owner != SUBPORT_OWNER:
             return device_hold(port)
         # Only an admin sees the host. Without it, a port of ours is judged by its instance.

@@ -41,10 +41,8 @@ def _is_asked_for(resource: Resource, request: Request, evidence: Evidence) -> b
     mark = resource.mark
     if not mark or resource.project_id != evidence.project_id or request.deployment not in {None, mark.deployment}:
         return False
-    if isinstance(resource, NETWORKING):
+    if isinstance(resource, NETWORKING) or (isinstance(resource, Port) and resource.device_owner in ROUTER_OWNERS):
         return False
-    if isinstance(resource, Port) and resource.device_owner in ROUTER_OWNERS:
-        return resource.is_loose_interface and request.instances != frozenset()
     if request.instances is None:
         return True
     if mark.instance:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._base.words import span
 from .._model.marks import Mark
-from .._model.records import Port, Resource, SecurityGroup, Server, Volume
+from .._model.records import Resource, SecurityGroup, Server, Volume
 from .._model.reservation import reservations
 from .._model.snapshot import Hold, reserved_by
 from .evidence import Evidence, Unknown
@@ -39,8 +39,6 @@ class Ours:
             self._youngest.setdefault(mark.shared, resource)
 
     def hold(self, resource: Resource, mark: Mark) -> Hold | None:
-        if isinstance(resource, Port) and resource.is_loose_interface and not resource.misnamed:
-            return None
         if self._evidence.project_gone and not isinstance(resource, Volume):
             return self._in_use.get(mark)
         if not mark.instance and not isinstance(resource, SecurityGroup):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from .._base.parallel import together
 from .._cloud.client import Cloud
-from .._model.infrastructure import INFRASTRUCTURE, Interface
+from .._model.infrastructure import INFRASTRUCTURE
 from .._model.marks import Mark
 from .._model.observation import Observation
 from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
@@ -68,8 +68,8 @@ def _leftovers(observation: Observation, mark: Mark, marks: Sequence[Mark]) -> I
         alive = bool(used) or any(_has_server(observation, other) for other in marks if other.shared == mark)
     for resource in resources:
         if isinstance(resource, INFRASTRUCTURE):
-            idle = isinstance(resource, Interface) and not resource.router_id
-        elif isinstance(resource, Volume):
+            continue
+        if isinstance(resource, Volume):
             idle = not resource.keep and not (alive and resource.server_ids)
         elif isinstance(resource, FloatingIp):
             idle = not (alive and resource.port_id)

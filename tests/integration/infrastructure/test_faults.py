@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from tests.integration.faults.test_every_write import FAULTS
-from tests.integration.infrastructure.helpers import EDGE, INNER, NETWORKING, V4, WHOLE, census, interfaces, picture
+from tests.integration.infrastructure.helpers import EDGE, INNER, NETWORKING, V4, WHOLE, census, picture
 from tests.integration.infrastructure.test_lifecycle import BUILT
 from tests.support import faults, quirks
 
@@ -66,15 +66,23 @@ def test_a_change_in_place_is_undone_or_finished(cloud, shop, proxy, fault):
             return
 
 
-def test_a_cleanup_takes_an_interface_that_no_router_got(cloud, shop, proxy, run_module):
-    proxy.on("PUT /routers/*/add_router_interface", faults.kill())
-    assert shop.present(**NETWORKING).killed
-    assert [item["kind"] for item in run_module("deployment_info", {}).ok()["leftovers"]] == ["router_interface"]
-    assert not run_module("orphan_port_cleanup", {"deployment": "shop"}).ok().writes
-    swept = run_module("orphan_port_cleanup", {"deployment": "shop", "min_age": 0}).ok()
-    assert [item["name"] for item in swept["deleted"]] == ["shop-edge-inner-v4"]
-    shop.present(**NETWORKING).ok()
-    assert interfaces(cloud, "shop-edge") == ["10.7.0.1"]
+BORROWING = {"managed_networks": [INNER | {"subnets": [V4 | {"router": "router"}]}]}
+
+
+@pytest.mark.parametrize("declared", [NETWORKING, BORROWING], ids=["our-router", "their-router"])
+@pytest.mark.parametrize("goes_on", [True, False], ids=["rerun", "teardown"])
+def test_an_interface_is_ours_before_it_has_its_mark(cloud, shop, proxy, run_module, declared, goes_on):
+    start = picture(cloud)
+    proxy.on("PUT /routers/*/add_router_interface", faults.done_then(faults.kill()))
+    assert shop.present(instances=[], **declared).killed
+    assert not run_module("orphan_port_cleanup", {"deployment": "shop", "min_age": 0}).ok().writes
+    if goes_on:
+        shop.present(instances=[], **declared).ok()
+        [port] = cloud.own("port", description="portkeeper/1 shop")
+        assert port["name"].startswith("shop-") and port["name"].endswith("-inner-v4")
+        assert "joining" not in str(picture(cloud)) and not shop.present(instances=[], **declared).ok().writes
+    shop.absent(prune=True).ok()
+    assert picture(cloud) == start
 
 
 @pytest.mark.thorough

@@ -134,6 +134,15 @@ def add_tag(store: Store, call: Call, path: str, identifier: str, tag: str) -> A
     return 201, None
 
 
+@route("neutron", f"DELETE {ANY_KIND}/*/tags/*")
+def remove_tag(store: Store, call: Call, path: str, identifier: str, tag: str) -> Answer:
+    record = find(store, call, KIND_AT[path], identifier)
+    if tag not in record["tags"]:
+        raise Refusal(404, f"Tag {tag} could not be found.", "TagNotFound")
+    revise(store, record, tags=[other for other in record["tags"] if other != tag])
+    return 204, None
+
+
 @route("neutron", "PUT /(trunks|security-groups)/*")
 def relabel(store: Store, call: Call, path: str, identifier: str) -> Answer:
     kind = KIND_AT[path]

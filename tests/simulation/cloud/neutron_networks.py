@@ -92,15 +92,12 @@ def _covers(store: Store, subnet_id: str, address: str) -> bool:
 @route("neutron", "PUT /routers/*/add_router_interface")
 def add_interface(store: Store, call: Call, router_id: str) -> Answer:
     find(store, call, "router", router_id)
-    if "subnet_id" in call.body:
-        subnet = find(store, call, "subnet", call.body["subnet_id"])
-        address = {"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}
-        [port] = make_ports(
-            store, call, [{"network_id": subnet["network_id"], "fixed_ips": [address], "device_owner": INTERFACE}]
-        )
-    elif (port := find(store, call, "port", call.body["port_id"]))["device_id"]:
-        raise Refusal(409, f"Port {port['id']} already has an attached device.", "PortInUse")
-    revise(store, port, device_id=router_id, device_owner=INTERFACE)
+    subnet = find(store, call, "subnet", call.body["subnet_id"])
+    address = {"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}
+    if any(address in port["fixed_ips"] for port in store.where("port", device_id=router_id)):
+        raise Refusal(400, f"Bad router request: Router already has a port on subnet {subnet['id']}.", "BadRequest")
+    fields = {"network_id": subnet["network_id"], "fixed_ips": [address], "device_owner": INTERFACE}
+    [port] = make_ports(store, call, [fields | {"device_id": router_id}])
     return 200, {"id": router_id, "port_id": port["id"]}
 
 

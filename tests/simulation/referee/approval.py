@@ -27,6 +27,8 @@ def _subject(write: Request) -> str:
     parts, body = write.path.split("/"), write.body or {}
     if rules := body.get("security_group_rules"):
         return str(rules[0]["security_group_id"])
+    if write.path.endswith("_router_interface"):
+        return str(body.get("port_id"))
     attachment = body.get("interfaceAttachment", {}).get("port_id") or body.get("volumeAttachment", {}).get("volumeId")
     return str(attachment or parts[4 if len(parts) > 4 else 2 if len(parts) > 2 else 0])
 

@@ -23,6 +23,7 @@ KIND_AT = {
     "subnets": "subnet",
     "routers": "router",
 }
+JOINING = "portkeeper:joining:"
 # OpenStack has no compare-and-delete, so what changed after a look that is no older than this is excused.
 FRESH_SECONDS = 1.0
 
@@ -46,6 +47,8 @@ class Witness:
             return [f"promise 1: made a {kind} with the mark {o!r}" for o in owners if not self.task.may_touch(o)]
         if not kind or not (record := self.store.get(kind, identifier)):
             return []
+        if rest[0].endswith("_router_interface"):
+            return list(self._for_an_interface(record, request.body))
         if "rebuild" in (request.body or ()) and self.task.arguments.get("on_drift") not in {"rebuild", "replace"}:
             return [f"promise 7: rebuilt {label(kind, record)} unasked"]
         deletes = (request.method == "DELETE" and not rest[0]) or b"forceDelete" in request.content
@@ -82,6 +85,16 @@ class Witness:
                 yield "promise 7: deleted {}, which may hold data"
         else:
             yield from self._in_use(kind, record, look)
+
+    def _for_an_interface(self, router: Record, body: Record) -> Iterator[str]:
+        port = self.store.get("port", body.get("port_id"))
+        subnet = self.store.get("subnet", port["fixed_ips"][0]["subnet_id"] if port else body.get("subnet_id"))
+        is_promised = any(end and is_ours(end) and JOINING in str(end["tags"]) for end in (router, subnet))
+        # A rival may have cleared the run's own tag since.
+        if "subnet_id" in body and not (is_promised or any(JOINING in r.path for r in self._accepted())):
+            yield "promise 1: made an interface that no tag stands for"
+        if port and not (self.task.may_touch(mark_on(port)) or (is_promised and not mark_on(port))):
+            yield f"promise 2: removed {label('interface', port)}, which does not have the run's mark"
 
     def _for_a_server(self, server: Record, look: Lookup) -> Iterator[str]:
         is_protected = server["metadata"].get("portkeeper:protect", "false") != "false" and has_run(server)

@@ -92,7 +92,7 @@ def _delete_web_1(cloud: SimulatedCloud) -> None:
 
 ONE = BASE | {"name": "web-1"}
 WHOLE = ONE | {"ports": ADDRESSED, "volumes": DATA}
-FOUNDED = ONE | {
+FOUNDED: Record = ONE | {
     "managed_networks": [{"name": "inner", "subnets": [{"name": "inner-v4", "cidr": "10.7.0.0/24"}]}],
     "managed_routers": [
         {
@@ -103,6 +103,15 @@ FOUNDED = ONE | {
         }
     ],
     "ports": [{"network": "shop-inner", "floating_ip": "public"}],
+}
+# One more subnet for our router, and one for a router that is not ours.
+JOINED = {
+    "managed_networks": [
+        *FOUNDED["managed_networks"],
+        {"name": "back", "subnets": [{"name": "back-v4", "cidr": "10.6.0.0/24"}]},
+        {"name": "side", "subnets": [{"name": "side-v4", "cidr": "10.5.0.0/24", "router": "router"}]},
+    ],
+    "managed_routers": [FOUNDED["managed_routers"][0] | {"subnets": ["inner-v4", "back-v4"]}],
 }
 MORE = (
     Scenario(
@@ -149,6 +158,7 @@ MORE = (
     Scenario("rebuild", WHOLE | {"user_data": "#!/bin/true", "on_drift": "rebuild"}, WHOLE),
     Scenario("replace", WHOLE | {"config_drive": True, "on_drift": "replace"}, WHOLE),
     Scenario("from_nothing", FOUNDED),
+    Scenario("joining", FOUNDED | JOINED, FOUNDED),
     Scenario("back_to_nothing", EVERYTHING, FOUNDED),
     Scenario("soft_teardown", EVERYTHING, WHOLE, project=SOFT_DELETE_PREFIX),
 )
