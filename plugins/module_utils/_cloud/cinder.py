@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Mapping
+from functools import partial
 
 from .._base.polling import SharedPoll
 from .._model.facts import CINDER_GROWS
@@ -51,7 +52,12 @@ class Cinder(Service):
         return self._volume(self._part(self.request("POST", "/volumes", {"volume": body}), "volume"))
 
     def set_metadata(self, volume_id: str, metadata: Mapping[str, str]) -> None:
-        self.request("POST", f"/volumes/{volume_id}/metadata", {"metadata": metadata}, repeatable=True)
+        send = partial(self.request, "POST", f"/volumes/{volume_id}/metadata", {"metadata": metadata}, repeatable=True)
+        stored = self._part(send(), "metadata")
+        # Two requests that add a key at once leave two rows. Cinder then updates the first and shows the second.
+        if stuck := [key for key, value in metadata.items() if stored.get(key, value) != value]:
+            self.delete_metadata(volume_id, stuck)
+            send()
 
     def update(self, volume_id: str, fields: Mapping[str, str]) -> None:
         self.request("PUT", f"/volumes/{volume_id}", {"volume": fields})

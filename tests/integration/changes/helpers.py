@@ -9,6 +9,8 @@ WHOLE = {
         {"network": "app", "trunk": {"subports": [{"network": "db", "segmentation_id": 7}]}},
     ],
 }
+# A shelved server's volumes are reserved.
+HELD = {"in-use", "reserved"}
 
 
 def surroundings(cloud):
@@ -19,7 +21,7 @@ def surroundings(cloud):
         ),
         "addresses": sorted((a["floating_ip_address"], a["port_id"]) for a in cloud.floating_ips()),
         "trunks": sorted((trunk["id"], len(trunk["sub_ports"])) for trunk in cloud.trunks()),
-        "data": sorted((v["id"], v["status"]) for v in cloud.volumes() if not v["name"].endswith("-boot")),
+        "data": sorted((v["id"], v["status"] in HELD) for v in cloud.volumes() if not v["name"].endswith("-boot")),
         "groups": sorted(group["id"] for group in cloud.security_groups()),
     }
 

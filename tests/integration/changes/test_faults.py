@@ -70,11 +70,13 @@ def test_one_server_is_left_with_its_addresses_and_data(cloud, shop, run_module,
 @pytest.mark.thorough
 @pytest.mark.parametrize("change", [resizing, rebuilding, replacing])
 def test_two_runs_at_once_make_the_change_once(cloud, shop, change):
-    shop.present(**BASE | change(0)).ok()
+    # Nova refuses a second rebuild only while the first lasts, which on the fake hypervisor is no time at all.
+    base = BASE | {"metadata": {"lab:spawn_seconds": "8"}}
+    shop.present(**base | change(0)).ok()
     before = surroundings(cloud)
-    for run in [shop.start(**BASE | change(1)) for _ in range(2)]:
+    for run in [shop.start(**base | change(1)) for _ in range(2)]:
         run.wait().ok()
-    assert not shop.present(**BASE | change(1) | {"on_drift": "fail"}).ok().writes
+    assert not shop.present(**base | change(1) | {"on_drift": "fail"}).ok().writes
     assert surroundings(cloud) == before and len(actions_on(cloud, the_server(cloud), "rebuild")) == (
         change is rebuilding
     )

@@ -1,5 +1,8 @@
 """Cinder with several zones, back ends that round, shared volumes, and outages."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.integration.faults.world import is_empty
@@ -55,3 +58,15 @@ def test_a_teardown_while_cinder_is_down_takes_all_that_has_no_volumes(cloud, sh
     proxy.clear()
     shop.absent(prune=True).ok()
     assert is_empty(cloud)
+
+
+@pytest.mark.profile("plain")
+def test_a_key_that_cinder_holds_twice_can_still_be_changed(cloud, shop):
+    """As two adoptions at once can leave it."""
+    shop.present(volumes=[{"name": "data", "size": 1, "keep": False}]).ok()
+    [volume] = cloud.volumes()
+    twin = "INSERT INTO volume_metadata (volume_id, key, value, deleted) VALUES (?, 'portkeeper:keep', 'false', 0)"
+    with closing(sqlite3.connect(cloud.lab.data / "cinder.db", 120)) as database, database:
+        database.execute(twin, [volume["id"]])
+    shop.converge(volumes=[{"name": "data", "size": 1, "keep": True}])
+    assert cloud.get("volume", volume["id"])["metadata"] == volume["metadata"] | {"portkeeper:keep": "true"}
