@@ -67,10 +67,6 @@ class Deployment:
         expect("key pairs", len(api.list("keypair")), one)
         expect("group members", [len(group["members"]) for group in api.list("server_group")], [count] * one)
 
-    def seed(self, who: str) -> None:
-        self.bench.reset()
-        self.run(who, "provision", 1)
-
     def grow(self, count: int) -> None:
         """Copy the one instance until there are so many."""
         first, *others = instance_names(count)
@@ -96,8 +92,8 @@ def whole(bench: Bench) -> None:
 
 def whole_rerun(bench: Bench) -> None:
     deployment, count = Deployment(bench), bench.sizes.fleet
-    deployment.seed(OURS)
-    deployment.grow(count)
+    bench.reset()
+    deployment.run(OURS, "provision", count)
     deployment.expect(count)
     peers = deployment.with_tofu(count)
     if deployment.tofu:
@@ -111,7 +107,8 @@ def whole_rerun(bench: Bench) -> None:
 def importing(bench: Bench) -> None:
     deployment, directory = Deployment(bench), bench.contenders.directory
     counts = {"a tenth": bench.sizes.imported // 10, OURS: bench.sizes.imported}
-    deployment.seed(FLOOR)
+    bench.reset()
+    deployment.run(FLOOR, "provision", 1)
     copy_databases(bench.lab.data, directory / "one")
     for label, count in counts.items():
         copy_databases(directory / "one", bench.lab.data)
