@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -28,11 +28,21 @@ def _fresh(run: Run) -> Server:
     return server
 
 
-def _settled(run: Run, doing: str, also: Callable[[Server], bool] = lambda _: True) -> Server:
+def _sightings(run: Run, doing: str, past: str) -> Iterator[Server]:
+    """The long part of a wait, in the status `past`, does without details."""
+    nova = run.cloud.nova
+    if past:
+        next(listed for listed in nova.poll_names(run.mark, past).listings(doing) if run.server_id not in listed)
+        yield _fresh(run)
+    for servers in nova.poll(run.mark).listings(doing):
+        yield servers.get(run.server_id) or _fresh(run)
+
+
+def _settled(run: Run, doing: str, also: Callable[[Server], bool] = lambda _: True, *, past: str = "") -> Server:
     with run.idle():
-        listings = run.cloud.nova.poll(run.mark).listings(doing)
+        sightings = _sightings(run, doing, past)
         while True:
-            server = next(listings).get(run.server_id) or _fresh(run)
+            server = next(sightings)
             if server.status == "ERROR" or (not server.in_motion and also(server)):
                 return server
 
@@ -57,7 +67,7 @@ def resize(planned: Server, flavor: Flavor, run: Run) -> None:
         if error.status == 400 and _fresh(run).flavor_name == flavor.name:
             raise Conflict(str(error), error.status) from None
         raise
-    server = _settled(run, "waiting for the resize")
+    server = _settled(run, "waiting for the resize", past="RESIZE")
     if server.status == "ERROR":
         run.undo.pop()
         raise CloudError(f"it went to ERROR: {_fresh(run).fault or 'Nova gave no reason'}")
@@ -84,7 +94,7 @@ def end_resize(fingerprints: Mapping[str, str] | None, run: Run, *, settles: boo
                 raise refusal
             return now.status != "VERIFY_RESIZE"
 
-        server = _settled(run, "waiting for the resize to end", has_ended)
+        server = _settled(run, "waiting for the resize to end", has_ended, past="" if refusal else "VERIFY_RESIZE")
     if server.status == "ERROR":
         raise CloudError(f"it went to ERROR: {_fresh(run).fault or 'Nova gave no reason'}")
     is_resized = server.flavor_name == underway.get("to", server.flavor_name)
@@ -114,7 +124,7 @@ def rebuild(doomed: Sequence[Doomed], body: Json, fingerprints: Mapping[str, str
 
 
 def end_rebuild(run: Run) -> None:
-    server = _settled(run, "waiting for the rebuild")
+    server = _settled(run, "waiting for the rebuild", past="REBUILD")
     underway = server.manifest.underway
     if server.status == "ERROR":
         fault = _fresh(run).fault or "Nova gave no reason"

@@ -37,6 +37,7 @@ R = TypeVar("R")
 
 REQUIRED_EXTENSIONS = ("standard-attr-description", "standard-attr-timestamp")
 RULES_PER_REQUEST = 100
+MOST_IDS_IN_A_FILTER = 100
 QUOTA_NAMES = {
     "port": "ports",
     "floatingip": "floating_ips",
@@ -172,16 +173,14 @@ class Neutron(Service):
         """A group's own `shared` tells only whether it is shared with the caller."""
         if not self.supports("rbac-security-groups"):
             return set()
-        policies = self.listing("/rbac-policies", "rbac_policies", {"object_id": list(group_ids)})
-        return {
-            policy["object_id"]
-            for policy in policies
-            if policy.get("target_project", policy.get("target_tenant")) != self.project_id
-        }
+        ids = set(group_ids)
+        # A longer filter would take several requests.
+        found = self.sharings(object_id=sorted(ids)) if len(ids) <= MOST_IDS_IN_A_FILTER else self.sharings()
+        return {key for key, target in found if key in ids and target != self.project_id}
 
-    def sharings(self) -> list[tuple[str, str]]:
+    def sharings(self, **filters: Any) -> list[tuple[str, str]]:
         """The ID of each thing that is shared, and the project that it is shared with, or *."""
-        policies = self.listing("/rbac-policies", "rbac_policies") if self.supports("rbac-policies") else []
+        policies = self.listing("/rbac-policies", "rbac_policies", filters) if self.supports("rbac-policies") else []
         return [(raw["object_id"], raw.get("target_project") or raw["target_tenant"]) for raw in policies]
 
     def add_rules(self, group_id: str, rules: Sequence[Rule]) -> list[Rule]:

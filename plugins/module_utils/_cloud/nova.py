@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -41,7 +41,7 @@ class Nova(Service):
         super().__init__(transport, other)
         self.highest_version = Once(self._read_version)
         self._polls: dict[str, SharedPoll[dict[str, Server]]] = {}
-        self._deletion_polls: dict[str, SharedPoll[dict[str, str]]] = {}
+        self._brief_polls: dict[tuple[str, ...], SharedPoll[dict[str, str]]] = {}
 
     def _read_version(self) -> int:
         root = re.sub(r"(/v2(\.1)?)/[^/]+$", r"\1", self.url)
@@ -87,13 +87,22 @@ class Nova(Service):
 
     def roster(self) -> Roster:
         # A filter hides a cell that is down. Without one, its servers come first.
-        if self.other and any("name" not in raw for raw in self.request("GET", "/servers?all_tenants=1")["servers"]):
+        if "project_id" in self._owner and any(
+            "name" not in raw for raw in self.request("GET", "/servers?all_tenants=1")["servers"]
+        ):
             raise CloudError("a cell of Nova is down, so no server is proven absent")
         listed = self.listing("/servers", "servers", self._owner)
         return Roster(
             names={raw["id"]: raw["name"] for raw in listed if "name" in raw},
             cell_down=any("name" not in raw for raw in listed),
         )
+
+    def caught_up(self, earlier: Iterable[Server]) -> list[Server]:
+        """A listing with details, less those that have gone since and with those that have come."""
+        roster, known = self.roster(), {server.id: server for server in earlier}
+        if roster.cell_down:
+            return self.servers()
+        return list(filter(None, (known.get(key) or self.server(key) for key in roster.names)))
 
     def server(self, server_id: str) -> Server | None:
         """None only on Nova's own 404."""
@@ -105,10 +114,9 @@ class Nova(Service):
         tag = mark.server_tag
         return self._polls.setdefault(tag, SharedPoll(lambda _: {server.id: server for server in self.servers(tag)}))
 
-    def poll_deletions(self, mark: Mark) -> SharedPoll[dict[str, str]]:
-        """A server keeps its status while it is being deleted, so those listed have neither gone nor failed."""
-        poll = SharedPoll(lambda _: self.names(mark, "ACTIVE", "SHUTOFF", "BUILD"))
-        return self._deletion_polls.setdefault(mark.server_tag, poll)
+    def poll_names(self, mark: Mark, *statuses: str) -> SharedPoll[dict[str, str]]:
+        poll = SharedPoll(lambda _: self.names(mark, *statuses))
+        return self._brief_polls.setdefault((mark.server_tag, *statuses), poll)
 
     def create_server(self, body: Json, scheduler_hints: Json) -> str:
         """Return only the ID: the reply also holds the administrator's password."""

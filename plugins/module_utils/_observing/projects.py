@@ -148,14 +148,16 @@ class Surveyor:
     def _whole_cloud(self, request: Request) -> Evidence:
         everyone, neutron = self._cloud.looking_at(EVERY_PROJECT), self._cloud.neutron
         tables = (neutron.ports, neutron.floating_ips, neutron.trunks, neutron.groups, neutron.subnets, neutron.routers)
-        networks, sharings, volumes, ports, addresses, trunks, groups, subnets, routers = together(
+        servers, networks, sharings, volumes, ports, addresses, trunks, groups, subnets, routers = together(
+            lambda: attempt("listing the servers", everyone.nova.servers),
             self._observer.networks,
             lambda: attempt("listing what is shared", neutron.sharings),
             lambda: attempt(LISTING_VOLUMES, partial(everyone.cinder.volumes, request.deployment)),
             *(table.visible for table in tables),
         )
         # After the ports, so that a server which one of them names has had its chance to be listed.
-        servers = attempt("listing the servers", everyone.nova.servers)
+        if not isinstance(servers, Unknown):
+            servers = attempt("listing the servers", partial(everyone.nova.caught_up, servers))
         whole = Evidence(
             project_id="",
             now=neutron.now(),

@@ -145,7 +145,9 @@ class Removal:
         return True
 
     def _await_servers(self, mark: Mark, going: list[Server]) -> None:
-        listings = self._cloud.nova.poll_deletions(mark).listings("waiting for the server to go")
+        # A server keeps its status while it is being deleted, so those listed have neither gone nor failed.
+        poll = self._cloud.nova.poll_names(mark, "ACTIVE", "SHUTOFF", "BUILD")
+        listings = poll.listings("waiting for the server to go")
         while going:
             try:
                 listed = next(listings)

@@ -166,6 +166,17 @@ def test_a_soft_deleted_server_keeps_its_port_in_a_survey(cloud, soft_delete_clo
     assert reasons(survey["kept"])[port["id"]] == "server_exists"
 
 
+def test_a_server_that_is_newer_than_the_first_listing_keeps_its_port(cloud, other_cloud, run_module, proxy):
+    port = other_cloud.create_port()
+    other_cloud.boot(ports=[port])
+    rule = proxy.on("nova GET /servers/detail", faults.rewrite(lambda body: body.update(servers=[], servers_links=[])))
+    options = {"select": [{"server_gone": True}], "min_age": 0, "projects": [other_cloud.project]}
+
+    survey = run_module(MODULE, options, check_mode=True, cloud=cloud.admin).ok()
+
+    assert rule.hits and not survey["deleted"] and not survey["kept"]
+
+
 def test_another_projects_stack_keeps_its_port(cloud, other_cloud, run_module):
     resource = {"type": "OS::Neutron::Port", "properties": {"network": other_cloud.id("network", "app"), "name": "p"}}
     template = {"heat_template_version": "2018-08-31", "resources": {"port": resource}}
