@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler
+from select import select
 from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import urlsplit
@@ -63,6 +64,8 @@ class Connection(BaseHTTPRequestHandler):
         if request.service not in self.upstream:
             self.upstream[request.service] = http.client.HTTPConnection(HOST, self.server.lab.port(request.service))
         connection = self.upstream[request.service]
+        if connection.sock and select([connection.sock], [], [], 0)[0]:
+            connection.close()  # the lab has ended it for being idle; the request opens another
         headers = {name: value for name, value in request.headers.items() if name.lower() not in HOP_HEADERS}
         query = request.query_string if request.cloud_query_string is None else request.cloud_query_string
         target = request.url_path + (f"?{query}" if query else "")
