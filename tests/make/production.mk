@@ -7,5 +7,5 @@ test-production: $(READY)
 
 # One test each of what only the profile can show: OVN, MariaDB and a back end that rounds.
 production-slice: $(READY)
-	$(ON_LAB) $(BIN)/pytest tests/integration/clouds \
-		-k 'an_admin_on_ovn or change_only_their_case or a_mark_in_another_case or rounds_up'
+	$(ON_LAB) $(BIN)/pytest tests/integration/clouds tests/integration/infrastructure/test_faults.py \
+		-k 'an_admin_on_ovn or change_only_their_case or a_mark_in_another_case or rounds_up or rerun-our-router'

@@ -20,7 +20,7 @@ from .._model.marks import (
 )
 from .._model.operations import AttachVolume, AwaitVolumes, Create, Relabel, SetKeep
 from .._model.plan import Change
-from .._model.records import Image, Json, Volume
+from .._model.records import Image, Json, Server, Volume
 from .._model.spec import RESIZE, InstanceSpec, VolumeSpec, ref_of
 from .adoption import find_adoptable
 from .draft import Draft
@@ -206,7 +206,9 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
 def _wait_for_attachment(plan: Draft, volume: Volume) -> None:
     """Nova lists a volume as soon as it is asked to attach it, and drops it again if that fails."""
     is_under_way = volume.being_attached and plan.observation.now - volume.updated < ATTACH_SECONDS
-    if is_under_way and plan.server and not (plan.server.frozen or plan.server.busy):
+    # As it is, and not as the plan will wake it: a shelved server's volumes stay reserved.
+    server = plan.server and plan.observation.get(Server, plan.server.id)
+    if is_under_way and server and not (server.frozen or server.busy):
         plan.waits_for = f"{volume}, which is {volume.status}"
 
 

@@ -21,3 +21,19 @@ def test_each_state_is_reached_from_the_others(cloud, shop):
     cloud.act(the_server(cloud), "lock")
     locked = shop.present(power_state="stopped")
     assert locked.failed and "is locked" in locked.msg and not locked.writes
+
+
+def test_a_shelved_servers_reserved_volume_delays_neither_waking_nor_teardown(cloud, shop):
+    def shelve():
+        shop.converge(power_state="shelved", **data)
+        cloud.wait_for("server", the_server(cloud), "SHELVED_OFFLOADED")
+
+    data = {"volumes": [{"name": "data", "size": 1}]}
+    shelve()
+    woken = shop.present(power_state="running", **data).ok()
+    before_waking = woken.requests[: woken.requests.index(woken.writes[0])]
+    assert sum(request.matches("GET /volumes/detail") for request in before_waking) == 1
+    assert [volume["status"] for volume in cloud.volumes()] == ["in-use"]
+    shelve()
+    shop.absent().ok()
+    assert not cloud.servers() and not cloud.volumes() and not cloud.ports()
