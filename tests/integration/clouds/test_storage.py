@@ -45,7 +45,9 @@ def test_a_size_that_the_back_end_rounds_up_is_no_drift(cloud, shop):
     shop.converge(**sized(3))
     assert [volume["size"] for volume in cloud.volumes()] == [8]
     assert not shop.present(**sized(8)).ok().changed
-    shop.refused("volumes.data.size is 8, not 4", **sized(4))
+    # Growing it to 4 would give the same 8.
+    assert not shop.present(**sized(4)).ok().changed
+    shop.refused("volumes.data.size is 8, not 2", **sized(2))
 
 
 def test_a_teardown_while_cinder_is_down_takes_all_that_has_no_volumes(cloud, shop, proxy):

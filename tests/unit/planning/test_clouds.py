@@ -83,7 +83,7 @@ def test_a_volume_follows_its_server_where_it_can(options, fields, resources, zo
 @pytest.mark.parametrize(
     ("declared", "actual", "drifts"), [(3, 8, False), (8, 8, False), (4, 8, False), (2, 8, True), (3, 16, True)]
 )
-def test_only_the_size_that_was_rounded_is_no_drift(declared, actual, drifts):
+def test_only_the_sizes_that_the_rounding_covers_are_no_drift(declared, actual, drifts):
     rounded = volume(size=actual)
     rounded = replace(rounded, metadata={**rounded.metadata, "portkeeper:size": "3/8"})
     resources = [server(volume_ids=(rounded.id,)), port(), rounded]
