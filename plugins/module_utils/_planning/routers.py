@@ -45,9 +45,10 @@ def plan_routers(plan: Draft, request: Request) -> None:
             router = routers.get(subnet.router or "") or _other_router(plan, subnet.router or "")
             by_id.setdefault(router.id, router)
             joins[router.id].append(plan.catalog.subnet(subnet.name, None))
-    for key, subnets in joins.items():
+    for key, named in joins.items():
+        subnets = list({subnet.id: subnet for subnet in named}.values())
         _check_joins(plan, by_id[key], subnets, taken)
-        for joining in {subnet.id: subnet for subnet in subnets}.values():
+        for joining in subnets:
             _plan_interface(plan, by_id[key], joining, router_is_ours=by_id[key] in routers.values())
             plan.catalog.join(joining, by_id[key])
     _plan_partings(plan, request, routers)
