@@ -9,19 +9,20 @@ WHOLE = {
         {"network": "app", "trunk": {"subports": [{"network": "db", "segmentation_id": 7}]}},
     ],
 }
-# A shelved server's volumes are reserved.
-HELD = {"in-use", "reserved"}
 
 
 def surroundings(cloud):
     """All that has to outlast a change to a server."""
+    # A shelved server's volumes are reserved. Any other server's have to be in use.
+    alike = {"reserved": "in-use"} if any(s["status"].startswith("SHELVED") for s in cloud.servers()) else {}
+    data = [volume for volume in cloud.volumes() if not volume["name"].endswith("-boot")]
     return {
         "ports": sorted(
             (p["id"], p["mac_address"], sorted(map(str, p["fixed_ips"])), bool(p["device_id"])) for p in cloud.ports()
         ),
         "addresses": sorted((a["floating_ip_address"], a["port_id"]) for a in cloud.floating_ips()),
         "trunks": sorted((trunk["id"], len(trunk["sub_ports"])) for trunk in cloud.trunks()),
-        "data": sorted((v["id"], v["status"] in HELD) for v in cloud.volumes() if not v["name"].endswith("-boot")),
+        "data": sorted((v["id"], alike.get(v["status"], v["status"])) for v in data),
         "groups": sorted(group["id"] for group in cloud.security_groups()),
     }
 
