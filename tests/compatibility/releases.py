@@ -4,12 +4,9 @@ import sys
 import tarfile
 from pathlib import Path
 
+# Each archive is `git archive COMMIT LICENSE galaxy.yml meta plugins roles 'playbooks/*.yml' | xz`.
 FIRST = "edab839"
-# What an archive holds, as arguments of `git archive COMMIT`.
-CONTENTS = (
-    *("LICENSE", "galaxy.yml", "meta", "plugins", "roles"),
-    *("playbooks/cleanup.yml", "playbooks/provision.yml", "playbooks/teardown.yml"),
-)
+SECOND = "d4822fe"
 COLLECTION = "ansible_collections/portkeeper/openstack"
 
 

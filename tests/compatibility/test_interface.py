@@ -66,7 +66,8 @@ def test_nothing_new_is_required(released):
     assert {name for name in within_the_old if f"{name} is optional" not in today} == set()
 
 
-def test_the_archive_is_that_commit():
-    packed = lzma.decompress(releases.archive(releases.FIRST).read_bytes())
+@pytest.mark.parametrize("commit", [releases.FIRST, releases.SECOND])
+def test_the_archive_is_that_commit(commit):
+    packed = lzma.decompress(releases.archive(commit).read_bytes())
     named = subprocess.run(["git", "get-tar-commit-id"], input=packed, capture_output=True, check=True).stdout
-    assert named.decode().startswith(releases.FIRST)
+    assert named.decode().startswith(commit)

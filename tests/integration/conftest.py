@@ -1,6 +1,7 @@
 """Fixtures for tests on the lab. See docs/lab.md."""
 
 import warnings
+from contextlib import ExitStack
 
 import pytest
 
@@ -95,15 +96,25 @@ def shop(cloud, run_module):
     return Shop(run_module)
 
 
-@pytest.fixture(scope="session")
-def released_collections(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("released")
-    releases.unpack(releases.FIRST, directory)
-    return directory
+@pytest.fixture
+def modules_of(fork_server, cloud, proxy, tmp_path_factory, collections_of):
+    """`modules_of(commit)` is like `run_module`, with the code of that release."""
+    with ExitStack() as stack:
+        yield lambda commit: stack.enter_context(
+            ModuleRunner(fork_server, cloud, proxy, tmp_path_factory.mktemp("modules"), collections_of(commit))
+        )
 
 
 @pytest.fixture
-def released_shop(fork_server, cloud, proxy, tmp_path_factory, released_collections):
+def playbooks_of(cloud, proxy, tmp_path_factory, collections_of):
+    """`playbooks_of(commit)` is like `run_playbook`, with the code of that release."""
+    with ExitStack() as stack:
+        yield lambda commit: stack.enter_context(
+            PlaybookRunner(cloud, proxy, tmp_path_factory.mktemp("playbooks"), collections_of(commit))
+        )
+
+
+@pytest.fixture
+def released_shop(modules_of):
     """Like `shop`, with the code of release 1.0.0."""
-    with ModuleRunner(fork_server, cloud, proxy, tmp_path_factory.mktemp("modules"), released_collections) as runner:
-        yield Shop(runner)
+    return Shop(modules_of(releases.FIRST))

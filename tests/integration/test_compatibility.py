@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.compatibility.releases import COLLECTION
+from tests.compatibility.releases import COLLECTION, FIRST
 from tests.docs.sources import documented
 
 RULE = {"protocol": "tcp", "port": 22, "remote_ip_prefix": "192.0.2.0/24", "description": "SSH"}
@@ -115,14 +115,14 @@ def service(cloud):
 
 
 def test_a_deployment_of_the_first_release_is_rerun_and_torn_down(
-    cloud, service, shop, released_shop, released_collections, run_module
+    cloud, service, shop, released_shop, collections_of, run_module
 ):
     cloud.create_port(name="lent")
     cloud.create_volume("lent")
     options = declaration(cloud, cloud.create_floating_ip()["floating_ip_address"])
     before = cloud.snapshot()
     cloud.boot("adopted", [cloud.create_port(name="old")])
-    module = documented("module", released_collections / COLLECTION)["instance_with_ports"]
+    module = documented("module", collections_of(FIRST) / COLLECTION)["instance_with_ports"]
     assert set(offered(module.documentation["options"])) <= set(used(options))
 
     made = released_shop.present(cloud=service, **options).ok()

@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from tests.compatibility.releases import COLLECTION
+
 from .cloud import Cloud
+from .proxy import Proxy
 from .runs import COLLECTIONS, ROOT, Environment, Outcome, Run, Runner
 
 SETTINGS = {
-    "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),
     "ANSIBLE_LOCALHOST_WARNING": "false",
     "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
     "ANSIBLE_NOCOLOR": "true",
@@ -33,6 +35,10 @@ class CommandResult(Outcome):
 
 
 class PlaybookRunner(Runner[CommandResult]):
+    def __init__(self, cloud: Cloud, proxy: Proxy, directory: Path, collections: Path = COLLECTIONS) -> None:
+        super().__init__(cloud, proxy, directory)
+        self._collections = collections
+
     def __call__(
         self, playbook: str | Path, variables: Mapping[str, object] | None = None, *flags: str, **options: Any
     ) -> CommandResult:
@@ -42,7 +48,7 @@ class PlaybookRunner(Runner[CommandResult]):
         self, playbook: str | Path, variables: Mapping[str, object] | None = None, *flags: str, **options: Any
     ) -> Run[CommandResult]:
         """`playbook` is a name in playbooks/, such as `provision`, or a path, absolute or from the repository."""
-        own = ROOT / "playbooks" / f"{playbook}.yml"
+        own = (self._collections / COLLECTION).resolve() / "playbooks" / f"{playbook}.yml"
         variables_file = self.directory / f"variables-{len(self.runs)}.json"
         variables_file.write_text(json.dumps(variables or {}))
         path = own if own.exists() else ROOT / playbook
@@ -60,7 +66,7 @@ class PlaybookRunner(Runner[CommandResult]):
         env: Environment | None = None,
         cwd: Path | None = None,
     ) -> Run[CommandResult]:
-        run = Run(self, cloud, {**SETTINGS, **(env or {})})
+        run = Run(self, cloud, {**SETTINGS, "ANSIBLE_COLLECTIONS_PATH": str(self._collections), **(env or {})})
         run.env.setdefault("ANSIBLE_HOME", str(run.directory / ".ansible"))
         run.env.setdefault("ANSIBLE_REMOTE_TEMP", str(run.directory / ".ansible/tmp"))
         with (run.directory / "stdout").open("w") as stdout, (run.directory / "stderr").open("w") as stderr:
