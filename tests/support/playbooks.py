@@ -13,6 +13,7 @@ from .proxy import Proxy
 from .runs import COLLECTIONS, ROOT, Environment, Outcome, Run, Runner
 
 SETTINGS = {
+    "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),
     "ANSIBLE_LOCALHOST_WARNING": "false",
     "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
     "ANSIBLE_NOCOLOR": "true",
