@@ -19,7 +19,7 @@ options:
     description: The authentication plugin, such as V(password) or V(v3applicationcredential).
     type: str
   region_name:
-    description: The region.
+    description: The region. Required on a cloud that has several, unless C(clouds.yaml) or E(OS_REGION_NAME) gives it.
     type: str
   interface:
     description: Which of the catalog's endpoints to use. Unless the cloud's settings say otherwise, V(public).

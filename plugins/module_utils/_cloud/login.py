@@ -25,7 +25,8 @@ POLLS_AT_ONCE = 4
 
 
 _WHERE_SECRETS_GO = "give it in auth, under auth in clouds.yaml or secure.yaml, or as OS_PASSWORD"
-_REGIONAL_SERVICES = ("compute", "network", "block-storage", "image", "orchestration")
+_ANCHORS = ("compute", "network")
+_REGIONAL_SERVICES = (*_ANCHORS, "block-storage", "image", "orchestration")
 _SECRET_KEY = re.compile(r"password|secret|passcode|token$")
 
 
@@ -51,7 +52,7 @@ class Login:
         self.is_admin = "admin" in getattr(access, "role_names", ())
         # Where Keystone names an admin project, Heat knows no other admins.
         self.is_heats_admin = self.is_admin and getattr(access, "is_admin_project", True)
-        self.warnings = self._check_region()
+        self._require_region()
         self.cloud_name = self._name()
 
     def _name(self) -> str:
@@ -104,7 +105,7 @@ class Login:
             raise CloudError("auth: the credentials are not scoped to a project; give project_name or project_id")
         return str(project_id)
 
-    def _check_region(self) -> list[str]:
+    def _require_region(self) -> None:
         """Without a region, each service is the first in the catalog, and one region's Nova disowns another's ports."""
         region, access = self._region, getattr(self.session.auth, "auth_ref", None)
         offered = {}
@@ -112,14 +113,13 @@ class Login:
             if access and not (region.get_region_name(service) or region.get_endpoint(service)):
                 found = access.service_catalog.get_endpoint_data_list(service, region.get_interface(service))
                 offered[service] = [endpoint.region_name or "" for endpoint in found]
-        regions = {*offered.get("compute", ()), *offered.get("network", ())} - {""}
-        chosen = {some[0] for some in offered.values() if some} & regions
-        cause = f"the cloud has the regions {', '.join(sorted(regions))}"
-        if len(chosen) > 1:
-            raise InputError([f"region_name: is required, since {cause}, and its catalog mixes them"])
-        return [
-            f"region_name: {cause}, and {name} is used only for coming first" for name in chosen if len(regions) > 1
-        ]
+        # A cloud may keep its one Glance, say, in a region of its own.
+        regions = {
+            name for service, names in offered.items() for name in names if service in _ANCHORS or len({*names}) > 1
+        } - {""}
+        if len(regions) > 1:
+            listed = ", ".join(sorted(regions))
+            raise InputError([f"region_name: is required, since the cloud has the regions {listed}; give one of them"])
 
     def place(self) -> Place:
         access, region = getattr(self.session.auth, "auth_ref", None), self._region

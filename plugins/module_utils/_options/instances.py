@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
@@ -35,14 +36,14 @@ from .reading import (
     Options,
     boolean,
     choice,
+    declared_names,
     deployment_name,
     integer,
-    is_blank,
     positive_duration,
-    read_names,
     resource_id,
     text,
     texts,
+    verbatim,
 )
 from .rules import read_rules
 from .structures import free_form, is_plain_list, mapping, named_items
@@ -221,7 +222,8 @@ def _read_instances(options: Options, mark: Mark) -> tuple[InstanceSpec, ...] | 
                 problems.add(name, "ports: needs at least one port")
         zones, used = settings.get("availability_zones", ()), {s.availability_zone for s in instances[-len(expanded) :]}
         if len(expanded) >= len(zones) > len(used):
-            item.warn("availability_zones", "the numbers in these names leave a zone empty; count them in steps of one")
+            advice = "count them in steps of one, or list the names one by one if that is meant"
+            item.complain("availability_zones", f"the numbers in these names leave a zone empty; {advice}")
     options.problems += problems.messages()
     return tuple(instances)
 
@@ -231,7 +233,7 @@ def _read_entries(options: Options) -> Entries | None:
     if options.given("name"):
         if options.given("instances"):
             options.complain("name", "cannot be combined with instances")
-        entries = [(read_names(options), {})]
+        entries = [(options.get("name", declared_names, []), {})]
     else:
         entries = _read_list(options, "instances")
     for name in repeated(name for expanded, _ in entries or () for name in expanded):
@@ -252,7 +254,7 @@ def _read_list(options: Options, key: str) -> Entries | None:
         values = dict(value) if isinstance(value, Mapping) else {"name": value}
         entry = Options(values, f"{key}[{index}].", options)
         entry.require("name")
-        entries.append((read_names(entry), values))
+        entries.append((entry.get("name", declared_names, []), values))
         total += len(entries[-1][0])
         if max(total, len(listed)) > MAX_INSTANCES:
             options.complain(key, f"lists more than the limit of {MAX_INSTANCES} instances for one task")
@@ -278,7 +280,7 @@ def _read_settings(options: Options) -> dict[str, Any]:
         "floating_ip": (read_floating_ip(options) or False) if options.given("floating_ip") else None,
         "config_drive": options.get("config_drive", boolean),
         "scheduler_hints": options.get("scheduler_hints", free_form),
-        "description": options.get("description", or_false(text)),
+        "description": options.get("description", or_false(_description)),
         "metadata": options.get("metadata", _metadata),
         "tags": options.get("tags", read_tags),
         "groups": as_tuple(options.get("groups", texts)),
@@ -293,7 +295,7 @@ def _read_settings(options: Options) -> dict[str, Any]:
         "protect": read_protect(options),
         "ignore_changes": read_ignored(options, IGNORABLE_OF_INSTANCE),
     }
-    options.warn_of_bare_seconds("expires_in", 300)
+    options.refuse_bare_seconds("expires_in", 300)
     given = {key: value for key, value in settings.items() if value is not None}
     refuse_conflicts(options, given)
     return given
@@ -306,6 +308,14 @@ def _adopt(value: Any) -> bool | str:
         raise ValueError(f"must be true or false, or {ADOPT_ALL}, not {value!r}") from None
 
 
+def _description(value: Any) -> str:
+    """Nova holds one line, so the line end with which YAML closes a block is no part of it."""
+    line = verbatim(value.rstrip("\r\n") if isinstance(value, str) else value)
+    if odd := next((c for c in line if not c.isprintable() and unicodedata.category(c) != "Zs"), None):
+        raise ValueError(f"holds {odd!r}, and Nova takes one line of printable text; metadata takes any")
+    return line
+
+
 def _metadata(value: Any) -> dict[str, str]:
     metadata = {}
     for written, item in mapping(value).items():
@@ -313,7 +323,7 @@ def _metadata(value: Any) -> dict[str, str]:
         if not re.fullmatch(r"[\w:. -]+", key, re.ASCII) or key.lower().startswith(PREFIX):
             raise ValueError(f"the key {key!r} must be letters, digits and _:.- only, and not begin with {PREFIX}")
         try:
-            metadata[key] = "" if is_blank(item) else text(str(item).lower() if isinstance(item, bool) else item)
+            metadata[key] = "" if item is None else verbatim(str(item).lower() if isinstance(item, bool) else item)
         except ValueError as cause:
             raise ValueError(f"{key}: {cause}") from None
     return metadata

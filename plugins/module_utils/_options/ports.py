@@ -13,7 +13,7 @@ from .._model.marks import PREFIX, TAG_LENGTH
 from .._model.records import DhcpOption
 from .._model.spec import FixedIpSpec, FloatingIpSpec, PairSpec, PortSpec
 from .guards import IGNORABLE_OF_PORT, read_ignored
-from .reading import Options, boolean, choice, integer, list_of, text, texts
+from .reading import Options, boolean, choice, integer, list_of, text, texts, verbatim
 from .structures import free_form
 
 T = TypeVar("T")
@@ -147,7 +147,7 @@ def _dhcp_options(options: Options) -> tuple[DhcpOption, ...] | None:
     def read(option: Options) -> DhcpOption:
         option.require("opt_name")
         option.require("opt_value")
-        name, value = option.get("opt_name", lambda name: text(name, 64), ""), option.get("opt_value", text, "")
+        name, value = option.get("opt_name", lambda name: text(name, 64), ""), option.get("opt_value", verbatim, "")
         return DhcpOption(name, value, int(option.get("ip_version", choice("4", "6"), "4")))
 
     listed = options.sections("extra_dhcp_opts", read)

@@ -35,6 +35,8 @@ _SYNONYMS = {
     "keypair": "key_name",
     "volume_size": "boot_volume",
 }
+# A shell's range. In `[{]` a brace stands for itself: no name holds brackets, so this spelling takes none away.
+_BRACES = re.compile(r"\{(\w+\.\.\w+(?:\.\.\d+)?)\}")
 _ZERO_COUNT = re.compile(r"\[0*1:0+(?::\d+)?\]")
 
 
@@ -63,8 +65,6 @@ class Options:
         self.values = values
         self.where = where
         self.problems: list[str] = parent.problems if parent else []
-        # For what is valid, and probably not what was meant.
-        self.warnings: list[str] = parent.warnings if parent else []
         self.known: set[str] = set()
 
     def given(self, key: str) -> bool:
@@ -74,13 +74,14 @@ class Options:
     def complain(self, key: str, cause: object) -> None:
         self.problems.append(f"{self.where}{key}: {cause}")
 
-    def warn(self, key: str, cause: str) -> None:
-        self.warnings.append(f"{self.where}{key}: {cause}")
-
-    def warn_of_bare_seconds(self, key: str, below: int) -> None:
+    def refuse_bare_seconds(self, key: str, below: int) -> None:
+        """For a duration that is seldom so short, so that its unit was probably forgotten."""
         written = str(self.values.get(key)).strip()
         if re.fullmatch(r"\d{1,9}(\.\d+)?", written) and 0 < float(written) < below:
-            self.warn(key, f"{written} means {written} seconds; write {written}h for hours, or {written}d for days")
+            units = f"{written}h for hours, {written}d for days, or {written}s if you mean seconds"
+            self.complain(key, f"{written} has no unit; write {units}")
+
+    warn_of_bare_seconds = refuse_bare_seconds
 
     def require(self, key: str) -> None:
         if not self.given(key):
@@ -152,16 +153,24 @@ class Options:
 
 
 def text(value: Any, limit: int = VALUE_LENGTH) -> str:
-    if isinstance(value, (bool, float)):
-        raise ValueError(f"YAML read this as {value!r}, not as text; put it in quotes")
+    """A name or a word, around which spaces mean nothing."""
     if is_blank(value):
         raise ValueError("must not be empty")
+    return verbatim(value.strip() if isinstance(value, str) else value, limit)
+
+
+def verbatim(value: Any, limit: int = VALUE_LENGTH) -> str:
+    """Free text, which is stored as it is given."""
+    if isinstance(value, (bool, float)):
+        raise ValueError(f"YAML read this as {value!r}, not as text; put it in quotes")
     if not isinstance(value, (str, int)):
         raise ValueError("must be a single text value")
-    stripped = str(value).strip()
-    if len(stripped) > limit:
-        raise ValueError(f"has {len(stripped)} characters, and the limit is {limit}")
-    return stripped
+    written = str(value)
+    if len(written) > limit:
+        raise ValueError(f"has {len(written)} characters, and the limit is {limit}")
+    if re.search(r"[\x00\ud800-\udfff]", written):
+        raise ValueError("holds a null character, or bytes that are not UTF-8")
+    return written
 
 
 def list_of(parse: Callable[[Any], T]) -> Callable[[Any], list[T]]:
@@ -230,20 +239,25 @@ def deployment_name(value: Any) -> str:
     return name
 
 
-def read_names(options: Options) -> list[str]:
-    """The instances that the key `name` stands for."""
-    names = options.get("name", instance_names)
-    written = str(options.values.get("name")).strip()
-    if names == []:
-        options.warn("name", f"{written!r} counts from 1 to 0, and so stands for no instance")
-    elif names and (braces := re.search(r"\{(\w+)\.\.(\w+)\}", written)):
-        options.warn("name", f"{written!r} is taken as one name; a range is written [{braces[1]}:{braces[2]}]")
-    return names or []
+def declared_names(value: Any) -> list[str]:
+    """As `instance_names`, where instances are made or removed by these names."""
+    written = text(value)
+    if braces := _BRACES.search(written):
+        raise ValueError(
+            f"{written!r} is no range; a range is written [{braces[1].replace('..', ':')}]. "
+            f"For one instance with braces in its name, write {as_declared(written)!r}"
+        )
+    return instance_names(written)
+
+
+def as_declared(name: str) -> str:
+    """The spelling that `declared_names` reads as this one name."""
+    return _BRACES.sub(r"[{]\1}", name)
 
 
 def instance_names(value: Any) -> list[str]:
     """The names that one name stands for: itself, or those of ranges such as `[01:20]`, `[a:f]` or `[0:10:2]`."""
-    pattern = text(value)
+    pattern = text(value).replace("[{]", "{")
     if "," in pattern or not pattern.isprintable():
         raise ValueError(f"{pattern!r} looks like several names; give each an entry of its own in instances")
     names, position = [""], 0

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from .._model.records import Rule
 from .._model.rules import ICMP, ICMP_V6, PROTOCOL_NUMBERS, protocol_number
-from .reading import Options, choice, integer, list_of, text
+from .reading import Options, choice, integer, list_of, text, verbatim
 
 MAX_RULES = 2000
 _WITH_PORTS = {6, 17, 33, 132, 136}
@@ -77,7 +77,7 @@ def _read_rule(options: Options, port: Bounds | None, prefix: Prefix | None) -> 
         port_range_max=high,
         remote_ip_prefix=str(prefix) if prefix else None,
         remote_group_id=remote_group,
-        description=options.get("description", text),
+        description=options.get("description", verbatim),
     )
 
 

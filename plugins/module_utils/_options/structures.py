@@ -15,6 +15,7 @@ TOO_LARGE = f"holds more values than the limit of {MAX_VALUES}"
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 # YAML reads `web #1` as `web` and a comment, which is seldom what was meant.
 _DOUBTFUL_COMMENT = re.compile(r"[ \t]+#(?:[^\s#]|[ \t]*\d+[ \t\r]*$)", re.MULTILINE)
+_QUOTED_OR_TAB = re.compile(r"""("(?:\\.|[^"\\])*"?|'[^']*'?)|\t""")
 
 
 class _Bare(str):
@@ -85,6 +86,12 @@ def is_plain_list(value: object) -> bool:
     return isinstance(value, str) and not looks_like_yaml(value)
 
 
+def _scalar(loader: Any, node: Any) -> str:
+    written = loader.construct_scalar(node)
+    # JSON escapes a character beyond 16 bits in two halves, which YAML leaves apart.
+    return str(written.encode("utf-16", "surrogatepass").decode("utf-16")) if node.style else _Bare(written)
+
+
 def _load_yaml(source: str) -> Any:
     import yaml
 
@@ -102,11 +109,10 @@ def _load_yaml(source: str) -> Any:
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
-    TextLoader.add_constructor(
-        "tag:yaml.org,2002:str", lambda _, node: node.value if getattr(node, "style", None) else _Bare(node.value)
-    )
-    # JSON may be indented with tabs, which YAML refuses.
-    source = source.replace("\t", " ") if source.lstrip().startswith(("[", "{")) else source
+    TextLoader.add_constructor("tag:yaml.org,2002:str", _scalar)
+    if source.lstrip().startswith(("[", "{")):
+        # JSON may be indented with tabs, which YAML refuses.
+        source = _QUOTED_OR_TAB.sub(lambda found: found[1] or " ", source)
     try:
         _check_events(source)
         loaded = yaml.load(source, TextLoader)

@@ -38,6 +38,7 @@ def _volume(options: Options, option: str, name: str) -> VolumeSpec:
         availability_zone=options.get("availability_zone", text),
         keep=options.get("keep", boolean),
         cloud_name=options.get("cloud_name", text),
+        # Cinder trims it too.
         description=options.get("description", or_false(text)),
         id=options.get("id", resource_id),
     )

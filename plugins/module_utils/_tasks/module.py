@@ -68,7 +68,6 @@ class Module(Generic[Request]):
         gc.set_threshold(500_000)
         stop_on_signals()
         options = Options(params)
-        warnings = options.warnings
         try:
             refuse_unwieldy(params)
             connection, request = read_connection(options), self.parse(options)
@@ -76,12 +75,9 @@ class Module(Generic[Request]):
             options.raise_problems()
             with time_budget(connection.timeout):
                 cloud = Cloud(connection, read_only=check_mode)
-                warnings += cloud.transport.login.warnings
                 report = self.work(Task(cloud, check_mode, progress), request)
-            report.warnings[:0] = warnings
         except PortkeeperError as error:
             report = Report({"refused": isinstance(error, InputError)}, error=str(error))
-            report.warnings += warnings
         report.warnings = list(dict.fromkeys(report.warnings))
         if not diff:
             report.diff = None

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from tests.integration.cleanup import helpers as plant
-from tests.integration.mistakes.helpers import PAST_RIVALS, warned
+from tests.integration.mistakes.helpers import PAST_RIVALS
 from tests.support import faults
 from tests.support.messages import Reply
 
@@ -29,13 +29,13 @@ def cleanup(cloud, run_module):
     return lambda **options: run_module(plant.MODULE, {"auth": cloud.auth, "min_age": 0, **options}, env=unset)
 
 
-def test_all_services_come_from_one_region(proxy, cleanup):
-    proxy.on("POST /auth/tokens", second_region({"compute"}), times=2)
-    mixed = cleanup()
-    assert mixed.failed and "region_name: is required" in mixed.msg and "RegionOne, Two" in mixed.msg
+@pytest.mark.parametrize("first_for", [{"compute"}, ()], ids=["mixed", "in order"])
+def test_one_of_several_regions_has_to_be_named(cloud, proxy, cleanup, first_for):
+    proxy.on("POST /auth/tokens", second_region(first_for), times=None)
+    unnamed = cleanup()
+    assert unnamed.failed and "region_name: is required" in unnamed.msg and "RegionOne, Two" in unnamed.msg
+    assert {request.service for request in unnamed.requests} == {"keystone"}
     assert not cleanup(region_name="Two").ok().warnings
-    proxy.on("POST /auth/tokens", second_region(()))
-    assert warned(cleanup().ok(), "RegionOne is used only for coming first")
 
 
 def test_an_active_port_is_never_an_orphan(shop, proxy, cleanup):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.integration.mistakes.helpers import warned
 from tests.integration.playbooks.helpers import names
+from tests.integration.shop import MODULE
 from tests.packaging.builds import copy_of_the_work_tree
 
 LAUGHS = "[&a0 [x, x], " + ", ".join(f"&a{n + 1} [*a{n}, *a{n}]" for n in range(30)) + "]"
@@ -35,12 +36,16 @@ REFUSED = {
         "the limit for one task is 250000",
     ),
 }
-WARNED = {
-    "path": ({"user_data": "./cloud-init.yml"}, "lookup('file'"),
-    "base64": ({"user_data": base64.b64encode(b"#cloud-config\n").decode()}, "encoded twice"),
-    "braces": ({"name": "web-{1..3}"}, "a range is written [1:3]"),
-    "seconds": ({"expires_in": 4}, "write 4h for hours"),
+ENCODED = base64.b64encode(b"#cloud-config\n").decode()
+# As it was typed, what the refusal says, and the spelling for the literal meaning.
+SLIPS = {
+    "path": ({"user_data": "cloud-init.yml"}, "{literal: TEXT}", {"user_data": {"literal": "cloud-init.yml"}}),
+    "base64": ({"user_data": ENCODED}, "encoded twice", {"user_data": {"literal": ENCODED}}),
+    "template": ({"user_data_template": "#!${name}"}, "give it as user_data", {"user_data": "#!${name}"}),
+    "braces": ({"name": "db-{1..3}"}, "write 'db-[{]1..3}'", {"name": "db-[{]1..3}"}),
+    "seconds": ({"expires_in": 4}, "4s if you mean seconds", {"expires_in": "4s"}),
 }
+SPACED = {"motd": "one\ntwo\n", "prompt": "$ ", "indent": "  "}
 
 
 @pytest.mark.parametrize(("options", "words"), REFUSED.values(), ids=REFUSED)
@@ -49,14 +54,44 @@ def test_a_slip_is_refused_with_what_was_probably_meant(shop, run_module, option
     assert result.failed and words in result.msg and len(result.msg) < 400
 
 
-@pytest.mark.parametrize(("options", "words"), WARNED.values(), ids=WARNED)
-def test_what_is_taken_literally_gets_a_warning(shop, options, words):
-    assert warned(shop.present(check_mode=True, **options).ok(), words)
+@pytest.mark.parametrize(("typed", "words", "literal"), SLIPS.values(), ids=SLIPS)
+def test_a_recognised_slip_is_refused_with_a_spelling_that_works(shop, typed, words, literal):
+    for check_mode in (True, False):
+        assert not shop.refused(words, check_mode=check_mode, **typed).requests
+    assert shop.present(check_mode=True, **literal).ok().changed
+
+
+def test_free_text_is_stored_as_given(cloud, shop):
+    port = {"network": "app", "extra_dhcp_opts": [{"opt_name": "bootfile-name", "opt_value": " a b "}]}
+    rule = {"protocol": "tcp", "port": 22, "description": "ssh\nfor all\n"}
+    shop.converge(metadata=SPACED, description=" front \n", ports=[port], security_group_rules=[rule])
+    [server], [port], [group] = cloud.servers(), cloud.ports(), cloud.security_groups()
+    assert server["metadata"].items() >= SPACED.items() and server["description"] == " front "
+    assert port["extra_dhcp_opts"][0]["opt_value"] == " a b "
+    assert rule["description"] in [rule["description"] for rule in group["security_group_rules"]]
+    shop.refused("description: holds '\\n'", description="one\ntwo")
+
+
+def test_what_an_earlier_release_took_literally_is_kept_edited_and_removed(cloud, shop, modules_of):
+    before = cloud.snapshot()
+    typed = {"name": "db-{1..3}", "user_data": "cloud-init.yml", "metadata": SPACED}
+    server_id = modules_of("d4822fe")(MODULE, shop.args(**typed)).ok()["instance"]["id"]
+    literal = SLIPS["braces"][2] | SLIPS["path"][2]
+    trimmed = {key: value.strip() for key, value in SPACED.items()}
+    assert not shop.present(**literal, metadata=trimmed, on_drift="fail").ok().writes
+
+    shop.converge(**literal, metadata=SPACED, on_drift="fail")
+
+    [server] = cloud.servers(id=server_id, name="db-{1..3}")
+    assert server["metadata"].items() >= SPACED.items()
+    assert "a range is written [1:3]" in shop.absent(name="db-{1..3}").msg
+    shop.tear_down(name=literal["name"])
+    assert cloud.snapshot() == before
 
 
 def test_a_count_of_zero_is_no_instance(shop):
     result = shop.present(check_mode=True, instances=["etcd-[1:0]", "web-1"]).ok()
-    assert names(result["instances"]) == ["web-1"] and warned(result, "etcd-[1:0]", "no instance")
+    assert names(result["instances"]) == ["web-1"] and not result.warnings
     shop.refused("runs backwards", instances=["etcd-[2:1]"])
 
 

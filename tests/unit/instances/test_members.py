@@ -26,7 +26,9 @@ def test_a_zone_follows_from_the_name_alone():
     assert zones(["web-[1:4]"]) == ["a", "b", "c", "a"] == zones(["web-[a:d]"]) == zones(["web-[01:04].example.org"])
     assert zones(["web-[3:4]"]) == ["c", "a"]
     assert zones([{"name": "web-1", "availability_zone": "z"}]) == ["z"]
-    assert "leave a zone empty" in read(instances=["web-[3:9:3]"], availability_zones=["a", "b", "c"])[1].warnings[0]
+    assert "leave a zone empty" in read(instances=["web-[3:9:3]"], availability_zones=["a", "b", "c"])[1].problems[0]
+    specs, options = read(instances=["web-3", "web-6", "web-9"], availability_zones=["a", "b", "c"])
+    assert {spec.availability_zone for spec in specs.values()} == {"c"} and not options.problems
 
 
 def test_user_data_is_filled_in_for_each_member():

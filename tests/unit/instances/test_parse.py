@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
@@ -275,7 +277,27 @@ def test_teardown_takes_its_vetoes_from_entries_and_defaults():
         {"defaults": "ports: [app] # the usual\nflavor: small #for now\nuser_data: |\n  - a #b"},
     ],
 )
-def test_clean_input_gets_no_warning(values):
-    options = Options({**BASE, "name": "a", **values})
-    parse(options)
-    assert (options.problems, options.warnings) == ([], [])
+def test_what_only_resembles_a_slip_is_taken(values):
+    assert read(name="a", **values).names == ["a"]
+
+
+@pytest.mark.parametrize("given", [{"literal": "a.yml"}, "{literal: a.yml}", '{"literal": "a.yml"}'])
+def test_literal_user_data_is_that_text(given):
+    assert read(name="a", user_data=given).instances[0].user_data == "a.yml"
+
+
+def test_a_template_of_a_files_name_is_a_slip_too():
+    assert "looks like a file's name" in mistake(name="a", user_data_template="files/%{name}.yml")
+    assert read(name="a", user_data_template={"literal": "%{name}.yml"}).instances[0].user_data == "a.yml"
+
+
+def test_braces_stand_for_themselves_in_brackets_and_where_a_name_only_narrows():
+    assert read(instances="a-[{]1..9..2}-[1:2]", limit="a-{1..9..2}-2").names == ["a-{1..9..2}-2"]
+    assert "a range is written [1:9:2]" in mistake(instances=["a-{1..9..2}"])
+
+
+@pytest.mark.parametrize("value", ["one\ntwo\n", " a ", "a\tb", "\N{PILE OF POO}"])
+def test_metadata_is_the_same_when_it_comes_as_text(value):
+    for given in ({"k": value}, json.dumps({"k": value}, indent="\t")):
+        assert read(name="a", metadata=given).instances[0].metadata == {"k": value}
+    assert read(name="a", metadata='{k:\t"a\tb"}').instances[0].metadata == {"k": "a\tb"}
