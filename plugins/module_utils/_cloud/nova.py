@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 
 from .._base.errors import CloudError, NotFound
@@ -21,6 +22,8 @@ from .transport import Transport
 # 2.52 sets tags in the create request. 2.69 shows the servers of a cell that is down.
 OLDEST_MICROVERSION = 52
 PREFERRED_MICROVERSION = 69
+# 2.96 shows the zone that a server is pinned to, and 2.100 its scheduler hints. Both cost Nova another query.
+PLACEMENT_MICROVERSION = 100
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Nova(Service):
     def __init__(self, transport: Transport, other: Project | None = None) -> None:
         super().__init__(transport, other)
         self.highest_version = Once(self._read_version)
+        self._preferred = PREFERRED_MICROVERSION
         self._polls: dict[str, SharedPoll[dict[str, Server]]] = {}
         self._brief_polls: dict[tuple[str, ...], SharedPoll[dict[str, str]]] = {}
 
@@ -53,7 +57,13 @@ class Nova(Service):
         return minor
 
     def headers(self) -> dict[str, str]:
-        return _at_version(min(self.highest_version(), PREFERRED_MICROVERSION))
+        return _at_version(min(self.highest_version(), self._preferred))
+
+    def showing_placement(self) -> Nova:
+        """Only for reading servers, which then have their `pinned_zone` and `scheduler_hints`."""
+        newer = copy(self)
+        newer._preferred = PLACEMENT_MICROVERSION
+        return newer
 
     def servers(self, tag: str | None = None) -> list[Server]:
         """Soft-deleted servers are not listed. A down cell's have status UNKNOWN, or with `tag`, are left out."""
@@ -284,6 +294,8 @@ def _server(raw: Json) -> Server:
         ephemeral=flavor.get("ephemeral", 0),
         key_name=raw.get("key_name"),
         availability_zone=raw.get("OS-EXT-AZ:availability_zone") or "",
+        pinned_zone=(raw["pinned_availability_zone"] or "") if "pinned_availability_zone" in raw else None,
+        scheduler_hints=(raw["scheduler_hints"] or {}) if "scheduler_hints" in raw else None,
         config_drive=bool(raw.get("config_drive")),
         volume_ids=tuple(volume["id"] for volume in volumes),
         transient_volume_ids=tuple(volume["id"] for volume in volumes if volume.get("delete_on_termination")),

@@ -219,6 +219,9 @@ class Server(Resource):
     ephemeral: int = 0
     key_name: str | None = None
     availability_zone: str = ""
+    # What its request asked for. None unless Nova was asked for these, and is new enough to tell.
+    pinned_zone: str | None = None
+    scheduler_hints: Json | None = None
     config_drive: bool = False
     volume_ids: tuple[str, ...] = ()
     # Those of them that Nova deletes with the server.

@@ -141,6 +141,12 @@ def create(store: Store, call: Call) -> Answer:
         "locked": False,
         "links": [],
         "OS-EXT-AZ:availability_zone": "",
+        # The lab shows these two from microversions 2.96 and 2.100.
+        "pinned_availability_zone": fields.get("availability_zone"),
+        "scheduler_hints": {
+            key: value if isinstance(value, list) else [value]
+            for key, value in call.body.get("os:scheduler_hints", {}).items()
+        },
         LAUNCHED: None,
         VOLUMES: [],
         "_given_ports": [network["port"] for network in fields["networks"] if "port" in network],
