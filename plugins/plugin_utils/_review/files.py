@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import stat
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +48,21 @@ def write(name: str, path: str, review: Json) -> None:
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(content)
-                os.fchmod(descriptor, 0o644)
+                _set_mode(descriptor, Path(path), 0o644 if name == "metrics" else 0o600)
             Path(draft).replace(path)
         finally:
             Path(draft).unlink(missing_ok=True)
+
+
+def _set_mode(descriptor: int, replaced: Path, mode: int) -> None:
+    """`mode` is for a new file. One that is replaced keeps its own, and if we may give them, its group and owner."""
+    with suppress(FileNotFoundError):
+        old = replaced.stat()
+        mode = stat.S_IMODE(old.st_mode)
+        with suppress(OSError):
+            os.fchown(descriptor, -1, old.st_gid)
+            os.fchown(descriptor, old.st_uid, -1)
+    os.fchmod(descriptor, mode)
 
 
 @contextmanager
