@@ -16,6 +16,7 @@ description:
     looked at again just before it is deleted. A lookup that fails keeps whatever depends on it.
   - It never deletes a server or a volume that was given to one. A managed port and its floating IP, a network, a subnet
     and a router go only when their project has been deleted.
+  - It keeps whatever has the tag C(keep), and a volume that has the metadata key C(keep).
   - Outside the token's project it deletes only what is in O(approved).
   - One failed deletion does not stop the others. The task then fails, and lists it in RV(errors).
 extends_documentation_fragment:
@@ -128,8 +129,8 @@ options:
     description:
       - Keep what changed less than this duration ago, by the cloud's clock.
       - An instance's resources count as young while any one of them is.
+      - If left out, it is V(10m) for what this collection made, and V(1d) for all else.
     type: str
-    default: 10m
   wait_for_age:
     description:
       - Wait once for resources that only O(min_age) keeps, and then examine everything again.
@@ -150,6 +151,22 @@ options:
       - Each must still be selected, and is proven again. An empty list or empty text deletes nothing.
     type: list
     elements: raw
+  approved_for:
+    description:
+      - Where the review was made. A run that differs in one of these keys is refused, also in check mode.
+      - The file that the report saves holds it, and O(approved) takes it from there.
+    type: dict
+    version_added: 2.0.0
+    suboptions:
+      keystone:
+        description: The C(keystone) of the review's RV(cloud).
+        type: str
+      region:
+        description: The C(region) of the review's RV(cloud).
+        type: str
+      project_id:
+        description: The token's project.
+        type: str
   quotas:
     description: Also return RV(quotas), except with O(projects) or O(all_projects).
     type: bool
@@ -176,8 +193,7 @@ EXAMPLES = r"""
       - {network: ci, name: "runner-*"}
     exclude:
       - name: "vip-*"
-      - tag: keep
-    min_age: 1d
+    min_age: 7d
     max_deletions: 500
   check_mode: true
   register: review
@@ -329,7 +345,9 @@ projects:
       description: The sum of the sizes in RV(idle).
       type: int
 cloud:
-  description: The C(name) of the cloud in C(clouds.yaml), or else Keystone's host, and the C(region).
+  description:
+    - The C(name) of the cloud in C(clouds.yaml), or else Keystone's host, and the C(region).
+    - C(keystone) is the host and port of Keystone's public endpoint, which tell clouds of one name apart.
   returned: once the project has been examined, also on failure
   type: dict
 summary:

@@ -84,6 +84,7 @@ def test_a_project_is_opened_and_its_items_are_approved_by_keyboard(page, show):
         "portkeeper_cleanup_all_projects": True,
         "portkeeper_cleanup_select": [{"name": {"__ansible_unsafe": "{{ a }}"}}],
         "portkeeper_cleanup_min_age": "1d",
+        "portkeeper_cleanup_approved_for": {"keystone": "keystone.example.org", "region": "RegionOne"},
         "portkeeper_cleanup_max_deletions": 2,
         "portkeeper_cleanup_approved": sorted(item("shop", n)["id"] for n in ("203.0.113.81", "staging-md-x7k2p-0")),
     }
@@ -112,13 +113,15 @@ def test_of_50000_rows_only_a_page_is_drawn_and_all_can_be_ticked(page, show):
 def test_all_that_the_cloud_says_stays_text(page, show):
     held = item(HOSTILE, "group", "in_use", "security_group", held_by=[{"kind": "port", "id": "1", "name": HOSTILE}])
     data = review([item(HOSTILE, HOSTILE, description=HOSTILE, tags=[HOSTILE])], [held], unreadable=[HOSTILE + "2"])
-    show(data | {"warnings": [HOSTILE], "cloud": {"name": HOSTILE, "region": HOSTILE}})
+    show(data | {"warnings": [HOSTILE], "cloud": {"name": HOSTILE, "region": HOSTILE, "keystone": HOSTILE}})
 
     assert page.locator("#resources tbody tr").first.locator("bdi").all_text_contents() == [HOSTILE] * 4
     expect(page.locator("#notices summary")).to_have_text("1 of the projects could not be read")
     assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
     page.locator("#tick").click()
-    assert "script" not in json.dumps(saved(page))
+    approval = saved(page)
+    assert approval.pop("portkeeper_cleanup_approved_for")["region"] == {"__ansible_unsafe": HOSTILE}
+    assert "script" not in json.dumps(approval)
 
 
 def test_what_has_been_deleted_cannot_be_ticked(page, show):

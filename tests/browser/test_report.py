@@ -127,5 +127,10 @@ def test_a_survey_is_reviewed_and_exactly_what_was_ticked_goes(page, cloud, tena
     assert cloud.admin.auth["password"] not in saved.read_text() and "<script>" not in saved.read_text()
 
     command = ("ansible-playbook", "portkeeper.openstack.cleanup", "-e", "@approved.json")
+    approval = saved.read_text()
+    saved.write_text(approval.replace("RegionOne", "RegionTwo"))
+    elsewhere = run_playbook.command(*command, cloud=cloud.admin, cwd=tmp_path)
+    assert elsewhere.failed and not elsewhere.writes and "was reviewed for region 'RegionTwo'" in elsewhere.output
+    saved.write_text(approval)
     run_playbook.command(*command, cloud=cloud.admin, cwd=tmp_path).ok()
     assert tenants.remaining(live, gone) == before - abandoned - {unwanted["id"]}

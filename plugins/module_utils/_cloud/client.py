@@ -16,9 +16,11 @@ from .._model.spec import Connection
 from .boots import Boots, look_at_boots
 from .cinder import Cinder
 from .glance import Glance
+from .heat import Heat
 from .login import Login
 from .neutron import QUOTA_NAMES, Neutron
 from .nova import Nova
+from .octavia import Octavia
 from .transport import Transport
 
 # Nova shows no use of these, which hold for each server and each user.
@@ -36,6 +38,8 @@ class Cloud:
         self.nova = Nova(transport, other)
         self.cinder = Cinder(transport, other)
         self.glance = Glance(transport)
+        self.heat = Heat(transport, other)
+        self.octavia = Octavia(transport, other)
         self.project_id = self.neutron.project_id
         self._boot_polls: dict[str, SharedPoll[Boots]] = {}
         return self

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 
 from .._base.errors import CloudError
 from .._base.parallel import each
+from .._model.projects import Project
 from .._model.records import Json, Stack
 from .service import Service, segment
+from .transport import Transport
 
 # Heat lowers this to the deepest nesting that it allows.
 _EVERY_LEVEL = 100
@@ -17,6 +19,11 @@ _EVERY_LEVEL = 100
 class Heat(Service):
     title = "Heat"
     catalog_type = "orchestration"
+
+    def __init__(self, transport: Transport, other: Project | None = None) -> None:
+        super().__init__(transport, other)
+        # A stack at rest is read again only once its ID, status or time of update differs.
+        self._at_rest: dict[tuple[str, str, str | None], Stack] = {}
 
     def stacks(self) -> list[Stack] | None:
         """The project's stacks that are not deleted, failed and hidden ones too. None if the cloud has no Heat."""
@@ -43,10 +50,16 @@ class Heat(Service):
         return self.listing("/stacks", "stacks", {"show_hidden": "true", "tenant": self.project_id})
 
     def _stack(self, raw: Json) -> Stack:
+        state = raw["id"], raw["stack_status"], raw.get("updated_time")
+        if state in self._at_rest:
+            return self._at_rest[state]
         path = f"/stacks/{segment(raw['stack_name'])}/{segment(raw['id'])}/resources"
         resources = self.listing(path, "resources", {"nested_depth": _EVERY_LEVEL})
-        return Stack(
+        stack = Stack(
             name=raw["stack_name"],
             resource_names=frozenset(resource["resource_name"] for resource in resources),
             resource_ids=frozenset(filter(None, (resource.get("physical_resource_id") for resource in resources))),
         )
+        if not raw["stack_status"].endswith("IN_PROGRESS"):
+            self._at_rest[state] = stack
+        return stack

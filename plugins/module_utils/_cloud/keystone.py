@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from urllib.parse import urlsplit
+
 from .._base.errors import CloudError
 from .._model.projects import DELETED, DISABLED, ENABLED, UNKNOWN, Project
 from .._model.records import Json, is_uuid
@@ -12,10 +14,27 @@ class Keystone(Service):
     title = "Keystone"
     catalog_type = "identity"
     api_version = "3"
+    # Whether a listing ended at list_limit. An older Keystone has no next page to offer.
+    cut_short = False
 
-    def projects(self) -> list[Project]:
+    def address(self) -> str:
+        """Its public host and port, which tell the cloud from others under any name and interface."""
+        login = self._transport.login
+        auth = getattr(login.session, "auth", None)
+        catalog = getattr(getattr(auth, "auth_ref", None), "service_catalog", None)
+        endpoints = catalog.get_endpoint_data_list(self.catalog_type, "public") if catalog else []
+        near = [endpoint for endpoint in endpoints if endpoint.region_name == login.place().region]
+        url = min((endpoint.url for endpoint in near or endpoints), default=getattr(auth, "auth_url", None) or "")
+        return str(urlsplit(url).netloc).rpartition("@")[2].lower()
+
+    def _following(self, reply: Json) -> dict[str, str]:
+        page = super()._following(reply)
+        self.cut_short |= bool(reply.get("truncated") and not page)
+        return page
+
+    def projects(self, **filters: str) -> list[Project]:
         """It may be cut short, or hold one domain only, so absence from it proves nothing."""
-        return list(map(_project, self.listing("/projects", "projects")))
+        return list(map(_project, self.listing("/projects", "projects", filters)))
 
     def projects_of_user(self) -> list[Project]:
         return list(map(_project, self.listing("/auth/projects", "projects")))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
+from datetime import datetime, timezone
 from sys import intern
 from typing import Any, Generic, TypeVar
 
@@ -159,6 +160,16 @@ class Neutron(Service):
         host = {"binding:host_id": None} if port.host and port.vnic_type == "baremetal" else {}
         return self.ports.update(port.id, {"device_id": "", "device_owner": "", **host}, port.revision)
 
+    def ports_changed(self, network_ids: list[str], since: float) -> list[Port]:
+        """At least those of these networks that were made or changed since then."""
+        moment = datetime.fromtimestamp(since, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S")
+        try:
+            return self.ports.visible(network_id=network_ids, changed_since=moment)
+        except CloudError as error:
+            if error.status != 400:  # a Neutron that validates filters may not know this one
+                raise
+            return self.ports.visible(network_id=network_ids)
+
     def ports_in_groups(self, group_ids: Collection[str]) -> list[Port]:
         """In any project that the token can see."""
         if not group_ids:
@@ -182,6 +193,15 @@ class Neutron(Service):
         """The ID of each thing that is shared, and the project that it is shared with, or *."""
         policies = self.listing("/rbac-policies", "rbac_policies", filters) if self.supports("rbac-policies") else []
         return [(raw["object_id"], raw.get("target_project") or raw["target_tenant"]) for raw in policies]
+
+    def forwardings(self, **filters: Any) -> Iterator[tuple[str, FloatingIp]]:
+        """The ID of each port that one of these floating IPs forwards to."""
+        for raw in self.listing("/floatingips", "floatingips", filters):
+            forwardings = raw.get("port_forwardings") or ()
+            # Without the extension floating-ip-port-forwarding-detail, only a listing of their own names the port.
+            if not all("internal_port_id" in forwarding for forwarding in forwardings):
+                forwardings = self.listing(f"/floatingips/{segment(raw['id'])}/port_forwardings", "port_forwardings")
+            yield from ((forwarding["internal_port_id"], _floating_ip(raw)) for forwarding in forwardings)
 
     def add_rules(self, group_id: str, rules: Sequence[Rule]) -> list[Rule]:
         bodies = [

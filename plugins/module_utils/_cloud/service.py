@@ -164,12 +164,15 @@ class Service:
             items += self._part(reply, key, list)
             if not all(isinstance(item, dict) for item in reply[key]):
                 raise NoAnswer(f"{self.title} sent {key} that are no records")
-            page = _next_page(reply)
+            page = self._following(reply)
             if not page:
                 return items
             if "marker" not in page or page["marker"] in markers:
                 raise CloudError(f"{self.title} sent a page of {key} that does not lead to the next one")
             markers.add(page["marker"])
+
+    def _following(self, reply: Json) -> dict[str, str]:
+        return _next_page(reply)
 
     def _part(self, reply: Json, key: str, shape: type = dict) -> Any:
         if not isinstance(reply.get(key), shape):
@@ -181,7 +184,9 @@ def _next_page(reply: Json) -> dict[str, str]:
     """Only the position is taken from a link: behind a proxy, its host is often one that clients cannot reach."""
     # Not always named after the items: Cinder's volume_types have volume_type_links.
     links = [link for key, value in reply.items() if key.endswith("_links") for link in value or ()]
-    href = next((link["href"] for link in links if link.get("rel") == "next"), reply.get("next"))
+    # Keystone's links are a mapping, and Glance's link stands alone.
+    holder = reply["links"] if isinstance(reply.get("links"), dict) else reply
+    href = next((link["href"] for link in links if link.get("rel") == "next"), holder.get("next"))
     if not href:
         return {}
     return {name: value for name, value in parse_qsl(urlsplit(href).query) if name in {"marker", "limit"}} or {"": ""}

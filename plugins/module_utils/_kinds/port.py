@@ -37,6 +37,10 @@ class Ports(NeutronKind[Port]):
 
 
 def device_hold(port: Port, snapshot: Snapshot) -> Hold | None:
+    return _own_device_hold(port, snapshot) or snapshot.port_uses.get(port.id)
+
+
+def _own_device_hold(port: Port, snapshot: Snapshot) -> Hold | None:
     if port.host and (hold := bare_metal_hold(port)):
         return hold
     if not port.server_id:

@@ -23,6 +23,7 @@ class Hold:
 PROTECTED = Hold("protected", "is protected; provision it with protect: false, or name it in unprotect")
 KEPT = Hold("kept_volume", "has been set to keep")
 CHANGED = Hold("changed", "changed hands while it was being examined")
+UNPROVEN = "unproven"
 MAX_HOLDERS_NAMED = 5
 
 
@@ -47,6 +48,8 @@ class Snapshot:
     shared_group_ids: Collection[str] = ()
     # By a volume's ID, the name of one of its snapshots.
     volume_snapshots: Mapping[str, str] = field(default_factory=dict)
+    # By a port's ID, a use that the port does not show.
+    port_uses: Mapping[str, Hold] = field(default_factory=dict)
     # By ID, what a cleanup has against its own earlier verdict.
     retractions: Mapping[str, Hold] = field(default_factory=dict)
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 from .._base.errors import CloudError
 from .._base.parallel import Once, each, together
 from .._cloud.client import Cloud
-from .._cloud.heat import Heat
+from .._kinds.port_uses import read_uses
 from .._model.infrastructure import NETWORKING, Network, Router, Subnet
 from .._model.marks import Mark
 from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server
@@ -40,6 +40,12 @@ def _known_by_their_ports(evidence: Evidence) -> list[Server]:
     """
     bound = ((evidence.listed_servers.get(port.device_id), port.mark) for port in evidence.ports)
     return [replace(server, mark=mark) for server, mark in bound if server and mark and server.name == mark.instance]
+
+
+def ports_at_stake(nominated: Sequence[Resource], evidence: Evidence) -> list[Port]:
+    """The ports among these, and beneath them, that no listed server keeps anyway."""
+    ports = {port.id: port for port in map(evidence.port_of, nominated) if port}
+    return [port for port in ports.values() if port.server_id not in evidence.listed_servers]
 
 
 def _networks_of(resources: Sequence[Resource]) -> set[str]:
@@ -169,12 +175,13 @@ class Observer:
         unmarked = [r for resource in nominated for r in (resource, evidence.port_of(resource)) if r and not r.mark]
         needs_networks = any(isinstance(resource, (SecurityGroup, FloatingIp)) for resource in unmarked)
         neutron = self._neutron
-        servers, shared, rules, names, stacks = together(
+        servers, shared, rules, names, stacks, uses = together(
             lambda: self.unlisted_servers(nominated, evidence),
             lambda: attempt("listing what is shared", lambda: neutron.groups_shared_with_others(group_ids)),
             lambda: attempt("listing the rules", lambda: neutron.rules.visible(remote_group_id=group_ids)),
             lambda: attempt("listing the subnets", self._network_names) if needs_networks else NOT_ASKED,
-            lambda: attempt(LISTING_STACKS, Heat(self._cloud.transport).stacks) if unmarked else NOT_ASKED,
+            lambda: attempt(LISTING_STACKS, self._cloud.heat.stacks) if unmarked else NOT_ASKED,
+            lambda: read_uses(self._cloud, ports_at_stake(nominated, evidence)),
         )
         return replace(
             evidence,
@@ -183,6 +190,7 @@ class Observer:
             naming_rules=rules,
             network_names=names,
             stacks=stacks,
+            port_uses=uses,
         )
 
     def _network_names(self) -> set[str]:

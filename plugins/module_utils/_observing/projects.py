@@ -9,8 +9,8 @@ from functools import partial
 from .._base.errors import CloudError, InputError, Unusable
 from .._base.parallel import each, together
 from .._cloud.client import Cloud
-from .._cloud.heat import Heat
 from .._cloud.keystone import Keystone
+from .._kinds.port_uses import read_uses
 from .._model.naming import one
 from .._model.projects import EVERY_PROJECT, UNKNOWN, Project
 from .._model.records import Resource
@@ -20,7 +20,7 @@ from .._sweep.idle import unattached
 from .._sweep.nomination import nominate
 from .._sweep.references import resolve
 from .._sweep.request import Request
-from .evidence import LISTING_SNAPSHOTS, LISTING_STACKS, LISTING_VOLUMES, Observer, attempt
+from .evidence import LISTING_SNAPSHOTS, LISTING_STACKS, LISTING_VOLUMES, Observer, attempt, ports_at_stake
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Surveyor:
 
     def _known_projects(self, request: Request) -> list[Project]:
         try:
-            return self._keystone.projects()
+            return self._listed_projects(request)
         except CloudError as error:
             if error.status != 403:
                 raise
@@ -49,6 +49,15 @@ class Surveyor:
                 advice = "name in projects those in which the user has a role"
                 raise InputError([f"all_projects: these credentials may not list the projects; {advice}"]) from None
             return self._keystone.projects_of_user()
+
+    def _listed_projects(self, request: Request) -> list[Project]:
+        """A list that is cut short gains those that are named or can be entered. The rest show by what they own."""
+        keystone = self._keystone
+        listings = [keystone.projects()]
+        if keystone.cut_short:
+            listings += each(lambda name: keystone.projects(name=name), request.projects, self._cloud.concurrency)
+            listings.append(keystone.projects_of_user())
+        return list({project.id: project for listing in listings for project in listing}.values())
 
     def _named(self, references: Sequence[str]) -> list[Project]:
         found, problems = {}, []
@@ -126,14 +135,23 @@ class Surveyor:
         shares = {p.id: division.share_of(p, () if n else request.asked_about) for n, p in enumerate(projects)}
         nominated = {key: nominate(request, share) for key, share in shares.items()}
         with_unmarked = {key for key, some in nominated.items() if any(not resource.mark for resource in some)}
-        heat = Heat(self._cloud.transport)
-        stacks = attempt(LISTING_STACKS, heat.of_every_project) if with_unmarked else None
+        stacks = attempt(LISTING_STACKS, self._cloud.heat.of_every_project) if with_unmarked else None
+        at_stake = {key: ports_at_stake(nominated[key], share) for key, share in shares.items()}
+        deleted = {project.id for project in projects if project.is_gone}
+        # To anyone but an admin, Octavia may show only the token's project without a word, unless it is asked for each.
+        is_admin = self._cloud.transport.login.is_admin
+        uses = read_uses(self._cloud, [p for some in at_stake.values() for p in some], deleted) if is_admin else {}
 
         def finish(project: Project) -> Surveyed:
             cloud, share = self._cloud.looking_at(project), shares[project.id]
+            ports = at_stake[project.id]
+            own_uses = (
+                {p.id: uses[p.id] for p in ports if p.id in uses} if is_admin else read_uses(cloud, ports, deleted)
+            )
+            share = replace(share, port_uses=own_uses)
             if isinstance(stacks, dict):
                 own = stacks.get(project.id, []) if project.id in with_unmarked else []
-                share = replace(share, stacks=attempt(LISTING_STACKS, partial(heat.described, own)))
+                share = replace(share, stacks=attempt(LISTING_STACKS, partial(cloud.heat.described, own)))
             else:
                 share = replace(share, stacks=stacks)
             # A survey goes by the listings. A deletion takes Nova's own 404.

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from math import ceil
 from typing import TypeVar
 
 from .._base.parallel import together
@@ -14,15 +13,19 @@ from .._model.infrastructure import NETWORKING, Network, Router, Subnet
 from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
 from .._model.snapshot import Hold
 from .._sweep.evidence import Evidence, Unknown
+from .._sweep.grounds import keep_tag_hold
 from .._sweep.request import Request
 from .._sweep.ties import pointed_at_by
 from .._sweep.verdicts import Plan, judge
+from .evidence import LISTING_STACKS, attempt
 
 R = TypeVar("R", bound=Resource)
 
-# Neutron cannot be asked who lists an address as a pair, so the networks' ports are listed: before each batch, or
-# where there are more than this many, as much less often as keeps the cost in proportion to the deletions.
-PORTS_LISTED_PER_BATCH = 1000
+# Neutron cannot be asked who lists an address as a pair, so the networks' ports are listed before each batch. Where
+# there are more than this many, later listings ask only for those that have changed.
+MOST_PORTS_LISTED_AGAIN = 1000
+# For the clocks of Neutron's hosts, and for a change that was dated before a listing and committed after it.
+_CLOCK_MARGIN = 300
 _NO_LONGER_SELECTED = Hold("changed", "changed while it was being examined, and is no longer selected")
 
 
@@ -30,22 +33,24 @@ class Neighbours:
     """The ports that share a network with the doomed. One serves all the projects that a token sees."""
 
     def __init__(self) -> None:
-        self._batches_until_listing = 0
-        self._with_pairs: dict[str, list[Port]] = {}
+        # Both by network. The first has only the large ones.
+        self._listed_at: dict[str, float] = {}
+        self._with_pairs: dict[str, dict[str, Port]] = {}
 
-    def news(self, cloud: Cloud, network_ids: Sequence[str]) -> list[Port]:
-        """Of other projects' ports, only those with a pair can hold anything."""
-        self._batches_until_listing -= 1
-        if self._batches_until_listing <= 0:
-            self._with_pairs.clear()
-        known = [p for key in network_ids for p in self._with_pairs.get(key, ()) if p.project_id != cloud.project_id]
-        due = [key for key in network_ids if key not in self._with_pairs]
-        ports = cloud.neutron.ports.visible(network_id=due)
-        self._batches_until_listing = max(self._batches_until_listing, ceil(len(ports) / PORTS_LISTED_PER_BATCH))
-        self._with_pairs |= {key: [] for key in due}
+    def news(self, cloud: Cloud, network_ids: Sequence[str], now: float) -> list[Port]:
+        """Of other projects' ports, only those with a pair can hold anything. `now` may be early, never late."""
+        large = [key for key in network_ids if key in self._listed_at]
+        whole = [key for key in network_ids if key not in self._listed_at]
+        ports = cloud.neutron.ports.visible(network_id=whole)
+        self._with_pairs |= {key: {} for key in whole}
+        if len(ports) > MOST_PORTS_LISTED_AGAIN:
+            self._listed_at |= dict.fromkeys(whole, now)
+        if large:
+            ports += cloud.neutron.ports_changed(large, min(self._listed_at[key] for key in large) - _CLOCK_MARGIN)
         for port in (port for port in ports if port.address_pairs):
-            self._with_pairs[port.network_id].append(port)
-        return [*known, *(port for port in ports if port.address_pairs or port.project_id == cloud.project_id)]
+            self._with_pairs[port.network_id][port.id] = port
+        paired = (port for key in network_ids for port in self._with_pairs[key].values())
+        return [*paired, *(port for port in ports if port.project_id == cloud.project_id)]
 
 
 class SecondLook:
@@ -77,10 +82,13 @@ class SecondLook:
         neutron, seen = self._cloud.neutron, self._evidence
         marks = sorted({str(mark) for r in batch if r.mark for mark in (r.mark, r.mark.shared)})
         unmarked_ports = [resource.id for resource in batch if isinstance(resource, Port) and not resource.mark]
-        servers, addresses, *listings = together(
+        has_ports, has_others = any(map(seen.port_of, batch)), not all(resource.mark for resource in batch)
+        servers, stacks, addresses, *listings = together(
             self._servers,
+            lambda: attempt(LISTING_STACKS, self._cloud.heat.stacks) if has_others else seen.stacks,
             lambda: neutron.floating_ips.visible(port_id=unmarked_ports),
-            lambda: self._neighbours.news(self._cloud, self._network_ids) if any(map(seen.port_of, batch)) else [],
+            lambda: self._neighbours.news(self._cloud, self._network_ids, seen.now) if has_ports else [],
+            lambda: self._fabric() if isinstance(batch[0], NETWORKING) else [],
             # A run that has just begun shows in these.
             lambda: neutron.ports.owned(description=marks),
             lambda: neutron.groups.owned(description=marks),
@@ -88,13 +96,14 @@ class SecondLook:
         )
         fresh = map(self._with_true_age, chain(*listings, batch))
         news = {resource.id: resource for resource in fresh if resource != seen.resources.get(resource.id)}
-        if news or servers is not seen.servers:
-            self._evidence = self._updated(seen, news, servers)
+        if news or servers is not seen.servers or stacks != seen.stacks:
+            self._evidence = replace(self._updated(seen, news, servers), stacks=stacks)
             plan = judge(self._request, self._evidence)
             self._going = frozenset(resource.id for resource in plan.going)
             self._holds = {resource.id: hold for resource, hold in plan.kept}
         # Floating IPs go before ports, so one that is still there stays.
         holds = {address.port_id: pointed_at_by(address) for address in addresses}
+        holds |= {resource.id: hold for resource in batch if (hold := keep_tag_hold(resource))}
         return holds | {r.id: self._holds.get(r.id, _NO_LONGER_SELECTED) for r in batch if r.id not in self._going}
 
     def _servers(self) -> Sequence[Server] | Unknown:
@@ -102,6 +111,11 @@ class SecondLook:
         roster = self._cloud.nova.roster()
         known = {server.id: server.name for server in self._evidence.listed_servers.values()}
         return self._evidence.servers if roster.names == known and not roster.cell_down else self._cloud.nova.servers()
+
+    def _fabric(self) -> list[Resource]:
+        """Those that go later: one that has been tagged to keep needs its parts."""
+        neutron, ids = self._cloud.neutron, sorted(r.id for r in self._evidence.fabric if r.id in self._going)
+        return [*neutron.networks.visible(id=ids), *neutron.subnets.visible(id=ids), *neutron.routers.visible(id=ids)]
 
     def _with_true_age(self, resource: Resource) -> Resource:
         if resource.id in self._touched_by_us and (seen := self._evidence.resources.get(resource.id)):

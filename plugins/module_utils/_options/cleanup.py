@@ -10,7 +10,7 @@ from .._base.words import glob
 from .._model.marks import DEFAULT_DEPLOYMENT
 from .._model.records import is_uuid
 from .._sweep.recognisers.registry import TOOLS
-from .._sweep.request import DEFAULT_MAX_DELETIONS, DEFAULT_MIN_AGE, Request
+from .._sweep.request import DEFAULT_MAX_DELETIONS, OTHERS_MIN_AGE, OWN_MIN_AGE, Request
 from .._sweep.selectors import BLOCKED_KINDS, SWEPT_KINDS, Selector
 from .reading import (
     MAX_INSTANCES,
@@ -36,6 +36,7 @@ OPTION_NAMES = (
     "wait_for_age",
     "max_deletions",
     "approved",
+    "approved_for",
     "quotas",
     "projects",
     "all_projects",
@@ -46,14 +47,15 @@ _KEYS = (
     *("made_by", "server_gone", "project_gone", "blocking", "kind"),
     *("name", "description", "tag", "network", "subnet", "security_group"),
 )
-_SAVED_APPROVAL = "portkeeper_cleanup_approved"
+_SAVED_APPROVAL, _SAVED_PLACE = "portkeeper_cleanup_approved", "portkeeper_cleanup_approved_for"
+_PLACE_KEYS = ("keystone", "region", "project_id")
 
 
 def read_request(options: Options) -> Request:
     options.refuse_blank("deployment")
     options.refuse_blank("select")
     options.refuse_blank("projects")
-    options.warn_of_bare_seconds("min_age", 60)
+    options.refuse_bare_seconds("min_age", 60)
     deployment = options.get("deployment", deployment_name)
     instances = _limit(options, "instances", options.get("instances", _instances, []))
     select = options.sections("select", read_selector, limit=MAX_SELECTORS)
@@ -63,16 +65,20 @@ def read_request(options: Options) -> Request:
         if options.given("deployment") or instances is not None:
             options.complain("select", "cannot be combined with deployment or instances")
     kinds = _limit(options, "resources", options.get("resources", list_of(read_kind), []))
+    min_age = options.get("min_age", duration)
+    approved, saved_place = options.get("approved", _approved) or ([], None)
     request = Request(
         deployment=deployment or (None if instances is None else DEFAULT_DEPLOYMENT),
         instances=instances,
         select=None if select is None else tuple(select),
         exclude=tuple(options.sections("exclude", read_selector, limit=MAX_SELECTORS) or ()),
         kinds=frozenset(SWEPT_KINDS) if kinds is None else kinds,
-        min_age=options.get("min_age", duration, DEFAULT_MIN_AGE),
+        own_min_age=OWN_MIN_AGE if min_age is None else min_age,
+        others_min_age=OTHERS_MIN_AGE if min_age is None else min_age,
         wait_for_age=options.get("wait_for_age", boolean, False),
         max_deletions=options.get("max_deletions", integer(0, 1_000_000), DEFAULT_MAX_DELETIONS),
-        approved=_limit(options, "approved", options.get("approved", _approved, [])),
+        approved=_limit(options, "approved", approved),
+        approved_for=options.section("approved_for", _read_place) or _saved_place(options, saved_place),
         quotas=options.get("quotas", boolean, False),
         projects=tuple(options.get("projects", _projects, [])),
         all_projects=options.get("all_projects", boolean, False),
@@ -100,9 +106,7 @@ def _limit(options: Options, key: str, values: list[str]) -> frozenset[str] | No
 
 
 def _field(entry: Any, key: str) -> Any:
-    """An entry stands for itself, unless it is a mapping or the text of one."""
-    if looks_like_yaml(entry):
-        entry = mapping(entry)
+    """An entry stands for itself, unless it is a mapping. Text is not read as YAML again: it may be a name."""
     if not isinstance(entry, Mapping):
         return entry
     if key not in entry:
@@ -119,15 +123,24 @@ def _instances(value: Any) -> list[str]:
     return names
 
 
-def _approved(value: Any) -> list[str]:
-    entries = items(value)
+def _read_place(options: Options) -> dict[str, str]:
+    return {key: value for key in _PLACE_KEYS if (value := options.get(key, text))}
+
+
+def _saved_place(options: Options, place: Any) -> dict[str, str]:
+    return Options({_SAVED_PLACE: place}, "approved: ", options).section(_SAVED_PLACE, _read_place) or {}
+
+
+def _approved(value: Any) -> tuple[list[str], Any]:
+    """The IDs, and if they come as the saved file, what it says of the place of the review."""
+    entries, place = items(value), None
     if len(entries) == 1 and isinstance(entries[0], Mapping) and _SAVED_APPROVAL in entries[0]:
-        entries = items(entries[0][_SAVED_APPROVAL])
+        entries, place = items(entries[0][_SAVED_APPROVAL]), entries[0].get(_SAVED_PLACE)
     given = [_field(entry, "id") for entry in entries]
     ids = [word.lower() for entry in given for word in text(entry, 1_000_000).split()]
     if wrong := next((word for word in ids if not is_uuid(word)), None):
         raise ValueError(f"{wrong[:60]!r} is not an ID; give the IDs or the items of a reviewed plan's deleted")
-    return ids
+    return ids, place
 
 
 def read_kind(value: Any) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .._kinds.lookout import Lookout
+from .._kinds.port_uses import read_uses
 from .._kinds.registry import KINDS
-from .._model.doomed import Doomed, Leftover
-from .._model.records import Resource, Server
-from .._model.snapshot import Snapshot
+from .._model.doomed import Doomed, Leftover, MadeByThisRun, Orphan
+from .._model.records import Port, Resource, Server
+from .._model.snapshot import Hold, Snapshot
 
 
 def reread(look: Lookout, resources: Sequence[Resource]) -> list[Resource]:
@@ -34,7 +35,20 @@ def look_around(look: Lookout, doomed: Sequence[Doomed], records: Sequence[Resou
         rules=around.rules,
         shared_group_ids=around.shared_group_ids,
         volume_snapshots=around.volume_snapshots or {},
+        port_uses=_port_uses(look, doomed, (*around.users, *records)),
     )
+
+
+def _port_uses(look: Lookout, doomed: Sequence[Doomed], records: Sequence[Resource]) -> dict[str, Hold]:
+    """Of the doomed ports and those beneath the doomed, but for what goes with its instance or is rolled back."""
+    at_stake = {
+        getattr(item.resource, "port_id", item.resource.id)
+        for item in doomed
+        if isinstance(item.why, Orphan) or not (item.instance or isinstance(item.why, MadeByThisRun))
+    }
+    ports = [record for record in records if isinstance(record, Port) and record.id in at_stake]
+    project = look.cloud.neutron.other
+    return read_uses(look.cloud, ports, [project.id] if project and project.is_gone else [])
 
 
 def _kin(look: Lookout, doomed: Sequence[Doomed]) -> list[Server]:

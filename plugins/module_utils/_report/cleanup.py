@@ -14,7 +14,7 @@ from .._model.infrastructure import NETWORKING, Router
 from .._model.outcome import Outcome
 from .._model.projects import Project
 from .._model.records import FloatingIp, Port, Quota, Resource, SecurityGroup, Server, Trunk, Volume, VolumeSnapshot
-from .._model.snapshot import Hold
+from .._model.snapshot import UNPROVEN, Hold
 from .._sweep.blocking import answer
 from .._sweep.evidence import Evidence, Unknown
 from .._sweep.idle import idle
@@ -84,6 +84,9 @@ def report(
             "limit"
         )
     unread = [f"{project} could not be read: {why.cause}" for project, why in unreadable[:MAX_FAILURES_SHOWN]]
+    # What was approved in such a project has not been deleted.
+    if request.approved:
+        problems, unread = [*problems, *unread], []
     changed = bool(gone) and not refused
     return Report(
         values,
@@ -138,7 +141,7 @@ def _lists(request: Request, swept: Swept, answers: Sequence[tuple[Resource, Hol
         "errors": [examined(r, "delete_failed", f"could not be deleted: {cause}") for r, cause in outcome.failed],
         "idle": [
             {**item(resource, reason, clause), **_size(resource)}
-            for resource, reason, clause in (idle(plan, request.min_age) if request.covers_the_project else ())
+            for resource, reason, clause in (idle(plan, request) if request.covers_the_project else ())
         ],
     }
 
@@ -213,6 +216,8 @@ def _doubts(request: Request, plans: Sequence[Plan]) -> list[str]:
     """What makes a quiet result mean less than it seems to."""
     telling = [plan.evidence for plan in plans if plan.kept or isinstance(plan.evidence.volumes, Unknown)]
     causes = list(dict.fromkeys(cause for evidence in telling for cause in evidence.failures()))
+    unproven = (hold for plan in plans for hold in plan.evidence.port_uses.values() if hold.reason == UNPROVEN)
+    causes += dict.fromkeys(f"a port {hold.detail}" for hold in unproven)
     doubts = [f"{cause}; what depends on it was kept" for cause in causes[:MAX_FAILURES_SHOWN]]
     if any(plan.kept and plan.evidence.cell_down for plan in plans):
         doubts.append("a cell of Nova is down, so no server is proven absent and everything was kept")
@@ -222,4 +227,6 @@ def _doubts(request: Request, plans: Sequence[Plan]) -> list[str]:
     existing = {key for plan in plans for key in plan.evidence.resources}
     if ignored := ((request.approved or frozenset()) & existing) - examined:
         doubts.append(f"approved: {len(ignored)} of these exist but are not selected; give the options of the review")
+    if request.approved and request.covers_the_project and not (request.approved_for or request.approved & existing):
+        doubts.append("approved: none of these exists here; they are deleted already, or of another cloud or project")
     return doubts

@@ -20,6 +20,7 @@ from .._model.records import (
     Volume,
     VolumeSnapshot,
 )
+from .._model.snapshot import Hold
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Evidence:
     naming_rules: Sequence[Rule] | Unknown = NOT_ASKED
     # Of networks and subnets. They outlive a sleeping cluster's servers.
     network_names: Collection[str] | Unknown = NOT_ASKED
+    # By the ID of a port that is examined, or beneath what is, a use that the port does not show.
+    port_uses: Mapping[str, Hold] = field(default_factory=dict)
     # None where the cloud has no Heat.
     stacks: Sequence[Stack] | Unknown | None = NOT_ASKED
 

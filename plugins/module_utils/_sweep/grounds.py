@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from ipaddress import ip_address, ip_interface
 
 from .._base.words import span
 from .._kinds.port import bare_metal_hold, plugged_in
 from .._model.infrastructure import NETWORKING
 from .._model.marks import is_other_version
-from .._model.records import SUBPORT_OWNER, FloatingIp, Port, Resource, SecurityGroup, Server, Trunk
+from .._model.records import SUBPORT_OWNER, FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
 from .._model.snapshot import Hold
 from .evidence import Evidence, Unknown
 from .networking import lent
@@ -23,13 +23,25 @@ from .wording import held_by_server, unproven
 
 # How far Nova's clock may be behind Neutron's.
 _CLOCK_SKEW = 5
+KEEP_TAG, TAGGED_KEEP = "keep", "tagged_keep"
+
+
+def keep_tag_hold(resource: Resource) -> Hold | None:
+    """Cinder has no tags, so on a volume it is a key of the metadata."""
+    noun, tags = ("metadata key", resource.metadata) if isinstance(resource, Volume) else ("tag", resource.tags)
+    if KEEP_TAG not in {tag.lower() for tag in tags}:
+        return None
+    return Hold(TAGGED_KEEP, f"has the {noun} {KEEP_TAG}")
 
 
 class Grounds:
-    def __init__(self, request: Request, evidence: Evidence) -> None:
+    def __init__(self, request: Request, evidence: Evidence, nominated_ids: Collection[str]) -> None:
         self._evidence = evidence
-        self._min_age = request.min_age
-        self._ours = Ours(evidence, request.min_age)
+        self._request = request
+        self._ours = Ours(evidence, request.own_min_age)
+        # A port that is not at stake must not make what we put on it wait as long as others' resources do.
+        beneath_ours = filter(None, (evidence.port_of(resource) for resource in evidence.owned if resource.mark))
+        self._borrowed = {port.id for port in beneath_ours if port.id not in nominated_ids}
         # A stack or a network is no sign of life in a deleted project. A server is.
         tools = () if evidence.project_gone and not evidence.listed_servers else RECOGNISERS.values()
         self._tools = [recogniser(evidence, self.is_needed) for recogniser in tools]
@@ -57,6 +69,7 @@ class Grounds:
     def _holds(self, resource: Resource) -> Iterator[Hold | None]:
         """The most telling ground comes first, and one that time alone removes comes last."""
         yield self._ownership(resource)
+        yield keep_tag_hold(resource)
         if isinstance(resource, Port):
             yield self._device(resource)
         if resource.mark:
@@ -75,8 +88,9 @@ class Grounds:
             yield self._unlinked_server(resource)
             if self._heat_is_missing and is_made_by("heat", resource, None):
                 yield Hold("unproven", "is named as Heat would name it, but the catalog has no Heat to ask")
-        if (age := self._evidence.age(resource)) < self._min_age:
-            yield Hold("too_young", f"changed {span(age)} ago, and min_age is {span(self._min_age)}")
+        min_age = self._request.own_min_age if resource.id in self._borrowed else self._request.min_age_of(resource)
+        if (age := self._evidence.age(resource)) < min_age:
+            yield Hold("too_young", f"changed {span(age)} ago, and min_age is {span(min_age)}")
         if resource.mark:
             yield self._ours.youth(resource, resource.mark)
 
@@ -105,7 +119,7 @@ class Grounds:
 
     def _use(self, resource: Resource) -> Hold | None:
         if isinstance(resource, Port):
-            return self._vip(resource)
+            return self._vip(resource) or self._evidence.port_uses.get(resource.id)
         if isinstance(resource, SecurityGroup):
             return self._group(resource)
         if isinstance(resource, NETWORKING):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from .._base.words import span
 from .._model.records import Server, Volume, VolumeSnapshot
 from .evidence import Evidence, Unknown
+from .request import Request
 from .verdicts import Plan
 
 LONG_STOPPED = 7 * 24 * 3600
@@ -22,16 +23,17 @@ def unattached(evidence: Evidence) -> list[Volume]:
     return [v for v in evidence.all_volumes if not v.server_ids and v.status.startswith(("available", "error"))]
 
 
-def idle(plan: Plan, min_age: float) -> Iterator[Idle]:
+def idle(plan: Plan, request: Request) -> Iterator[Idle]:
     evidence, going = plan.evidence, {resource.id for resource in plan.going}
     for server in evidence.listed_servers.values():
+        min_age = request.min_age_of(server)
         if evidence.project_gone:
             yield server, *_OWNERLESS
         elif server.status == "ERROR" and evidence.age(server) >= min_age:
             yield server, "error", f"is in ERROR: {server.fault}" if server.fault else "is in ERROR"
         elif server.status in _STOPPED and evidence.age(server) >= max(min_age, LONG_STOPPED):
             yield server, "stopped", f"has been {server.status} for {span(evidence.age(server))}"
-    volumes = {v.id: v for v in unattached(evidence) if v.id not in going and evidence.age(v) >= min_age}
+    volumes = {v.id: v for v in unattached(evidence) if v.id not in going and evidence.age(v) >= request.min_age_of(v)}
     for volume in volumes.values():
         yield volume, *(_OWNERLESS if evidence.project_gone else ("unattached", "is attached to no server"))
     for snapshot in () if isinstance(evidence.volume_snapshots, Unknown) else evidence.volume_snapshots:

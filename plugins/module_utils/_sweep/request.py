@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from .._model.records import Resource
 from .selectors import SWEPT_KINDS, Selector
 
-DEFAULT_MIN_AGE = 600.0
+OWN_MIN_AGE = 600.0
+# Other tools hold a port without a server for as long as they like.
+OTHERS_MIN_AGE = 86400.0
 DEFAULT_MAX_DELETIONS = 100
 
 
@@ -20,13 +23,19 @@ class Request:
     select: tuple[Selector, ...] | None = None
     exclude: tuple[Selector, ...] = ()
     kinds: frozenset[str] = frozenset(SWEPT_KINDS)
-    min_age: float = DEFAULT_MIN_AGE
+    own_min_age: float = OWN_MIN_AGE
+    others_min_age: float = OTHERS_MIN_AGE
     wait_for_age: bool = False
     max_deletions: int = DEFAULT_MAX_DELETIONS
     approved: frozenset[str] | None = None
+    # Where the review was made, by the keys of the option.
+    approved_for: Mapping[str, str] = field(default_factory=dict)
     quotas: bool = False
     projects: tuple[str, ...] = ()
     all_projects: bool = False
+
+    def min_age_of(self, resource: Resource) -> float:
+        return self.own_min_age if resource.mark else self.others_min_age
 
     @property
     def is_across_projects(self) -> bool:

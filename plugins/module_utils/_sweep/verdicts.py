@@ -38,8 +38,8 @@ def judge(request: Request, evidence: Evidence) -> Plan:
     nominated = nominate(request, evidence)
     if not nominated:
         return Plan(evidence, [], [])
-    grounds, ties = Grounds(request, evidence), Ties(evidence)
     nominated_ids = {resource.id for resource in nominated}
+    grounds, ties = Grounds(request, evidence, nominated_ids), Ties(evidence)
     beneath = filter(None, (evidence.port_of(r) for r in nominated if isinstance(r, (FloatingIp, Trunk))))
 
     holds: dict[str, Hold] = {}

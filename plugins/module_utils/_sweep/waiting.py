@@ -17,7 +17,7 @@ def worthwhile_wait(request: Request, plan: Plan, longest: float) -> tuple[int, 
     def after(seconds: int) -> Plan:
         return judge(request, _later(plan.evidence, seconds))
 
-    limit = min(int(longest), ceil(request.min_age) + 1)
+    limit = min(int(longest), ceil(max(request.own_min_age, request.others_min_age)) + 1)
     most = len(after(limit).going)
     if most == len(plan.going):
         return 0, plan

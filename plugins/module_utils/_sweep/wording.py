@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._model.records import Server
-from .._model.snapshot import Hold
+from .._model.snapshot import UNPROVEN, Hold
 from .evidence import Unknown
 
 
@@ -12,4 +12,4 @@ def held_by_server(clause: str, server: Server) -> Hold:
 
 
 def unproven(clause: str, lookup: Unknown) -> Hold:
-    return Hold("unproven", f"{clause}: {lookup.cause}")
+    return Hold(UNPROVEN, f"{clause}: {lookup.cause}")

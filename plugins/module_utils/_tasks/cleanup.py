@@ -10,6 +10,7 @@ from functools import partial
 from .._base.budget import pause, seconds_left
 from .._base.errors import InputError
 from .._cloud.client import Cloud
+from .._cloud.keystone import Keystone
 from .._model.doomed import Doomed, Orphan
 from .._model.outcome import Outcome
 from .._model.projects import Project
@@ -21,6 +22,7 @@ from .._removal.removal import Removal
 from .._report.cleanup import QUOTAS, Swept, report
 from .._report.report import Report
 from .._sweep.evidence import Unknown
+from .._sweep.grounds import TAGGED_KEEP
 from .._sweep.references import resolve
 from .._sweep.request import Request
 from .._sweep.verdicts import Plan, judge
@@ -28,13 +30,23 @@ from .._sweep.waiting import worthwhile_wait
 from .module import Task
 
 # Grounds that no wider look can overturn.
-_SETTLED = {"server_exists", "deployment_in_use", "kept_volume", "excluded", "reserved"}
+_SETTLED = {"server_exists", "deployment_in_use", "kept_volume", "excluded", "reserved", TAGGED_KEEP}
 # The part of the time left that may go on waiting. The rest is for deleting.
 _WAITING_SHARE = 0.8
 
 
 def sweep(task: Task, request: Request) -> Report:
+    _refuse_another_places_approval(task.cloud, request)
     return _sweep_projects(task, request) if request.is_across_projects else _sweep_own_project(task, request)
+
+
+def _refuse_another_places_approval(cloud: Cloud, request: Request) -> None:
+    here = {**_describe(cloud), "project_id": cloud.project_id}
+    if differences := [(key, there) for key, there in request.approved_for.items() if there != here[key]]:
+        reviewed = " and ".join(f"{key} {there!r}" for key, there in differences)
+        present = " and ".join(f"{key} {here[key]!r}" for key, _ in differences)
+        advice = "choose the cloud, region and project of the review; or if this is that place, correct approved_for"
+        raise InputError([f"approved: was reviewed for {reviewed}, and this run has {present}; {advice}"])
 
 
 def _sweep_own_project(task: Task, request: Request) -> Report:
@@ -45,7 +57,7 @@ def _sweep_own_project(task: Task, request: Request) -> Report:
     wait = 0
     if request.wait_for_age and plan.kept:
         wait, ripe = worthwhile_wait(request, plan, seconds_left("planning") * _WAITING_SHARE)
-        if len(judge(replace(request, min_age=0), plan.evidence).going) > len(ripe.going):
+        if len(judge(replace(request, own_min_age=0, others_min_age=0), plan.evidence).going) > len(ripe.going):
             warnings.append("wait_for_age: some resources would not reach min_age within timeout, and were kept")
         plan = ripe
     quotas = task.cloud.quotas(QUOTAS) if request.quotas else None
@@ -116,7 +128,7 @@ def _removal(
 
 def _describe(cloud: Cloud) -> dict[str, str]:
     login = cloud.transport.login
-    return {"name": login.cloud_name, "region": login.place().region}
+    return {"name": login.cloud_name, "region": login.place().region, "keystone": Keystone(cloud.transport).address()}
 
 
 def _plan(observer: Observer, request: Request) -> Plan:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from .options import Json
+from .options import Json, spans_projects
 
 FORMAT = 1
 _OF_THE_RESULT = ("cloud", "summary", "quotas", "projects", "deleted", "kept", "errors", "idle")
@@ -30,6 +30,12 @@ def document(
 def as_json(value: Any) -> str:
     # YAML may have read an option as a date.
     return json.dumps(value, separators=(",", ":"), default=str) + "\n"
+
+
+def place(review: Json) -> dict[str, str]:
+    """What tells its cloud from others, whatever they are called, and its project, if it examined only the token's."""
+    found = {key: review["cloud"][key] for key in ("keystone", "region")}
+    return found if spans_projects(review["options"]) else found | {"project_id": review["projects"][0]["id"]}
 
 
 def project_name(project: Json) -> str:

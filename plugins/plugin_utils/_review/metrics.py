@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from .document import project_name
+from .document import place, project_name
 from .options import Json
 
 GIB = 2**30
@@ -26,13 +26,14 @@ Sample = tuple[str, Json, int]
 
 
 def metrics(review: Json) -> str:
-    place = {"cloud": review["cloud"]["name"], "region": review["cloud"]["region"]}
+    # AWX calls every cloud devstack.
+    common = {"cloud": review["cloud"]["name"], **place(review)}
     families = {
         name: [f"# HELP portkeeper_cleanup_{name} {words}\n# TYPE portkeeper_cleanup_{name} gauge\n"]
         for name, words in _HELP.items()
     }
     for name, labels, value in _samples(review):
-        families[name].append(f"portkeeper_cleanup_{name}{{{_labels(place | labels)}}} {value}\n")
+        families[name].append(f"portkeeper_cleanup_{name}{{{_labels(common | labels)}}} {value}\n")
     return "".join(line for lines in families.values() for line in lines)
 
 

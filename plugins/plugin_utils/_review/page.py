@@ -8,7 +8,7 @@ import html
 from pathlib import Path
 from string import Template
 
-from .document import as_json
+from .document import as_json, place
 from .options import Json, approval_variables
 from .summary import summary
 
@@ -17,7 +17,7 @@ _FILES = Path(__file__).parents[3] / "roles/cleanup/files"
 
 def page(review: Json) -> str:
     frame, style, script = ((_FILES / f"report.{ending}").read_text("utf-8") for ending in ("html", "css", "js"))
-    data = {**review, "approval": approval_variables(review["options"])}
+    data = {**review, "approval": approval_variables({**review["options"], "approved_for": place(review)})}
     return Template(frame).substitute(
         title="Cleanup plan" if review["planned"] else "Cleanup report",
         style=style,

@@ -50,7 +50,9 @@ argument_specs:
           - If left out, all. If empty, nothing is deleted.
         type: raw
       portkeeper_cleanup_min_age:
-        description: Keep what changed less than this duration ago. If not given, V(10m).
+        description:
+          - Keep what changed less than this duration ago.
+          - If not given, V(10m) for what this collection made, and V(1d) for all else.
         type: raw
       portkeeper_cleanup_wait_for_age:
         description: Whether to wait for younger resources to reach that age. If not given, V(false).
@@ -61,6 +63,10 @@ argument_specs:
       portkeeper_cleanup_approved:
         description: Delete only these IDs, or these items of a reviewed plan. If empty, nothing is deleted.
         type: raw
+      portkeeper_cleanup_approved_for:
+        description: Where the review was made, as the report saves it. A run anywhere else is refused.
+        type: raw
+        version_added: 2.0.0
       portkeeper_cleanup_report:
         description:
           - A file on the controller to write an HTML report to, in check mode too.

@@ -43,6 +43,7 @@
         # Defined but empty or null, it reaches the module as [], and never as not given.
         approved: >-
           {{ portkeeper_cleanup_approved | default([], true) if portkeeper_cleanup_approved is defined else omit }}
+        approved_for: "{{ portkeeper_cleanup_approved_for | default(omit) }}"
       # On ansible-core 2.16, even an omitted argument would hide the play's defaults for the action group.
       module_defaults:
         portkeeper.openstack.orphan_port_cleanup: "{{ __portkeeper_given_connection }}"

@@ -2,10 +2,11 @@
 
 import json
 import uuid
+from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support import faults
+from tests.support import faults, quirks
 
 from .helpers import EVERYTHING, MODULE, group, ids, mark, reasons, trunk
 
@@ -59,7 +60,11 @@ def test_a_survey_writes_nothing_and_the_approved_run_removes_exactly_the_orphan
         (p["state"], p["public_addresses"]) for p in survey["projects"] if p["id"] in {m.project_id for m in members}
     ]
     assert ranked == [("deleted", 2), ("enabled", 0), ("disabled", 0)]
-    assert survey["cloud"] == {"name": "lab-admin", "region": "RegionOne"}
+    assert survey["cloud"] == {
+        "name": "lab-admin",
+        "region": "RegionOne",
+        "keystone": urlsplit(cloud.auth["auth_url"]).netloc,
+    }
 
     late = tenants.stale_port(live, gone_server())
     options = {**LEAKS, "all_projects": True, "approved": [*offered, lent]}
@@ -139,6 +144,30 @@ def test_a_reader_surveys_the_projects_of_its_roles(cloud, tenants, run_module, 
     assert reasons(partial["deleted"]) == {orphan["id"]: "server_gone"}
     assert [project["id"] for project in partial["projects"] if project["error"]] == [second.project_id]
     assert any(f"{second.project} could not be read" in warning for warning in partial.warnings)
+    approved = run_module(MODULE, {**options, "approved": [orphan]}, check_mode=True, cloud=reader)
+    assert approved.failed and f"{second.project} could not be read" in approved.msg
+
+
+def test_every_project_is_surveyed_though_keystone_cuts_its_list_short(cloud, tenants, run_module, proxy):
+    member = tenants.new("late")
+    orphan = tenants.stale_port(member, gone_server())
+    before = ids(*cloud.admin.list("project"))
+    proxy.on("keystone GET /projects", quirks.small_pages(3), times=None)
+
+    paged = run_module(MODULE, {**LEAKS, "all_projects": True}, check_mode=True, cloud=cloud.admin).ok()
+
+    assert len(paged.sent("keystone GET /projects")) > 1
+    assert ids(*paged["projects"]) >= before & ids(*cloud.admin.list("project"))
+
+    # An older Keystone offers no next page.
+    proxy.clear()
+    cut = faults.rewrite(lambda body: body.update(projects=[], truncated=True))
+    proxy.on(lambda request: request.matches("keystone GET /projects") and not request.query, cut, times=None)
+    for scope in ({"all_projects": True}, {"projects": [member.project]}):
+        survey = run_module(MODULE, LEAKS | scope, check_mode=True, cloud=cloud.admin).ok()
+        assert [(item["id"], item["project"]) for item in of(survey["deleted"], member)] == [
+            (orphan["id"], member.project)
+        ]
 
 
 def test_a_member_of_two_projects_deletes_what_is_approved_in_each(cloud, tenants, run_module):

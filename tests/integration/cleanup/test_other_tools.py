@@ -236,5 +236,5 @@ def test_requests_do_not_grow_with_the_plan(cloud, run_module):
 
     done = run_module(MODULE, {"select": EVERYTHING, "min_age": 0}).ok()
     assert len(done.writes) == 60 and not remaining(cloud)
-    # Two batches, each with five reads for its second look. Check mode makes one such read, of the trunks.
-    assert len(done.requests) == counts[1] - 1 + 60 + 2 * 5
+    # Two batches, each with ten reads for its second look. Check mode makes five of them: the trunks, and unseen uses.
+    assert len(done.requests) == counts[1] - 5 + 60 + 2 * 10

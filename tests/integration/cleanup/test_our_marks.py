@@ -138,6 +138,55 @@ def test_waiting_for_age_and_our_own_side_effects(cloud, run_module, proxy):
     assert not remaining(cloud)
 
 
+def test_others_resources_wait_a_day_and_ours_ten_minutes(cloud, run_module, proxy):
+    theirs = cloud.create_port(name="shoot--a--b-pool-z1-abcde-12345")
+    cloud.create_port(description=mark("shop/web-1"))
+
+    proxy.always(quirks.skew_date(15 * 60))
+    assert reasons(run_module(MODULE, {"select": EVERYTHING}).ok()["kept"])[theirs["id"]] == "too_young"
+    assert remaining(cloud) == ids(theirs)
+
+    proxy.always(quirks.skew_date(86400))
+    run_module(MODULE, {"select": EVERYTHING}).ok()
+    assert not remaining(cloud)
+
+
+def test_the_tag_keep_keeps_every_kind_even_when_it_comes_after_the_plan(cloud, run_module, proxy):
+    dead = mark("shop/web-1")
+    tagged = [
+        ("ports", cloud.create_port(description=dead)),
+        ("floatingips", cloud.create_floating_ip(description=dead)),
+        ("security-groups", group(cloud, "theirs")),
+        ("trunks", cloud.create("trunk", port_id=(parent := cloud.create_port())["id"])),
+    ]
+    late = [("ports", cloud.create_port()), ("security-groups", group(cloud, "shop-web-1", dead))]
+    disk = volume(cloud, "shop/web-1")
+    first = cloud.create_floating_ip()
+
+    def tag(resources):
+        for path, record in resources:
+            cloud.request("PUT", "neutron", f"/{path}/{record['id']}/tags/keep")
+
+    def tag_late(_request):
+        tag(late)
+        cloud.request("POST", "cinder", f"/volumes/{disk['id']}/metadata", {"metadata": {"keep": "true"}})
+
+    tag(tagged)
+    proxy.on("DELETE /floatingips/*", faults.before(tag_late))
+    result = run_module(MODULE, {"select": EVERYTHING, "min_age": 0}).ok()
+
+    kept = ids(disk, *(record for _, record in (*tagged, *late)))
+    assert ids(*result["deleted"]) == ids(first) and remaining(cloud) == kept | ids(parent)
+    assert {reasons(result["kept"])[key] for key in kept} == {"tagged_keep"}
+
+
+def test_a_name_that_looks_like_yaml_is_a_name(cloud, run_module):
+    names = ["db: main", "- x", "{a}"]
+    other, *_ = (cloud.create_port(description=mark(f"shop/{name}")) for name in ("x", *names))
+    run_module(MODULE, {"deployment": "shop", "instances": names, "min_age": 0}).ok()
+    assert remaining(cloud) == ids(other)
+
+
 def test_a_soft_deleted_server_keeps_all_of_its_instance(soft_delete_cloud, run_module):
     cloud, owner = soft_delete_cloud, mark("shop/web-1")
     server = boot(cloud, "shop/web-1", [cloud.create_port(description=owner)])

@@ -65,6 +65,18 @@ def test_an_empty_answer_never_widens_a_deletion(cloud, run_playbook, proxy):
     assert remaining(cloud) == ids(others)
 
 
+def test_names_reach_a_roles_last_cleanup_as_data(cloud, run_playbook, proxy):
+    names = ["db: main", "- x", "{a}"]
+    other = cloud.create_port(description=mark("shop/x"))
+    ports = [cloud.create_port(description=mark(f"shop/{name}")) for name in names]
+    refusals = [proxy.on(f"DELETE /ports/{port['id']}", faults.refuse(403)) for port in ports]
+
+    result = run_playbook("teardown", {"portkeeper_deployment": "shop", "portkeeper_instances": names})
+
+    assert result.failed and all(rule.hits for rule in refusals)
+    assert remaining(cloud) == ids(other)
+
+
 @pytest.mark.thorough
 def test_the_plays_own_defaults_choose_the_cloud(cloud, other_cloud, run_playbook, proxy, tmp_path):
     here, there = (project.create_port(description=mark("shop/web-1")) for project in (cloud, other_cloud))

@@ -11,7 +11,7 @@ NOW = 1_000_000
 EVERYTHING = [{"name": "*"}, {"kind": "floating_ip"}]
 
 
-def _record(kind, name, owner=None, age=3600, **fields):
+def _record(kind, name, owner=None, age=2 * 86400, **fields):
     mark = Mark.parse(f"portkeeper/1 {owner}") if owner else None
     common = {"id": name, "name": name, "project_id": "ours", "mark": mark, "created": NOW - age, "updated": NOW - age}
     return kind(**common | fields)

@@ -53,6 +53,6 @@ def review(deleted=(), kept=(), idle=(), *, unreadable=(), states=None, options=
         "deleted_by_kind": Counter(one["kind"] for one in lists["deleted"]),
         "kept_by_reason": Counter(one["reason"] for one in lists["kept"]),
     }
-    cloud = {"name": "prod", "region": "RegionOne"}
+    cloud = {"name": "prod", "region": "RegionOne", "keystone": "keystone.example.org"}
     result = {**lists, "summary": summary, "projects": [*projects.values()], "cloud": cloud}
-    return document(result, options or {}, [], NOW, check_mode=check_mode)
+    return document(result, options or {"all_projects": True}, [], NOW, check_mode=check_mode)

@@ -82,7 +82,7 @@ def test_what_is_idle():
         other_volumes=[volume("spare"), volume("new", age=1), volume("used", server_ids=("running",), status="in-use")],
     )
 
-    found = {resource.id: reason for resource, reason, _ in idle(judge(request(), seen), 600)}
+    found = {resource.id: reason for resource, reason, _ in idle(judge(request(), seen), request(min_age="10m"))}
 
     assert found == {"failed": "error", "forgotten": "stopped", "kept": "unattached", "spare": "unattached"}
 

@@ -77,12 +77,32 @@ def test_metrics_keep_names_as_text_and_do_not_grow_with_resources():
         samples(metrics(review([item(HOSTILE, str(n)) for n in range(count)], unreadable=["locked"])))
         for count in (1, 500)
     )
-    place = ("prod", "RegionOne")
+    place = ("prod", "keystone.example.org", "RegionOne")
     owner = (*place, HOSTILE, item(HOSTILE, "")["project_id"])
     assert few.keys() == many.keys()
     assert many["resources", *owner, "port", "server_gone", "would_delete"] == many["quota", *owner, "ports"] == 500
     assert many["timestamp_seconds", *place] == NOW.timestamp()
     assert [(key[0], value) for key, value in many.items() if "locked" in key] == [("project_readable", 0)]
+
+
+def test_the_series_of_two_clouds_or_projects_differ_though_awx_gives_them_one_name():
+    def series(keystone, project):
+        data = review([item(project, "port")], options={"min_age": 0})
+        data["cloud"] |= {"name": "devstack", "keystone": keystone}
+        return samples(metrics(data)).keys()
+
+    first = series("a.example.org", "shop")
+    assert first and not first & series("b.example.org", "shop") and not first & series("a.example.org", "blog")
+
+
+@pytest.mark.parametrize(("name", "mode"), [("report", 0o600), ("json", 0o600), ("metrics", 0o644)])
+def test_a_new_report_is_its_owners_alone_and_a_replaced_one_keeps_its_mode(name, mode, tmp_path):
+    path = tmp_path / "file"
+    files.write(name, str(path), review())
+    assert path.stat().st_mode & 0o777 == mode
+    path.chmod(0o640)
+    files.write(name, str(path), review())
+    assert path.stat().st_mode & 0o777 == 0o640
 
 
 def test_a_file_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
@@ -91,7 +111,6 @@ def test_a_file_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
     with path.open() as reader:
         files.write("json", str(path), data)
         assert reader.read() == "old"
-    assert path.stat().st_mode & 0o777 == 0o644
 
     def refuse(*_):
         raise OSError(28, "No space left on device")

@@ -31,6 +31,8 @@ OTHER_ID = "6b0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a11"
         ({"instances": [{"flavor": "small"}]}, "instances: an entry that is a mapping needs the key name"),
         ({"instances": ["a[1:4000]", "b[1:4000]"]}, "instances: has more names than the limit"),
         ({"resources": ["servers"]}, "resources: must be one of port"),
+        ({"min_age": 4}, "min_age: "),
+        ({"approved_for": {"regoin": "a"}}, "approved_for.regoin: unknown option; did you mean region?"),
         ({"min_age": "-5m"}, "min_age: '-5m' is not a duration"),
         ({"max_deletions": -1}, "max_deletions: must be a whole number"),
         ({"approved": ["web-1"]}, "approved: 'web-1' is not an ID"),
@@ -43,6 +45,12 @@ def test_bad_input_names_the_option_and_the_cause(options, message):
     assert message in str(raised.value)
 
 
+@pytest.mark.parametrize("name", ["db: main", "- x", "{a}", "name: b"])
+def test_a_name_in_a_list_is_data(name):
+    for given in ([name], [{"name": name}], f'["{name}"]', f"- '{name}'"):
+        assert request(instances=given).instances == {name}
+
+
 def test_mistakes_come_together():
     with pytest.raises(InputError, match="3 problems"):
         request(min_age="soon", select=[{"made_by": "me"}, {}])
@@ -53,7 +61,7 @@ def test_mistakes_come_together():
     [
         ({"instances": "w-1, w-2\r\n"}, {"instances": ["w-1", "w-2"]}),
         ({"instances": "- name: w-[1:2]\n  ports: [{network: app}]"}, {"instances": ["w-1", "w-2"]}),
-        ({"instances": [{"name": "w-1", "flavor": "small"}, "{name: w-2}"]}, {"instances": ["w-1", "w-2"]}),
+        ({"instances": [{"name": "w-1", "flavor": "small"}, "w-2"]}, {"instances": ["w-1", "w-2"]}),
         ({"instances": ["w-1"]}, {"instances": ["w-1"], "deployment": "default"}),
         ({"instances": ""}, {"instances": []}),
         ({"approved": ""}, {"approved": []}),

@@ -60,13 +60,34 @@ def test_an_orphans_exact_pair_holds_and_its_range_does_not():
         ({"device_owner": "Octavia"}, "infrastructure"),
         ({"project_id": "theirs"}, "other_project"),
         ({"description": "portkeeper/2 shop"}, "unknown_mark"),
-        ({"age": 599}, "too_young"),
-        ({"age": 600}, "goes"),
+        ({"age": 86399}, "too_young"),
+        ({"age": 86400}, "goes"),
+        ({"tags": ("keep",)}, "tagged_keep"),
+        ({"tags": ("Keep",)}, "tagged_keep"),
+        ({"tags": ("keeper",)}, "goes"),
         ({"updated": float("inf")}, "too_young"),
     ],
 )
 def test_one_unmarked_port(fields, expected):
     assert verdicts(evidence(port("p", **fields)), select=EVERYTHING) == {"p": expected}
+
+
+def test_ours_wait_ten_minutes_and_others_a_day_unless_min_age_is_given():
+    ours = [port(f"ours-{age}", owner=f"shop/{age}", age=age) for age in (599, 600)]
+    seen = evidence(*ours, port("theirs", age=900))
+    for options, going in (
+        ({}, {"ours-600"}),
+        ({"min_age": "10m"}, {"ours-600", "theirs"}),
+        ({"min_age": "1h"}, set()),
+    ):
+        assert {key for key, found in verdicts(seen, select=EVERYTHING, **options).items() if found == "goes"} == going
+
+
+def test_our_address_does_not_wait_a_day_for_the_port_that_it_was_put_on():
+    address = floating_ip("a", "p", owner="shop/web-1", age=900, tags=("portkeeper:port:p",))
+    seen = evidence(address, port("p", age=900))
+    assert verdicts(seen) == {"a": "goes"}
+    assert verdicts(seen, select=EVERYTHING)["p"] == "too_young"
 
 
 def test_a_server_with_no_link_to_its_ports_keeps_what_may_be_its():
@@ -164,7 +185,7 @@ def test_patterns_match_whole_names(pattern, matched):
 @pytest.mark.parametrize(("longest", "wait", "going"), [(900, 500, 2), (499, 100, 1), (99, 0, 0)])
 def test_the_wait_is_for_what_it_frees(longest, wait, going):
     seen = evidence(port("a", age=500), port("b", age=100), port("busy", age=0, device_owner="network:dhcp"))
-    asked = request(select=EVERYTHING)
+    asked = request(select=EVERYTHING, min_age="10m")
     waited, plan = worthwhile_wait(asked, judge(asked, seen), longest)
     assert (waited, len(plan.going)) == (wait, going)
 
