@@ -20,6 +20,7 @@ description:
   - It is in the group C(portkeeper_DEPLOYMENT) and in its instance's groups.
   - The variable C(portkeeper) has the fields of RV(portkeeper.openstack.instance_with_ports#module:instances).
   - An instance without an address is left out, with a warning.
+  - A file that fails, as while a cell of Nova is down, ends the command, unless C(any_unparsed_is_failed) is false.
   - Text from the cloud is never evaluated as a template. The connection options and O(deployments) may be templates.
 extends_documentation_fragment:
   - portkeeper.openstack.connection
@@ -95,7 +96,7 @@ from collections.abc import Mapping
 from ipaddress import ip_address
 from typing import Any
 
-from ansible.constants import LOCALHOST
+from ansible import constants
 from ansible.errors import AnsibleError, AnsibleParserError, AnsibleUndefinedVariable
 from ansible.inventory.data import InventoryData
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
@@ -117,11 +118,11 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         config = self._read_config_data(path)
         try:
             source = self._read_source(config)
-            hosts = self._hosts(source, self._instances(source, path, refresh=not cache))
-        except PortkeeperError as error:
+            for host, instance in self._hosts(source, self._instances(source, path, refresh=not cache)).items():
+                self._add_host(host, instance, instance[source.address])
+        except (PortkeeperError, AnsibleError) as error:
+            _end_the_command()
             raise AnsibleParserError(str(error)) from None
-        for host, instance in hosts.items():
-            self._add_host(host, instance, instance[source.address])
 
     def _read_source(self, config: Mapping[str, Any]) -> Source:
         canonical = {alias: name for name, aliases in CONNECTION_OPTIONS.items() for alias in aliases}
@@ -150,7 +151,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         hosts: dict[str, Result] = {}
         for instance in instances:
             host = source.host_name(instance, self._chosen_name(instance))
-            if host in LOCALHOST:
+            if host in constants.LOCALHOST:
                 raise InputError([f"hostnames: {_label(instance)} would be {host}, which is the controller"])
             if host in hosts and instance[source.address]:
                 raise InputError([f"hostnames: {_label(hosts[host])} and {_label(instance)} would both be {host}"])
@@ -197,6 +198,13 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         self._set_composite_vars(self.get_option("compose"), self.inventory.hosts[host].get_vars(), host, strict)
         self._add_host_to_composed_groups(self.get_option("groups"), {}, host, strict)
         self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, host, strict)
+
+
+def _end_the_command() -> None:
+    """Ansible would only warn of the failed source, and a play without its hosts would succeed."""
+    setting = "INVENTORY_ANY_UNPARSED_IS_FAILED"
+    if constants.config.get_config_value_and_origin(setting)[1] == "default":
+        setattr(constants, setting, True)
 
 
 def _label(instance: Result) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from .._base.errors import CloudError
 from .._base.parallel import together
 from .._cloud.client import Cloud
 from .._model.infrastructure import INFRASTRUCTURE
@@ -21,6 +22,8 @@ def running_instances(cloud: Cloud, deployments: Sequence[str] | None) -> list[R
     """The instances that have a server, of these deployments or of all."""
     deployment = deployments[0] if deployments and len(deployments) == 1 else None
     observation = observe(cloud, Scope(deployment, without=[SecurityGroup, Volume]))
+    if observation.cell_down:
+        raise CloudError("a cell of Nova is down, so its servers would be missing from the inventory")
     describer = Describer(observation, network_names(cloud, observation, {}))
     marks = [mark for mark in observation.marks(None) if deployments is None or mark.deployment in deployments]
     return [describer.instance(mark) for mark in marks if _has_server(observation, mark)]

@@ -8,7 +8,8 @@ from tests.integration.hosts.site import ours, refused, servers
 
 
 def listed(site, run_playbook):
-    result = run_playbook.command("ansible-inventory", "--list", f"--inventory={site.inventory}").ok()
+    go_on = {"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "false"}
+    result = run_playbook.command("ansible-inventory", "--list", f"--inventory={site.inventory}", env=go_on).ok()
     hosts = json.loads(result.stdout, object_hook=lambda value: value.get("__ansible_unsafe", value))["_meta"]
     addresses = {host: variables.get("ansible_host") for host, variables in hosts["hostvars"].items()}
     return addresses, " ".join(result.stderr.split())
@@ -41,7 +42,7 @@ def test_hostnames_lay_addresses_over_a_static_inventory(shop, site, run_playboo
 @pytest.mark.parametrize("file", ["hosts.yml", "static.yml"], ids=["before", "after"])
 def test_only_the_static_hosts_are_declarations_in_either_order(cloud, shop, site, file):
     shop.present(instances=["web1", "old"]).ok()
-    site.declare("web1", common=ours(prune=True, instance_tags=["seen"]), file=file)
+    site.declare("web1", common=ours(prune=True, max_deletions=1, instance_tags=["seen"]), file=file)
     site.plugin(hostnames=["name"])
     assert site.provision().ok().changed_hosts == ["web1"]
     assert servers(cloud) == ["web1"] and "seen" in cloud.find("server", "web1")["tags"]
@@ -50,7 +51,7 @@ def test_only_the_static_hosts_are_declarations_in_either_order(cloud, shop, sit
 @pytest.mark.thorough
 def test_an_entry_that_adds_variables_to_the_plugins_host_boots_nothing(cloud, shop, site):
     shop.present(instances=["web-1", "db1"]).ok()
-    site.declare("web-1.shop", "db1", common=ours(prune=True))
+    site.declare("web-1.shop", "db1", common=ours(prune=True, max_deletions=1))
     site.plugin()
     assert not site.provision().ok().writes
 

@@ -6,11 +6,13 @@ import re
 import pytest
 import yaml
 
+from tests.integration.faults.test_no_proof import cell_down
 from tests.support import faults, quirks
 
 PLUGIN = "portkeeper.openstack.instances"
 SMALL = {"image": "lab-image", "flavor": "small", "ports": ["app"]}
 TEMPLATE = "{{ 6 * 7 }}"
+GO_ON = {"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "false"}
 
 
 class Inventory:
@@ -175,6 +177,7 @@ def test_a_name_never_comes_to_mean_another_projects_machine(cloud, other_cloud,
         inventory.source("a.portkeeper.yml", cloud="lab"),
         inventory.source("b.portkeeper.yml", **connection),
         inventory.source("c.portkeeper.yml", **connection, host_suffix=".eu"),
+        env=GO_ON,
     )
     assert ids(both) == {"web.shop": here["id"], "web.shop.eu": there["id"]}
     assert "host_suffix: is needed, since another source already has web.shop" in words(both)
@@ -196,6 +199,7 @@ def test_an_empty_list_a_mistake_or_a_failed_listing_shows_nothing(cloud, proxy,
         inventory.source("typo.portkeeper.yml", deployment="shop", timeout="soon"),
         inventory.source("password.portkeeper.yml", auth={**cloud.auth, "password": "not-the-password"}),
         inventory.source("refused.portkeeper.yml", **inventory.cache),
+        env=GO_ON,
     )
     assert not result.hosts
     assert refusal.hits
@@ -215,3 +219,11 @@ def test_an_empty_list_a_mistake_or_a_failed_listing_shows_nothing(cloud, proxy,
     path.write_text(path.read_text().replace("SECRET", secret))
     again = inventory.list(inventory.source("refused.portkeeper.yml", **inventory.cache), vaulted, vault)
     assert set(again.hosts) == {"web.shop", "web.shop.v"}
+
+
+def test_a_cell_that_is_down_ends_the_command(proxy, run_module, run_playbook, inventory):
+    provision(run_module, "shop", "web")
+    proxy.on("GET /servers*", cell_down, times=None)
+    for options in ({}, {"deployments": ["shop"]}):
+        result = run_playbook.command("ansible", "all", "--list-hosts", inventory.source(**options))
+        assert result.failed and "a cell of Nova is down" in words(result)
