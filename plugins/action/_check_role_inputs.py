@@ -9,7 +9,16 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._base.errors import bulleted
 from ..plugin_utils._failure import Failure
-from ..plugin_utils._role_inputs import guards_in, misspelt, safeguards_in, save_plan, unreachable_defaults
+from ..plugin_utils._role_inputs import (
+    PLAN_FILE_NEEDS_CHECK,
+    blank_narrowing,
+    guards_in,
+    misspelt,
+    safeguards_in,
+    save_plan,
+    unreachable_defaults,
+)
+from ..plugin_utils._vars_folders import VarsFolders
 
 
 class ActionModule(ActionBase):
@@ -17,11 +26,16 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         task, variables = self._task, task_vars or {}
-        findings = [*misspelt(task.args["role"], variables), *unreachable_defaults(task.module_defaults, variables)]
+        role, template = task.args["role"], self._templar.template
+        findings = [*unreachable_defaults(role, task.module_defaults, variables)]
         result: dict[str, Any] = {"changed": False, "warnings": [words for is_error, words in findings if not is_error]}
-        errors = [words for is_error, words in findings if is_error]
-        template = self._templar.template
-        if task.args["role"] not in {"cleanup", "import"}:
+        errors = [
+            *misspelt(role, variables),
+            *(words for is_error, words in findings if is_error),
+            *blank_narrowing(role, variables, template),
+            *VarsFolders(role, task).unloaded(variables),
+        ]
+        if role not in {"cleanup", "import"}:
             plan_file = str(template(variables.get("portkeeper_plan_file")) or "").strip()
             result["plan_file"] = plan_file if task.check_mode else ""
             try:
@@ -31,8 +45,8 @@ class ActionModule(ActionBase):
             except ValueError as cause:
                 errors.append(str(cause))
             if plan_file and not (task.check_mode or "portkeeper_approved_plan" in variables):
-                result["warnings"].append("portkeeper_plan_file: is written only with --check, and this is a real run")
-        if task.args["role"] == "teardown":
+                errors.append(PLAN_FILE_NEEDS_CHECK)
+        if role == "teardown":
             try:
                 result["defaults"] = safeguards_in(variables.get("portkeeper_defaults"), template)
             except ValueError as cause:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from ..module_utils._base.errors import bulleted
 from ..module_utils._base.words import printable, some
 from ..module_utils._options.reading import Options, boolean, text
 from ..plugin_utils._failure import Failure
+from ..plugin_utils._role_inputs import owner_only
 
 
 class ActionModule(ActionBase):
@@ -44,9 +44,6 @@ class ActionModule(ActionBase):
             raise FileExistsError
         if not self._task.check_mode:
             path.parent.mkdir(parents=True, exist_ok=True)
-            # People keep secrets in metadata.
-            with open(
-                path, "wb" if overwrite else "xb", opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as file:
+            with open(path, "wb" if overwrite else "xb", opener=owner_only) as file:
                 file.write(content)
         return True

@@ -8,16 +8,22 @@ from typing import Any
 from ..modules.instance_with_ports import MODULE
 from ..plugin_utils._action import Action
 from ..plugin_utils._interruption import at_work
-from ..plugin_utils._pruning import mutual_pruning
+from ..plugin_utils._pruning import EarlierTasks, mutual_pruning
 
 
 class ActionModule(Action):
     module = MODULE
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task = self._task
-        if task.args.get("prune") and (mistake := mutual_pruning(task, self._templar, task_vars or {})):
+        task, environment = self._task, dict[str, Any]()
+        self._compute_environment_string(environment)  # type: ignore[no-untyped-call]
+        earlier = EarlierTasks(task, environment)
+        mistake = mutual_pruning(task, self._templar, task_vars or {}) if task.args.get("prune") else None
+        if mistake := mistake or earlier.conflict():
             return {"failed": True, "changed": False, "refused": True, "msg": mistake}
         may_roll_back = self._runs_here() and not task.check_mode and task.args.get("state") != "absent"
         with at_work() if may_roll_back else nullcontext():
-            return super().run(tmp, task_vars)
+            result = super().run(tmp, task_vars)
+        if not result.get("refused"):
+            earlier.record()
+        return result

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
+from ansible.module_utils.parsing.convert_bool import BOOLEANS_TRUE
 
 from ..module_utils._base.words import nearest
 from ..module_utils._options.instances import INSTANCE_OPTIONS
@@ -22,58 +23,75 @@ COLLECTION = "portkeeper.openstack."
 ACTION_GROUP = f"group/{COLLECTION}all"
 _ROLES = Path(__file__).parents[2] / "roles"
 _CHOOSE_THE_CLOUD = {"cloud": "OS_CLOUD", "region_name": "OS_REGION_NAME", "auth": ""}
-_OF_INSTANCES = {*_CHOOSE_THE_CLOUD, "instances", "defaults", "limit", "max_deletions", "protect", "approved_plan"}
-_OF_HOSTS = {
-    *_OF_INSTANCES,
-    "deployment",
-    *(f"instance_{option}" for option in ("name", "protect", "boot_volume", "volumes")),
-}
-_OF_CLEANUP = ("deployment", "instances", "projects", "exclude", "resources", "min_age", "max_deletions", "approved")
-# By role, the variables whose absence widens what it may destroy.
-SAFEGUARDS = {
-    "provision": {*_OF_INSTANCES, "ignore_changes", "on_failure", "on_drift", "prune_except"},
-    "teardown": {*_OF_INSTANCES, "expired"},
-    "provision_hosts": {*_OF_HOSTS, "ignore_changes", "on_failure", "on_drift", "prune_except", "instance_moved_from"},
-    "teardown_hosts": {*_OF_HOSTS, "expired"},
-    "release": {*_CHOOSE_THE_CLOUD, "instances", "limit", "approved_plan"},
-    "import": {*_CHOOSE_THE_CLOUD, "import_servers"},
-    "cleanup": {*_CHOOSE_THE_CLOUD, "deployment", *(f"cleanup_{name}" for name in _OF_CLEANUP)},
+_GUARDS = {"defaults", "limit", "max_deletions", "protect", "approved_plan"}
+_OF_PROVISION = {*_GUARDS, *INSTANCE_OPTIONS, "on_failure", "prune_except"}
+_OF_CLEANUP = {"deployment", "instances", "projects", "exclude", "resources", "min_age", "max_deletions", "approved"}
+# By role and module, the options without which it would destroy more, or make something else.
+_MUST_REACH = {
+    ("provision", "instance_with_ports"): _OF_PROVISION,
+    ("teardown", "instance_with_ports"): {*_GUARDS, "expired"},
+    ("release", "instance_with_ports"): {"limit", "approved_plan"},
+    ("cleanup", "orphan_port_cleanup"): _OF_CLEANUP,
 }
 NEAR = 0.8
-_VETO_KEYS = ("protect", "boot_volume", "volumes", "name", "keep")
+_SYNONYMS = {
+    **dict.fromkeys(("plan", "approved"), "approved_plan"),
+    "cloud_name": "cloud",
+    "region": "region_name",
+    "drift": "on_drift",
+}
+_VETO_KEYS = ("protect", "boot_volume", "volumes", "name", "keep", "existing", "moved_from", "deployment")
+PLAN_FILE_NEEDS_CHECK = (
+    f"{PREFIX}plan_file: a plan is saved only with --check, and this is a real run; add --check, "
+    f"or apply a saved plan with {PREFIX}approved_plan, or run without one with -e {PREFIX}plan_file="
+)
+# By role, the variable without which it removes more, and what to give for that.
+_NARROWING = {"provision": ("prune_except", "[]"), "teardown": ("expired", "false")}
 
 # Whether it is an error, and the words.
 Finding = tuple[bool, str]
 
 
 @cache
-def _known_names() -> set[str]:
-    """Of all roles, since one vars file serves them all. Without the prefix."""
-    specs = (yaml_load(path.read_text()) for path in _ROLES.glob("*/meta/argument_specs.yml"))
-    return {name.removeprefix(PREFIX) for spec in specs for name in spec["argument_specs"]["main"]["options"]}
+def names_of(role: str = "*") -> set[str]:
+    """Without the prefix. By default those of all roles, since one vars file serves them all."""
+    specs = (yaml_load(path.read_text()) for path in _ROLES.glob(f"{role}/meta/argument_specs.yml"))
+    names = {name.removeprefix(PREFIX) for spec in specs for name in spec["argument_specs"]["main"]["options"]}
+    return names | {f"instance_{option}" for option in INSTANCE_OPTIONS if role == "*" or role.endswith("_hosts")}
 
 
-def misspelt(role: str, variables: Mapping[str, Any]) -> Iterator[Finding]:
-    is_for_hosts = role.endswith("_hosts")
-    known = _known_names() | {f"instance_{option}" for option in INSTANCE_OPTIONS}
-    offered = known if is_for_hosts else _known_names()
+def misspelt(role: str, variables: Iterable[str]) -> Iterator[str]:
+    """A name that is far from all of ours is the user's own."""
+    known = names_of()
     # People leave the role's own part of a name out.
-    own_part = "instance_" if is_for_hosts else f"{role}_"
-    spellings = {name.removeprefix(own_part): name for name in offered} | {name: name for name in offered}
-    spellings = dict.fromkeys(("plan", "approved"), "approved_plan") | spellings
+    own_part = "instance_" if role.endswith("_hosts") else f"{role}_"
+    spellings = _SYNONYMS | {name.removeprefix(own_part): name for name in known} | {name: name for name in known}
+    own = [spelling for spelling, name in spellings.items() if name in names_of(role)]
     for variable in sorted(variables):
         start, _, name = variable.lower().partition("_")
         is_meant_for_us = start == PREFIX[:-1] or (start.startswith("p") and nearest(start, [PREFIX[:-1]], 0.85))
-        if not (is_meant_for_us and name) or name.startswith("result") or variable.removeprefix(PREFIX) in known:
+        is_known = variable.startswith(PREFIX) and variable.removeprefix(PREFIX) in known
+        if not (is_meant_for_us and name) or name.startswith("result") or is_known:
             continue
-        near = spellings.get(name) or spellings.get(nearest(name, spellings, NEAR) or "")
-        close = near or spellings[nearest(name, spellings, 0) or ""]
-        is_unguarded = near in SAFEGUARDS[role] and is_blank(variables.get(PREFIX + close))
         if role == "provision_hosts" and variable.startswith(INSTANCE_PREFIX):
             # As in a list's entry, where an unknown option is an error.
-            yield True, f"{variable}: {unknown_option(variable.removeprefix(INSTANCE_PREFIX), INSTANCE_OPTIONS)}"
-        else:
-            yield is_unguarded, f"{variable}: no role has this variable; did you mean {PREFIX}{close}?"
+            yield f"{variable}: {unknown_option(variable.removeprefix(INSTANCE_PREFIX), INSTANCE_OPTIONS)}"
+        elif near := spellings.get(name) or spellings.get(
+            nearest(name, own, NEAR) or nearest(name, spellings, NEAR) or ""
+        ):
+            yield (
+                f"{variable}: no role has this variable; did you mean {PREFIX}{near}? "
+                "If it is your own, give it a name that is less like ours"
+            )
+
+
+def blank_narrowing(role: str, variables: Mapping[str, Any], template: Callable[[Any], Any]) -> Iterator[str]:
+    """Empty text is what an unset variable gives, so it must not pass for "not given" where that removes more."""
+    option, meant = _NARROWING.get(role.removesuffix("_hosts"), ("", ""))
+    if PREFIX + option not in variables or not is_blank(template(variables[PREFIX + option])):
+        return
+    if option == "expired" or str(template(variables.get(PREFIX + "prune"))).strip().lower() in BOOLEANS_TRUE:
+        yield f"{PREFIX}{option}: must not be empty, since more would be removed; if that is meant, give {meant}"
 
 
 def guards_in(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> dict[str, Any]:
@@ -96,12 +114,18 @@ def guards_in(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> d
     return guards
 
 
+def owner_only(path: str, flags: int) -> int:
+    """An opener for what may hold a secret, as metadata does. A file that exists keeps its mode."""
+    return os.open(path, flags, 0o600)
+
+
 def save_plan(name: str, plan: Mapping[str, Any]) -> None:
     if name:
         path = Path(name).expanduser()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(plan, indent=1) + "\n")
+            with open(path, "w", encoding="utf-8", opener=owner_only) as file:
+                file.write(json.dumps(plan, indent=1) + "\n")
         except OSError as error:
             raise ValueError(f"portkeeper_plan_file: {name} cannot be written: {error.strerror}") from None
 
@@ -120,19 +144,26 @@ def _only_safeguards(value: Any, template: Callable[[Any], Any]) -> Any:
     return [_only_safeguards(item, template) for item in value] if isinstance(value, list) else template(value)
 
 
-def unreachable_defaults(defaults: Sequence[Mapping[str, Any]], variables: Mapping[str, Any]) -> Iterator[Finding]:
+def unreachable_defaults(
+    role: str, defaults: Sequence[Mapping[str, Any]], variables: Mapping[str, Any]
+) -> Iterator[Finding]:
     """Those under a module's own name. They must not widen a deletion, so the roles put their own in their place."""
     merged = {key: options for some in defaults for key, options in some.items()}
     group = merged.get(ACTION_GROUP) or {}
+    own_part = "instance_" if role.endswith("_hosts") else f"{role}_"
     for module in ("instance_with_ports", "orphan_port_cleanup"):
+        needed = {*_CHOOSE_THE_CLOUD, *_MUST_REACH.get((role.removesuffix("_hosts"), module), ())}
         for option, value in (merged.get(COLLECTION + module) or {}).items():
-            is_overruled = not is_blank(variables.get(PREFIX + option))
-            if option in _CHOOSE_THE_CLOUD and is_overruled:
+            is_overruled = not all(is_blank(variables.get(PREFIX + part + option)) for part in ("", own_part))
+            if option in needed and is_overruled:
                 continue
             in_effect = group.get(option, os.environ.get(_CHOOSE_THE_CLOUD.get(option, "")))
             if value != in_effect:
-                advice = f"use the role's variables, or for the connection {ACTION_GROUP}"
+                advice = (
+                    f"use the role's variables, or for the connection {ACTION_GROUP}. "
+                    "If it is only for tasks of your own, move it to a block around those"
+                )
                 yield (
-                    option in _CHOOSE_THE_CLOUD,
+                    option in needed,
                     f"module_defaults: {option} under {COLLECTION}{module} does not reach the roles; {advice}",
                 )

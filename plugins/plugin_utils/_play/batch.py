@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,9 +11,11 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ...module_utils._base.errors import bulleted
+from ...module_utils._base.words import some
+from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...module_utils._options.guards import read_guards
 from ...module_utils._options.reading import Options, boolean, choice, positive_duration
-from .._role_inputs import PREFIX, save_plan
+from .._role_inputs import COLLECTION, PLAN_FILE_NEEDS_CHECK, PREFIX, save_plan
 from .calls import PROVISION, TEARDOWN, Call, check_names, gather
 from .findings import Findings, hosts_label
 from .host import BadVariable, Json
@@ -42,8 +45,8 @@ class Batch:
         is_alone = self._is_first and self._is_last and len(calls) == 1
         if errors := self.findings.errors:
             journal.refusal = journal.refusal or bulleted(errors)
-        elif self._is_first and (predicts or not is_alone):
-            journal.refusal = self._plan(calls)
+        elif self._is_first:
+            journal.refusal = self._left_behind(calls) or (self._plan(calls) if predicts or not is_alone else "")
         if journal.refusal:
             # Hosts whose variables are at fault are in no call.
             concerned = [name for name in self._roster.enrolled if self._may_declare(name)]
@@ -71,15 +74,15 @@ class Batch:
                 # So that an older plan is never taken for that of a check that fails.
                 with findings.blaming():
                     save_plan(roster[name].get("plan_file", lambda path: str(path).strip()), {})
-        check_names(role, [roster[name] for name in scope], roster.keywords.module_defaults, findings)
+        check_names(role, roster, scope, findings)
         calls = gather(role, roster, scope, findings)
         if not findings.errors:
-            restrain(calls, roster, findings)
+            restrain(calls, roster, findings, check_mode=self._modules.check_mode)
         for call in calls:
             if role == TEARDOWN and not (roster.is_limited or call.options.get("all")):
                 findings.error(f"choose the hosts to tear down with --limit, or confirm all with {PREFIX}all=true")
             if call.plan_file and not (self._modules.check_mode or "approved_plan" in call.options):
-                findings.warn(f"{PREFIX}plan_file: is written only with --check, and this is a real run")
+                findings.error(PLAN_FILE_NEEDS_CHECK)
             for name in call.entries if role == PROVISION else ():
                 with findings.blaming(name):
                     self._journal.wishes[name] = {
@@ -92,6 +95,25 @@ class Batch:
                 f"no host of this play declares an instance, which takes {PREFIX}deployment"
             )
         return calls
+
+    def _left_behind(self, calls: Sequence[Call]) -> str:
+        """Why a teardown of everything must not begin: it would leave instances that no host declares."""
+        causes = []
+        for call in (call for call in calls if call.takes_all):
+            connection = {key: value for key, value in call.options.items() if key in CONNECTION_OPTIONS}
+            whole = {**connection, "deployment": call.deployment, "state": "absent", "prune": True}
+            result = self._modules.instances(whole, call.environment, predicts=True, warns=False)
+            going = {action["instance"] for action in result.get("actions", ()) if action["action"] == "delete"}
+            if "plan" not in result:
+                causes.append(result["msg"])
+            elif going.isdisjoint(call.left_out) and (left := sorted(going - {None, *call.names(call.entries)})):
+                causes.append(
+                    f"{PREFIX}all: deployment {call.deployment} also has {some(left)}, which no host declares, and "
+                    "which would stay with all that is shared. To remove everything, add the hosts or run the playbook "
+                    f"{COLLECTION}teardown with -e {PREFIX}deployment={shlex.quote(call.deployment)} "
+                    f"-e {PREFIX}all=true. To remove only the hosts, give --limit all instead of {PREFIX}all"
+                )
+        return bulleted(causes) if causes else ""
 
     def _plan(self, calls: Sequence[Call]) -> str:
         """Predict every call, and return why the play must not begin, if it must not."""

@@ -8,14 +8,23 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
+from ansible.constants import LOCALHOST
 from ansible.errors import AnsibleError
 
 from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...module_utils._options.instances import INSTANCE_OPTIONS, OPTIONS
-from ...module_utils._options.reading import boolean
-from .._role_inputs import INSTANCE_PREFIX, PREFIX, guards_in, misspelt, safeguards_in, unreachable_defaults
+from ...module_utils._options.reading import boolean, is_blank
+from .._role_inputs import (
+    INSTANCE_PREFIX,
+    PREFIX,
+    blank_narrowing,
+    guards_in,
+    misspelt,
+    safeguards_in,
+    unreachable_defaults,
+)
+from .._vars_folders import VarsFolders
 from .findings import Findings, hosts_label
 from .host import BadVariable, Host, Json
 from .plans import plan_for
@@ -45,6 +54,12 @@ class Call:
     entries: dict[str, Json] = field(default_factory=dict, repr=False)
     options: Json = field(default_factory=dict, repr=False)
     plan_file: str = ""
+    # The instances of the deployment's hosts that this run does not act on.
+    left_out: list[str] = field(default_factory=list)
+
+    @property
+    def takes_all(self) -> bool:
+        return self.role == TEARDOWN and bool(self.options.get("all")) and not self.options.get("expired")
 
     def names(self, hosts: Collection[str]) -> list[str]:
         return [entry["name"] for host, entry in self.entries.items() if host in hosts]
@@ -54,7 +69,8 @@ class Call:
         arguments = {**self.options, "deployment": self.deployment, "instances": list(self.entries.values())}
         if self.role == TEARDOWN:
             arguments["state"] = "absent"
-            if arguments.pop("all", False) and not arguments.get("expired"):
+            arguments.pop("all", None)
+            if self.takes_all:
                 # Prune takes what is shared. The batch keeps it from the instances that no host declares.
                 arguments |= {"prune": True, "declared_instances": arguments.pop("instances")}
                 hosts = self.entries if hosts is None else hosts
@@ -86,19 +102,29 @@ def gather(role: str, roster: Roster, scope: Sequence[str], findings: Findings) 
     return list(calls.values())
 
 
-def check_names(role: str, hosts: Sequence[Host], module_defaults: Any, findings: Findings) -> None:
-    """Misspelt variables, and those of the list form."""
+def check_names(role: str, roster: Roster, scope: Sequence[str], findings: Findings) -> None:
+    """Variables that are misspelt, blank, not loaded, or of the list form."""
     alike: dict[frozenset[str], list[Host]] = defaultdict(list)
-    for host in hosts:
+    folders = VarsFolders(role, roster.task)
+    for host in map(roster.__getitem__, scope):
         alike[frozenset(name for name in host.variables if name[0] in "pP")].append(host)
         if str(host.variables.get(PREFIX + "limit", "*")).strip() != "*":
             findings.error(f"{PREFIX}limit: is for the list form; choose hosts with --limit")
-        if host.has("instances"):
-            findings.warn(f"{PREFIX}instances: is ignored, since this role's instances are the hosts")
+        if host.name not in LOCALHOST and not is_blank(host.variables.get(PREFIX + "instances")):
+            findings.error(
+                f"{PREFIX}instances: is for the list form, and this role acts on the hosts whatever it lists; "
+                "set it for localhost alone, and choose hosts with --limit"
+            )
+        with findings.blaming(host.name):
+            blanks = blank_narrowing(role, host.variables, partial(host.evaluate, "prune_except or expired"))
+            for words in (*folders.unloaded(host.variables), *blanks):
+                findings.error(words, host.name)
     for some in alike.values():
-        variables = some[0].variables
-        for is_error, words in (*misspelt(role, variables), *unreachable_defaults(module_defaults, variables)):
-            (findings.error if is_error else findings.warn)(words, *(host.name for host in some))
+        variables, names = some[0].variables, [host.name for host in some]
+        for words in misspelt(role, variables):
+            findings.error(words, *names)
+        for is_error, words in unreachable_defaults(role, roster.keywords.module_defaults, variables):
+            (findings.error if is_error else findings.warn)(words, *names)
 
 
 def _settings(role: str, host: Host, deployment: str) -> tuple[str, Json, dict[str, str]]:

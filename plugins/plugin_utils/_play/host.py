@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 from ansible.errors import AnsibleError
 
 from ...module_utils._options.connection import CONNECTION_OPTIONS
+from ...module_utils._options.instances import SHARED_OPTIONS
 from ...module_utils._options.reading import deployment_name, instance_names, is_blank, text
+from ...module_utils._options.structures import check_size
 from .._role_inputs import ACTION_GROUP, INSTANCE_PREFIX, PREFIX
 
 Json = dict[str, Any]
 
 _CANONICAL = {alias: name for name, aliases in CONNECTION_OPTIONS.items() for alias in aliases}
-# Empty text must not turn one of these off, so it reaches the module.
-_NEVER_BLANK = ("max_deletions", "approved_plan")
+# Null must not turn one of these off, so it reaches the module as empty text.
+_NEVER_NULL = ("max_deletions", "approved_plan")
 
 
 class BadVariable(Exception):
@@ -45,6 +47,10 @@ class Host:
 
     def evaluate(self, label: str, value: Any) -> Any:
         """As plain data. What is omitted is None."""
+        try:
+            check_size(value)
+        except ValueError as cause:
+            raise BadVariable(f"{label}: {cause}") from None
         try:
             # str() is what decrypts a vaulted value.
             plain = json.loads(json.dumps(self._templar.template({"value": value}), default=str))
@@ -92,9 +98,12 @@ class Host:
         group = self.evaluate("module_defaults", defaults[ACTION_GROUP]) if ACTION_GROUP in defaults else None
         settings = {_CANONICAL.get(key, key): value for key, value in (group or {}).items() if value is not None}
         for option in filter(self.has, options):
-            value = self.get(option)
-            if value is not None or option in _NEVER_BLANK:
-                settings[option] = "" if value is None else value
+            value = self.evaluate(PREFIX + option, self.variables[PREFIX + option])
+            if not is_blank(value):
+                settings[option] = value
+            # For a list of resources, the module judges what empty text would remove.
+            elif option in _NEVER_NULL or (value is not None and option in SHARED_OPTIONS):
+                settings[option] = ""
         return settings
 
     def environment(self) -> dict[str, str]:

@@ -38,13 +38,16 @@ class Modules:
         self.check_mode = bool(caller._task.check_mode)
         self.warnings: list[Any] = []
 
-    def instances(self, arguments: Json, environment: Mapping[str, str], *, predicts: bool) -> Json:
+    def instances(self, arguments: Json, environment: Mapping[str, str], *, predicts: bool, warns: bool = True) -> Json:
         may_roll_back = not predicts and arguments.get("state") != "absent"
         with at_work() if may_roll_back else nullcontext():
-            return self._run(_Instances, "instance_with_ports", arguments, environment, predicts)
+            result = self._run(_Instances, "instance_with_ports", arguments, environment, predicts)
+        return self._noting_warnings(result) if warns else result
 
     def cleanup(self, arguments: Json, environment: Mapping[str, str]) -> Json:
-        return self._run(_Cleanup, "orphan_port_cleanup", arguments, environment, self.check_mode)
+        return self._noting_warnings(
+            self._run(_Cleanup, "orphan_port_cleanup", arguments, environment, self.check_mode)
+        )
 
     def _run(self, kind: type[_Nested], name: str, arguments: Json, cloud: Mapping[str, str], predicts: bool) -> Json:
         caller, inherited = self._caller, dict[str, Any]()
@@ -58,6 +61,8 @@ class Modules:
         action.environment = {key: value for key, value in inherited.items() if key not in of_the_cloud(inherited)} | {
             **cloud
         }
-        result = action.run(task_vars=self._task_vars)
+        return action.run(task_vars=self._task_vars)
+
+    def _noting_warnings(self, result: Json) -> Json:
         self.warnings += [warning for warning in result.get("warnings", ()) if warning not in self.warnings]
         return result

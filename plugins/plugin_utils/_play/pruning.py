@@ -11,49 +11,64 @@ from ...module_utils._base.words import some
 from ...module_utils._options.members import read_source
 from ...module_utils._options.reading import Options, texts
 from ...module_utils._options.structures import mapping
+from .._pruning import is_capped
 from .._role_inputs import PREFIX
-from .calls import Call
+from .calls import PROVISION, Call
 from .findings import Findings, hosts_label
 from .host import BadVariable, Host
 from .roster import Roster
 
 
-def restrain(calls: Sequence[Call], roster: Roster, findings: Findings) -> None:
-    """Turn prune off where hosts are left out, and elsewhere tell it what to spare."""
-    pruning = [call for call in calls if call.options.get("prune")]
-    if not pruning:
+def restrain(calls: Sequence[Call], roster: Roster, findings: Findings, *, check_mode: bool) -> None:
+    """Turn prune off where hosts are left out, and tell each call of the instances that are not its to judge."""
+    if not any(call.role == PROVISION or call.takes_all for call in calls):
         return
     acted_on = {host for call in calls for host in call.entries}
     # By deployment. Under None are the hosts that may belong to any, and the names that all spare.
-    left_out: dict[str | None, list[str]] = defaultdict(list)
+    left_out: dict[str | None, dict[str, str]] = defaultdict(dict)
     spared: dict[str | None, set[str]] = defaultdict(set)
     for name in roster.everyone():
         try:
             host = roster[name]
             if deployment := roster.deployment_of(name):
-                left_out[deployment] += [name] * (name not in acted_on)
+                if name not in acted_on:
+                    left_out[deployment][name] = host.instance_name()
                 if source := _moved_from(host, deployment):
                     spared[source[0]].add(source[1])
             elif host.has("deployment") and (roster.is_listed(name) or not host.deployment()):
                 instance = roster.laid_over(name)
                 spared[None].add(instance["name"] if instance else host.instance_name())
         except (BadVariable, AnsibleError, ValueError):
-            left_out[None].append(name)
-    for call in pruning:
-        if any(roster[host].has("instances") for host in call.entries):
-            findings.error(f"{PREFIX}prune: would delete those of {PREFIX}instances, since no host declares them")
-        elif missing := [*left_out[call.deployment], *left_out[None]]:
-            call.options["prune"] = False
-            findings.warn(
-                f"nothing is pruned in deployment {call.deployment}: this run leaves out {hosts_label(missing)}"
-            )
-        elif unparsed := roster.unparsed_sources():
-            findings.error(
-                f"{PREFIX}prune: would delete the hosts of an inventory source that was not parsed: {some(unparsed)}"
-            )
-        elif names := spared[call.deployment] | spared[None]:
-            with findings.blaming():
-                call.options["prune_except"] = sorted(names.union(texts(call.options.get("prune_except", []))))
+            left_out[None][name] = name
+    for call in calls:
+        missing, names = left_out[call.deployment] | left_out[None], spared[call.deployment] | spared[None]
+        call.left_out = sorted({*missing.values()})
+        if call.role == PROVISION and call.options.get("prune"):
+            _restrain_prune(call, list(missing), names, roster, findings, check_mode=check_mode)
+
+
+def _restrain_prune(
+    call: Call, missing: list[str], spared: set[str], roster: Roster, findings: Findings, *, check_mode: bool
+) -> None:
+    # A check that saves its plan is how one comes by an approved plan.
+    is_bounded = is_capped(call.options) or (check_mode and call.plan_file)
+    if missing:
+        call.options["prune"] = False
+        cause = f"this run leaves out {hosts_label(missing)}"
+        findings.warn(f"nothing is pruned in deployment {call.deployment}: {cause}")
+    elif unparsed := roster.unparsed_sources():
+        findings.error(
+            f"{PREFIX}prune: would delete the hosts of an inventory source that was not parsed: {some(unparsed)}"
+        )
+    elif not is_bounded:
+        findings.error(
+            f"{PREFIX}prune: would destroy each instance of deployment {call.deployment} whose host this inventory "
+            f"lacks, and AWX leaves out the hosts that are disabled or in another slice. Give {PREFIX}max_deletions, "
+            f"as a number or unlimited, or {PREFIX}approved_plan, which --check saves in {PREFIX}plan_file"
+        )
+    elif spared:
+        with findings.blaming():
+            call.options["prune_except"] = sorted(spared.union(texts(call.options.get("prune_except", []))))
 
 
 def _moved_from(host: Host, deployment: str) -> tuple[str, str] | None:

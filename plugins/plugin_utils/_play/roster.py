@@ -24,7 +24,7 @@ _DEFAULT_SOURCE = "/etc/ansible/hosts"
 
 class Roster:
     def __init__(self, task: Any, templar: Any, task_vars: Mapping[str, Any]) -> None:
-        self._task, self._templar, self._play = task, templar, task.get_play()
+        self.task, self._templar, self._play = task, templar, task.get_play()
         self._manager = task.get_variable_manager()
         self._inventory = self._manager._inventory
         self._hosts: dict[str, Host] = {}
@@ -36,7 +36,7 @@ class Roster:
 
     def __getitem__(self, name: str) -> Host:
         if name not in self._hosts:
-            variables = self._manager.get_vars(play=self._play, host=self._inventory.get_host(name), task=self._task)
+            variables = self._manager.get_vars(play=self._play, host=self._inventory.get_host(name), task=self.task)
             self._hosts[name] = Host(name, variables, self.keywords, self._templar)
         return self._hosts[name]
 
@@ -101,7 +101,7 @@ class Roster:
         """Ansible records only the first source of a host, so the later ones are parsed again, alone."""
         start = next(index for index, source in enumerate(self._parsed) if source.endswith(SOURCE_ENDINGS))
         sources = [source for source in self._parsed[start:] if not source.endswith(SOURCE_ENDINGS)]
-        alone = InventoryManager(self._task.get_loader(), parse=False)
+        alone = InventoryManager(self.task.get_loader(), parse=False)
         for source in sources:
             if not alone.parse_source(source, cache=True):
                 raise BadVariable(f"it cannot be told whether {source} lists it; put that before the plugin's file")

@@ -56,7 +56,9 @@ argument_specs:
           - The cleanup then covers the whole deployment. If not given, V(false).
         type: raw
       portkeeper_prune_except:
-        description: The exact names of instances that prune leaves alone, although they are not listed.
+        description:
+          - The exact names of instances that prune leaves alone, although they are not listed.
+          - Beside prune, empty text is an error.
         type: raw
         version_added: 1.1.0
       portkeeper_adopt:
@@ -71,7 +73,8 @@ argument_specs:
       portkeeper_max_deletions:
         description:
           - Refuse, before any write, a plan that destroys the disks of more than so many instances.
-          - Empty text is an error. If not given, V(unlimited).
+          - Empty text is an error. V(unlimited) lifts the cap, and V(default) is the same as leaving it out.
+          - If not given, prune refuses to destroy two or more instances that are half or more of the deployment.
         type: raw
       portkeeper_approved_plan:
         description:
@@ -80,7 +83,9 @@ argument_specs:
         type: raw
         version_added: 1.1.0
       portkeeper_plan_file:
-        description: The file on the controller to which check mode saves the plan. A real run leaves it alone.
+        description:
+          - The file on the controller to which check mode saves the plan. A new one is its owner's alone.
+          - In a real run it is an error, unless O(portkeeper_approved_plan) is given.
         type: raw
         version_added: 1.1.0
       portkeeper_protect:
@@ -96,7 +101,7 @@ argument_specs:
         description: V(rollback), V(rollback_all) or V(keep), as in the module. If not given, V(rollback).
         type: raw
       portkeeper_on_drift:
-        description: V(warn), V(fail), V(resize), V(rebuild) or V(replace), as in the module. If not given, V(warn).
+        description: V(fail), V(warn), V(resize), V(rebuild) or V(replace), as in the module. If not given, V(fail).
         type: raw
       portkeeper_batch_size:
         description: How many servers are resized, rebuilt or replaced at a time. If not given, V(1).

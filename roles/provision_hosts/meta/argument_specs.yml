@@ -51,10 +51,13 @@ argument_specs:
         description:
           - Whether to remove the deployment's instances that no host of the inventory declares, and likewise its
             managed groups and ports. If not given, V(false).
+          - It needs O(portkeeper_max_deletions) or O(portkeeper_approved_plan), since an inventory may lack hosts.
           - It deletes nothing unless the play holds all the deployment's hosts, and all have succeeded.
         type: raw
       portkeeper_prune_except:
-        description: The exact names of instances that prune leaves alone, although no host declares them.
+        description:
+          - The exact names of instances that prune leaves alone, although no host declares them.
+          - Beside prune, empty text is an error.
         type: raw
       portkeeper_adopt:
         description: For a host that has no C(portkeeper_instance_adopt).
@@ -62,7 +65,7 @@ argument_specs:
       portkeeper_max_deletions:
         description:
           - Refuse, before any write, a play that destroys the disks of more than so many instances in all.
-          - Empty text is an error. If not given, V(unlimited).
+          - Empty text is an error. V(unlimited) lifts the cap, and V(default) is the same as leaving it out.
         type: raw
       portkeeper_approved_plan:
         description:
@@ -70,7 +73,9 @@ argument_specs:
           - Empty text, null and an empty file approve nothing.
         type: raw
       portkeeper_plan_file:
-        description: The file on the controller to which check mode saves the plan. A real run leaves it alone.
+        description:
+          - The file on the controller to which check mode saves the plan. A new one is its owner's alone.
+          - In a real run it is an error, unless O(portkeeper_approved_plan) is given.
         type: raw
       portkeeper_protect:
         description: For a host that has no C(portkeeper_instance_protect).
@@ -85,7 +90,7 @@ argument_specs:
         description: V(rollback), V(rollback_all) or V(keep), as in the module. If not given, V(rollback).
         type: raw
       portkeeper_on_drift:
-        description: V(warn), V(fail), V(resize), V(rebuild) or V(replace), as in the module. If not given, V(warn).
+        description: V(fail), V(warn), V(resize), V(rebuild) or V(replace), as in the module. If not given, V(fail).
         type: raw
       portkeeper_batch_size:
         description: How many servers are resized, rebuilt or replaced at a time. If not given, V(1).

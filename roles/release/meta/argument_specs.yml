@@ -35,7 +35,9 @@ argument_specs:
         type: raw
         version_added: 1.1.0
       portkeeper_plan_file:
-        description: The file on the controller to which check mode saves the plan. A real run leaves it alone.
+        description:
+          - The file on the controller to which check mode saves the plan. A new one is its owner's alone.
+          - In a real run it is an error, unless O(portkeeper_approved_plan) is given.
         type: raw
         version_added: 1.1.0
       portkeeper_cloud:

@@ -14,7 +14,8 @@ argument_specs:
         it gives C(portkeeper_result_deployment), C(portkeeper_result_instances), C(portkeeper_result_addresses),
         C(portkeeper_result_managed_ports), C(portkeeper_result_security_groups), C(portkeeper_result_actions) and
         C(portkeeper_result_orphans).
-      - Of C(portkeeper_defaults) it reads C(protect), and the C(keep) of volumes, and evaluates nothing else.
+      - Of C(portkeeper_defaults) it reads C(protect), C(moved_from), and the C(keep) and C(existing) of volumes, and
+        evaluates nothing else.
       - Unless a variable says otherwise, empty text means that it is not given.
     options:
       portkeeper_deployment:
@@ -23,7 +24,7 @@ argument_specs:
         required: true
       portkeeper_instances:
         description:
-          - The instances to remove, as for the provision role. Only C(name), C(protect) and C(keep) are read.
+          - The instances to remove, as for the provision role. Only their names and vetoes are read.
           - An empty list removes nothing. Empty text is an error, unless O(portkeeper_all) removes everything.
         type: raw
       portkeeper_all:
@@ -33,7 +34,7 @@ argument_specs:
         type: raw
       portkeeper_expired:
         description:
-          - Whether to remove only the instances whose lease has ended. If not given, V(false).
+          - Whether to remove only the instances whose lease has ended. Empty text is an error. If not given, V(false).
           - O(portkeeper_instances), if it is defined, narrows this further.
         type: raw
       portkeeper_limit:
@@ -53,7 +54,9 @@ argument_specs:
         type: raw
         version_added: 1.1.0
       portkeeper_plan_file:
-        description: The file on the controller to which check mode saves the plan. A real run leaves it alone.
+        description:
+          - The file on the controller to which check mode saves the plan. A new one is its owner's alone.
+          - In a real run it is an error, unless O(portkeeper_approved_plan) is given.
         type: raw
         version_added: 1.1.0
       portkeeper_protect:

@@ -8,8 +8,8 @@ argument_specs:
     author: The portkeeper maintainers
     description:
       - Removes the instance of each host that has O(portkeeper_deployment), and never one that no host declares.
-      - Of a host's C(portkeeper_instance_OPTION) variables and of C(portkeeper_defaults) it reads C(name), C(protect)
-        and the C(keep) of volumes, and evaluates nothing else.
+      - Of a host's C(portkeeper_instance_OPTION) variables and of C(portkeeper_defaults) it reads C(name), C(protect),
+        C(moved_from), and the C(keep) and C(existing) of volumes, and evaluates nothing else.
       - Each batch is one call of M(portkeeper.openstack.instance_with_ports) for each cloud and deployment, on the
         controller, and then one of M(portkeeper.openstack.orphan_port_cleanup). The hosts need not be reachable.
       - It passes the same names to M(ansible.builtin.set_stats) as the teardown role.
@@ -23,10 +23,11 @@ argument_specs:
       portkeeper_all:
         description:
           - Confirms that all hosts of the play are meant. Without it the role needs C(--limit).
+          - If they are all the deployment's hosts, an instance that no host declares refuses the run.
           - Managed ports then go too, once no instance remains. If not given, V(false).
         type: raw
       portkeeper_expired:
-        description: Whether to remove only the hosts whose lease has ended. If not given, V(false).
+        description: Whether to remove only the hosts whose lease has ended. Empty text is an error. If not given, V(false).
         type: raw
       portkeeper_max_deletions:
         description:
@@ -39,7 +40,9 @@ argument_specs:
           - Empty text, null and an empty file approve nothing.
         type: raw
       portkeeper_plan_file:
-        description: The file on the controller to which check mode saves the plan. A real run leaves it alone.
+        description:
+          - The file on the controller to which check mode saves the plan. A new one is its owner's alone.
+          - In a real run it is an error, unless O(portkeeper_approved_plan) is given.
         type: raw
       portkeeper_protect:
         description: For a host that has no C(portkeeper_instance_protect).

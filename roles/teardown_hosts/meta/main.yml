@@ -5,4 +5,5 @@ galaxy_info:
   license: GPL-3.0-or-later
   min_ansible_version: "2.16"
   galaxy_tags: [openstack, cloud]
-dependencies: []
+dependencies:
+  - role: portkeeper.openstack.common

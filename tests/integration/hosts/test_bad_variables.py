@@ -51,7 +51,7 @@ def test_plays_that_cannot_work_are_refused(site):
     site.declare("web1")
     refused(site.run(site.play(strategy="free")), "a play with strategy: linear")
     refused(site.run(site.play(module_defaults={GROUP: {"regoin_name": "x"}})), "did you mean region_name?")
-    refused(site.provision(prune=True, instances=["db1"]), "would delete those of portkeeper_instances")
+    refused(site.provision(prune=True, instances=["db1"]), "portkeeper_instances: is for the list form")
 
     site.write("group_vars/all.yml", {})
     refused(site.provision(), "no host of this play declares an instance")

@@ -63,7 +63,7 @@ def test_the_cleanup_follows_and_a_shared_change_is_reported(cloud, site, proxy)
     site.declare("web1", "web2", common=ours(managed_security_groups=[{"name": "web"}]))
     proxy.on("POST /servers", faults.after(lambda _request: leftover(cloud, "shop/late")))
     proxy.always(quirks.skew_date(3600))
-    site.provision(prune=True).ok()
+    site.provision(prune=True, max_deletions=0).ok()
     assert names(cloud.ports()) == ["web1-app", "web2-app"]
 
     rules = [{"name": "web", "rules": [{"protocol": "tcp", "port": 22}]}]

@@ -36,7 +36,7 @@ def test_prune_deletes_nothing_unless_the_whole_deployment_has_succeeded(cloud, 
         "web1",
         "web2",
         "web3",
-        common=ours(prune=True),
+        common=ours(prune=True, max_deletions=1),
         exempt=ours(deployment=False),
         moved=ours(deployment="blog", instance_moved_from={"deployment": "shop", "name": "leaver"}),
     )
@@ -95,7 +95,7 @@ def test_teardown_takes_only_the_hosts_that_enter_the_role(cloud, shop, site):
         common=ours(instance_user_data="{{ only_for_a_provision }}"),
         db1=ours(protect=True, instance_volumes=[volumes[0] | {"keep": True}]),
     )
-    refused(site.run(site.play("teardown_hosts", serial=1), all=True), "it is declared with protect: true")
+    refused(site.run(site.play("teardown_hosts", serial=1), "--limit=all"), "it is declared with protect: true")
 
     chosen = {"role": "portkeeper.openstack.teardown_hosts", "when": "inventory_hostname == 'web2'", "tags": ["down"]}
     play = write_playbook(site.directory, [], hosts="all", roles=[chosen])
@@ -108,7 +108,9 @@ def test_teardown_takes_only_the_hosts_that_enter_the_role(cloud, shop, site):
     assert site.run(play).ok().changed_hosts == ["web2"]
     assert servers(cloud) == ["db1", "stranger", "web1"]
 
-    site.run(site.play("teardown_hosts", serial=2), all=True, unprotect="db1").ok()
+    in_batches = site.play("teardown_hosts", serial=2)
+    refused(site.run(in_batches, all=True, unprotect="db1"), "also has stranger, which no host declares")
+    site.run(in_batches, "--limit=all", unprotect="db1").ok()
     assert servers(cloud) == ["stranger"] and names(cloud.volumes()) == ["db1-data"]
     assert names(cloud.ports()) == ["stranger-app", "vip"]
 

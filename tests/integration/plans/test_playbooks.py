@@ -17,7 +17,7 @@ def test_a_plan_is_read_saved_and_applied(cloud, shop, run_playbook, proxy, tmp_
     shop.present(instances=["web-1", {"name": "old", "volumes": [*DATA, KEPT_DATA[0] | {"name": "logs"}]}]).ok()
     file = tmp_path / "plans/shop.json"
     web = {"name": "web-1", "flavor": "medium", "security_group_rules": [{"protocol": "tcp", "port": 22}]}
-    declared = variables(instances=[web], prune=True, plan_file=str(file))
+    declared = variables(instances=[web], prune=True, on_drift="warn", plan_file=str(file))
 
     planned = run_playbook("provision", declared, "--check", "--diff").ok()
     for line in (
@@ -32,6 +32,7 @@ def test_a_plan_is_read_saved_and_applied(cloud, shop, run_playbook, proxy, tmp_
     ):
         assert planned.stdout.count(line) == 1, planned.stdout
     saved = file.read_text()
+    assert file.stat().st_mode & 0o777 == 0o600
 
     # The cleanup that follows would take it, but for the plan.
     proxy.on("DELETE /servers/*", lambda request, forward: (leftover(cloud, "shop/late"), forward(request))[1])

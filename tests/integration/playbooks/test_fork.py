@@ -27,7 +27,11 @@ def test_both_ways_give_the_same_results(cloud, run_playbook, run_module, tmp_pa
     web = {"name": "web-1", **SMALL}
     run_module("instance_with_ports", web | {"metadata": {"note": "{{ 6 * 7 }}"}}).ok()
     cases = [
-        {INSTANCE: web | {"flavor": "medium", "tags": ["new"], "verify": "no"}, "check_mode": True, "diff": True},
+        {
+            INSTANCE: web | {"flavor": "medium", "on_drift": "warn", "tags": ["new"], "verify": "no"},
+            "check_mode": True,
+            "diff": True,
+        },
         {INSTANCE: web | {"name": "web-2", "image": "nope"}},
         {INFO: {}},
     ]

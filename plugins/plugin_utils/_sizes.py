@@ -1,0 +1,37 @@
+"""Finds a variable that YAML's aliases make too large to evaluate, without evaluating it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ..module_utils._options.structures import check_size
+
+_EXPRESSION = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
+# These hold all other variables, or all hosts.
+_MAGIC = {"vars", "hostvars", "groups"}
+
+
+def oversized(names: Iterable[str], variables: Mapping[str, Any]) -> Iterator[str]:
+    """Among these variables, and those that their templates name."""
+    waiting = sorted(names)
+    seen = {*waiting, *_MAGIC}
+    for name in waiting:
+        try:
+            check_size(variables[name])
+        except ValueError as cause:
+            yield f"{name}: {cause}"
+            return
+        named = {word for word in _words_in_templates(variables[name]) if word in variables} - seen
+        waiting += sorted(named)
+        seen |= named
+
+
+def _words_in_templates(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        for expression in _EXPRESSION.findall(value):
+            yield from re.findall(r"\w+", expression)
+    elif isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words_in_templates(item)
