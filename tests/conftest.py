@@ -6,7 +6,7 @@ from hypothesis import settings
 from tests.compatibility import releases
 from tests.lab.layout import Lab
 
-pytest.register_assert_rewrite("tests.support", "tests.integration.shop")
+pytest.register_assert_rewrite("tests.support", "tests.integration")
 
 # The same examples on every run, and no verdict that depends on how busy the machine is.
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)

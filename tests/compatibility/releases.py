@@ -17,7 +17,8 @@ def archive(commit: str) -> Path:
 def unpack(commit: str, collections: Path) -> Path:
     """Return the collection's own directory."""
     with tarfile.open(archive(commit)) as packed:
-        packed.extractall(collections / COLLECTION, filter="data")
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python has none
+        packed.extractall(collections / COLLECTION)
     return collections / COLLECTION
 
 

@@ -114,6 +114,7 @@ def service(cloud):
     admin.request("DELETE", "keystone", grant)
 
 
+@pytest.mark.lab_only("it needs a role in Keystone, and device tags")
 def test_a_deployment_of_the_first_release_is_rerun_and_torn_down(
     cloud, service, shop, released_shop, collections_of, run_module
 ):

@@ -1,26 +1,11 @@
 """The fixtures of tests/integration, on the simulation. A failure shows its requests and how to replay it."""
 
-# ruff: noqa: E402
 import gc
 import os
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
-
-pytest.register_assert_rewrite(
-    *(
-        "tests.integration.changes",
-        "tests.integration.cleanup",
-        "tests.integration.faults",
-        "tests.integration.instances",
-    ),
-    *(
-        "tests.integration.importing",
-        "tests.integration.infrastructure",
-        "tests.integration.inventory",
-        "tests.integration.mistakes",
-    ),
-)
 
 from tests.integration.faults.leaks import Secrets
 from tests.integration.faults.scenarios import INSTANCE
@@ -29,8 +14,17 @@ from tests.integration.faults.world import World
 from tests.integration.shop import Shop
 from tests.lab.inside.names import SOFT_DELETE_PREFIX
 from tests.simulation import seeds
+from tests.simulation.engine.standins import TIME
+from tests.simulation.engine.threads import Event
 from tests.simulation.harness.simulation import Simulation
 from tests.simulation.tally import Tally
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if mark := item.get_closest_marker("lab_only"):
+        [reason] = mark.args
+        pytest.skip(f"lab only: {reason}")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -73,7 +67,11 @@ def tally(request):
 
 
 @pytest.fixture
-def simulation(request, tally):
+def simulation(request, tally, monkeypatch):
+    # A test that really slept or waited would hold up the one thread that everything runs on.
+    for name, stand_in in {"time": TIME, "threading": SimpleNamespace(Event=Event)}.items():
+        if name in request.function.__globals__:
+            monkeypatch.setitem(request.function.__globals__, name, stand_in)
     with Simulation(f"{seeds.BASE} {request.node.name}") as simulation:
         yield simulation
     tally.add(request.module.__name__.rpartition(".test_")[2].replace("_", " "), simulation)
@@ -107,6 +105,11 @@ def run_module(simulation):
 @pytest.fixture
 def shop(run_module):
     return Shop(run_module)
+
+
+@pytest.fixture
+def modules_of(simulation, collections_of):
+    return lambda commit: simulation.runner(collections_of(commit))
 
 
 @pytest.fixture

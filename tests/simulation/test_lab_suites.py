@@ -1,7 +1,4 @@
-"""The lab's own tests of the modules, with the tables that the lab only samples."""
-
-import inspect
-from importlib import import_module
+"""Every test of tests/integration: run on the simulation, or skipped with the reason why it cannot be."""
 
 import pytest
 
@@ -9,67 +6,60 @@ from tests.integration.faults import test_every_write as every_write
 from tests.integration.faults.extent import sample
 from tests.integration.mistakes import test_hand_edits as hand_edits
 from tests.integration.mistakes import test_second_runs as second_runs
+from tests.simulation import borrowing, conftest, lab_only
 
-SUITES = {
-    "changes": "edits faults ladder power replacement second_thoughts",
-    "cleanup": "our_marks",
-    "faults": "every_write no_proof second_look simultaneous stubborn_servers transient",
-    "instances": "adoption bad_input changes field_cases fleet random_walk requests trunks_and_managed_ports volumes",
-    "importing": "faults moves round_trip",
-    "infrastructure": "faults lifecycle holds",
-    "inventory": "deployment_info",
-    "plans": "approval",
-    "mistakes": "check_mode guards second_runs slips stale_reasons typing witnesses",
+FILES = borrowing.files()
+# The lab only samples these tables.
+TABLES = {
+    # test_cases.py has the same faults at the same writes, so this one runs whole only with FAULTS=all.
+    every_write.test_write: sample(every_write.CASES, 20),
+    hand_edits.test_hand_edit: hand_edits.CASES,
+    second_runs.test_second_run: second_runs.CASES,
 }
-FIXTURES = {"cloud", "other_cloud", "soft_delete_cloud", "proxy", "run_module", "shop", "trial", "run"}
-SAMPLED = {"test_write", "test_second_run"}
-# They need Keystone, openstacksdk, AnsibleModule, a subnet pool, sharing, device tags or a server's host.
-LAB_ONLY = {
-    "test_a_subnet_takes_its_range_from_a_pool",
-    "test_another_projects_port_is_named_with_its_project",
-    "test_logins_reads_and_deletes_are_retried",
-    "test_an_expired_token_is_renewed",
-    "test_credentials_that_stop_working_are_not_tried_over_and_over",
-    "test_wrong_credentials_and_an_unreachable_cloud_get_short_errors",
-    "test_an_unusable_setup_is_named",
-    "test_a_cloud_without_cinder_refuses_only_volumes",
-    "test_a_slip_is_refused_with_what_was_probably_meant",
-    "test_an_ambiguous_name_lists_the_ids",
-    "test_ports_come_and_go_without_replacing_the_others",
-    "test_a_fleet_takes_the_tasks_options_as_defaults_and_reruns_in_few_requests",
-}
+SKIPPING = {name: borrowing.skipping(name, reason) for name, reason in lab_only.FIXTURES.items()}
 
 
-def can_run(name, test):
-    marks = [mark.args[0] for mark in getattr(test, "pytestmark", ()) if mark.name == "parametrize"]
-    given = {
-        part for names in marks for part in (names.replace(" ", "").split(",") if isinstance(names, str) else names)
+def name_of(path):
+    return str(path.relative_to(borrowing.INTEGRATION))
+
+
+def fixtures_for(path, module):
+    """The lab's, but for those that the simulation has its own of. One that nobody has is pytest's error."""
+    found = {}
+    for source in borrowing.conftests(path):
+        found |= borrowing.fixtures_in(source)
+    simulated = borrowing.fixtures_in(conftest)
+    shared = {name: SKIPPING.get(name, fixture) for name, fixture in found.items() if name not in simulated}
+    return shared | borrowing.fixtures_in(module)
+
+
+def adapted(test, reason):
+    marks = list(getattr(test, "pytestmark", ()))
+    if test in TABLES:
+        [names] = (mark.args[0] for mark in marks if mark.name == "parametrize")
+        marks = [mark for mark in marks if mark.name != "parametrize"]
+        marks.append(pytest.mark.parametrize(names, TABLES[test]).mark)
+    if reason:
+        marks.append(pytest.mark.lab_only(reason).mark)
+    return borrowing.marked(test, marks) if reason or test in TABLES else test
+
+
+def borrow(name, path):
+    module, file = borrowing.imported(path), name_of(path)
+    tests = {
+        key: adapted(test, lab_only.TESTS.get(f"{file}::{key}") or lab_only.TESTS.get(file))
+        for key, test in borrowing.tests_in(module).items()
     }
-    return name not in {*SAMPLED, *LAB_ONLY} and inspect.signature(test).parameters.keys() <= FIXTURES | given
+    return borrowing.as_class(name, module, fixtures_for(path, module) | tests)
 
 
-def borrow(folder, suite):
-    members = vars(import_module(f"tests.integration.{folder}.test_{suite}")).items()
-    tests = {name: staticmethod(test) for name, test in members if name.startswith("test_") and can_run(name, test)}
-    return type(f"Test_{folder}_{suite}", (), tests)
+globals().update({f"Test_{name}": borrow(name, path) for name, path in FILES.items()})
 
 
-for folder, suites in SUITES.items():
-    for suite in suites.split():
-        globals()[f"Test_{folder}_{suite}"] = borrow(folder, suite)
-
-
-# test_cases.py has the same faults at the same writes, so this one runs whole only with FAULTS=all.
-@pytest.mark.parametrize(("scenario", "kind", "nth", "fault"), sample(every_write.CASES, 20))
-def test_write(trial, proxy, scenario, kind, nth, fault):
-    every_write.test_write(trial, proxy, scenario, kind, nth, fault)
-
-
-@pytest.mark.parametrize(("kind", "edit"), hand_edits.CASES)
-def test_hand_edit(cloud, shop, proxy, run_module, kind, edit):
-    hand_edits.test_hand_edit(cloud, shop, proxy, run_module, kind, edit)
-
-
-@pytest.mark.parametrize(("first", "position", "second"), second_runs.CASES)
-def test_second_run(cloud, shop, proxy, run_module, first, position, second):
-    second_runs.test_second_run(cloud, shop, proxy, run_module, first, position, second)
+def test_no_reason_is_kept_for_what_is_gone():
+    tests = {
+        f"{name_of(path)}::{key}" for path in FILES.values() for key in borrowing.tests_in(borrowing.imported(path))
+    }
+    assert lab_only.TESTS.keys() - tests - set(map(name_of, FILES.values())) == set()
+    sources = {source for path in FILES.values() for source in borrowing.conftests(path)}
+    assert lab_only.FIXTURES.keys() - {name for source in sources for name in borrowing.fixtures_in(source)} == set()

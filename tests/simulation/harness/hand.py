@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
+import pytest
+
 from tests.lab.api import ApiError
 from tests.lab.layout import Lab
 from tests.simulation.cloud import Call, Caller, Store, serve
@@ -25,6 +27,10 @@ class SimulatedCloud(Cloud):
 
     def as_user(self, name: str) -> "SimulatedCloud":
         return SimulatedCloud(self.store, self.project_id, f"lab-{name}")
+
+    @property
+    def auth(self) -> dict[str, str]:
+        pytest.skip("lab only: it needs a real login")
 
     def _send(
         self, method: str, service: str, path: str, body: object, extra: Mapping[str, str] | None = None

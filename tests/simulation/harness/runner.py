@@ -7,6 +7,8 @@ from functools import partial
 from random import Random
 from typing import Any
 
+import pytest
+
 from tests.simulation.engine.product import Product
 from tests.simulation.engine.scheduler import Process
 from tests.simulation.engine.threads import Event
@@ -84,8 +86,12 @@ class Runner:
         diff: bool = False,
         verbosity: int = 0,
         cloud: SimulatedCloud | None = None,
+        env: object = None,
+        prelude: str | None = None,
     ) -> Run:
         """`verbosity` is Ansible's business, and changes nothing here."""
+        if env is not None or prelude is not None:
+            pytest.skip("lab only: it sets up the module's own process")
         run = Run(self, name, args or {}, check_mode=check_mode)
         session = Session(self.proxy, run.client, (cloud or self.cloud).caller)
         params = json.loads(json.dumps(run.arguments))

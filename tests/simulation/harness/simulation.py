@@ -57,6 +57,12 @@ class Simulation:
     def add_project(self, name: str) -> SimulatedCloud:
         return SimulatedCloud(self.store, add_project(self.store, name))
 
+    def runner(self, collections: Path) -> Runner:
+        """Like `run_module`, with other code. Its runs are in the same trace."""
+        runner = Runner(load(collections / COLLECTION), self.cloud, self.proxy, self.run_module.random)
+        runner.runs = self.run_module.runs
+        return runner
+
     def trace(self, *, reads: bool = False) -> str:
         """What each run was asked, sent and answered, by the time at which the cloud got it."""
         lines = []
