@@ -1,7 +1,7 @@
 """Resize, rebuild, growing a volume, and the small attributes of ports and groups."""
 
 from tests.contract.probes import again, devices, pick, refusal, status_of
-from tests.integration.changes.helpers import actions_on, flavor_of
+from tests.integration.changes.helpers import actions_on, flavor_of, limit_members, private_flavor, sparse_image
 
 
 def resize(cloud, server, flavor, *statuses):
@@ -47,6 +47,44 @@ def test_an_attached_volume_grows_and_nova_is_told(cloud):
     grow(2)
     assert cloud.wait_until(lambda: actions_on(cloud, server, "extend_volume"))
     assert cloud.wait_for("volume", volume, "in-use")["size"] == 2
+    path = f"/servers/{server['id']}/os-instance-actions/{actions_on(cloud, server, 'extend_volume')[0]['request_id']}"
+    cloud.wait_until(
+        lambda: [e["result"] for e in cloud.request("GET", "nova", path)["instanceAction"]["events"]] == ["Success"]
+    )
+
+
+def test_an_image_that_does_not_fit_leaves_the_root_volume_reserved_until_its_attachment_is_completed(cloud):
+    fitting, sparse = cloud.id("image", "lab-image"), sparse_image(cloud, "sparse")
+    root = cloud.create_volume("root", imageRef=fitting)
+    device = {"uuid": root["id"], "source_type": "volume", "destination_type": "volume", "boot_index": 0}
+    server = cloud.boot(imageRef="", block_device_mapping_v2=[device])
+
+    def rebuild(image_id):
+        path, version = f"/servers/{server['id']}/action", {"OpenStack-API-Version": "compute 2.93"}
+        cloud.request("POST", "nova", path, {"rebuild": {"imageRef": image_id}}, headers=version)
+
+    assert again(cloud, "image", sparse)["virtual_size"] == 2 * 2**30
+    rebuild(sparse["id"])
+    cloud.wait_for("server", server, "ERROR")
+    assert again(cloud, "volume", root)["status"] == "reserved" and status_of(rebuild, fitting) == 400
+    [attachment] = cloud.request("GET", "cinder", f"/attachments?volume_id={root['id']}")["attachments"]
+    assert pick(attachment, "instance", "volume_id") == (server["id"], root["id"])
+    cloud.request("POST", "cinder", f"/attachments/{attachment['id']}/action", {"os-complete": None})
+    rebuild(fitting)
+    cloud.wait_for("server", server, "ACTIVE")
+    assert again(cloud, "volume", root)["status"] == "in-use"
+
+
+def test_nova_refuses_a_diskless_flavor_a_full_group_and_a_port_of_another_name(cloud):
+    with private_flavor(cloud, "diskless", disk=0) as flavor:
+        assert status_of(cloud.boot, flavor=flavor) == 403
+    limit_members(cloud, 0)
+    group, port = cloud.create("server_group", name="full", policy="affinity"), cloud.create_port(dns_name="other")
+    server = {"name": "a", "flavorRef": cloud.id("flavor", "small"), "imageRef": cloud.id("image", "lab-image")}
+    body = {"server": server | {"networks": [{"port": port["id"]}]}, "os:scheduler_hints": {"group": group["id"]}}
+    assert status_of(cloud.request, "POST", "nova", "/servers", body) == 403
+    assert cloud.request("GET", "nova", "/limits")["limits"]["absolute"]["maxServerGroupMembers"] == 0
+    assert cloud.boot("a", [port])["status"] == "ERROR" and again(cloud, "port", port)["dns_name"] == ""
 
 
 def test_dhcp_options_are_merged_and_a_group_in_use_keeps_its_statefulness(cloud):

@@ -13,6 +13,7 @@ from .._model.marks import IMAGE_KEY, MANIFEST_KEY
 from .._model.records import Flavor, Json, Server, Volume
 from .._model.snapshot import Snapshot
 from .._model.spec import REBUILD, RESIZE
+from .._planning.preflight import endangered_by
 from .._removal.holds import holds_against_wiping
 from .run import Run
 
@@ -118,6 +119,9 @@ def rebuild(doomed: Sequence[Doomed], body: Json, fingerprints: Mapping[str, str
         raise Conflict("someone else has rebuilt it since our rebuild failed")
     if causes := holds_against_wiping(doomed, Snapshot(project_id=run.cloud.project_id, records=records)):
         raise Conflict("; ".join(causes))
+    for root in (found for found in records.values() if isinstance(found, Volume)):
+        if snapshot := run.cloud.cinder.snapshots().get(root.id):
+            raise CloudError(endangered_by(root, snapshot))
     manifest = replace(server.manifest, underway={"step": REBUILD, **fingerprints})
     others = {key: value for key, value in server.metadata.items() if not key.startswith(MANIFEST_KEY)}
     run.cloud.nova.rebuild(server, {**body, "metadata": others | manifest.as_metadata()})

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from .._base.budget import pause
 from .._base.errors import CloudError, NoAnswer
 from .._base.polling import POLL_SECONDS
+from .._model.marks import Manifest
 from .._model.operations import Boot
 from .._model.records import Json, Port, Server
 from .._model.spec import InstanceSpec, PortSpec, ref_of
@@ -40,7 +41,10 @@ def boot(order: Boot, run: Run) -> None:
         run.server_id = _search(run, error)
     run.turn.close()
     run.pending.server_id = run.server_id if manifest.pending else ""
-    run.record("server", Server(id=run.server_id, name=spec.name, mark=run.mark))
+    dns_names = Manifest.read(request["metadata"]).dns_names
+    run.record(
+        "server", Server(id=run.server_id, name=spec.name, mark=run.mark, manifest=Manifest(dns_names=dns_names))
+    )
 
 
 def await_turn(group_id: str, multiattach_ids: Sequence[str], run: Run) -> None:

@@ -21,7 +21,7 @@ from .routers import join_router, set_routes
 from .run import Run
 from .servers import confirm, edit_server, set_protection
 from .trunks import create_trunk, edit_trunk
-from .volumes import attach_volume, await_volumes, grow_volume, set_keep
+from .volumes import attach_volume, await_volumes, end_growth, grow_volume, set_keep
 
 
 def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one case for each operation
@@ -94,8 +94,13 @@ def perform(operation: tuple[Any, ...], run: Run) -> None:  # noqa: C901 - one c
             run.confirmation = partial(confirm, instance, previous, disowned)
         case op.Settle():
             run.settle()
-        case op.GrowVolume(volume, size):
-            grow_volume(volume, size, run)
+        case op.GrowVolume(volume, size, restarts):
+            grow_volume(volume, size, run, restarts=restarts)
+        case op.EndGrowth(volume_id):
+            end_growth(volume_id, run)
+        case op.MendAttachments(volume_ids):
+            for volume_id in volume_ids:
+                run.cloud.cinder.complete_attachments(volume_id, run.server_id)
         case op.Resize(server, flavor):
             resize(server, flavor, run)
         case op.EndResize(fingerprints):

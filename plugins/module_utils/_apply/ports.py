@@ -9,6 +9,7 @@ from .._base.budget import pause
 from .._base.errors import CloudError
 from .._base.polling import POLL_SECONDS
 from .._kinds.registry import KINDS
+from .._kinds.server import give_back
 from .._model.records import Json, Port, Resource, Server
 from .._model.spec import PortSpec
 from .._planning.ports import PORT_DHCP, PORT_GROUPS, PORT_PAIRS, address_pairs, port_attributes
@@ -78,6 +79,8 @@ def _body(run: Run, attributes: Json) -> Json:
 
 def attach_port(spec: PortSpec, run: Run) -> None:
     port_id = run.id_of(spec.existing or spec.ref)
+    if spec.existing and (dns_name := run.get(Port, spec.existing).dns_name):
+        run.undo.append(partial(give_back, run.cloud, {port_id: dns_name}))
     run.undo.append(partial(_ensure_detached, port_id, run))
     run.cloud.nova.attach_port(run.server_id, port_id, spec.device_tag)
     learn_address(spec, run)
@@ -100,6 +103,8 @@ def detach_port(port_id: str, run: Run) -> None:
     run.undo.append(undo)
     with run.idle():
         _ensure_detached(port_id, run)
+    dns_names = run.get(Server, run.server_id).manifest.dns_names
+    give_back(run.cloud, {key: name for key, name in dns_names.items() if key == port_id})
 
 
 def _is_attached(port_id: str, run: Run) -> bool:

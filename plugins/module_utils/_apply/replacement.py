@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from .._base.errors import PortkeeperError
+from .._base.errors import Conflict, PortkeeperError
 from .._model.addresses import leading_address
 from .._model.labels import Labels
 from .._model.operations import Retire
 from .._model.records import Port, Server
 from .._model.reservation import SUFFIX
+from .._planning.inheritance import undeclared_labels
 from .ports import CLAIM, claim_beside
 from .run import Run
 
 
 def retire(order: Retire, run: Run) -> None:
     doomed, spec, reservation = order
+    if now := run.cloud.nova.server(run.server_id):
+        found, noted = undeclared_labels(spec, now), reservation.inherited
+        if (found.tags, found.metadata, found.description) != (noted.tags, noted.metadata, noted.description):
+            raise Conflict("the server's tags, metadata or description have changed since it was examined")
     ports = {port.ref: run.get(Port, port.existing or port.ref) for port in spec.ports}
     recorded = run.get(Server, run.server_id).manifest.address
     address = leading_address(ports[spec.primary.ref], spec.primary.fixed_ips, recorded) or ""

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
 from .._base.budget import pause
 from .._base.errors import CloudError, Conflict
-from .._base.polling import POLL_SECONDS, despite_lag
-from .._model.marks import KEEP_KEY, SERVED_KEY, SIZE_KEY, flag
+from .._base.polling import POLL_SECONDS
+from .._model.marks import GROWING_KEY, KEEP_KEY, SERVED_KEY, SIZE_KEY, flag
 from .._model.records import Volume
+from .._planning.growth import UNSEEN_GROWTH, extensions_of, growth_note
 from .run import Run
+
+# How long Nova has to pass a volume's new size on to the guest.
+TELLING_SECONDS = 120
 
 
 def set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
@@ -21,17 +26,25 @@ def set_keep(volume: Volume, run: Run, *, keep: bool) -> None:
     run.cloud.cinder.set_metadata(volume.id, {KEEP_KEY: flag(keep)})
 
 
-def grow_volume(volume: Volume, size: int, run: Run) -> None:
+def grow_volume(volume: Volume, size: int, run: Run, *, restarts: bool) -> None:
     cloud = run.cloud
+    # Before the volume is read, so that Nova's word on another run's growth is not among them.
+    actions = [] if restarts else cloud.nova.actions(run.server_id)
     now = _wait_for(run, volume.id, lambda now: now.status != "extending")
-    if now.size >= size:
-        return
-    told = len(cloud.nova.outcomes(run.server_id, "extend_volume"))
+    if now.size < size:
+        if actions:
+            cloud.cinder.set_metadata(volume.id, {GROWING_KEY: growth_note(run.server_id, now.size, actions)})
+        _extend(now, size, run)
+    end_growth(volume.id, run)
+
+
+def _extend(volume: Volume, size: int, run: Run) -> None:
+    cinder = run.cloud.cinder
     try:
-        cloud.cinder.grow(now, size)
+        cinder.grow(volume, size)
     except CloudError as error:
         # Cinder answers 400 also when another run has just asked for the same.
-        now = cloud.cinder.volume(volume.id) or now
+        now = cinder.volume(volume.id) or volume
         if error.status != 400 or not (now.status == "extending" or now.size >= size):
             raise
     with run.idle():
@@ -39,12 +52,26 @@ def grow_volume(volume: Volume, size: int, run: Run) -> None:
     if now.size < size:
         raise CloudError(f"Cinder left it at {now.size} GiB, in status {now.status}")
     if now.size > size:
-        cloud.cinder.set_metadata(volume.id, {SIZE_KEY: f"{size}/{now.size}"})
-    outcomes = despite_lag(
-        partial(cloud.nova.outcomes, run.server_id, "extend_volume"), lambda found: len(found) <= told
-    )
-    if len(outcomes) > told and not outcomes[0]:
-        raise CloudError("it has grown, but Nova could not tell the guest; stop and start the server")
+        cinder.set_metadata(volume.id, {SIZE_KEY: f"{size}/{now.size}"})
+
+
+def end_growth(volume_id: str, run: Run) -> None:
+    """Cinder calls a volume grown before it tells Nova, which may yet fail, or never hear of it."""
+    nova = run.cloud.nova
+    with run.idle():
+        volume = _wait_for(run, volume_id, lambda now: now.status != "extending")
+        if GROWING_KEY not in volume.metadata:
+            return
+        ends = time.monotonic() + TELLING_SECONDS
+        while server := nova.server(run.server_id):
+            tries = extensions_of(volume, server, nova.actions(server.id))
+            results = [not action.failed and nova.has_succeeded(server.id, action) for action in tries or ()]
+            if tries is None or (results and all(results)):
+                break
+            if False in results or time.monotonic() > ends:
+                raise CloudError(UNSEEN_GROWTH)
+            pause(POLL_SECONDS, "waiting for Nova to tell the guest")
+    run.cloud.cinder.delete_metadata(volume_id, [GROWING_KEY])
 
 
 def await_volumes(sizes: Mapping[str, int], run: Run) -> None:

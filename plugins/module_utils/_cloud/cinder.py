@@ -1,4 +1,4 @@
-"""Cinder: volumes. Only growing an attached one needs a microversion."""
+"""Cinder: volumes. Only growing an attached one, and mending an attachment, need a microversion."""
 
 from __future__ import annotations
 
@@ -12,8 +12,12 @@ from .._model.facts import CINDER_GROWS
 from .._model.marks import DEPLOYMENT_KEY, ID_KEY, IMAGE_KEY, MARK_KEY, SNAPSHOT_KEY, Mark
 from .._model.projects import Project
 from .._model.records import Json, Quota, Volume, VolumeSnapshot, VolumeType, timestamp
+from .hidden import unless_hidden
 from .service import Service, segment
 from .transport import Transport
+
+# From this microversion an attachment can be completed.
+_COMPLETES = 44
 
 
 class Cinder(Service):
@@ -69,6 +73,13 @@ class Cinder(Service):
         headers = {"OpenStack-API-Version": f"volume 3.{CINDER_GROWS}"} if volume.server_ids else {}
         self.request("POST", f"/volumes/{volume.id}/action", {"os-extend": {"new_size": size}}, headers=headers)
 
+    def complete_attachments(self, volume_id: str, server_id: str) -> None:
+        """Turns a volume that is reserved for the server into one that is in use."""
+        send = partial(self.request, headers={"OpenStack-API-Version": f"volume 3.{_COMPLETES}"})
+        for raw in self._part(send("GET", f"/attachments?volume_id={segment(volume_id)}"), "attachments", list):
+            if (raw["volume_id"], raw["instance"]) == (volume_id, server_id):
+                send("POST", f"/attachments/{raw['id']}/action", {"os-complete": None}, repeatable=True)
+
     def highest_version(self) -> int:
         root = re.sub(r"(/v3)/[^/]+$", r"\1", self.url)
         reply, _ = self._transport.send(self.title, "GET", root + "/", None, {}, repeatable=True)
@@ -100,6 +111,12 @@ class Cinder(Service):
             "gigabytes": Quota(limits["totalGigabytesUsed"], limits["maxTotalVolumeGigabytes"]),
         }
 
+    def detailed_quotas(self) -> dict[str, Quota]:
+        with unless_hidden():
+            shown = self._part(self.request("GET", f"/os-quota-sets/{self.project_id}?usage=true"), "quota_set")
+            return {name: Quota(raw["in_use"], raw["limit"]) for name, raw in shown.items() if isinstance(raw, dict)}
+        return {}
+
     def _volume(self, raw: Json) -> Volume:
         metadata = raw.get("metadata") or {}
         # We clone only an image's snapshot, and say which. A mark on any other clone was copied there.
@@ -119,6 +136,9 @@ class Cinder(Service):
             size=raw["size"],
             type=raw.get("volume_type") or "",
             image_id=metadata.get(IMAGE_KEY) or (raw.get("volume_image_metadata") or {}).get("image_id", ""),
+            image_properties=raw.get("volume_image_metadata") or {},
+            bootable=raw.get("bootable") != "false",
+            zone=raw.get("availability_zone") or "",
             multiattach=bool(raw.get("multiattach")),
             server_ids=tuple(item["server_id"] for item in raw.get("attachments") or () if item.get("server_id")),
             device=next((item.get("device") or "" for item in raw.get("attachments") or ()), ""),

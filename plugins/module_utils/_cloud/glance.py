@@ -11,6 +11,9 @@ from .._base.errors import CloudError
 from .._model.records import Image, Json, is_uuid
 from .service import Query, Service
 
+# A sparse image is larger on a disk than in Glance.
+_SIZES = ("size", "virtual_size")
+
 
 class Glance(Service):
     title = "Glance"
@@ -58,7 +61,9 @@ class Glance(Service):
             name=raw.get("name") or "",
             usable=ours and raw.get("status") == "active",
             min_ram=raw.get("min_ram") or 0,
-            min_disk=max(raw.get("min_disk") or 0, ceil((raw.get("size") or 0) / 2**30)),
+            min_disk=max(raw.get("min_disk") or 0, *(ceil((raw.get(key) or 0) / 2**30) for key in _SIZES)),
+            status=raw.get("status") or "",
+            properties={key: value for key, value in raw.items() if key.startswith(("hw_", "cinder_"))},
         )
         # Its owner can put any text there. What does not look like Nova's own work is left to Nova.
         with suppress(ValueError, TypeError, AttributeError):

@@ -15,7 +15,8 @@ from .._model.facts import NOVA_GROUP_RULES, NOVA_REIMAGES
 from .._model.infrastructure import KeyPair, ServerGroup, mark_of_key, mark_of_server_group
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
 from .._model.projects import Project
-from .._model.records import METADATA_QUOTA, Flavor, Json, Named, Quota, Server, timestamp
+from .._model.records import METADATA_QUOTA, Action, Flavor, Json, Named, Quota, Server, timestamp
+from .hidden import unless_hidden
 from .service import Service, segment
 from .transport import Transport
 
@@ -155,8 +156,18 @@ class Nova(Service):
 
     def outcomes(self, server_id: str, action: str) -> list[bool]:
         """Whether each action of this name is free of errors so far, newest first."""
+        return [not found.failed for found in self.actions(server_id) if found.name == action]
+
+    def actions(self, server_id: str) -> list[Action]:
+        """Newest first. There is always the creation, unless policy hides them."""
         listed = self.listing_if_allowed(f"/servers/{server_id}/os-instance-actions", "instanceActions")
-        return [not raw.get("message") for raw in listed if raw["action"] == action]
+        return [Action(raw["action"], raw.get("request_id", ""), bool(raw.get("message"))) for raw in listed]
+
+    def has_succeeded(self, server_id: str, action: Action) -> bool | None:
+        """None while it lasts. Nova lists an action as soon as it is asked for, and only its events show the end."""
+        path = f"/servers/{server_id}/os-instance-actions/{segment(action.request_id)}"
+        results = [event.get("result") for event in self._part(self.request("GET", path), "instanceAction")["events"]]
+        return False if "Error" in results else True if results and all(results) else None
 
     def describe(self, server_id: str, description: str) -> None:
         self.request("PUT", f"/servers/{server_id}", {"server": {"description": description or None}})
@@ -193,6 +204,8 @@ class Nova(Service):
             Flavor(
                 **{key: raw[key] for key in ("id", "name", "vcpus", "ram", "disk")},
                 ephemeral=raw.get("OS-FLV-EXT-DATA:ephemeral") or 0,
+                disabled=bool(raw.get("OS-FLV-DISABLED:disabled")),
+                extra_specs=raw.get("extra_specs"),
             )
             for raw in listed
         ]
@@ -239,8 +252,20 @@ class Nova(Service):
         )
 
     def zones(self) -> list[Named]:
-        names = (raw["zoneName"] for raw in self.listing("/os-availability-zone", "availabilityZoneInfo"))
-        return [Named(id=name, name=name) for name in names]
+        listed = self.listing("/os-availability-zone", "availabilityZoneInfo")
+        return [Named(id=raw["zoneName"], name=raw["zoneName"], usable=raw["zoneState"]["available"]) for raw in listed]
+
+    def member_quota(self) -> int:
+        with unless_hidden():
+            return int(
+                self._part(self.request("GET", "/limits"), "limits")["absolute"].get("maxServerGroupMembers", -1)
+            )
+        return -1
+
+    def default_quotas(self) -> dict[str, int]:
+        with unless_hidden():
+            return dict(self._part(self.request("GET", f"/os-quota-sets/{self.project_id}/defaults"), "quota_set"))
+        return {}
 
     def quotas(self) -> dict[str, Quota]:
         limits = self._part(self.request("GET", "/limits"), "limits")["absolute"]
@@ -292,6 +317,7 @@ def _server(raw: Json) -> Server:
         ram=flavor.get("ram", 0),
         disk=flavor.get("disk", 0),
         ephemeral=flavor.get("ephemeral", 0),
+        extra_specs=flavor.get("extra_specs"),
         key_name=raw.get("key_name"),
         availability_zone=raw.get("OS-EXT-AZ:availability_zone") or "",
         pinned_zone=(raw["pinned_availability_zone"] or "") if "pinned_availability_zone" in raw else None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from .._base.parallel import each
@@ -62,6 +62,13 @@ class Servers(Kind[Server]):
 
     def quota(self, resource: Server) -> dict[str, int]:
         return {"instances": 1, "cores": resource.vcpus, "ram": resource.ram}
+
+
+def give_back(cloud: Cloud, dns_names: Mapping[str, str]) -> None:
+    """By ID, the DNS names of borrowed ports that Nova has let go of, and so has erased."""
+    for port in cloud.neutron.ports.owned(id=sorted(dns_names)):
+        if not (port.device_id or port.dns_name):
+            cloud.neutron.ports.update(port.id, {"dns_name": dns_names[port.id]})
 
 
 def _attached_volume(server: Server, volume_id: str, snapshot: Snapshot) -> Hold | None:

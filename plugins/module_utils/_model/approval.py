@@ -14,6 +14,8 @@ from .records import Json, Place
 
 # These follow from the other changes, and are known only once the cloud has chosen IDs, addresses and the time.
 _BOOKKEEPING = {"finished", "lease", "ports", "primary_ip"}
+# In the `after` of what boots or rebuilds a server. Plans of 1.1.0 lack it, and approve the image by its name.
+IMAGE_ID = "image_id"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,20 @@ class Approval:
                 is_approved = _effects(action) <= self._approved.get(by_id, set()) | self._approved.get(by_name, set())
             if not is_approved:
                 excess.append(action)
+            elif self._has_other_image(action):
+                after = action["after"]
+                excess.append(
+                    action | {"after": after | {"image": f"{after.get('image', 'image')} ({after[IMAGE_ID]})"}}
+                )
         return excess
+
+    def _has_other_image(self, action: Json) -> bool:
+        image_id = action.get("after", {}).get(IMAGE_ID)
+        return bool(image_id) and self._images.get(action.get("instance"), image_id) != image_id
+
+    @cached_property
+    def _images(self) -> dict[str | None, str]:
+        return {a.get("instance"): a["after"][IMAGE_ID] for a in self.actions if IMAGE_ID in a.get("after", ())}
 
     @cached_property
     def deleted_ids(self) -> set[str]:
@@ -70,7 +85,7 @@ def _effects(action: Json) -> set[Hashable]:
     effects: set[Hashable] = {action["action"]}
     if action["action"] not in {"create", "delete"}:
         for key, (taken, given) in differences(action).items():
-            if key not in _BOOKKEEPING:
+            if key not in {*_BOOKKEEPING, IMAGE_ID}:
                 effects |= {(key, "-", json.dumps(value, sort_keys=True)) for value in taken}
                 effects |= {(key, "+", json.dumps(value, sort_keys=True)) for value in given}
     return effects

@@ -11,7 +11,20 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from .infrastructure import KeyPair, Network, Router, ServerGroup, Subnet
-from .records import Flavor, Image, Named, Port, Quota, Resource, Rule, SecurityGroup, SubnetPool, VolumeType
+from .records import (
+    Action,
+    Flavor,
+    Image,
+    Named,
+    Port,
+    Quota,
+    Resource,
+    Rule,
+    SecurityGroup,
+    Server,
+    SubnetPool,
+    VolumeType,
+)
 
 T = TypeVar("T")
 
@@ -66,7 +79,14 @@ DEFAULT_TYPE_ZONES = Question[tuple[str, ...]]("zones of the default volume type
 DEFAULT_GROUPS = Question[list[SecurityGroup]]("default groups")
 DEFAULT_RULES = Question[list[Rule]]("default rules")
 ROUTERS = Question[list[Router]]("routers")
+MEMBER_QUOTA = Question[int]("quota of a server group's members")
+DEFAULT_QUOTAS = Question[dict[str, int]]("Nova's default quotas")
+VOLUME_QUOTAS = Question[dict[str, Quota]]("Cinder's quotas by type and for each volume")
+# By a volume's ID, the name of one of its snapshots.
+VOLUME_SNAPSHOTS = Question[dict[str, str]]("volume snapshots")
 # About one name or ID.
+PLACED_SERVER = Question[Server | None]("server with its pinned zone and hints")
+SERVER_ACTIONS = Question[list[Action]]("actions on a server")
 IMAGES = Question[list[Image]]("images")
 ROUTER_PORTS = Question[list[Port]]("router ports of a network")
 # About a frozenset of names, IDs or addresses.

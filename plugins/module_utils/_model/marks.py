@@ -19,6 +19,7 @@ KEEP_KEY = PREFIX + "keep"
 SERVED_KEY = PREFIX + "served"
 PROTECT_KEY = PREFIX + "protect"
 SIZE_KEY = PREFIX + "size"
+GROWING_KEY = PREFIX + "growing"
 SNAPSHOT_KEY = PREFIX + "snapshot"
 IMAGE_KEY = PREFIX + "image"
 ID_KEY = PREFIX + "id"
@@ -126,6 +127,8 @@ class Manifest:
     moving: str = ""
     # The resize or rebuild that a run has asked for, and has yet to see through.
     underway: dict[str, str] = field(default_factory=dict)
+    # By ID, the DNS name that a borrowed port came with. Nova erases it when it lets go of the port.
+    dns_names: dict[str, str] = field(default_factory=dict)
 
     @property
     def adopted(self) -> bool:
@@ -145,11 +148,13 @@ class Manifest:
             stored = json.JSONDecoder().raw_decode("".join(metadata[key] for key in keys))[0]
         except (ValueError, RecursionError):
             stored = None
-        if not isinstance(stored, dict):
-            return Manifest()
-        # Anyone in the project can edit metadata, so a damaged field reads as a missing one.
-        sound = (known.name for known in fields(Manifest) if _SHAPES[str(known.type)](stored.get(known.name)))
-        return Manifest(**{name: stored[name] for name in sound})
+        return Manifest(**sound_fields(Manifest, stored))
+
+
+def sound_fields(kind: Any, stored: Any) -> dict[str, Any]:
+    """Of a dataclass. Anyone in the project can edit what we store, so a damaged field reads as a missing one."""
+    known = fields(kind) if isinstance(stored, dict) else ()
+    return {one.name: stored[one.name] for one in known if _SHAPES[str(one.type)](stored.get(one.name))}
 
 
 def _is_text(value: Any) -> bool:
@@ -167,6 +172,8 @@ def _maps_to(value: Any, is_sound: Callable[[Any], bool]) -> bool:
 _SHAPES: dict[str, Callable[[Any], bool]] = {
     "str": _is_text,
     "int": lambda value: type(value) is int and 0 <= value < _FAR_FUTURE,
+    "bool": lambda value: type(value) is bool,
+    "dict[str, Any]": lambda value: isinstance(value, dict),
     "list[str]": _are_texts,
     "dict[str, str]": lambda value: _maps_to(value, _is_text),
     "dict[str, list[str]]": lambda value: _maps_to(value, _are_texts),

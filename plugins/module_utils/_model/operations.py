@@ -191,6 +191,18 @@ class Settle(NamedTuple):
 class GrowVolume(NamedTuple):
     volume: Volume
     size: int
+    # If so, the guest need not be told.
+    restarts: bool
+
+
+class EndGrowth(NamedTuple):
+    volume_id: str
+
+
+class MendAttachments(NamedTuple):
+    """Of the volumes that a failed rebuild has left reserved."""
+
+    volume_ids: Sequence[str]
 
 
 class Resize(NamedTuple):

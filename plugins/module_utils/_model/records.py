@@ -32,10 +32,17 @@ ROUTER_OWNERS = [
 ]
 # Unlike the other quotas, it holds for each server.
 METADATA_QUOTA = "metadata_items"
+_HOST_NAME_LENGTH = 63
 
 
 def is_uuid(value: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", value, re.IGNORECASE))
+
+
+def host_name_of(server_name: str) -> str:
+    """Nova makes a DNS name of the server's, and drops all letters beyond ASCII but those of Latin-1."""
+    latin = server_name.encode("latin-1", "ignore").decode("latin-1")[:_HOST_NAME_LENGTH]
+    return re.sub(r"[^\w-]", "", re.sub(r"[ _.]", "-", latin)).lower().strip("-")
 
 
 def noun_of(kind: str) -> str:
@@ -217,6 +224,7 @@ class Server(Resource):
     ram: int = 0
     disk: int = 0
     ephemeral: int = 0
+    extra_specs: Mapping[str, str] | None = None
     key_name: str | None = None
     availability_zone: str = ""
     # What its request asked for. None unless Nova was asked for these, and is new enough to tell.
@@ -286,6 +294,10 @@ class Volume(Resource):
     size: int = 0
     type: str = ""
     image_id: str = ""
+    # What Cinder has noted of that image.
+    image_properties: Mapping[str, str] = field(default_factory=dict)
+    bootable: bool = True
+    zone: str = ""
     multiattach: bool = False
     server_ids: tuple[str, ...] = ()
     # Where it is attached, such as /dev/vda.
@@ -299,6 +311,12 @@ class Volume(Resource):
     @property
     def declared_name(self) -> str:
         return self.metadata.get(VOLUME_KEY, "")
+
+    @property
+    def image(self) -> Image:
+        noted = self.image_properties
+        min_ram = int(text) if (text := str(noted.get("min_ram"))).isdecimal() else 0
+        return Image(id=self.image_id, name=noted.get("image_name", self.image_id), min_ram=min_ram, properties=noted)
 
     @property
     def being_attached(self) -> bool:
@@ -348,6 +366,9 @@ class Flavor(Named):
     ram: int = 0
     disk: int = 0
     ephemeral: int = 0
+    disabled: bool = False
+    # None where the cloud does not show them.
+    extra_specs: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -355,6 +376,8 @@ class Image(Named):
     # What a server needs for it, in MiB and GiB.
     min_ram: int = 0
     min_disk: int = 0
+    status: str = "active"
+    properties: Mapping[str, str] = field(default_factory=dict)
     # For a snapshot of a volume-backed server, which has no data itself: the mappings of its volumes' snapshots.
     disks: tuple[Json, ...] = ()
 
@@ -367,6 +390,15 @@ class Image(Named):
 class VolumeType(Named):
     # Empty for a type that every zone has.
     zones: tuple[str, ...] = ()
+
+
+class Action(NamedTuple):
+    """An entry of Nova's record of what was done to a server."""
+
+    name: str
+    request_id: str
+    # So far.
+    failed: bool
 
 
 class Quota(NamedTuple):

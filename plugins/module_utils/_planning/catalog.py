@@ -182,6 +182,9 @@ class Catalog:
         managed = self._managed(ServerGroup, reference, name, lambda: self.facts[ask.SERVER_GROUPS])
         return managed or self.find("server group", reference, self.facts[ask.SERVER_GROUPS], ServerGroup)
 
+    def known_server_group(self, group_id: str) -> ServerGroup | None:
+        return next((group for group in self.facts[ask.SERVER_GROUPS] if group.id == group_id), None)
+
     def zone(self, reference: str) -> Named:
         return self.find("availability zone", reference, self.facts[ask.ZONES], Named)
 
@@ -202,10 +205,14 @@ class Catalog:
 
     def _router_ports(self, network_id: str) -> list[Port] | None:
         """Only a network's owner sees all of its ports."""
+        return self.facts[ask.ROUTER_PORTS.about(network_id)] if self.owns_network(network_id) else None
+
+    def owns_network(self, network_id: str) -> bool:
+        if network_id.startswith(managed_ref(Network, "")):
+            return True
         networks = [network for network in self._networks if network.id == network_id]
         networks = networks or self.facts[ask.NETWORKS.about(frozenset([network_id]))]
-        is_ours = any(network.project_id == self.facts.project_id for network in networks)
-        return self.facts[ask.ROUTER_PORTS.about(network_id)] if is_ours else None
+        return any(network.project_id == self.facts.project_id for network in networks)
 
     def supports(self, extension: str) -> bool:
         return extension in self._extensions

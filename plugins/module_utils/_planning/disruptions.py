@@ -8,16 +8,18 @@ from contextlib import suppress
 from dataclasses import replace
 
 from .._base.errors import Unusable
+from .._model.approval import IMAGE_ID
 from .._model.doomed import Doomed, Replaced
 from .._model.facts import NOVA_REBUILDS, NOVA_VERSION
-from .._model.operations import EndRebuild, EndResize, GrowVolume, Rebuild, Resize, Settle
+from .._model.operations import EndRebuild, EndResize, GrowVolume, MendAttachments, Rebuild, Resize, Settle
 from .._model.plan import Change, Step
 from .._model.records import Flavor, Image, Json, Server, Volume
 from .._model.spec import REBUILD, REPLACE, RESIZE, InstanceSpec, ref_of
 from .draft import Draft
-from .drift import current_fingerprints, drift_message, image_of, step_for_disk
+from .drift import current_fingerprints, drift_message, image_of, saying_new_image, step_for_disk
+from .inheritance import usable_image
+from .preflight import check_fit, check_flavor, check_image, check_rebuilt_volumes, check_reimaging
 from .replacement import plan_replacement
-from .server import check_fit
 from .volumes import option_of
 
 
@@ -93,18 +95,27 @@ def plan_disruption(plan: Draft, declared: InstanceSpec, server: Server, *, unpr
     steps = {item["step"] for item in applied}
     _check_state(plan, server, steps, unprotected=unprotected or not declared.protect)
     plan.add("server", Settle())
+    if server.status == "ERROR" and has_failed_rebuild(server):
+        _plan_mending(plan, server)
     for wanted in growing:
         if volume := plan.find(Volume, ref_of(wanted)):
             plan.needs["gigabytes"] += wanted.size - volume.size
             change = Change.update(volume, {"size": volume.size}, {"size": wanted.size}, RESIZE)
-            plan.add(str(volume), GrowVolume(volume, wanted.size), change)
+            plan.add(str(volume), GrowVolume(volume, wanted.size, restarts=bool(steps)), change)
     plan.disrupts |= bool(steps)
     plan.unfinished |= server.status == "ERROR"
     why = Replaced(planned=server, unprotected=unprotected)
     if REPLACE in steps:
         plan_replacement(plan, declared, why, _forced_by(server, REPLACE, applied))
         return False
-    flavor = Flavor(id="", name=server.flavor_name, ram=server.ram, disk=server.disk)
+    flavor = Flavor(
+        id="",
+        name=server.flavor_name,
+        extra_specs=server.extra_specs,
+        vcpus=server.vcpus,
+        ram=server.ram,
+        disk=server.disk,
+    )
     if RESIZE in steps:
         flavor = _plan_resize(plan, spec, server)
     if REBUILD in steps:
@@ -138,9 +149,11 @@ def _forced_by(server: Server, step: str, drift: Sequence[Json]) -> Change:
 def _plan_resize(plan: Draft, spec: InstanceSpec, server: Server) -> Flavor:
     flavor = plan.catalog.flavor(spec.flavor or "")
     plan.needs.update(cores=flavor.vcpus - server.vcpus, ram=flavor.ram - server.ram)
-    with suppress(Unusable):  # its image may be gone
-        if server.image_id:
-            check_fit(plan, plan.catalog.image(server.image_id), flavor, on_volume=False)
+    check_flavor(plan, flavor)
+    if root := plan.observation.root_volume(server):
+        check_fit(plan, root.image, flavor, on_volume=True)
+    elif image := usable_image(plan, server.image_id):
+        check_fit(plan, image, flavor, on_volume=False)
     fingerprints = {"flavor": current_fingerprints(plan, spec, "", flavor.name)["flavor"]}
     change = _resizing(server, server.flavor_name, flavor.name)
     plan.add(RESIZE, Resize(server, flavor))
@@ -151,8 +164,12 @@ def _plan_resize(plan: Draft, spec: InstanceSpec, server: Server) -> Flavor:
 def _plan_rebuild(plan: Draft, spec: InstanceSpec, why: Replaced, flavor: Flavor, change: Change) -> None:
     server = why.planned
     image = _image_to_rebuild_from(plan, spec, server, is_new="image" in (change.after or {}))
+    check_image(plan, image, on_volume=False)
     check_fit(plan, image, flavor, on_volume=not server.image_id)
-    root = spec.boot_volume and plan.find(Volume, ref_of(spec.boot_volume))
+    check_rebuilt_volumes(plan, server)
+    root = None if server.image_id else spec.boot_volume and plan.find(Volume, ref_of(spec.boot_volume))
+    if root:
+        check_reimaging(plan, root)
     if root and spec.boot_volume and max(root.size, spec.boot_volume.size) < image.min_disk:
         plan.complain("boot_volume.size", f"image {image.name} needs at least {image.min_disk} GiB")
     body: Json = {"imageRef": image.id}
@@ -167,17 +184,24 @@ def _plan_rebuild(plan: Draft, spec: InstanceSpec, why: Replaced, flavor: Flavor
         key: fingerprints[key] for key in ("image", "user_data") if getattr(spec, key) and key in {*body, "image"}
     }
     doomed = [Doomed(resource, why) for resource in (server, root) if resource]
-    change = replace(change, before={key: plan.names.get(str(v), v) for key, v in (change.before or {}).items()})
+    change = saying_new_image(plan, spec, server, image, change)
+    before = {key: plan.names.get(str(value), value) for key, value in (change.before or {}).items()}
+    change = replace(change, before=before, after={**(change.after or {}), IMAGE_ID: image.id})
     plan.add(REBUILD, Rebuild(doomed, body, known), change)
     plan.add(REBUILD, EndRebuild())
 
 
 def _image_to_rebuild_from(plan: Draft, spec: InstanceSpec, server: Server, *, is_new: bool) -> Image:
     """A name that has moved to a newer image counts only once the server's own is gone."""
-    if not is_new:
-        with suppress(Unusable):
-            if (image := plan.catalog.image(image_of(plan, server))).usable:
-                return image
+    if not is_new and (own := usable_image(plan, image_of(plan, server))):
+        return own
     if not spec.image:
         raise Unusable("the server's image is gone, so a rebuild needs one that is declared and not ignored")
     return plan.catalog.image(spec.image)
+
+
+def _plan_mending(plan: Draft, server: Server) -> None:
+    """Nova neither rebuilds a server, nor does Cinder grow its volumes, while a failed rebuild has them reserved."""
+    volumes = (plan.find(Volume, key) for key in server.volume_ids)
+    if reserved := [volume for volume in volumes if volume and volume.being_attached]:
+        plan.add("volumes", MendAttachments([volume.id for volume in reserved]), *map(Change.finishing, reserved))

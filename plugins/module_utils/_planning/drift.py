@@ -9,14 +9,16 @@ from functools import partial
 from .._base.errors import Unusable
 from .._model.facts import CINDER_REIMAGES, CINDER_VERSION, NOVA_REBUILDS, NOVA_REIMAGES, NOVA_VERSION
 from .._model.marks import BOOT_VOLUME, IMAGE_KEY, Manifest, Mark
-from .._model.plan import Plan, drift_advice
-from .._model.records import Server, Volume
+from .._model.plan import Change, Plan, drift_advice
+from .._model.records import Image, Server, Volume
 from .._model.spec import REBUILD, REPLACE, RESIZE, InstanceSpec, ref_of, volume_ref
 from .draft import Draft
 
 CHANGED = "(changed)"
-# Nova does not show these to a member, so only their fingerprints can tell.
+# A listing of servers does not show these, so their fingerprints tell whether they have changed.
 _HIDDEN = ("user_data", "server_group", "scheduler_hints")
+# Under a name of its own, since `scheduler_hints` in a manifest means that we booted the server.
+_ADOPTED_HINTS = "hints"
 
 
 def fingerprints(mark: Mark, spec: InstanceSpec, image_id: str, flavor_name: str) -> dict[str, str]:
@@ -41,12 +43,11 @@ def image_of(plan: Draft, server: Server) -> str:
 
 
 def fingerprints_at_adoption(plan: Draft, spec: InstanceSpec, server: Server) -> dict[str, str]:
-    """Only of what could be compared, and was found to match."""
+    """Of what was compared and found to match. What Nova does not show is taken to be as declared."""
     current = fingerprints(plan.mark, spec, image_of(plan, server), server.flavor_name)
     drifted = {item["option"] for item in plan.drift}
-    return {
-        option: current[option] for option in ("image", "flavor") if getattr(spec, option) and option not in drifted
-    }
+    matching = (key for key in ("image", "flavor", "server_group") if getattr(spec, key) and key not in drifted)
+    return {key: current[key] for key in (*matching, "user_data")} | {_ADOPTED_HINTS: current["scheduler_hints"]}
 
 
 def with_image_as_declared(plan: Draft, spec: InstanceSpec, server: Server) -> Manifest:
@@ -63,7 +64,8 @@ def current_fingerprints(plan: Draft, spec: InstanceSpec, image_id: str, flavor_
 
 def find_drift(plan: Draft, spec: InstanceSpec, server: Server) -> None:
     image_id = image_of(plan, server)
-    recorded = server.manifest.boot if server.mark else {}
+    boot = server.manifest.boot if server.mark else {}
+    recorded = {"scheduler_hints" if key == _ADOPTED_HINTS else key: value for key, value in boot.items()}
     current = current_fingerprints(plan, spec, image_id, server.flavor_name)
     changed = {option for option, fingerprint in current.items() if recorded.get(option) != fingerprint}
 
@@ -84,8 +86,8 @@ def find_drift(plan: Draft, spec: InstanceSpec, server: Server) -> None:
                 shrinks = flavor.ephemeral < server.ephemeral or (server.image_id and flavor.disk < server.disk)
                 step = (REPLACE, "a resize makes no disk smaller") if shrinks else (RESIZE, "")
                 plan.report_drift("flavor", spec.flavor, server.flavor_name, *step)
-    for option in _HIDDEN:
-        if getattr(spec, option) is not None and option in recorded and option in changed:
+    for option in (key for key in _HIDDEN if getattr(spec, key) is not None and key in changed):
+        if _is_outside_its_group(plan, spec, server) if option == "server_group" else option in recorded:
             report = on_disk if option in NOVA_REBUILDS else partial(plan.report_drift, step=REPLACE)
             report(option, CHANGED, "(as at boot)")
     if spec.key_name and server.key_name not in plan.catalog.key_names(spec.key_name):
@@ -97,6 +99,21 @@ def find_drift(plan: Draft, spec: InstanceSpec, server: Server) -> None:
         plan.report_drift("availability_zone", zone, server.availability_zone, REPLACE)
     if spec.config_drive and not server.config_drive:
         plan.report_drift("config_drive", True, False, REPLACE)
+
+
+def _is_outside_its_group(plan: Draft, spec: InstanceSpec, server: Server) -> bool:
+    with suppress(Unusable):
+        return server.id not in plan.catalog.server_group(spec.server_group or "").members
+    return True
+
+
+def saying_new_image(plan: Draft, spec: InstanceSpec, server: Server, image: Image, change: Change) -> Change:
+    """For a new disk that is forced by something else, and cannot have the server's own image."""
+    own, before, after = image_of(plan, server), change.before or {}, change.after or {}
+    was_booted = current_fingerprints(plan, spec, image.id, "")["image"] == server.manifest.boot.get("image")
+    if "image" in after or image.id == own or (was_booted and not own):
+        return change
+    return replace(change, before={**before, "image": own}, after={**after, "image": f"{image.name} ({image.id})"})
 
 
 def step_for_disk(plan: Draft, spec: InstanceSpec, server: Server, option: str) -> tuple[str | None, str]:

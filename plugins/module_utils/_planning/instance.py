@@ -20,6 +20,7 @@ from .draft import Draft
 from .drift import find_drift, fingerprints_at_adoption, with_image_as_declared
 from .floating_ips import FloatingIps
 from .groups import find_group, plan_group, plan_group_contents
+from .growth import plan_end_of_growth
 from .ignoring import instance_without_ignored
 from .manifests import plan_claim
 from .own_ports import find_ports
@@ -32,6 +33,7 @@ from .ports import (
     plan_existing_port,
 )
 from .power import plan_power, plan_waking
+from .preflight import check_borrowed_port
 from .replacement import find_reserved, is_being_replaced, plan_end_of_reservations, plan_resumption, reserved_power
 from .server import plan_boot, plan_turn
 from .server_edits import plan_protection, plan_server_edit, prolongs_lease
@@ -86,6 +88,8 @@ def plan_instance(
     plan_end_of_reservations(plan)
     if not server or plan_disruption(plan, declared, server, unprotected=unprotected):
         plan_power(plan, spec.power_state, server or Server(id="", name=spec.name))
+        if server:
+            plan_end_of_growth(plan, spec, server)
     if server and server.status == "ERROR" and not (server.busy or plan.disrupts):
         plan.error = _in_error(server)
     plan.steps[:0] = plan.opening
@@ -218,6 +222,8 @@ def _check_borrowed_ports(plan: Draft, spec: InstanceSpec, dead: Sequence[Server
             continue
         awaiting = plan.observation.awaited_ports.get(port.id)
         user_id = port.device_id or (awaiting.id if awaiting else "")
+        if not (user_id or port.mark):
+            check_borrowed_port(plan, f"{declared.ref}.existing", port, spec.name)
         if port.mark == plan.mark.shared and port.server_id in plan.observation.gone_servers:
             plan_unbinding(plan, port)
         elif user_id and user_id not in own_server_ids:

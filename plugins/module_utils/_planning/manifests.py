@@ -9,7 +9,7 @@ from .._model.addresses import leading_address
 from .._model.marks import MARK_KEY, Manifest, Mark
 from .._model.operations import ClaimServer
 from .._model.plan import Change, Step
-from .._model.records import FloatingIp, Port, Resource, Server, Volume
+from .._model.records import FloatingIp, Port, Resource, Server, Volume, host_name_of
 from .._model.spec import NO_LEASE, InstanceSpec, PortSpec
 from .draft import Draft
 from .ports import expected
@@ -25,6 +25,8 @@ def manifest_of(spec: InstanceSpec, previous: Manifest, port_of: Callable[[PortS
         port_of(port).id: previous.port_tags.get(port_of(port).id, []) if port.tags is None else sorted(port.tags)
         for port in spec.all_ports
     }
+    borrowed = (port for declared in spec.ports if declared.existing and not (port := port_of(declared)).mark)
+    dns_names = {port.id: _name_it_came_with(port, spec, previous) for port in borrowed}
     expires = previous.expires
     if spec.expires_in is not None:
         expires = 0 if spec.expires_in == NO_LEASE else int(now + spec.expires_in)
@@ -41,7 +43,13 @@ def manifest_of(spec: InstanceSpec, previous: Manifest, port_of: Callable[[PortS
         keys=previous.keys if spec.metadata is None else sorted(spec.metadata),
         groups=previous.groups if spec.groups is None else sorted(spec.groups),
         expires=expires,
+        dns_names={key: name for key, name in dns_names.items() if name},
     )
+
+
+def _name_it_came_with(port: Port, spec: InstanceSpec, previous: Manifest) -> str:
+    is_from_nova = port.device_id and (port.id in previous.ports or port.dns_name == host_name_of(spec.name))
+    return previous.dns_names.get(port.id, "") if is_from_nova else port.dns_name
 
 
 def owned_names(mark: Mark, resources: Iterable[Resource], disowned: Mapping[str, str]) -> dict[str, str]:

@@ -24,20 +24,24 @@ def check_pairs(request: Request, plans: Sequence[Draft]) -> None:
     for plan in plans:
         for spec in plan.spec.ports if plan.spec else ():
             port = expected(plan, spec)
-            if plan.server and port.device_id == plan.server.id:
+            if plan.server and port.device_id == plan.server.id and not plan.later:
                 continue
             if paired & {spec.existing, *((port.network_id, fixed.ip_address) for fixed in port.fixed_ips)}:
                 cause = (
                     "its address is also an allowed address pair, so OVN takes it for a VIP and binds it to no server"
                 )
                 plan.complain(spec.ref, cause)
-            _warn_of_macs(plan, spec, port.mac_address)
+            _check_macs(plan, spec, port.mac_address)
 
 
-def _warn_of_macs(plan: Draft, spec: PortSpec, own_mac: str) -> None:
-    """No refusal, since older releases take any, and nothing tells them apart."""
+def _check_macs(plan: Draft, spec: PortSpec, own_mac: str) -> None:
+    """Older releases take any, and nothing tells them apart. So only a replacement is refused."""
     for pair in spec.allowed_address_pairs or ():
         prefix = _VRRP_PREFIXES[ip_interface(pair.ip_address).version if pair.ip_address else 4]
         if pair.mac_address and pair.mac_address != own_mac and not pair.mac_address.startswith(prefix):
             cause = f"a recent OVN fails the boot over {pair.mac_address}, and takes only VRRP's {prefix}XX"
-            plan.warnings.append(f"{spec.ref}.allowed_address_pairs: {cause}")
+            option = f"{spec.ref}.allowed_address_pairs"
+            if plan.later:
+                plan.complain(option, f"{cause}; leave that pair out until the server is replaced")
+            else:
+                plan.warnings.append(f"{option}: {cause}")

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
+from .._base.errors import Unusable
 from .._base.words import some
 from .._kinds.registry import quota_of
 from .._model.doomed import Doomed, Leftover, Replaced
-from .._model.facts import VOLUME_ZONES
-from .._model.marks import PREFIX, Manifest
+from .._model.marks import MAX_TAGS, Manifest
 from .._model.operations import EditPort, PlanAgain, Remove, Retire, Settle
 from .._model.plan import Change
-from .._model.records import Port, Resource, Server, Volume
-from .._model.reservation import MAX_PORTS, Reservation, reservations
+from .._model.records import Port, Resource, Server, Volume, host_name_of
+from .._model.reservation import Reservation, reservations
 from .._model.spec import STOPPED, InstanceSpec, ref_of
 from .attachments import plan_unbinding
 from .draft import Draft
-from .drift import fingerprints, image_of, is_never_wiped
+from .drift import fingerprints, image_of, is_never_wiped, saying_new_image
+from .inheritance import inheritance_from, inheriting, usable_image
 from .own_ports import find_ports
 from .ports import expected, plan_dns_name
 from .power import plan_power
+from .preflight import MEMBERS_OF, check_borrowed_port, check_staying_volumes, check_volume_quotas
 from .server import plan_boot
 from .volumes import plan_volume_creation
 
@@ -37,15 +40,26 @@ def plan_replacement(plan: Draft, spec: InstanceSpec, why: Replaced, forced: Cha
     wiped = root if root and needs_new_disk and not is_never_wiped(plan, spec, root) else None
     for cause in _obstacles(plan, spec, server):
         plan.complain("on_drift", f"{server} cannot be replaced: {cause}")
-    plan.warnings += _losses(plan, spec, server)
+    own_image = image_of(plan, server)
+    keeps_disk = bool(root and not wiped)
+    keeps_image = "image" not in {*(forced.after or ()), *spec.ignore_changes} and usable_image(plan, own_image)
     reservation = Reservation(
         server.id,
         wipes=wiped.id if wiped else "",
-        image=fingerprints(plan.mark, spec, image_of(plan, server), "")["image"] if root and not wiped else "",
+        image=fingerprints(plan.mark, spec, own_image, "")["image"] if keeps_disk or keeps_image else "",
         power=STOPPED if server.status == "SHUTOFF" else "",
+        inherited=replace(
+            inheritance_from(plan, spec, server),
+            image=own_image if keeps_image and not keeps_disk else "",
+            volume_type=wiped.type if wiped else "",
+        ),
     )
+    _check_room_in_tags(plan, spec, reservation)
+    if spec.image and not (keeps_disk or keeps_image):
+        with suppress(Unusable):  # plan_boot says so
+            forced = saying_new_image(plan, spec, server, plan.catalog.image(spec.image), forced)
     doomed = [Doomed(resource, why) for resource in (server, wiped) if resource]
-    after = {**(forced.after or {}), **({"keeps": "its boot volume"} if root and not wiped else {})}
+    after = {**(forced.after or {}), **({"keeps": "its boot volume"} if keeps_disk else {})}
     before = {key: plan.names.get(str(value), value) for key, value in (forced.before or {}).items()}
     deletions = [
         replace(Change.deletion(item), before=wiped.contents if item.resource is wiped else {}) for item in doomed
@@ -55,16 +69,24 @@ def plan_replacement(plan: Draft, spec: InstanceSpec, why: Replaced, forced: Cha
 
     existing = {ref: resource for ref, resource in plan.existing.items() if resource is not wiped}
     boot = replace(plan, server=None, steps=[], drift=[], needs=Counter(), existing=existing, reservation=reservation)
-    if spec.boot_volume and wiped:
+    check_staying_volumes(boot, inheriting(boot, spec), server)
+    if spec.boot_volume and not keeps_disk:
         plan_volume_creation(boot, spec, spec.boot_volume)
-    plan_boot(boot, spec)
+        with suppress(Unusable):  # that has said so
+            named = spec.boot_volume.type and plan.catalog.volume_type(spec.boot_volume.type).name
+            check_volume_quotas(plan, spec.boot_volume, named or reservation.inherited.volume_type, wiped)
+    plan_boot(boot, spec, replacing=server)
     _forget_dns_names(boot, spec)
     for port in spec.ports:
+        if port.existing and expected(plan, port).device_id == server.id:
+            check_borrowed_port(plan, f"{port.ref}.existing", expected(plan, port), spec.name)
         plan_dns_name(boot, port, attaching=True)
     plan_power(boot, spec.power_state or reservation.power, Server(id="", name=spec.name))
     plan.later, plan.metadata_items = boot.changes, max(plan.metadata_items, boot.metadata_items)
     plan.needs.update(boot.needs + Counter(ports=2))
     plan.needs.subtract(quota_of(item.resource for item in doomed))
+    if (membership := MEMBERS_OF + reservation.inherited.server_group) in plan.needs:
+        plan.needs[membership] -= 1
 
 
 def _obstacles(plan: Draft, spec: InstanceSpec, server: Server) -> Iterator[str]:
@@ -86,35 +108,21 @@ def _obstacles(plan: Draft, spec: InstanceSpec, server: Server) -> Iterator[str]
     yield from (f"{seen.get(Resource, key)} has lost its mark" for key in plan.disowned)
     if server.protected and spec.protect is None:
         yield "it is protected, and the declaration does not say whether the new one is; give protect"
-    if not plan.catalog.has_tags or len(spec.ports) > MAX_PORTS:
-        yield f"its ports are reserved in Neutron's tags, which this cloud has to have, and which hold {MAX_PORTS}"
+    if not plan.catalog.has_tags:
+        yield "its ports are reserved in Neutron's tags, which this cloud lacks"
 
 
-def _losses(plan: Draft, spec: InstanceSpec, server: Server) -> Iterator[str]:
-    """The new server is made of the declaration alone."""
-    unset = fingerprints(plan.mark, InstanceSpec(spec.name), "", "")
-    manifest = server.manifest
-    hidden = ("user_data", "server_group", "scheduler_hints") if not manifest.born else ()
-    had = {
-        **{option: manifest.boot.get(option) != unset[option] for option in hidden},
-        "key_name": server.key_name,
-        "description": server.description,
-        "expires_in": manifest.expires,
-        "groups": manifest.groups,
-    }
-    lost = [option for option, value in had.items() if value and getattr(spec, option) is None]
-    lost += [
-        f"tag {tag}"
-        for tag in server.tags
-        if not tag.startswith(PREFIX) and tag not in {*(spec.tags or ()), *manifest.tags}
-    ]
-    keys = (key for key in server.metadata if not key.startswith(PREFIX))
-    lost += [f"metadata {key}" for key in keys if key not in {*(spec.metadata or ()), *manifest.keys}]
-    if lost:
-        yield f"the new server has only what is declared, and so not what the old one may have: {some(lost)}"
-    zone = (spec.availability_zone or "").partition(":")[0]
-    if server.volume_ids and zone not in {"", server.availability_zone} and zone in plan.catalog.facts[VOLUME_ZONES]:
-        yield f"its volumes stay in their zone, and some clouds attach none of those in {zone}"
+def _check_room_in_tags(plan: Draft, spec: InstanceSpec, reservation: Reservation) -> None:
+    """The reservation is all that outlasts a run that is killed."""
+    cannot = f"{plan.server} cannot be replaced"
+    if len(reservation._replace(address="any", ports=[port.ref for port in spec.ports]).as_tags()) > MAX_TAGS:
+        cause = f"its ports, and what it has without being declared, do not fit the {MAX_TAGS} tags of a reservation"
+        plan.complain("on_drift", f"{cannot}: {cause}; declare its metadata, tags and description")
+    if keys := sorted(reservation.inherited.metadata):
+        network_id = expected(plan, spec.ports[0]).network_id
+        if not plan.catalog.owns_network(network_id):
+            cause = "would be noted on a port that the owner of its network can read"
+            plan.complain("metadata", f"{cannot}: {some(keys)} {cause}; declare those keys, or remove them")
 
 
 def is_being_replaced(plan: Draft, server: Server) -> bool:
@@ -154,7 +162,7 @@ def plan_resumption(plan: Draft, spec: InstanceSpec, reservation: Reservation) -
         if port.mark == plan.mark and port.server_id in plan.observation.gone_servers:
             plan_unbinding(plan, port)
         # Nova refuses a port whose DNS name is not the server's, and keeps the name where the network has a domain.
-        if port.mark == plan.mark and port.dns_name not in {"", spec.name.lower()}:
+        if port.mark == plan.mark and port.dns_name not in {"", host_name_of(spec.name)}:
             plan.add(f"port {port.name}", EditPort(declared.ref, {"dns_name": ""}))
     _forget_dns_names(plan, spec)
 

@@ -6,25 +6,27 @@ import re
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from .._base.errors import Unusable
+from .._model.approval import IMAGE_ID
 from .._model.marks import PROTECT_KEY, Manifest
 from .._model.operations import AwaitTurn, Boot
 from .._model.plan import Change
-from .._model.records import Flavor, Image, Json, Server, Volume
+from .._model.records import Flavor, Image, Json, Server, Volume, host_name_of
 from .._model.reservation import Reservation
 from .._model.spec import InstanceSpec, ref_of
 from .draft import Draft
 from .drift import fingerprints, has_other_image
+from .inheritance import inherited, inheriting
 from .manifests import count_metadata
 from .ports import expected
+from .preflight import check_boot_volume, check_diskless, check_fit, check_flavor, check_group, check_image, check_zone
 
-_HOST_NAME_LENGTH = 63
 _DISK_FIELDS = ("boot_index", "device_name", "device_type", "disk_bus", "volume_size")
 
 
 def plan_turn(plan: Draft, spec: InstanceSpec) -> None:
+    spec = inheriting(plan, spec)
     group_id = str((spec.scheduler_hints or {}).get("group", ""))
     with suppress(Unusable):  # plan_boot says so
         group_id = plan.catalog.server_group(spec.server_group).id if spec.server_group else group_id
@@ -37,68 +39,95 @@ def plan_turn(plan: Draft, spec: InstanceSpec) -> None:
         plan.add("server", AwaitTurn(group_id, shared))
 
 
-def plan_boot(plan: Draft, spec: InstanceSpec, *, wait: bool = True) -> Manifest:
-    catalog, blaming = plan.catalog, partial(plan.problems.blaming, spec.name)
-    body: Json = {"name": spec.name, "tags": [plan.mark.server_tag, *(spec.tags or ())]}
-    hints = dict(spec.scheduler_hints or {})
+def plan_boot(plan: Draft, declared: InstanceSpec, *, wait: bool = True, replacing: Server | None = None) -> Manifest:
+    spec, old = inheriting(plan, declared), inherited(plan)
+    body: Json = {"name": spec.name, "tags": list(dict.fromkeys([plan.mark.server_tag, *(spec.tags or ()), *old.tags]))}
     boot_volume = spec.boot_volume and plan.find(Volume, ref_of(spec.boot_volume))
-    image_id, flavor_name = boot_volume.image_id if boot_volume else "", ""
     for option in ("flavor", *(() if boot_volume else ("image",))):
         if not getattr(spec, option) and not (option == "image" and spec.boot_volume and spec.boot_volume.existing):
             plan.complain(option, "is required, since there is no server to adopt")
-    if spec.flavor:
-        with blaming("flavor"):
-            flavor = catalog.flavor(spec.flavor)
-            body["flavorRef"], flavor_name = flavor.id, flavor.name
-            plan.needs.update(instances=1, cores=flavor.vcpus, ram=flavor.ram)
-    disks: list[Json] = []
-    if spec.image and not boot_volume:
-        with blaming("image"):
-            image = catalog.image(spec.image)
-            image_id, disks = image.id, _disks_of(plan, spec, image)
-            if flavor_name:
-                check_fit(plan, image, catalog.flavor(spec.flavor or ""), on_volume=bool(spec.boot_volume or disks))
+    flavor = _flavor(plan, spec)
+    image_id, disks = (boot_volume.image_id, []) if boot_volume else _image(plan, spec, flavor)
+    if boot_volume:
+        check_boot_volume(plan, boot_volume, flavor)
+    if replacing and flavor and not (spec.boot_volume or disks):
+        check_diskless(plan, flavor, replacing)
     _check_host_name(plan, spec)
-    plan.refuse_emoji(name=spec.name, deployment=plan.mark.deployment, description=spec.description)
+    plan.refuse_emoji(name=spec.name, deployment=plan.mark.deployment, description=declared.description)
     plan.refuse_emoji(tags=spec.tags, metadata=spec.metadata)
-    body["imageRef"] = "" if spec.boot_volume else image_id
+    body |= {"flavorRef": flavor and flavor.id, "imageRef": "" if spec.boot_volume else image_id}
     if spec.key_name:
-        with blaming("key_name"):
-            body["key_name"] = catalog.key_pair(spec.key_name).name
-    if spec.availability_zone:
-        with blaming("availability_zone"):
-            # An admin may write ZONE:HOST, or leave the zone out.
-            zone, colon, host = spec.availability_zone.partition(":")
-            body["availability_zone"] = (zone and catalog.zone(zone).name) + colon + host
-    if spec.server_group:
-        with blaming("server_group"):
-            hints["group"] = catalog.server_group(spec.server_group).id
+        with plan.problems.blaming(spec.name, "key_name"):
+            body["key_name"] = plan.catalog.key_pair(spec.key_name).name
     user_data = spec.user_data and b64encode(spec.user_data.encode(errors="surrogateescape")).decode()
     optional = {"description": spec.description, "config_drive": spec.config_drive, "user_data": user_data}
-    body |= {key: value for key, value in optional.items() if value}
-    manifest = Manifest(boot=fingerprints(plan.mark, spec, image_id, flavor_name))
+    body |= {key: value for key, value in (optional | {"availability_zone": _zone(plan, spec)}).items() if value}
     reservation = plan.reservation or Reservation("")
-    manifest = replace(manifest, address=reservation.address)
-    if boot_volume and reservation.image != manifest.boot["image"] and has_other_image(plan, spec, boot_volume):
+    boot = fingerprints(plan.mark, replace(spec, image=declared.image), image_id, flavor.name if flavor else "")
+    manifest = Manifest(
+        boot=boot,
+        address=reservation.address,
+        tags=old.own_tags,
+        keys=old.own_keys,
+        groups=old.groups,
+        expires=old.expires,
+    )
+    if boot_volume and reservation.image != boot["image"] and has_other_image(plan, spec, boot_volume):
         plan.report_drift("image", spec.image, image_id, why="the server boots from a volume that exists")
-        del manifest.boot["image"]
-    shown = {"image": spec.image, "flavor": spec.flavor, "ports": [expected(plan, port).name for port in spec.ports]}
-    body["metadata"] = {**(spec.metadata or {}), **({PROTECT_KEY: "true"} if spec.protect else {})}
+        del boot["image"]
+    ports = [expected(plan, port).name for port in spec.ports]
+    shown = {"image": declared.image or spec.image, "flavor": spec.flavor, "ports": ports}
+    if image_id and not boot_volume and image_id not in plan.catalog.unresolved:
+        shown[IMAGE_ID] = image_id
+    body["metadata"] = {**old.metadata, **(spec.metadata or {}), **({PROTECT_KEY: "true"} if spec.protect else {})}
     count_metadata(plan, spec, manifest, body["metadata"])
     # Nova takes no metadata during a build, so a run that does not wait could never confirm.
-    boot = Boot(spec, body, hints, disks, replace(manifest, pending=plan.run_id if wait else ""))
-    plan.add("server", boot, Change.creation(Server, spec.name, shown))
+    order = Boot(declared, body, _hints(plan, spec), disks, replace(manifest, pending=plan.run_id if wait else ""))
+    plan.add("server", order, Change.creation(Server, spec.name, shown))
     return manifest
 
 
-def check_fit(plan: Draft, image: Image, flavor: Flavor, *, on_volume: bool) -> None:
-    """A flavor whose disk is 0 takes the image's size, and one that plan_unresolved stands in for has no memory."""
-    if 0 < flavor.ram < image.min_ram:
-        plan.complain("flavor", f"{flavor.name} has {flavor.ram} MiB, and image {image.name} needs {image.min_ram}")
-    if not on_volume and 0 < flavor.disk < image.min_disk:
-        plan.complain(
-            "flavor", f"{flavor.name} has a disk of {flavor.disk} GiB, and image {image.name} needs {image.min_disk}"
-        )
+def _flavor(plan: Draft, spec: InstanceSpec) -> Flavor | None:
+    with plan.problems.blaming(spec.name, "flavor"):
+        if spec.flavor:
+            flavor = plan.catalog.flavor(spec.flavor)
+            check_flavor(plan, flavor)
+            plan.needs.update(instances=1, cores=flavor.vcpus, ram=flavor.ram)
+            return flavor
+    return None
+
+
+def _image(plan: Draft, spec: InstanceSpec, flavor: Flavor | None) -> tuple[str, list[Json]]:
+    """Its ID, and the disks that it brings."""
+    with plan.problems.blaming(spec.name, "image"):
+        if spec.image:
+            image = plan.catalog.image(spec.image)
+            on_volume = bool(spec.boot_volume or image.disks)
+            check_image(plan, image, on_volume=on_volume)
+            if flavor:
+                check_fit(plan, image, flavor, on_volume=on_volume)
+            return image.id, _disks_of(plan, spec, image)
+    return "", []
+
+
+def _zone(plan: Draft, spec: InstanceSpec) -> str:
+    """An admin may write ZONE:HOST, or leave the zone out."""
+    zone, colon, host = (spec.availability_zone or "").partition(":")
+    with plan.problems.blaming(spec.name, "availability_zone"):
+        if zone:
+            check_zone(plan, zone)
+            zone = plan.catalog.zone(zone).name
+    return zone + colon + host
+
+
+def _hints(plan: Draft, spec: InstanceSpec) -> Json:
+    hints = dict(spec.scheduler_hints or {})
+    if spec.server_group:
+        with plan.problems.blaming(spec.name, "server_group"):
+            hints["group"] = plan.catalog.server_group(spec.server_group).id
+    if "group" in hints:
+        check_group(plan, str(hints["group"]), is_hint=not spec.server_group)
+    return hints
 
 
 def _disks_of(plan: Draft, spec: InstanceSpec, image: Image) -> list[Json]:
@@ -124,9 +153,7 @@ def _disks_of(plan: Draft, spec: InstanceSpec, image: Image) -> list[Json]:
 
 
 def _check_host_name(plan: Draft, spec: InstanceSpec) -> None:
-    """Nova makes a DNS name of the server's, and drops all letters beyond ASCII but those of Latin-1."""
-    latin = spec.name.encode("latin-1", "ignore").decode("latin-1")[:_HOST_NAME_LENGTH]
-    if plan.catalog.supports("dns-integration") and (letter := re.search(r"[^\W\x00-\x7f]", latin)):
+    if plan.catalog.supports("dns-integration") and (letter := re.search(r"[^\x00-\x7f]", host_name_of(spec.name))):
         plan.complain(
             "name", f"Nova would put {letter[0]!r} in the ports' DNS name, which this cloud's Neutron refuses"
         )

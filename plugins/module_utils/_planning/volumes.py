@@ -21,9 +21,11 @@ from .._model.marks import (
 from .._model.operations import AttachVolume, AwaitVolumes, Create, Relabel, SetKeep
 from .._model.plan import Change
 from .._model.records import Image, Json, Server, Volume
-from .._model.spec import RESIZE, InstanceSpec, VolumeSpec, ref_of
+from .._model.spec import REPLACE, RESIZE, InstanceSpec, VolumeSpec, ref_of
 from .adoption import find_adoptable
 from .draft import Draft
+from .inheritance import inherited, inheriting
+from .preflight import check_new_volume
 from .tags import plan_naming
 
 # An attachment that has lasted longer is stuck, and is not waited for.
@@ -124,7 +126,8 @@ def _is_outdated(plan: Draft, spec: InstanceSpec, declared: VolumeSpec, volume: 
     if not _has_size(plan, declared, volume) or not _has_type(plan, declared, volume):
         return True
     with plan.problems.blaming(spec.name, "image"):
-        return bool(volume.image_id and spec.image and volume.image_id != plan.catalog.image(spec.image).id)
+        image = inheriting(plan, spec).image
+        return bool(volume.image_id and image and volume.image_id != plan.catalog.image(image).id)
     return False
 
 
@@ -147,6 +150,8 @@ def option_of(declared: VolumeSpec) -> str:
 def _step_for_size(plan: Draft, declared: VolumeSpec, volume: Volume) -> tuple[str | None, str]:
     if declared.size < volume.size:
         return None, "a volume is never made smaller"
+    if volume.status == "error_extending":
+        return None, "Cinder could not grow it, as on NFS while it is attached, and an admin has to reset its status"
     if volume.multiattach:
         return None, "Cinder grows no multiattach volume that is in use"
     if plan.catalog.facts[CINDER_VERSION] < CINDER_GROWS:
@@ -182,7 +187,8 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
             continue
         if plan.server and declared is spec.boot_volume:
             if declared.option not in spec.ignore_changes:
-                plan.report_drift("boot_volume", declared.existing or "ours", "another disk")
+                step = REPLACE if plan.server.image_id and not (volume or declared.existing) else None
+                plan.report_drift("boot_volume", declared.existing or "ours", "another disk", step)
             continue
         pending.append(declared)
         if volume:
@@ -223,14 +229,16 @@ def _check_free(plan: Draft, declared: VolumeSpec, volume: Volume, own_server_id
 def plan_volume_creation(plan: Draft, spec: InstanceSpec, declared: VolumeSpec) -> None:
     name = declared.cloud_name or f"{spec.name}-{declared.name}"
     plan.refuse_emoji(volumes=declared.name)
+    spec = inheriting(plan, spec)
     body: Json = {"name": name, "size": declared.size}
     body |= {"description": declared.description} if declared.description else {}
     body["metadata"] = _marks(plan, declared, keep=bool(declared.keep), served=False)
-    zones: Sequence[str] | None = None
-    if declared.type:
+    zones: tuple[str, ...] | None = None
+    if type_name := declared.type or (declared is spec.boot_volume and inherited(plan).volume_type):
         with plan.problems.blaming(spec.name, f"{declared.option}.type"):
-            volume_type = plan.catalog.volume_type(declared.type)
+            volume_type = plan.catalog.volume_type(type_name)
             body["volume_type"], zones = volume_type.id, volume_type.zones
+    check_new_volume(plan, declared, zones or ())
     if declared is spec.boot_volume and spec.image:
         with plan.problems.blaming(spec.name, "image"):
             _fill_from(plan, plan.catalog.image(spec.image), body)

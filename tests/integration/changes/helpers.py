@@ -1,3 +1,7 @@
+import struct
+from contextlib import contextmanager
+
+REPLACING = {"config_drive": True, "on_drift": "replace"}
 WHOLE = {
     "floating_ip": "public",
     "user_data": "#!/bin/sh\necho canary-in-the-user-data\n",
@@ -43,3 +47,30 @@ def sent(result, action):
 def actions_on(cloud, server, name):
     listed = cloud.request("GET", "nova", f"/servers/{server['id']}/os-instance-actions")["instanceActions"]
     return [entry for entry in listed if entry["action"] == name]
+
+
+@contextmanager
+def private_flavor(cloud, name, extra_specs=None, disk=1):
+    """Yield its name. All projects share one space of names."""
+    admin, private = cloud.admin, {"os-flavor-access:is_public": False}
+    flavor = admin.create("flavor", name=f"{name}-{cloud.project}", ram=512, vcpus=1, disk=disk, **private)
+    path = f"/flavors/{flavor['id']}"
+    try:
+        admin.request("POST", "nova", f"{path}/action", {"addTenantAccess": {"tenant": cloud.project_id}})
+        admin.request("POST", "nova", f"{path}/os-extra_specs", {"extra_specs": extra_specs or {}})
+        yield flavor["name"]
+    finally:
+        admin.delete("flavor", flavor["id"])
+
+
+def sparse_image(cloud, name):
+    """A qcow2 file of 1 MiB, whose header says that it unpacks to 2 GiB."""
+    image = cloud.create("image", name=name, disk_format="qcow2", container_format="bare")
+    header = struct.pack(">4sIQIIQ", b"QFI\xfb", 3, 0, 0, 16, 2 * 2**30)
+    cloud.request("PUT", "glance", f"/images/{image['id']}/file", header.ljust(2**20, b"\0"))
+    return image
+
+
+def limit_members(cloud, limit):
+    quota = {"quota_set": {"server_group_members": limit}}
+    cloud.admin.request("PUT", "nova", f"/os-quota-sets/{cloud.project_id}", quota)

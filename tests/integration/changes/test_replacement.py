@@ -1,8 +1,7 @@
-from tests.integration.changes.helpers import WHOLE, surroundings, the_server
+from tests.integration.changes.helpers import REPLACING, WHOLE, surroundings, the_server
 from tests.integration.importing.helpers import disk
 from tests.support import faults, quirks
 
-REPLACING = {"config_drive": True, "on_drift": "replace"}
 EVERYTHING = {"select": [{"kind": kind} for kind in ("port", "floating_ip", "trunk", "security_group")], "min_age": 0}
 
 

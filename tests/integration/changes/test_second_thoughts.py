@@ -2,11 +2,10 @@
 
 import pytest
 
-from tests.integration.changes.helpers import actions_on, the_server
+from tests.integration.changes.helpers import REPLACING, actions_on, the_server
 from tests.integration.cleanup.helpers import ids
 from tests.support import faults
 
-REPLACING = {"config_drive": True, "on_drift": "replace"}
 KEPT = {"size": 1, "keep": True}
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from tests.integration.cleanup import helpers as plant
 from tests.integration.faults.world import is_empty
-from tests.integration.mistakes.helpers import warned
 from tests.integration.shop import MODULE
 from tests.lab import projects
 from tests.lab.inside.names import UNIFIED_LIMITS_PREFIX
@@ -35,8 +34,9 @@ def test_a_limit_that_nobody_registered_is_left_to_nova(lab, shop):
     with lease(lab, UNIFIED_LIMITS_PREFIX) as project:
         cloud = project.fresh()
         assert cloud.request("GET", "nova", "/limits")["limits"]["absolute"]["maxTotalCores"] == 0
-        assert warned(shop.converge(cloud=cloud), "quota of 0")
+        shop.converge(cloud=cloud)
         assert cloud.servers(status="ACTIVE")
+        shop.refused("the quota for cores is too low", cloud=cloud, config_drive=True, on_drift="replace")
 
 
 @production

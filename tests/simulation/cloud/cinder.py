@@ -142,7 +142,28 @@ def _extend(store: Store, volume: Record, size: int) -> None:
     store.work(0.5)
     volume.update(size=size, status="in-use" if volume["attachments"] else "available")
     if server := store.get("server", volume.get("_server")):
-        server["_actions"].insert(0, {"action": "extend_volume", "message": None})
+        server["_actions"].insert(0, store.action("extend_volume"))
+
+
+@route("cinder", "GET /attachments")
+def attachments(store: Store, call: Call) -> Answer:
+    """A volume has one at most, which goes by the volume's ID."""
+    volume = find(store, call, call.query["volume_id"][0])
+    listed = [{"id": volume["id"], "volume_id": volume["id"], "instance": volume.get("_server")}]
+    return 200, {"attachments": listed if volume.get("_server") else []}
+
+
+@route("cinder", "POST /attachments/*/action")
+def complete_attachment(store: Store, call: Call, volume_id: str) -> Answer:
+    only(call.body, {"os-complete"})
+    set_state(store, volume := find(store, call, volume_id), "in-use", volume["_server"])
+    return 204, None
+
+
+@route("cinder", "GET /os-quota-sets/*")
+def quotas(store: Store, _call: Call, project_id: str) -> Answer:
+    limit = store.limit(project_id, "per_volume_gigabytes", -1)
+    return 200, {"quota_set": {"id": project_id, "per_volume_gigabytes": {"in_use": 0, "limit": limit}}}
 
 
 @route("cinder", "GET /")

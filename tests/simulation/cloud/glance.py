@@ -15,13 +15,17 @@ def listing(store: Store, call: Call) -> Answer:
 
 @route("glance", "POST /images")
 def create(store: Store, call: Call) -> Answer:
-    only(call.body, {"name", "disk_format", "container_format", "lab:spawn_fail", "min_ram", "min_disk"})
+    only(
+        call.body, {"name", "disk_format", "container_format", "lab:spawn_fail", "min_ram", "min_disk", "hw_cpu_policy"}
+    )
     return 201, store.add("image", call.body | {"status": "queued", "visibility": "shared", "owner": call.project_id})
 
 
 @route("glance", "PUT /images/*/file")
 def upload(store: Store, _call: Call, image_id: str) -> Answer:
-    store.tables["image"][image_id]["status"] = "active"
+    image = store.tables["image"][image_id]
+    # Glance reads it from the header of a qcow2 file. Those that tests upload all say 2 GiB.
+    image.update(status="active", virtual_size=2 * 2**30 if image["disk_format"] == "qcow2" else 2**20)
     return 204, None
 
 

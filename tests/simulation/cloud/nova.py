@@ -112,6 +112,11 @@ def _check_boot(store: Store, call: Call, fields: Record) -> Record:
     devices = fields.get("block_device_mapping_v2", ())
     if (devices or not fields["imageRef"]) and not any(device.get("boot_index") == 0 for device in devices):
         raise Refusal(400, "Block Device Mapping is Invalid: Boot sequence is not valid.")
+    if fields["imageRef"] and not flavor["disk"] and not call.caller.is_admin:
+        raise Refusal(403, "Only volume-backed servers are allowed for flavors with zero disk.")
+    group = call.body.get("os:scheduler_hints", {}).get("group")
+    if group and 0 <= _limit(store, call, "server_group_members") <= len(store.where("server", _group=group)):
+        raise Refusal(403, "Quota exceeded, too many servers in group")
     for network in fields["networks"]:
         if "port" in network:
             _free_port(store, network["port"], 400)
@@ -153,7 +158,7 @@ def create(store: Store, call: Call) -> Answer:
         "_root": [device["uuid"] for device in devices if device.get("boot_index") == 0],
         "_building": True,
         "_deletions": 0,
-        "_actions": [],
+        "_actions": [store.action("create")],
         "_group": call.body.get("os:scheduler_hints", {}).get("group"),
         "_image": store.get("image", fields["imageRef"]) or {},
     }
@@ -225,6 +230,7 @@ def act(store: Store, call: Call, server_id: str) -> Answer:
     elif action in TRANSITIONS:
         statuses, task, status = TRANSITIONS[action]
         change(store, server := require(_unlocked(store, call, server_id), statuses, idle=True), task=task)
+        server["_actions"].insert(0, store.action(action.removeprefix("os-")))
         store.later(compute.transit, server, status)
     else:
         raise NotImitated(f"the server action {action}")
@@ -337,11 +343,36 @@ def limits(store: Store, call: Call) -> Answer:
         "metadata_items": "ServerMeta",
         "key_pairs": "TotalKeypairs",
         "server_groups": "ServerGroups",
+        "server_group_members": "ServerGroupMembers",
     }
     absolute = {f"max{title}": _limit(store, call, name) for name, title in names.items()}
     absolute |= {"totalInstancesUsed": used["instances"], "totalCoresUsed": used["cores"], "totalRAMUsed": used["ram"]}
     absolute["totalServerGroupsUsed"] = len(store.where("server_group", _owner=call.project_id))
     return 200, {"limits": {"absolute": absolute}}
+
+
+@route("nova", "GET /os-quota-sets/*/defaults")
+def default_quotas(_store: Store, _call: Call, _project_id: str) -> Answer:
+    return 200, {"quota_set": {"instances": 100_000, "cores": 100_000, "ram": 102_400_000, "metadata_items": 128}}
+
+
+@route("nova", "POST /flavors")
+def create_flavor(store: Store, call: Call) -> Answer:
+    return 200, {"flavor": store.add("flavor", call.body["flavor"] | {"extra_specs": {}})}
+
+
+@route("nova", "POST /flavors/*/(action|os-extra_specs)")
+def edit_flavor(store: Store, call: Call, flavor_id: str, _part: str) -> Answer:
+    """Every project may use every flavor."""
+    only(call.body, {"addTenantAccess", "extra_specs"})
+    store.tables["flavor"][flavor_id]["extra_specs"] |= call.body.get("extra_specs", {})
+    return 200, call.body
+
+
+@route("nova", "DELETE /flavors/*")
+def delete_flavor(store: Store, _call: Call, flavor_id: str) -> Answer:
+    store.remove("flavor", store.tables["flavor"][flavor_id])
+    return 202, None
 
 
 route("nova", "PUT /os-quota-sets/*")(cinder.set_quotas)

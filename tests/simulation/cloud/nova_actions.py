@@ -2,6 +2,7 @@
 
 from tests.lab.api import Record
 
+from . import cinder
 from .http import Answer, Call, Refusal, only, route
 from .nova import ACTIONS, embedded, find, require
 from .nova_compute import change, fail, knob
@@ -10,7 +11,7 @@ from .store import Store, shown
 
 def _begin(store: Store, server: Record, action: str, status: str, task: str) -> Record:
     server["_resting"] = "SHUTOFF" if server["status"] == "SHUTOFF" else "ACTIVE"
-    server["_actions"].insert(0, entry := {"action": action, "message": None})
+    server["_actions"].insert(0, entry := store.action(action))
     change(store, server, status, task)
     return entry
 
@@ -65,12 +66,28 @@ def _finish(store: Store, server: Record, flavor: Record) -> None:
         change(store, server, server["_resting"])
 
 
+def _fail_to_reimage(store: Store, server: Record, root: Record, entry: Record) -> None:
+    store.work(1)
+    for volume in store.where("volume", _server=server["id"]):
+        cinder.set_state(store, volume, "reserved")
+    entry["message"] = "Error"
+    fail(store, server, f"Failed to rebuild volume backed instance on {root['id']}.")
+
+
 def rebuild(store: Store, _call: Call, server: Record, fields: Record) -> Answer:
     """A volume-backed server's is that of microversion 2.93."""
     only(fields, {"imageRef", "metadata", "key_name", "user_data"})
     if not (image := store.get("image", fields["imageRef"])):
         raise Refusal(400, "Cannot find image for rebuild")
     require(server, {"ACTIVE", "SHUTOFF", "ERROR"}, idle=True)
+    volumes = store.where("volume", _server=server["id"])
+    if any(volume["status"] != "in-use" for volume in volumes):
+        raise Refusal(400, "Invalid volume: status must be 'in-use'.")
+    for root in (volume for volume in volumes if volume["id"] in server["_root"]):
+        if image.get("virtual_size", 0) > root["size"] * 2**30:
+            server.update({key: fields[key] for key in ("metadata", "key_name") if key in fields})
+            store.later(_fail_to_reimage, server, root, _begin(store, server, "rebuild", "REBUILD", "rebuilding"))
+            return 202, {"server": shown(server)}
     server.update({key: fields[key] for key in ("metadata", "key_name") if key in fields}, _image=image)
     if server["image"]:
         server["image"] = {"id": image["id"]}
@@ -87,3 +104,9 @@ ACTIONS.update(resize=resize, confirmResize=_end_resize, revertResize=_end_resiz
 @route("nova", "GET /servers/*/os-instance-actions")
 def actions(store: Store, call: Call, server_id: str) -> Answer:
     return 200, {"instanceActions": find(store, call, server_id)["_actions"]}
+
+
+@route("nova", "GET /servers/*/os-instance-actions/*")
+def action(store: Store, call: Call, server_id: str, request_id: str) -> Answer:
+    entry = next(entry for entry in find(store, call, server_id)["_actions"] if entry["request_id"] == request_id)
+    return 200, {"instanceAction": entry | {"events": [{"result": entry["message"] or "Success"}]}}

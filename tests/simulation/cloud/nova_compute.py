@@ -34,12 +34,16 @@ def fail(store: Store, server: Record, message: str) -> None:
     server["fault"] = {"code": 500, "message": message}
 
 
+def _host_name(server: Record) -> str:
+    return re.sub(r"[^a-z0-9-]", "", re.sub(r"[ _.]", "-", server["name"].lower())).strip("-")
+
+
 def bind(store: Store, server: Record, port: Record) -> bool:
     if store.tables["network"][port["network_id"]]["name"].startswith("unbindable"):
         return False
     if port["binding:vnic_type"] != "normal":
         return False
-    hostname = re.sub(r"[^a-z0-9-]", "", re.sub(r"[ _.]", "-", server["name"].lower())).strip("-")
+    hostname = _host_name(server)
     revise(store, port, device_id=server["id"], device_owner="compute:nova", status="ACTIVE", dns_name=hostname)
     return True
 
@@ -70,6 +74,8 @@ def _plug(store: Store, server: Record, network: Record) -> None:
         port = store.get("port", network["port"])
     else:
         [port] = make_ports(store, Call(Caller(server["tenant_id"]), {}), [{"network_id": network["uuid"]}])
+    if port and not port["device_id"] and port["dns_name"] not in {"", _host_name(server)}:
+        raise Abort("Exceeded maximum number of retries. Exhausted all hosts available for retrying build failures")
     if not port or port["device_id"] or not bind(store, server, port):
         raise Abort(f"Build of instance {server['id']} aborted: Failed to allocate the network(s), not rescheduling.")
 

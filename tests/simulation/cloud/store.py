@@ -99,6 +99,10 @@ class Store:
     def all(self, *kinds: str) -> Iterator[tuple[str, Record]]:
         return ((kind, record) for kind in kinds for record in self.tables[kind].values())
 
+    def action(self, name: str) -> Record:
+        """An entry of Nova's record of a server's actions."""
+        return {"action": name, "message": None, "request_id": f"req-{name}-{self.scheduler.now}"}
+
     def limit(self, project_id: str, name: str, default: int = 100_000) -> int:
         return self.quotas.get((project_id, name), default)
 

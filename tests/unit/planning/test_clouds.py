@@ -70,7 +70,7 @@ def test_a_snapshots_disks_become_our_boot_volume_or_go_with_the_server():
         ({}, {}, [], None),
         ({"availability_zone": "east:host-1"}, {}, [], "east"),
         ({"availability_zone": "east"}, {"type": "hdd"}, [], None),
-        ({"availability_zone": "east"}, {"availability_zone": "own"}, [], "own"),
+        ({"availability_zone": "east"}, {"availability_zone": "nova"}, [], "nova"),
         ({}, {}, RUNNING, "nova"),
         ({}, {}, [server(availability_zone="unknown to Cinder"), port()], None),
     ],
@@ -102,12 +102,12 @@ def test_a_floating_ips_subnet_is_asked_for_and_never_costs_an_address():
     assert not plan.steps and [item["option"] for item in plan.drift] == ["ports[0].floating_ip.subnet"]
 
 
-def test_only_novas_zero_is_no_limit():
-    def with_none_of(name):
-        return propose({}, [], answers={facts.QUOTA_USE: {name: Quota(0, 0)}})
+def test_only_a_zero_that_is_novas_default_is_no_limit():
+    def with_none_of(name, default=0):
+        answers = {facts.QUOTA_USE: {name: Quota(0, 0)}, facts.DEFAULT_QUOTAS: {name: default}}
+        return propose({}, [], answers=answers).problems.of(None)
 
-    assert not with_none_of("cores").problems.messages() and "quota of 0" in with_none_of("cores").shared.warnings[0]
-    assert "too low" in with_none_of("ports").problems.of(None)
+    assert not with_none_of("cores") and "too low" in with_none_of("cores", 20) and "too low" in with_none_of("ports")
 
 
 def test_without_cinder_only_an_instance_without_volumes_may_go():

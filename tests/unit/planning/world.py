@@ -4,7 +4,12 @@ from dataclasses import replace
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.problems import Problems
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model import facts
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.infrastructure import Network, Router, Subnet
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.infrastructure import (
+    Network,
+    Router,
+    ServerGroup,
+    Subnet,
+)
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.observation import Observation
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import (
@@ -49,7 +54,12 @@ ANSWERS = {
     facts.CINDER_VERSION: 70,
     facts.FLAVORS: [Flavor(id="small", name="small", vcpus=1), Flavor(id="large", name="large", vcpus=8)],
     facts.KEY_PAIRS: [Named(id="deploy", name="deploy")],
-    facts.SERVER_GROUPS: [Named(id="apart", name="apart")],
+    facts.SERVER_GROUPS: [ServerGroup(id="apart", name="apart")],
+    facts.MEMBER_QUOTA: 10,
+    facts.DEFAULT_QUOTAS: {},
+    facts.VOLUME_QUOTAS: {},
+    facts.VOLUME_SNAPSHOTS: {},
+    facts.PLACED_SERVER: None,
     facts.ZONES: [Named(id="nova", name="nova"), Named(id="east", name="east")],
     facts.VOLUME_TYPES: [VolumeType(id="ssd", name="ssd"), VolumeType(id="hdd", name="hdd", zones=("nova",))],
     facts.VOLUME_ZONES: ["nova", "east"],
