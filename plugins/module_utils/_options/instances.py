@@ -139,7 +139,7 @@ def _spared(options: Options, mark: Mark, instances: Sequence[InstanceSpec]) -> 
     sources = [spec.moved_from for spec in instances if spec.moved_from]
     for source in repeated(sources):
         options.complain("moved_from", f"{source.deployment}/{source.instance} can become only one instance")
-    if options.given("prune_except") and options.values.get("state") in {"absent", "released"}:
+    if options.given("prune_except") and options.values.get("state") in ("absent", "released"):
         options.complain("prune_except", "needs state: present")
     excepted = frozenset(options.get("prune_except", texts) or ())
     return excepted.union(source.instance or "" for source in sources if source.shared == mark)

@@ -17,6 +17,7 @@ from .shared import read_identity, read_list, refuse_namesakes
 
 MAX_SUBNETS = 64
 MAX_ROUTES = 100
+MAX_POOLS = 1000
 _MODES = ("slaac", "dhcpv6-stateless", "dhcpv6-stateful")
 _MIN_IPV6_MTU = 1280
 
@@ -57,7 +58,7 @@ def _subnet(options: Options) -> SubnetSpec:
     cidr, pool = options.get("cidr", _cidr), options.get("subnet_pool", text)
     if not (options.given("cidr") or pool):
         options.complain("cidr", "give this or subnet_pool")
-    pools, routes = options.sections("allocation_pools", _pool), _routes(options, "host_routes")
+    pools, routes = options.sections("allocation_pools", _pool, limit=MAX_POOLS), _routes(options, "host_routes")
     settings = _given(
         {
             "cidr": cidr and str(cidr),

@@ -81,8 +81,6 @@ class Options:
             units = f"{written}h for hours, {written}d for days, or {written}s if you mean seconds"
             self.complain(key, f"{written} has no unit; write {units}")
 
-    warn_of_bare_seconds = refuse_bare_seconds
-
     def require(self, key: str) -> None:
         if not self.given(key):
             self.complain(key, "is required, and must not be empty")
@@ -268,7 +266,7 @@ def instance_names(value: Any) -> list[str]:
         steps = range(low, high + 1, int(found[7] or 1))
         if not steps and not _ZERO_COUNT.fullmatch(found[0]):
             raise ValueError(f"the range {found[0]} runs backwards")
-        if len(names) * len(steps) > MAX_INSTANCES:
+        if max(len(names), 1) * len(steps) > MAX_INSTANCES:
             raise ValueError(f"{pattern!r} stands for more names than the limit of {MAX_INSTANCES} instances")
         parts = [str(step).zfill(len(first)) if numeric else chr(step) for step in steps]
         names = [name + pattern[position : found.start()] + part for name in names for part in parts]

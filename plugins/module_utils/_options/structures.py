@@ -120,6 +120,8 @@ def _load_yaml(source: str) -> Any:
         # The error's own text quotes the source, which may hold a secret.
         place = getattr(error, "problem_mark", None)
         raise ValueError("is not valid YAML or JSON" + (f" at line {place.line + 1}" if place else "")) from None
+    except LookupError:
+        raise ValueError("has a value that does not fit its YAML tag") from None
     check_size(loaded)
     return loaded
 
