@@ -11,6 +11,7 @@ author: The portkeeper maintainers (!UNKNOWN)
 description:
   - Reads the project, and returns the text of a vars file or an inventory. It sends no write.
   - What only the chosen servers use is declared as theirs, and the rest as borrowed. Volumes get C(keep=true).
+  - A server that belongs to a Heat stack is left out, and whatever else a stack has is borrowed.
   - The role P(portkeeper.openstack.import#role) writes the text to a file.
 extends_documentation_fragment:
   - portkeeper.openstack.connection
@@ -63,7 +64,7 @@ instances:
   type: list
   elements: str
 notes:
-  description: What could not be read back, and which servers are left out. The text has these as comments.
+  description: What could not be read back, and what is left out or not adopted. The text has these as comments.
   returned: success
   type: list
   elements: str

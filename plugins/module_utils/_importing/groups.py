@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from .._model.marks import Mark
 from .._model.project import Project
 from .._model.records import Json, Port, Rule, SecurityGroup
-from .._model.rules import ICMP, ICMP_V6, PROTOCOL_NUMBERS, difference, protocol_number
-from .naming import Names, given, said
+from .._model.rules import ICMP, ICMP_V6, difference, protocol_number
+from .naming import Names, Shared, given
 
 
 class Groups(Names[SecurityGroup]):
@@ -19,8 +19,8 @@ class Groups(Names[SecurityGroup]):
         super().__init__(mark, project.seen.all(SecurityGroup), _only_ours(project, port_ids), "group")
         self._project = project
 
-    def declared(self) -> list[Json]:
-        return list(map(self._group, self.ours))
+    def declared(self) -> Iterator[Shared]:
+        return (Shared("managed_security_groups", group, self._group(group)) for group in self.ours)
 
     def _group(self, group: SecurityGroup) -> Json:
         templates = self._project.default_rules
@@ -49,7 +49,7 @@ class Groups(Names[SecurityGroup]):
                 **bounds,
                 "remote_ip_prefix": rule.remote_ip_prefix,
                 "remote_group": rule.remote_group_id and self[rule.remote_group_id],
-                "description": said(rule.description or ""),
+                "description": rule.description if (rule.description or "").strip() else None,
             }
         )
 
@@ -58,21 +58,18 @@ def _only_ours(project: Project, port_ids: Collection[str]) -> list[SecurityGrou
     groups, ports = project.seen.all(SecurityGroup), project.seen.all(Port)
     used = {key for port in ports if port.id in port_ids for key in port.security_groups}
     others_use = {key for port in ports if port.id not in port_ids for key in port.security_groups}
-    ours = {group.id for group in groups if group.id in used and _can_be_declared(group)}
+    ours = {group.id for group in groups if group.id in used and _can_be_declared(project, group)}
     ours -= others_use | project.shared_ids
     while named := ours & {r.remote_group_id for group in groups if group.id not in ours for r in group.rules}:
         ours -= named
     return [group for group in groups if group.id in ours]
 
 
-def _can_be_declared(group: SecurityGroup) -> bool:
-    def has_options(rule: Rule) -> bool:
-        protocol = rule.protocol or "0"
-        is_icmp = protocol_number(protocol) in {ICMP, ICMP_V6}
-        has_bounds = is_icmp or rule.port_range_min is None or bool(rule.port_range_min and rule.port_range_max)
-        return has_bounds and not rule.remote_address_group_id and (protocol.isdigit() or protocol in PROTOCOL_NUMBERS)
+def _can_be_declared(project: Project, group: SecurityGroup) -> bool:
+    def is_free(rule: Rule) -> bool:
+        return not rule.remote_address_group_id and rule.id not in project.withheld
 
-    return group.is_unclaimed and group.name.lower() != "default" and all(map(has_options, group.rules))
+    return project.is_free(group) and group.name.lower() != "default" and all(map(is_free, group.rules))
 
 
 def _order(rule: Rule) -> tuple[object, ...]:

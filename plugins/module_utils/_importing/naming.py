@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from .._model.marks import PREFIX, TAG_LENGTH, VALUE_LENGTH, Mark
 from .._model.records import Json, Named, Resource, is_uuid
@@ -16,6 +16,14 @@ R = TypeVar("R", bound=Resource)
 MAX_NAME = 200
 
 
+class Shared(NamedTuple):
+    """An entry of what the deployment shares."""
+
+    option: str
+    resource: Resource
+    entry: Json
+
+
 def is_sayable(text: str, limit: int = VALUE_LENGTH) -> bool:
     """Whether an option would be read as exactly this."""
     return bool(text) and text == text.strip() and len(text) <= limit and text.lower() != "false"
@@ -23,6 +31,11 @@ def is_sayable(text: str, limit: int = VALUE_LENGTH) -> bool:
 
 def said(text: str) -> str | None:
     return text if is_sayable(text) else None
+
+
+def said_verbatim(text: str) -> str | None:
+    """For an option that keeps spaces."""
+    return text if is_sayable(text.strip()) and not text.endswith("\n") else None
 
 
 def given(options: Json) -> Json:
@@ -61,7 +74,8 @@ class References:
 
 def free_name(wanted: str, taken: set[str], limit: int, fallback: str) -> str:
     """A name that every option takes and nothing else has. It is added to `taken`."""
-    stem = "".join(c if c.isprintable() and c not in ",[]" else "-" for c in wanted)[:limit].strip() or fallback
+    wanted = re.sub(r"[,\[\]]|\{(?=\w+\.\.)", "-", wanted)
+    stem = "".join(c if c.isprintable() else "-" for c in wanted)[:limit].strip() or fallback
     others = (f"{stem[: limit - 6]}-{number}" for number in count(2))
     name = stem if stem not in taken else next(other for other in others if other not in taken)
     taken.add(name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from ipaddress import ip_network
 
 from .._kinds.fabric import CLOUDS_OWN
@@ -10,12 +10,13 @@ from .._model.infrastructure import Interface, Network, Router, Subnet
 from .._model.marks import Mark
 from .._model.project import Project
 from .._model.records import ROUTER_OWNERS, FloatingIp, Json
-from .naming import Names, given
+from .naming import Names, Shared, given
 
 
 class Networks:
     def __init__(self, project: Project, mark: Mark, port_ids: Collection[str]) -> None:
         """`port_ids` are those of the ports that become ours."""
+        self._is_free = is_free = project.is_free
         self._seen = seen = project.seen
         users = [port for port in project.neighbours if port.device_owner not in CLOUDS_OWN]
         interfaces = [Interface.of(port) for port in users if port.device_owner in ROUTER_OWNERS]
@@ -24,9 +25,9 @@ class Networks:
             port.network_id for port in users if port.id not in port_ids and port.device_owner not in ROUTER_OWNERS
         }
         used -= {i.network_id for i in interfaces if not self._can_be_declared(i)}
-        used -= {s.network_id for s in project.subnets if not (s.is_unclaimed and seen.get(Subnet, s.id))}
+        used -= {s.network_id for s in project.subnets if not (is_free(s) and seen.get(Subnet, s.id))}
         networks = [
-            n for n in seen.all(Network) if n.id in used and n.is_unclaimed and not (n.shared or n.external or n.routed)
+            n for n in seen.all(Network) if n.id in used and is_free(n) and not (n.shared or n.external or n.routed)
         ]
         networks = [network for network in networks if network.id not in project.shared_ids]
         subnets = [subnet for subnet in seen.all(Subnet) if subnet.network_id in {network.id for network in networks}]
@@ -36,18 +37,18 @@ class Networks:
         self._joined = {key: i.router_id for i in interfaces for key in i.subnet_ids & ours}
         others = {i.router_id for i in seen.all(Interface) if not i.subnet_ids <= ours}
         others.update(a.router_id or "" for a in seen.all(FloatingIp) if a.port_id not in port_ids)
-        routers = [r for r in seen.all(Router) if r.id in {*self._joined.values()} - others and r.is_unclaimed]
+        routers = [r for r in seen.all(Router) if r.id in {*self._joined.values()} - others and is_free(r)]
         self.routers = Names(mark, seen.all(Router), routers, "router")
 
     def _can_be_declared(self, interface: Interface) -> bool:
         """It is as we would make it: on one subnet, with the gateway's address."""
         subnet = self._seen.get(Subnet, interface.fixed_ips[0].subnet_id) if len(interface.fixed_ips) == 1 else None
         is_gateway = subnet and subnet.settings.get("gateway_ip") == interface.fixed_ips[0].ip_address
-        return bool(is_gateway and interface.is_unclaimed and self._seen.get(Router, interface.router_id))
+        return bool(is_gateway and self._is_free(interface) and self._seen.get(Router, interface.router_id))
 
-    def declared(self) -> Json:
-        networks, routers = map(self._network, self.networks.ours), map(self._router, self.routers.ours)
-        return given({"managed_networks": list(networks) or None, "managed_routers": list(routers) or None})
+    def declared(self) -> Iterator[Shared]:
+        yield from (Shared("managed_networks", network, self._network(network)) for network in self.networks.ours)
+        yield from (Shared("managed_routers", router, self._router(router)) for router in self.routers.ours)
 
     def _network(self, network: Network) -> Json:
         settings = {"port_security_enabled": None if network.port_security_enabled else False}

@@ -12,7 +12,7 @@ from .._model.observation import Observation
 from .._model.project import Project
 from .._model.records import FloatingIp, Json, Port, Server, Trunk
 from .groups import Groups
-from .naming import References, given, is_sayable, said, short, users_tags
+from .naming import References, given, said, short, users_tags
 from .networks import Networks
 
 
@@ -22,23 +22,25 @@ def nics_of(seen: Observation, server: Server) -> list[Port]:
     return sorted(ports, key=lambda port: (port.created, port.name, port.id))
 
 
-def trunk_of(seen: Observation, port: Port) -> tuple[Trunk | None, list[tuple[int, Port]]]:
+def trunk_of(project: Project, port: Port) -> tuple[Trunk | None, list[tuple[int, Port]]]:
     """With each subport and its VLAN, unless there is something in it that we could not own."""
+    seen = project.seen
     for trunk in seen.on(Trunk, port.id):
         subports = [
             (s.segmentation_id, seen.get(Port, s.port_id)) for s in trunk.subports if s.segmentation_type == "vlan"
         ]
-        usable = [(vlan, subport) for vlan, subport in sorted(subports) if subport and subport.is_unclaimed]
-        if trunk.is_unclaimed and port.is_unclaimed and len(usable) == len(trunk.subports):
+        usable = [(vlan, subport) for vlan, subport in sorted(subports) if subport and project.is_free(subport)]
+        if project.is_free(trunk) and project.is_free(port) and len(usable) == len(trunk.subports):
             return trunk, usable
     return None, []
 
 
 class Ports:
     def __init__(self, project: Project, groups: Groups, networks: Networks) -> None:
-        self._seen, self._groups = project.seen, groups
+        self._project, self._seen, self._groups = project, project.seen, groups
         self._networks, self._qos = networks.networks, References(project.qos_policies)
         self._network_names = {network.id: network.name for network in project.networks}
+        self._unsecured = {network.id for network in project.networks if not network.port_security_enabled}
         self._subnet_names = networks.subnets
         self._ports = References(project.seen.all(Port))
         self._subnets: dict[str, list[Subnet]] = defaultdict(list)
@@ -47,9 +49,9 @@ class Ports:
 
     def of(self, server: Server, name: str) -> Json:
         """The instance's options. What all its ports have in common is said once."""
-        nics = nics_of(self._seen, server)
-        everything = [port for nic in nics for port in (nic, *(sub for _, sub in trunk_of(self._seen, nic)[1]))]
-        lists = {port.security_groups for port in everything if port.is_unclaimed and port.port_security_enabled}
+        nics, is_free = nics_of(self._seen, server), self._project.is_free
+        everything = [port for nic in nics for port in (nic, *(sub for _, sub in trunk_of(self._project, nic)[1]))]
+        lists = {port.security_groups for port in everything if is_free(port) and port.port_security_enabled}
         common = sorted(self._groups[key] for key in lists.pop()) if len(lists) == 1 else None
         twins = Counter(port.network_id for port in nics)
         names = Counter(port.name for port in everything)
@@ -69,9 +71,9 @@ class Ports:
                 }
             )
 
-        entries: list[Json] = [declared(nic) if nic.is_unclaimed else {"existing": self._ports[nic.id]} for nic in nics]
+        entries: list[Json] = [declared(nic) if is_free(nic) else {"existing": self._ports[nic.id]} for nic in nics]
         for nic, entry in zip(nics, entries, strict=True):
-            trunk, subports = trunk_of(self._seen, nic)
+            trunk, subports = trunk_of(self._project, nic)
             if trunk:
                 cloud_name = said(trunk.name) if trunk.name != nic.name else None
                 entry["trunk"] = given({"cloud_name": cloud_name, "subports": [declared(p, n) for n, p in subports]})
@@ -86,8 +88,8 @@ class Ports:
         """The first port that has one is the primary port, and its floating IP is returned for the instance."""
         first = None
         for index, (nic, entry) in enumerate(zip(nics, entries, strict=True)):
-            addresses = [address for address in self._seen.on(FloatingIp, nic.id) if address.is_unclaimed]
-            if addresses and nic.is_unclaimed:
+            addresses = [address for address in self._seen.on(FloatingIp, nic.id) if self._project.is_free(address)]
+            if addresses and self._project.is_free(nic):
                 source = short({"network": self._networks[addresses[0].network_id]}, "network")
                 entry.update({"floating_ip": source} if first else {"primary": True} if index else {})
                 first = first or source
@@ -115,14 +117,15 @@ class Ports:
         ]
         dhcp = [option._asdict() for option in port.dhcp_options] or None
         is_novas = re.sub(r"[^a-z0-9]", "", server.name.lower()).startswith(re.sub(r"[^a-z0-9]", "", port.dns_name))
+        is_as_usual = port.port_security_enabled and port.network_id not in self._unsecured
         return {
-            "port_security_enabled": False if port.port_security_enabled is False else None,
+            "port_security_enabled": None if is_as_usual else port.port_security_enabled,
             "allowed_address_pairs": pairs or None,
             "vnic_type": None if port.vnic_type == "normal" else port.vnic_type,
             "qos_policy": port.qos_policy_id and self._qos[port.qos_policy_id],
             "dns_name": None if is_novas or port.dns_name.startswith("server-") else port.dns_name,
             "dns_domain": port.dns_domain or None,
             "admin_state_up": None if port.admin_state_up else False,
-            "extra_dhcp_opts": dhcp if all(is_sayable(option["opt_value"]) for option in dhcp or ()) else None,
+            "extra_dhcp_opts": dhcp if all(option["opt_value"].strip() for option in dhcp or ()) else None,
             "tags": users_tags(port),
         }

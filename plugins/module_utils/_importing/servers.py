@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._base.errors import InputError
-from .._base.words import did_you_mean, glob, some
-from .._model.marks import BOOT_VOLUME, MAX_INSTANCE_LENGTH, PREFIX
+from .._base.words import did_you_mean, glob
+from .._model.infrastructure import Interface
+from .._model.labels import description_as_tags
+from .._model.marks import BOOT_VOLUME, MAX_INSTANCE_LENGTH, MAX_TAGS, PREFIX
 from .._model.observation import Observation
-from .._model.project import Declaration, Entry, ImportRequest, Project
-from .._model.records import Json, Server, Volume
+from .._model.project import Declaration, Entry, ImportRequest, Project, stacks_by_resource
+from .._model.records import FloatingIp, Json, Resource, Server, Trunk, Volume
 from .._model.spec import ADOPT_ALL
 from .groups import Groups
-from .naming import References, free_name, given, is_sayable, said, users_tags
+from .naming import References, free_name, given, is_sayable, said, said_verbatim, users_tags
 from .networks import Networks
 from .ports import Ports, nics_of, trunk_of
 
@@ -24,15 +27,42 @@ _NOT_READ = (
     "The cloud does not show user data, scheduler hints, device tags or the order of a server's ports. Add what a new "
     "server would need. Doing so changes no server that is adopted."
 )
+_NO_STACKS = "Heat does not show this user its stacks. Take out whatever belongs to one, or two tools would manage it."
 
 
-def declare(request: ImportRequest, project: Project) -> Declaration:
+def declare(request: ImportRequest, project: Project, problems_of: Callable[[Json], Sequence[str]]) -> Declaration:
+    """`problems_of` is the parser of provision's options. What it would refuse is borrowed or left out."""
+    withheld = dict(_not_adoptable(project))
+    while True:
+        declaration, parts = _draft(request, replace(project, withheld=withheld))
+        refused = {key: problems[0] for key, options in parts.items() if (problems := problems_of(options))}
+        if not refused:
+            break
+        # What is withheld is in no later draft, so this ends.
+        withheld |= {key: f"provision would refuse it ({problem})" for key, problem in refused.items()}
+    declaration.defaults = {"adopt": ADOPT_ALL, **_hoist([entry.options for entry in declaration.instances])}
+    return declaration
+
+
+def _not_adoptable(project: Project) -> Iterator[tuple[str, str]]:
+    for resource in project.seen.resources:
+        # One more tag backs the mark up.
+        tags = len(resource.tags) + len(description_as_tags(resource.description)) + 1
+        if tags > MAX_TAGS and not isinstance(resource, (Server, Volume)):
+            yield resource.id, "its tags have no room for its description, which the mark would replace"
+    for key, stack in stacks_by_resource(project.stacks or ()).items():
+        yield key, f"it belongs to Heat stack {stack}"
+
+
+def _draft(request: ImportRequest, project: Project) -> tuple[Declaration, dict[str, Json]]:
+    """With, by ID, the options that declare each server and each shared thing on its own."""
     seen, mark = project.seen, request.mark
-    declaration = Declaration(mark.deployment, notes=[_NOT_READ])
-    servers = _chosen(request, seen, declaration.notes)
-    nics = [nic for server in servers for nic in nics_of(seen, server) if nic.is_unclaimed]
-    port_ids = {port.id for nic in nics for port in (nic, *(sub for _, sub in trunk_of(seen, nic)[1]))}
+    declaration = Declaration(mark.deployment, notes=[_NOT_READ, *([_NO_STACKS] if project.stacks is None else [])])
+    servers = _chosen(request, project, declaration.notes)
+    nics = [nic for server in servers for nic in nics_of(seen, server) if project.is_free(nic)]
+    port_ids = {port.id for nic in nics for port in (nic, *(sub for _, sub in trunk_of(project, nic)[1]))}
     groups, networks = Groups(project, mark, port_ids), Networks(project, mark, port_ids)
+    parts: dict[str, Json] = {}
     describer = _Servers(project, Ports(project, groups, networks))
     uses = Counter(server.name for server in seen.all(Server) if server.is_unclaimed)
     own = set(seen.instance_names(mark.deployment))
@@ -44,17 +74,30 @@ def declare(request: ImportRequest, project: Project) -> Declaration:
         taken.add(server.name)
         used.add(server.name)
         declaration.instances.append(describer.entry(server, name, by_id=name != server.name or uses[name] > 1))
-    declaration.defaults = {"adopt": ADOPT_ALL, **_hoist([entry.options for entry in declaration.instances])}
-    declaration.shared = networks.declared() | given({"managed_security_groups": groups.declared() or None})
-    if project.stacks:
-        declaration.notes.append(
-            f"The project has Heat stacks: {some(project.stacks)}. Updating or deleting a stack still acts on what it "
-            "made, so have Heat abandon whatever you adopt."
-        )
-    return declaration
+        parts[server.id] = {"adopt": ADOPT_ALL, "instances": [declaration.instances[-1].options]}
+    for option, resource, entry in (*networks.declared(), *groups.declared()):
+        declaration.shared.setdefault(option, []).append(entry)
+        parts[resource.id] = {"adopt": ADOPT_ALL, option: [entry]}
+    declaration.notes += [
+        f"{resource} is not adopted, since {project.withheld[resource.id]}."
+        for resource in _used_by(seen, servers)
+        if resource.is_unclaimed and resource.id in project.withheld
+    ]
+    return declaration, parts
 
 
-def _chosen(request: ImportRequest, seen: Observation, notes: list[str]) -> list[Server]:
+def _used_by(seen: Observation, servers: Sequence[Server]) -> list[Resource]:
+    ports = [port for server in servers for port in nics_of(seen, server)]
+    ids = {key for server in servers for key in server.volume_ids}
+    for port in ports:
+        ids |= {port.id, port.network_id, *port.security_groups, *(fixed.subnet_id for fixed in port.fixed_ips)}
+        ids |= {held.id for held in (*seen.on(FloatingIp, port.id), *seen.on(Trunk, port.id))}
+    ids |= {interface.router_id for interface in seen.all(Interface) if interface.network_id in ids}
+    return sorted((resource for resource in seen.resources if resource.id in ids), key=str)
+
+
+def _chosen(request: ImportRequest, project: Project, notes: list[str]) -> list[Server]:
+    seen = project.seen
     if seen.cell_down:
         raise InputError(["a cell of Nova is down, so it cannot be told what the project's servers share"])
     everything = sorted(seen.all(Server), key=lambda server: (server.name, server.created, server.id))
@@ -69,6 +112,8 @@ def _chosen(request: ImportRequest, seen: Observation, notes: list[str]) -> list
     for server in (s for s in everything if s.id in asked or (request.servers is None and s.is_unclaimed)):
         if not server.is_unclaimed:
             left_out.append(f"{server} is left out, since it is managed already.")
+        elif server.id in project.withheld:
+            left_out.append(f"{server} is left out, since {project.withheld[server.id]}.")
         elif server.unmarkable:
             left_out.append(f"{server} is left out, since it cannot be adopted while it is {server.unmarkable}.")
         elif not nics_of(seen, server):
@@ -104,7 +149,7 @@ class _Servers:
             "availability_zone": said(server.availability_zone) if len(self._project.zones) > 1 else None,
             "server_group": self._server_groups.get(server.id),
             "config_drive": server.config_drive or None,
-            "description": said(server.description),
+            "description": said_verbatim(server.description),
             "metadata": _metadata(server) or None,
             "tags": users_tags(server),
             **self._ports.of(server, name),
@@ -115,7 +160,7 @@ class _Servers:
 
     def _volume(self, volume: Volume, instance: str, attached: Sequence[Volume], taken: set[str] | None) -> Json:
         """`taken` has the names of the instance's other volumes, and is None for its boot volume."""
-        if not volume.is_unclaimed or len(volume.server_ids) > 1:
+        if not self._project.is_free(volume) or len(volume.server_ids) > 1:
             return {"existing": self._volumes[volume.id]}
         name = (
             BOOT_VOLUME
@@ -147,8 +192,7 @@ class _Servers:
 def _metadata(server: Server) -> dict[str, str]:
     """Any other key stays on the server undeclared, as someone else's."""
     keys = (k for k in server.metadata if is_sayable(k) and re.fullmatch(r"[\w:. -]+", k, re.ASCII))
-    values = {key: server.metadata[key] for key in sorted(keys) if not key.lower().startswith(PREFIX)}
-    return {key: value for key, value in values.items() if value == value.strip()}
+    return {key: server.metadata[key] for key in sorted(keys) if not key.lower().startswith(PREFIX)}
 
 
 def _hoist(entries: Sequence[Json]) -> Json:

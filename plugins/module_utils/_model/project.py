@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .infrastructure import Network, ServerGroup, Subnet
 from .marks import Mark
 from .observation import Observation
-from .records import Image, Json, Named, Port, Rule
+from .records import Image, Json, Named, Port, Resource, Rule, Stack
 
 
 class ImportRequest(NamedTuple):
@@ -33,7 +34,18 @@ class Project:
     neighbours: Sequence[Port] = ()
     # Of the groups and networks that are shared with other projects.
     shared_ids: frozenset[str] = frozenset()
-    stacks: Sequence[str] = ()
+    # None if Heat does not let this user ask.
+    stacks: Sequence[Stack] | None = ()
+    # By ID, why something that has no mark is not to be adopted all the same.
+    withheld: Mapping[str, str] = field(default_factory=dict)
+
+    def is_free(self, resource: Resource) -> bool:
+        return resource.is_unclaimed and resource.id not in self.withheld
+
+
+def stacks_by_resource(stacks: Iterable[Stack]) -> dict[str, str]:
+    """The name of the stack that has each ID. Heat's ID of a link, such as a router's interface, has both ends'."""
+    return {key: stack.name for stack in stacks for owned in stack.resource_ids for key in re.split("[:=]", owned)}
 
 
 class Entry(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
 from .._base.errors import CloudError
@@ -11,7 +10,7 @@ from .._cloud.client import Cloud
 from .._cloud.heat import Heat
 from .._model.infrastructure import NETWORKING, Network
 from .._model.project import Project
-from .._model.records import SecurityGroup
+from .._model.records import SecurityGroup, Stack
 from .instances import observe
 from .scope import Scope
 
@@ -27,7 +26,7 @@ def read_project(cloud: Cloud) -> Project:
         "server_groups": cloud.nova.server_groups,
         "zones": cloud.nova.zones,
         "default_rules": neutron.default_rules,
-        "stacks": lambda: _stacks(cloud),
+        "stacks": lambda: read_stacks(cloud),
     }
     found = dict(zip(readers, together(*readers.values()), strict=True))
     seen = found["seen"]
@@ -36,8 +35,11 @@ def read_project(cloud: Cloud) -> Project:
     return Project(**found, neighbours=neutron.ports.visible(network_id=networks), shared_ids=frozenset(shared))
 
 
-def _stacks(cloud: Cloud) -> list[str]:
-    """Only for a comment, and many clouds keep Heat from ordinary members."""
-    with suppress(CloudError):
-        return Heat(cloud.transport).stack_names()
-    return []
+def read_stacks(cloud: Cloud) -> list[Stack] | None:
+    """None if policy keeps Heat from this user, as it does on some clouds."""
+    try:
+        return Heat(cloud.transport).stacks() or []
+    except CloudError as error:
+        if error.status != 403:
+            raise
+        return None

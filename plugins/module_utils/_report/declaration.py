@@ -72,6 +72,8 @@ def _yaml(value: Any, indent: int = 0) -> str:
         return dumper.represent_scalar(tag, data, None if data.isprintable() else '"')
 
     Dumper.add_representer(str, text)
+    # A part of a reply is a mapping of a class of its own.
+    Dumper.add_multi_representer(dict, Dumper.represent_dict)
     node = Dumper(None, default_flow_style=None, sort_keys=False).represent_data(value)  # type: ignore[arg-type]
     for block in (node, *(item[1] if isinstance(item, tuple) else item for item in node.value)):
         if isinstance(block, yaml.CollectionNode) and block.value:

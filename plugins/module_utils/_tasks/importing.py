@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from .._importing.servers import declare
 from .._model.marks import Mark
 from .._model.project import ImportRequest
+from .._model.records import Json
 from .._observing.project import read_project
+from .._options import instances
 from .._options.reading import Options, choice, deployment_name, texts
 from .._report.declaration import inventory, vars_file
 from .._report.report import Report
@@ -23,7 +27,13 @@ def parse(options: Options) -> ImportRequest:
     )
 
 
+def _problems(mark: Mark, values: Json) -> list[str]:
+    options = Options({"deployment": mark.deployment, **values})
+    instances.parse(options)
+    return options.problems
+
+
 def work(task: Task, request: ImportRequest) -> Report:
-    declaration = declare(request, read_project(task.cloud))
+    declaration = declare(request, read_project(task.cloud), partial(_problems, request.mark))
     names = [entry.options["name"] for entry in declaration.instances]
     return Report({"text": _FORMATS[request.format](declaration), "instances": names, "notes": declaration.notes})

@@ -7,8 +7,17 @@ import pytest
 import yaml
 
 from tests.benchmarks.contenders import install_peer
-from tests.integration.importing.helpers import ODD, group_with, marks, one_of_each, without_marks
+from tests.integration.importing.helpers import (
+    ODD,
+    group_with,
+    imported,
+    marks,
+    one_of_each,
+    there_and_back,
+    without_marks,
+)
 from tests.integration.playbooks.helpers import write_playbook
+from tests.support import faults
 from tests.support.runs import PYTHON
 
 
@@ -37,7 +46,7 @@ def with_the_peer(cloud, run_playbook, directory):
     run_playbook(playbook, env={"ANSIBLE_COLLECTIONS_PATH": str(install_peer(cloud.lab))}).ok()
 
 
-def with_heat(cloud, _run_playbook, _directory):
+def with_heat(cloud):
     def ref(name):
         return {"get_resource": name}
 
@@ -80,13 +89,34 @@ def round_trip(cloud, run_playbook, path):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(("build", "resources"), [(with_the_client, 9), (with_the_peer, 8), (with_heat, 5)])
+@pytest.mark.parametrize(("build", "resources"), [(with_the_client, 9), (with_the_peer, 8)])
 def test_a_project_is_imported_adopted_and_released(cloud, run_playbook, tmp_path, build, resources):
     build(cloud, run_playbook, tmp_path)
     for network in ("db", "multi"):
         cloud.create_port(network, name="someone else's")
     assert round_trip(cloud, run_playbook, tmp_path / "shop.yml") == resources
-    assert ("Heat stacks: site" in (tmp_path / "shop.yml").read_text()) == (build is with_heat)
+
+
+def test_what_a_heat_stack_has_is_left_out_or_borrowed_and_named(cloud, proxy, run_module):
+    with_heat(cloud)
+    [theirs], [group] = cloud.servers(), cloud.security_groups()
+    assert "belongs to Heat stack site" in run_module("declaration_info", {"deployment": "shop"}).msg
+    cloud.create_port(name="someone else's")
+    cloud.boot("free", [cloud.create_port(security_groups=[group["id"]])])
+    cloud.update("port", cloud.ports(device_id=theirs["id"])[0]["id"], security_groups=[])
+
+    result = run_module("declaration_info", {"deployment": "shop"}).ok()
+
+    assert result["instances"] == ["free"]
+    assert f"({theirs['id']}) is left out, since it belongs to Heat stack site." in " ".join(result["notes"])
+    assert f"({group['id']}) is not adopted, since it belongs to Heat stack site." in " ".join(result["notes"])
+    adopted = there_and_back(cloud, run_module, imported(run_module))
+    assert sorted(action["kind"] for action in adopted["actions"]) == ["port", "server"]
+
+    proxy.on("heat GET /stacks", faults.refuse(403))
+    assert "Heat does not show" in run_module("declaration_info", {"deployment": "shop"}).ok()["text"]
+    proxy.on("heat GET /stacks", faults.refuse(400))
+    assert run_module("declaration_info", {"deployment": "shop"}).failed
 
 
 def test_text_from_the_cloud_stays_text(cloud, run_playbook, tmp_path):
@@ -120,11 +150,11 @@ def test_a_file_is_never_overwritten_unasked(cloud, run_playbook, tmp_path):
 @pytest.mark.thorough
 def test_an_imported_inventory_joins_the_users_own_and_adopts(cloud, run_playbook, tmp_path):
     one_of_each(cloud)
-    before, own, imported = cloud.snapshot(), tmp_path / "hosts.ini", tmp_path / "shop.yml"
+    before, own, file = cloud.snapshot(), tmp_path / "hosts.ini", tmp_path / "shop.yml"
     own.write_text("[web]\nweb-1 colour=red\n")
-    variables = {"portkeeper_import_dest": str(imported), "portkeeper_import_format": "inventory"}
+    variables = {"portkeeper_import_dest": str(file), "portkeeper_import_format": "inventory"}
     run_playbook("import", {"portkeeper_deployment": "shop", **variables}).ok()
-    sources = f"--inventory={own}", f"--inventory={imported}"
+    sources = f"--inventory={own}", f"--inventory={file}"
 
     run_playbook("provision_hosts", None, *sources).ok()
 

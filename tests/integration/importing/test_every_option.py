@@ -1,0 +1,161 @@
+"""Whatever an import can write, provision reads as what is there."""
+
+import ast
+from pathlib import Path
+
+import yaml
+
+from ansible_collections.portkeeper.openstack.plugins.modules import instance_with_ports
+from tests.integration.importing.helpers import disk, group_with, imported, tcp, there_and_back
+from tests.support import faults
+
+SOURCES = Path(__file__).parents[3] / "plugins/module_utils/_importing"
+POOL = [{"start": "10.7.0.100", "end": "10.7.0.200"}]
+ROUTES = [{"destination": "10.99.0.0/24", "nexthop": "10.7.0.9"}]
+SPACED = {"motd": "one\ntwo\n", "prompt": "$ ", "empty": ""}
+
+
+def keys_in(value):
+    if isinstance(value, dict):
+        return set(value).union(*map(keys_in, value.values()))
+    return set().union(*map(keys_in, value)) if isinstance(value, list) else set()
+
+
+def options_named_in(path):
+    """The options of provision that this source has as a key, or among several words."""
+
+    def names(options):
+        return set(options).union(*(names(option.get("suboptions", {})) for option in options.values()))
+
+    words = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        parts = {ast.Dict: "keys", ast.Tuple: "elts"}.get(type(node))
+        found = getattr(node, parts) if parts else [node.slice] if isinstance(node, ast.Subscript) else ()
+        words.update(part.value for part in found if isinstance(part, ast.Constant))
+    return words & names(yaml.safe_load(instance_with_ports.DOCUMENTATION)["options"])
+
+
+def own_networks(cloud):
+    inner = cloud.create("network", name="inner", port_security_enabled=False, dns_domain="inner.example.")
+    unusual = {"gateway_ip": "10.7.0.254", "allocation_pools": POOL, "dns_nameservers": ["192.0.2.53"]}
+    slaac = {"ip_version": 6, "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
+    subnets = [
+        cloud.create("subnet", **{"network_id": inner["id"], "ip_version": 4, **fields})
+        for fields in (
+            {"name": "inner-a", "cidr": "10.7.0.0/24", "host_routes": ROUTES, **unusual},
+            {"name": "inner-b", "cidr": "10.7.1.0/24", "enable_dhcp": False},
+            {"name": "inner-v6", "cidr": "2001:db8:7::/64", **slaac},
+        )
+    ]
+    edge = cloud.create("router", name="edge", external_gateway_info={"network_id": cloud.id("network", "public")})
+    theirs = cloud.create("router", name="theirs")
+    elsewhere = cloud.create_network("elsewhere", {"elsewhere-v4": "10.8.0.0/24"})
+    for router, subnet in ((edge, subnets[0]), (theirs, subnets[1]), (theirs, cloud.find("subnet", "elsewhere-v4"))):
+        cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
+    cloud.update("router", edge["id"], routes=ROUTES)
+    cloud.create_port(elsewhere["name"], name="someone else's")
+    cloud.request("PUT", "neutron", f"/networks/{inner['id']}/tags/blue")
+    return subnets
+
+
+def own_groups(cloud):
+    twin, other = (group_with(cloud, "twin", stateful=False) for _ in range(2))
+    for rule in cloud.get("security_group", other["id"])["security_group_rules"]:
+        cloud.delete("security_group_rule", rule["id"])
+    ping = {"protocol": "icmp", "port_range_min": 3, "port_range_max": 4}
+    peers = tcp(22, ethertype="IPv6", remote_group_id=twin["id"], description="peers\nonly ")
+    front = group_with(cloud, "front", tcp(443, remote_ip_prefix="192.0.2.0/24"), ping, peers, stateful=False)
+    cloud.create("security_group_rule", security_group_id=front["id"], direction="egress", protocol="udp")
+    return [group["id"] for group in (twin, other, front)]
+
+
+def own_servers(cloud, subnets, groups):
+    def on(subnet, address=None):
+        return {"subnet_id": subnets[subnet]["id"], **({"ip_address": address} if address else {})}
+
+    secured = {"port_security_enabled": True, "security_groups": groups}
+    nic = cloud.create_port(
+        "inner",
+        name="nic",
+        fixed_ips=[on(0)],
+        allowed_address_pairs=[{"ip_address": "10.7.0.5", "mac_address": "fa:16:3e:00:00:05"}],
+        extra_dhcp_opts=[{"opt_name": "bootfile-name", "opt_value": "a b "}],
+        qos_policy_id=cloud.id("qos_policy", "lab-qos"),
+        dns_domain="nic.example.",
+        **secured,
+    )
+    cloud.request("PUT", "neutron", f"/ports/{nic['id']}/tags/green")
+    line = cloud.create_port("inner", fixed_ips=[on(1)], dns_name="line", admin_state_up=False, **secured)
+    cloud.update("port", line["id"], security_groups=groups[:1], **{"binding:vnic_type": "direct"})
+    subports = [{"port_id": line["id"], "segmentation_type": "vlan", "segmentation_id": 7}]
+    cloud.create("trunk", port_id=nic["id"], name="lines", sub_ports=subports)
+    cloud.create_floating_ip(nic)
+    root = cloud.create_volume("system", imageRef=cloud.id("image", "lab-image"), description="do not lose")
+    devices = [disk(root, 0), disk(cloud.create_volume("")), disk(cloud.create_volume("data", volume_type="ssd"))]
+    spread = cloud.create("server_group", name="spread", policy="soft-anti-affinity")
+    cloud.create_keypair("deploy")
+    web = {
+        "name": "web-{1..3}",
+        "flavorRef": cloud.id("flavor", "small"),
+        "networks": [{"port": nic["id"]}],
+        "block_device_mapping_v2": devices,
+        "metadata": SPACED,
+        "availability_zone": "nova",
+        "key_name": "deploy",
+        "config_drive": True,
+        "description": " front ",
+        "tags": ["red"],
+    }
+    made = cloud.request("POST", "nova", "/servers", {"server": web, "os:scheduler_hints": {"group": spread["id"]}})
+    cloud.wait_for("server", made["server"], "ACTIVE")
+    ports = [
+        cloud.create_port("db", name="a", security_groups=[]),
+        cloud.create_port("inner", name="b", fixed_ips=[on(0, "10.7.0.20")]),
+        cloud.create_port("inner", name="c", fixed_ips=[on(0, "10.7.0.21"), on(1, "10.7.1.21")]),
+    ]
+    cloud.create_port("db", name="someone else's")
+    cloud.create_floating_ip(ports[1])
+    return cloud.boot("db", ports)
+
+
+def test_every_option_that_an_import_can_write_makes_the_round_trip(cloud, proxy, run_module, shop):
+    database = own_servers(cloud, own_networks(cloud), own_groups(cloud))
+    [vip] = shop.present(instances=[], deployment="other", managed_ports=[{"name": "vip", "network": "app"}]).ok()[
+        "managed_ports"
+    ]
+    attachment = {"interfaceAttachment": {"port_id": vip["id"]}}
+    cloud.request("POST", "nova", f"/servers/{database['id']}/os-interface", attachment)
+    second_zone = {"zoneName": "far", "zoneState": {"available": True}}
+    proxy.on("GET /os-availability-zone", faults.rewrite(lambda r: r["availabilityZoneInfo"].append(second_zone)))
+
+    arguments = imported(run_module)
+
+    subnet = arguments["managed_networks"][0]["subnets"][0]
+    assert (subnet["allocation_pools"], subnet["gateway_ip"], subnet["host_routes"]) == (POOL, "10.7.0.254", ROUTES)
+    web = arguments["instances"][1]
+    assert (web["metadata"], web["description"]) == (SPACED, " front ")
+    assert web["ports"][0]["port_security_enabled"] and web["ports"][0]["extra_dhcp_opts"][0]["opt_value"] == "a b "
+    parts = {
+        "networks.py": [arguments["managed_networks"], arguments["managed_routers"]],
+        "groups.py": arguments["managed_security_groups"],
+        "ports.py": [{key: entry.get(key) for key in ("ports", "floating_ip")} for entry in arguments["instances"]],
+    }
+    for path in SOURCES.glob("*.py"):
+        assert options_named_in(path) - keys_in(parts.get(path.name, arguments)) == set(), path.name
+    assert not there_and_back(cloud, run_module, arguments).warnings
+
+
+def test_what_provision_would_refuse_is_borrowed_and_named(cloud, run_module):
+    network = cloud.create("network", name="odd")
+    cloud.create("subnet", network_id=network["id"], ip_version=4, cidr="10.7.0.0/24", gateway_ip="10.7.9.1")
+    wordy = group_with(cloud, "wordy", description="\N{CJK UNIFIED IDEOGRAPH-8A9E}" * 255)
+    cloud.request("PUT", "neutron", f"/security-groups/{wordy['id']}/tags", {"tags": [f"t{n}" for n in range(49)]})
+    cloud.boot("web-1", [cloud.create_port("odd", security_groups=[wordy["id"]])])
+
+    arguments = imported(run_module)
+
+    assert not arguments.keys() & {"managed_networks", "managed_security_groups"}
+    notes = " ".join(run_module("declaration_info", {"deployment": "shop"})["notes"])
+    assert f"({network['id']}) is not adopted" in notes and "10.7.9.1 is outside" in notes
+    assert f"({wordy['id']}) is not adopted" in notes
+    assert sorted(a["kind"] for a in there_and_back(cloud, run_module, arguments)["actions"]) == ["port", "server"]
