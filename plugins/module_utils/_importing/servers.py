@@ -25,7 +25,7 @@ from .ports import Ports, nics_of, trunk_of
 MAX_VOLUME_NAME = 60
 _NOT_READ = (
     "The cloud does not show user data, scheduler hints, device tags or the order of a server's ports. Add what a new "
-    "server would need. Doing so changes no server that is adopted."
+    "server would need before you adopt: what is declared then is taken to be what the server has."
 )
 _NO_STACKS = "Heat does not show this user its stacks. Take out whatever belongs to one, or two tools would manage it."
 
@@ -146,7 +146,7 @@ class _Servers:
             "image": self._images[image_id] if image_id else None,
             "flavor": said(server.flavor_name),
             "key_name": said(server.key_name or ""),
-            "availability_zone": said(server.availability_zone) if len(self._project.zones) > 1 else None,
+            "availability_zone": said(server.pinned_zone or ""),
             "server_group": self._server_groups.get(server.id),
             "config_drive": server.config_drive or None,
             "description": said_verbatim(server.description),

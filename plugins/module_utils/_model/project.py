@@ -28,7 +28,6 @@ class Project:
     images: Sequence[Image] = ()
     qos_policies: Sequence[Named] = ()
     server_groups: Sequence[ServerGroup] = ()
-    zones: Sequence[Named] = ()
     default_rules: Sequence[Rule] = ()
     # The ports of any project on this one's networks.
     neighbours: Sequence[Port] = ()

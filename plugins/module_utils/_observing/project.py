@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from .._base.errors import CloudError
@@ -10,7 +11,7 @@ from .._cloud.client import Cloud
 from .._cloud.heat import Heat
 from .._model.infrastructure import NETWORKING, Network
 from .._model.project import Project
-from .._model.records import SecurityGroup, Stack
+from .._model.records import SecurityGroup, Server, Stack
 from .instances import observe
 from .scope import Scope
 
@@ -30,6 +31,9 @@ def read_project(cloud: Cloud) -> Project:
     }
     found = dict(zip(readers, together(*readers.values()), strict=True))
     seen = found["seen"]
+    if len(found.pop("zones")) > 1:
+        pinned = {server.id: server.pinned_zone for server in cloud.nova.showing_placement().servers()}
+        seen = found["seen"] = seen.having(replace(s, pinned_zone=pinned.get(s.id)) for s in seen.all(Server))
     networks = [network.id for network in seen.all(Network)]
     shared = neutron.groups_shared_with_others([*networks, *(group.id for group in seen.all(SecurityGroup))])
     return Project(**found, neighbours=neutron.ports.visible(network_id=networks), shared_ids=frozenset(shared))

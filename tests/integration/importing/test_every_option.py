@@ -79,7 +79,7 @@ def own_servers(cloud, subnets, groups):
         name="nic",
         fixed_ips=[on(0)],
         allowed_address_pairs=[{"ip_address": "10.7.0.5", "mac_address": "fa:16:3e:00:00:05"}],
-        extra_dhcp_opts=[{"opt_name": "bootfile-name", "opt_value": "a b "}],
+        extra_dhcp_opts=[{"opt_name": "bootfile-name", "opt_value": "a b ", "ip_version": 4}],
         qos_policy_id=cloud.id("qos_policy", "lab-qos"),
         dns_domain="nic.example.",
         **secured,
@@ -97,6 +97,7 @@ def own_servers(cloud, subnets, groups):
     web = {
         "name": "web-{1..3}",
         "flavorRef": cloud.id("flavor", "small"),
+        "imageRef": "",
         "networks": [{"port": nic["id"]}],
         "block_device_mapping_v2": devices,
         "metadata": SPACED,

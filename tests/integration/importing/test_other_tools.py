@@ -97,6 +97,7 @@ def test_a_project_is_imported_adopted_and_released(cloud, run_playbook, tmp_pat
     assert round_trip(cloud, run_playbook, tmp_path / "shop.yml") == resources
 
 
+@pytest.mark.lab_only("Heat is not simulated")
 def test_what_a_heat_stack_has_is_left_out_or_borrowed_and_named(cloud, proxy, run_module):
     with_heat(cloud)
     [theirs], [group] = cloud.servers(), cloud.security_groups()

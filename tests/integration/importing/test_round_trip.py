@@ -74,6 +74,21 @@ def test_what_has_no_usable_name_goes_by_its_id(cloud, run_module):
     there_and_back(cloud, run_module, arguments)
 
 
+def test_a_server_whose_image_and_key_are_gone_is_adopted_without_drift(cloud, run_module):
+    image, key = cloud.create_image("old"), cloud.create_keypair("left")
+    cloud.create_port(name="someone else's")
+    cloud.boot("web-1", imageRef=image["id"], key_name=key["name"], metadata={"motd": "one\ntwo\n"})
+    cloud.delete("image", image["id"])
+    cloud.delete("keypair", key["name"])
+    cloud.create_image("old")
+
+    arguments = imported(run_module)
+
+    [web] = arguments["instances"]
+    assert (web["image"], web["key_name"], web["metadata"]) == (image["id"], "left", {"motd": "one\ntwo\n"})
+    there_and_back(cloud, run_module, arguments)
+
+
 def test_requests_grow_only_with_pages(cloud, run_module, proxy):
     counts = []
     for names in (["a"], ["b", "c", "d"]):

@@ -72,7 +72,7 @@ def test_nothing_is_pruned_until_its_successor_runs(cloud, shop):
     assert cloud.snapshot() == before
 
 
-def test_a_near_miss_of_a_safeguard_is_an_error_and_any_other_a_warning(cloud, run_playbook):
+def test_a_near_miss_is_an_error_and_a_far_name_is_the_users_own(cloud, run_playbook):
     port = cloud.create_port(name="reserved")
     cloud.request("PUT", "neutron", f"/ports/{port['id']}/tags/keep")
     sweep = {"portkeeper_cleanup_select": [{"kind": "port"}], "portkeeper_cleanup_min_age": 0}
@@ -81,9 +81,11 @@ def test_a_near_miss_of_a_safeguard_is_an_error_and_any_other_a_warning(cloud, r
     result = run_playbook("cleanup", sweep | {"portkeeper_cleanup_excludes": keep})
     assert result.failed and not result.requests and "did you mean portkeeper_cleanup_exclude?" in result.stdout
 
-    stray = {"portkeeper_cleanup_exclude": keep, "portkeeper_cleanup_excludes": [], "portkeeper_concurency": 2}
-    result = run_playbook("cleanup", sweep | stray).ok()
-    assert "did you mean portkeeper_concurrency?" in result.stderr and names(cloud.ports()) == ["reserved"]
+    result = run_playbook("cleanup", sweep | {"portkeeper_cleanup_exclude": keep, "portkeeper_concurency": 2})
+    assert result.failed and not result.requests and "did you mean portkeeper_concurrency?" in result.stdout
+
+    result = run_playbook("cleanup", sweep | {"portkeeper_cleanup_exclude": keep, "portkeeper_team": "a"}).ok()
+    assert "portkeeper_team" not in result.output and names(cloud.ports()) == ["reserved"]
 
 
 @pytest.mark.thorough
