@@ -63,7 +63,9 @@ class Glance(Service):
             min_ram=raw.get("min_ram") or 0,
             min_disk=max(raw.get("min_disk") or 0, *(ceil((raw.get(key) or 0) / 2**30) for key in _SIZES)),
             status=raw.get("status") or "",
-            properties={key: value for key, value in raw.items() if key.startswith(("hw_", "cinder_"))},
+            properties={
+                key: value for key, value in raw.items() if key.startswith(("hw_", "os_secure_boot", "cinder_"))
+            },
         )
         # Its owner can put any text there. What does not look like Nova's own work is left to Nova.
         with suppress(ValueError, TypeError, AttributeError):

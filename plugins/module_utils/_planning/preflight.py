@@ -12,9 +12,9 @@ from .draft import Draft
 # In a plan's needs, before the ID of a server group.
 MEMBERS_OF = "members of "
 _TRUE = {"1", "t", "true", "on", "y", "yes"}
-# Of the hw: properties, those that a flavor and an image may both set only to the same value.
+# Of the hw: and os: properties, those that a flavor and an image may both set only to the same value.
 _SWITCHES = ("mem_encryption", "pmu", "virtio_packed_ring", "vif_multiqueue_enabled", "locked_memory")
-_CHOICES = ("tpm_version", "tpm_model", "pci_numa_affinity_policy", "mem_encryption_model")
+_CHOICES = ("tpm_version", "tpm_model", "pci_numa_affinity_policy", "mem_encryption_model", "secure_boot")
 # Only one of the two may set these.
 _EXCLUSIVE = ("numa_nodes", "numa_cpus.0", "numa_mem.0")
 # An image may only lower these.
@@ -38,14 +38,14 @@ def check_fit(plan: Draft, image: Image, flavor: Flavor, *, on_volume: bool) -> 
             "flavor", f"{flavor.name} has a disk of {flavor.disk} GiB, and image {image.name} needs {image.min_disk}"
         )
     if flavor.extra_specs is not None:
-        for key in _conflicts(flavor, flavor.extra_specs, image.properties):
-            ours, theirs = flavor.extra_specs.get(f"hw:{key}", "unset"), image.properties.get(f"hw_{key}", "unset")
-            plan.complain("flavor", f"{flavor.name} and image {image.name} conflict in hw:{key}: {ours} and {theirs}")
+        given = {key[3:]: value for key, value in flavor.extra_specs.items() if key.startswith(("hw:", "os:"))}
+        wanted = {key[3:]: str(value) for key, value in image.properties.items() if key.startswith(("hw_", "os_"))}
+        for key in _conflicts(flavor, given, wanted):
+            values = f"{given.get(key, 'unset')} and {wanted.get(key, 'unset')}"
+            plan.complain("flavor", f"{flavor.name} and image {image.name} conflict in {key}: {values}")
 
 
-def _conflicts(flavor: Flavor, specs: Mapping[str, str], properties: Mapping[str, str]) -> Iterator[str]:
-    wanted = {key.removeprefix("hw_"): str(value) for key, value in properties.items() if key.startswith("hw_")}
-    given = {key.removeprefix("hw:"): value for key, value in specs.items() if key.startswith("hw:")}
+def _conflicts(flavor: Flavor, given: Mapping[str, str], wanted: Mapping[str, str]) -> Iterator[str]:
     yield from (key for key in sorted(wanted.keys() & given) if _clash(key, given[key], wanted[key], flavor.vcpus))
     if "mem_page_size" in wanted and given.get("mem_page_size") not in {"any", "large"}:
         yield "mem_page_size"
@@ -55,6 +55,8 @@ def _conflicts(flavor: Flavor, specs: Mapping[str, str], properties: Mapping[str
     yield from (key for key in ("cpu_sockets", "cpu_cores", "cpu_threads") if _exceeds(key, wanted, given))
     if both.get("cpu_thread_policy") and both.get("cpu_policy", "shared") == "shared":
         yield "cpu_thread_policy"
+    if both.get("locked_memory", "").lower() in _TRUE and "mem_page_size" not in both:
+        yield "locked_memory"
 
 
 def _clash(key: str, of_flavor: str, of_image: str, vcpus: int) -> bool:
@@ -112,7 +114,7 @@ def check_boot_volume(plan: Draft, volume: Volume, flavor: Flavor | None) -> Non
 
 def check_new_volume(plan: Draft, declared: VolumeSpec, zones_of_type: tuple[str, ...]) -> None:
     zone = declared.availability_zone
-    offered = (zones_of_type or plan.catalog.facts[VOLUME_ZONES]) if zone else ()
+    offered = (list(zones_of_type) or plan.catalog.facts[VOLUME_ZONES]) if zone else []
     if offered and zone not in offered:
         cause = f"Cinder makes no such volume in {zone}, only in {', '.join(offered)}"
         plan.complain(f"{declared.option}.availability_zone", cause)

@@ -53,7 +53,10 @@ def actions_on(cloud, server, name):
 def private_flavor(cloud, name, extra_specs=None, disk=1):
     """Yield its name. All projects share one space of names."""
     admin, private = cloud.admin, {"os-flavor-access:is_public": False}
-    flavor = admin.create("flavor", name=f"{name}-{cloud.project}", ram=512, vcpus=1, disk=disk, **private)
+    name = f"{name}-{cloud.project}"
+    for left in (flavor for flavor in admin.list("flavor") if flavor["name"] == name):  # by a test that was killed
+        admin.delete("flavor", left["id"])
+    flavor = admin.create("flavor", name=name, ram=512, vcpus=1, disk=disk, **private)
     path = f"/flavors/{flavor['id']}"
     try:
         admin.request("POST", "nova", f"{path}/action", {"addTenantAccess": {"tenant": cloud.project_id}})

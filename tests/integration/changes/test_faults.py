@@ -4,10 +4,10 @@ from itertools import count
 
 import pytest
 
-from tests.integration.changes.helpers import WHOLE, actions_on, flavor_of, surroundings, the_server
+from tests.integration.changes.helpers import WHOLE, actions_on, flavor_of, sparse_image, surroundings, the_server
 from tests.integration.faults.leaks import Secrets
 from tests.integration.faults.test_every_write import FAULTS
-from tests.support import quirks
+from tests.support import faults, quirks
 
 BASE = WHOLE | {"ports": WHOLE["ports"][1:], "on_drift": "replace"}
 
@@ -65,6 +65,25 @@ def test_one_server_is_left_with_its_addresses_and_data(cloud, shop, run_module,
         if not rule.hits:
             assert turn > 2
             return
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_while_reserved_volumes_are_mended_is_left_to_the_next_run(cloud, shop, proxy, fault):
+    declared = {"boot_volume": 1, "volumes": WHOLE["volumes"], "on_drift": "rebuild"}
+    shop.present(**declared).ok()
+    before = surroundings(cloud)
+    sparse_image(cloud, "sparse")
+    proxy.on("GET /images", faults.rewrite(lambda body: body["images"][0].update(virtual_size=None)))
+    assert "went to ERROR" in shop.present(**declared, image="sparse").msg
+
+    rule = proxy.on("POST /attachments/*/action", FAULTS[fault])
+    shop.present(**declared)
+    shop.present(**declared).ok()
+
+    server = the_server(cloud)
+    assert rule.hits and server["status"] == "ACTIVE" and surroundings(cloud) == before
+    assert len(actions_on(cloud, server, "rebuild")) == 2
 
 
 @pytest.mark.thorough

@@ -17,7 +17,7 @@ def test_a_flavor_that_nova_would_refuse_costs_no_server(cloud, shop):
     with private_flavor(cloud, "shared", {"hw:cpu_policy": "shared"}) as flavor:
         for step in ("rebuild", "replace"):
             also = {"config_drive": step == "replace", "on_drift": step}
-            shop.refused("conflict in hw:cpu_policy: shared and dedicated", flavor=flavor, image="pinned", **also)
+            shop.refused("conflict in cpu_policy: shared and dedicated", flavor=flavor, image="pinned", **also)
     with private_flavor(cloud, "diskless", disk=0) as flavor:
         for check_mode in (True, False):
             shop.refused("has no disk", "add a boot_volume", flavor=flavor, on_drift="replace", check_mode=check_mode)

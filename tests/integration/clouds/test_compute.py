@@ -4,6 +4,7 @@ import pytest
 
 from tests.integration.cleanup import helpers as plant
 from tests.integration.faults.world import is_empty
+from tests.integration.importing.helpers import imported
 from tests.integration.shop import MODULE
 from tests.lab import projects
 from tests.lab.inside.names import UNIFIED_LIMITS_PREFIX
@@ -70,3 +71,15 @@ def test_a_build_that_aborts_while_its_deletion_is_queued(cloud, shop, proxy):
     proxy.on("DELETE /servers/*", lambda request, _: slowly(request) or Reply.of(204, b""))
     assert len(shop.absent().ok().sent("DELETE /servers/*")) == 2
     assert is_empty(cloud)
+
+
+def test_import_declares_only_a_zone_that_a_server_is_pinned_to(cloud, run_module, proxy):
+    cloud.boot("free")
+    cloud.boot("pinned", availability_zone="nova")
+    # With one zone there is nothing to declare, and the lab has one host.
+    east = {"zoneName": "east", "zoneState": {"available": True}}
+    second_zone = faults.rewrite(lambda body: body["availabilityZoneInfo"].append(east))
+    proxy.on("nova GET /os-availability-zone", second_zone, times=None)
+    declared = imported(run_module)
+    assert declared["instances"][1] == {"name": "pinned", "availability_zone": "nova"}
+    assert str(declared).count("availability_zone") == 1

@@ -43,6 +43,7 @@ def with_volume(name="data", *, image_id="debian", **fields):
         ("numa_nodes", None, "2", False),
         ("serial_port_count", "1", "2", True),
         ("cpu_max_cores", "4", "2", False),
+        ("locked_memory", None, "true", True),
         ("mem_page_size", None, "large", True),
         ("mem_page_size", "any", "large", False),
     ],
@@ -51,7 +52,7 @@ def test_a_flavor_and_an_image_must_agree(key, of_flavor, of_image, conflicts):
     specs = {f"hw:{key}": of_flavor} if of_flavor else {}
     flavors = [Flavor(id="small", name="small", vcpus=4, ram=512, disk=1, extra_specs=specs)]
     images = [Image(id="debian", name="debian", properties={f"hw_{key}": of_image})]
-    assert (f"conflict in hw:{key}" in problems({}, FLAVORS=flavors, IMAGES=images)) == conflicts
+    assert (f"conflict in {key}" in problems({}, FLAVORS=flavors, IMAGES=images)) == conflicts
 
 
 def test_a_disabled_flavor_and_an_image_that_is_not_active_are_refused():
