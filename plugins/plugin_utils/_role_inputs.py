@@ -25,7 +25,17 @@ _ROLES = Path(__file__).parents[2] / "roles"
 _CHOOSE_THE_CLOUD = {"cloud": "OS_CLOUD", "region_name": "OS_REGION_NAME", "auth": ""}
 _GUARDS = {"defaults", "limit", "max_deletions", "protect", "approved_plan"}
 _OF_PROVISION = {*_GUARDS, *INSTANCE_OPTIONS, "on_failure", "prune_except"}
-_OF_CLEANUP = {"deployment", "instances", "projects", "exclude", "resources", "min_age", "max_deletions", "approved"}
+_OF_CLEANUP = {
+    "deployment",
+    "instances",
+    "projects",
+    "exclude",
+    "resources",
+    "min_age",
+    "max_deletions",
+    "approved",
+    "approved_for",
+}
 # By role and module, the options without which it would destroy more, or make something else.
 _MUST_REACH = {
     ("provision", "instance_with_ports"): _OF_PROVISION,

@@ -22,6 +22,7 @@ def test_a_volume_from_an_image_and_its_metadata(cloud):
     assert made["status"] == "creating"
     volume = cloud.wait_for("volume", made, "available")
     assert pick(volume, "volume_type", "snapshot_id", "source_volid", "multiattach") == ("hdd", None, None, False)
+    assert volume["volume_image_metadata"]["image_name"] == "lab-image"
     assert volume["volume_image_metadata"]["image_id"] == image_id and volume["attachments"] == []
     set_metadata(cloud, "volume", volume, {"more": "1"})
     [listed] = cloud.list("volume", metadata=json.dumps({"whose": "ours"}), limit=1)

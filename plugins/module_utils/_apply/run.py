@@ -29,6 +29,7 @@ from .queues import Queues
 R = TypeVar("R", bound=Resource)
 
 SETBACKS = 3
+RIVALS = 20
 ELECTION_ROUNDS = 6
 
 
@@ -74,7 +75,7 @@ class Run:
         self, plan: Plan, replan: Callable[[Run], Plan], perform: Callable[[tuple[Any, ...], Run], None], gate: Gate
     ) -> None:
         """Whatever surprises a step, the answer is to look again. So no create is repeated without a look."""
-        setbacks = 0
+        setbacks = rivals = 0
         while True:
             self._claim(plan.observation)
             if plan.error:
@@ -90,7 +91,9 @@ class Run:
                             self._attempt(step.subject, partial(perform, step.operation), step.changes)
                     return
             except Rival:
-                pass
+                rivals += 1
+                if rivals == RIVALS:
+                    raise PortkeeperError(f"it gave way to another run {RIVALS} times, and did not settle") from None
             except (Conflict, NotFound, NoAnswer):
                 setbacks += 1
                 if setbacks == SETBACKS:

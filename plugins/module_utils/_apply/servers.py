@@ -47,7 +47,7 @@ def edit_server(edit: EditServer, run: Run) -> None:
 
 def own_metadata(spec: InstanceSpec, previous: Manifest, run: Run) -> dict[str, str]:
     manifest = manifest_of(spec, previous, lambda port: run.get(Port, port.existing or port.ref), run.cloud.nova.now())
-    return {MARK_KEY: str(run.mark), **manifest.as_metadata()}
+    return {MARK_KEY: str(run.mark), **replace(manifest, wiring=spec.wiring).as_metadata()}
 
 
 def witnessed(manifest: Manifest, disowned: Mapping[str, str], run: Run) -> Manifest:

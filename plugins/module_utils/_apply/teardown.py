@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from .._base.budget import grace
 from .._base.errors import CloudError, NotFound, PortkeeperError
@@ -13,18 +14,31 @@ from .._base.parallel import Once
 from .._base.polling import despite_lag
 from .._base.progress import Progress
 from .._cloud.client import Cloud
-from .._model.doomed import DEPLOYMENT_IN_USE, RENEWED, Dismissed, Doomed, Expired, Ground, LastUserGone
+from .._model.doomed import (
+    DEPLOYMENT_IN_USE,
+    RENEWED,
+    Dismissed,
+    Doomed,
+    Expired,
+    Ground,
+    LastUserGone,
+    Replaced,
+    Undeclared,
+)
 from .._model.ledger import Ledger
 from .._model.marks import Mark
 from .._model.observation import Observation
 from .._model.operations import SetKeep, UnlinkAddress
 from .._model.outcome import Outcome
-from .._model.plan import Change, Departure, Plan
+from .._model.plan import Change, Departure, Plan, Step
 from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
 from .._model.snapshot import KEPT, PROTECTED
+from .._model.spec import Request
 from .._model.witnesses import doubt_about
 from .._observing.instances import observe
 from .._observing.scope import Scope
+from .._planning.guards import is_unprotected
+from .._planning.release import release_steps
 from .._planning.teardown import belongings
 from .._removal.removal import Removal
 from .gate import Gate
@@ -41,7 +55,7 @@ class Teardown:
 
     cloud: Cloud
     progress: Progress
-    mark: Mark
+    request: Request
     observation: Observation
     ledger: Ledger
     gate: Gate
@@ -53,6 +67,7 @@ class Teardown:
     _leaving: set[Mark] = field(default_factory=set)
 
     def __post_init__(self) -> None:
+        self.mark, self._first = self.request.mark, self.observation
         self._volume_snapshots = Once(self.cloud.cinder.snapshots)
 
     def foresee(self, plans: Sequence[Plan]) -> None:
@@ -66,7 +81,10 @@ class Teardown:
                 outcome = self._removal([doomed]).predict(self.foreseen)
                 self.removed += [gone.resource for gone in outcome.removed]
                 if causes := outcome.causes():
-                    ledger.errors[name].append(f"{subject}: {'; '.join(outcome.remains())}")
+                    cause = f"{subject}: {'; '.join(outcome.remains())}"
+                    ledger.errors[name].append(cause)
+                    if is_final(doomed):
+                        ledger.refusals.add(name, cause)
                     ledger.changes[name] = [
                         c for c in ledger.changes[name] if c.action != "delete" or c.id not in causes
                     ]
@@ -86,7 +104,7 @@ class Teardown:
             self._look_again(names, outcome, thorough=untagged)
         for departure in departures:
             if (mark := departure.mark) not in spared:
-                vetoed = {volume.id for volume in departure.vetoed}
+                vetoed = {resource.id for resource in departure.vetoed}
                 self._verify(
                     mark.instance, [r for r in belongings(self.observation, mark) if r.id not in vetoed], outcome
                 )
@@ -104,7 +122,11 @@ class Teardown:
             self.remove_shared(seen.everything(self.mark), Dismissed)
         elif not seen.marked(self.mark, Port):
             self._warn(*doubts)
-            self.remove_shared(seen.marked(self.mark, SecurityGroup), LastUserGone, unless_in_use=True)
+            groups = [g for g in seen.marked(self.mark, SecurityGroup) if not g.protected or self._is_unprotected(g)]
+            self.remove_shared(groups, LastUserGone, unless_in_use=True)
+
+    def _is_unprotected(self, shared: Resource) -> bool:
+        return is_unprotected(self.request, self._first, shared)
 
     def remove_shared(
         self, resources: Sequence[Resource], ground: type[Ground], *, unless_in_use: bool = False
@@ -118,7 +140,7 @@ class Teardown:
             return
         # A floating IP may be taken off a managed port that stays. That of one that is to go shares its fate.
         why = ground(serving={port.id for port in self.observation.marked(self.mark, Port) if port not in resources})
-        doomed = [Doomed(resource, why) for resource in resources]
+        doomed = [Doomed(one, replace(why, unprotected=self._is_unprotected(one))) for one in resources]
         with grace(GRACE_SECONDS):
             if unless_in_use and self._is_needed(self._removal([doomed]).predict(self.foreseen)):
                 return
@@ -137,13 +159,12 @@ class Teardown:
     def _make_ready(self, departure: Departure) -> bool:
         ledger, name, errors = self.ledger, departure.mark.instance, list(departure.errors)
         self._warn(*departure.warnings)
-        for volume in () if errors else departure.vetoed:
+        for resource in () if errors else departure.vetoed:
             try:
-                self._edit(
-                    departure.mark, SetKeep(volume, True), Change.update(volume, {"keep": False}, {"keep": True})
-                )
+                for step in _keeping_steps(resource):
+                    self._edit(departure.mark, step.operation, *step.changes)
             except PortkeeperError as error:
-                errors.append(f"keep could not be stored on {volume}: {error}")
+                errors.append(f"keep could not be stored on {resource}: {error}")
         if errors:
             ledger.errors[name] += errors
         else:
@@ -154,11 +175,13 @@ class Teardown:
         for warning in warnings:
             self.ledger.warnings.add(None, warning)
 
-    def _edit(self, mark: Mark, operation: SetKeep | UnlinkAddress, change: Change) -> None:
+    def _edit(self, mark: Mark, operation: tuple[Any, ...], *changes: Change) -> None:
         if not self.predicts:
-            self.gate.admit(mark.instance, [change])
-            perform(operation, Run(self.cloud, mark))
-        self.ledger.changes[mark.instance].append(change)
+            self.gate.admit(mark.instance, changes)
+            run = Run(self.cloud, mark)
+            run.observation = self.observation
+            perform(operation, run)
+        self.ledger.changes[mark.instance] += changes
 
     def _removal(self, bundles: Sequence[Sequence[Doomed]]) -> Removal:
         unknown = self.observation.gone_servers
@@ -260,6 +283,18 @@ class Teardown:
         for resource in left:
             if resource.id in causes or not (isinstance(resource, Server) and resource.status == "SOFT_DELETED"):
                 self.ledger.errors[instance].append(f"{resource} {causes.get(resource.id, 'is still there')}")
+
+
+def is_final(doomed: Sequence[Doomed]) -> bool:
+    """Whether the removal follows other work. What clears an earlier attempt comes first, and may be a rival's."""
+    return any(isinstance(item.why, (Undeclared, Replaced)) for item in doomed)
+
+
+def _keeping_steps(resource: Resource) -> list[Step]:
+    """So that no cleanup takes it either. Only a volume can say `keep`: anything else becomes the user's."""
+    if not isinstance(resource, Volume):
+        return release_steps(resource, lasting=True)
+    return [Step("keep", SetKeep(resource, True), [Change.update(resource, {"keep": False}, {"keep": True})])]
 
 
 def _still_shows(seen: Observation, removed_ids: Iterable[str]) -> bool:

@@ -9,7 +9,7 @@ from .._base.parallel import each
 from .._model.labels import Labels
 from .._model.marks import Mark
 from .._model.records import Server, Volume
-from .._model.snapshot import CHANGED, PROTECTED, Hold, Snapshot
+from .._model.snapshot import CHANGED, Hold, Snapshot
 from .base import Grounds, Holds, Kind, Surroundings
 from .lookout import Lookout
 from .volume import has_snapshot
@@ -37,8 +37,6 @@ class Servers(Kind[Server]):
         for server in doomed:
             if not server.mark:
                 yield server.id, CHANGED
-            if server.protected and not grounds[server.id].unprotected:
-                yield server.id, PROTECTED
             if server.locked:
                 yield server.id, Hold("locked", "is locked; unlock it and run again")
             for volume_id in server.volume_ids:

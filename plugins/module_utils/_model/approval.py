@@ -36,8 +36,8 @@ class Approval:
                 # Two ports of an instance on one network have one name.
                 made[by_name] += 1
                 is_approved = made[by_name] <= self._creations[by_name]
-            elif "id" not in action or action.get("after") == {"finished": True}:
-                # It is part of making something, or only a claim.
+            elif "id" not in action or action.get("after") in ({"finished": True}, {"protect": True}):
+                # It is part of making something, or only a claim or a safeguard.
                 is_approved = bool(self.declaration)
             else:
                 is_approved = _effects(action) <= self._approved.get(by_id, set()) | self._approved.get(by_name, set())

@@ -59,6 +59,17 @@ class Expired(Ground):
         return Hold(RENEWED, "has a new lease") if renewed else None
 
 
+class ExpiredWithoutServer(Expired):
+    """Someone has deleted the server, so the copy of its lease on the volumes decides."""
+
+    needs_servers = True
+
+    def doubt(self, now: Resource, snapshot: Snapshot) -> Hold | None:
+        renewed = isinstance(now, Volume) and not now.has_expired(snapshot.now)
+        has_server = any(server.mark == now.mark for server in snapshot.staying(Server))
+        return Hold(RENEWED, "has a new lease or a new server") if renewed or has_server else None
+
+
 class NeverRan(Ground):
     """A server that failed to boot, or a volume that no server was given."""
 

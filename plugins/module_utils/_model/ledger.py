@@ -29,6 +29,8 @@ class Ledger:
     # Names by ID.
     names: Mapping[str, str] = field(default_factory=dict)
     unresolved: Sequence[str] = ()
+    # The instances that exist, that the task does not mention, and that it leaves.
+    undeclared: Sequence[str] = ()
     # Each quota that the run draws on, with how much it needs.
     quotas: Mapping[str, tuple[Quota, int]] = field(default_factory=dict)
     # What max_deletions counts.

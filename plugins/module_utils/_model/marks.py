@@ -17,7 +17,9 @@ DEPLOYMENT_KEY = PREFIX + "deployment"
 VOLUME_KEY = PREFIX + "volume"
 KEEP_KEY = PREFIX + "keep"
 SERVED_KEY = PREFIX + "served"
+# A key of metadata in Nova and Cinder, and a tag in Neutron.
 PROTECT_KEY = PREFIX + "protect"
+EXPIRES_KEY = PREFIX + "expires"
 SIZE_KEY = PREFIX + "size"
 GROWING_KEY = PREFIX + "growing"
 SNAPSHOT_KEY = PREFIX + "snapshot"
@@ -129,6 +131,8 @@ class Manifest:
     underway: dict[str, str] = field(default_factory=dict)
     # By ID, the DNS name that a borrowed port came with. Nova erases it when it lets go of the port.
     dns_names: dict[str, str] = field(default_factory=dict)
+    # A fingerprint of how the ports were declared, with the names that the user typed.
+    wiring: str = ""
 
     @property
     def adopted(self) -> bool:

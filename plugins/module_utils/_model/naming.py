@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TypeVar
 
 from .._base.errors import Unusable
 from .records import Named, Resource
 
 N = TypeVar("N", bound=Named | Resource)
+R = TypeVar("R", bound=Resource)
 
 
 def one(noun: str, reference: str, candidates: Iterable[N]) -> N | None:
@@ -21,3 +22,12 @@ def one(noun: str, reference: str, candidates: Iterable[N]) -> N | None:
         ids = ", ".join(sorted(item.id for item in named))
         raise Unusable(f"{len(named)} {noun}s are called {reference!r}; give the ID of one: {ids}")
     return named[0] if named else None
+
+
+def the_one_in_use(reference: str, meanings: Iterable[R], in_use: Collection[str]) -> R:
+    """Of something that the deployment shares and its namesakes: the one that the name has meant so far."""
+    distinct = list({meaning.id: meaning for meaning in meanings}.values())
+    used = [meaning for meaning in distinct if meaning.id in in_use]
+    if len(used or distinct) > 1:
+        raise Unusable(f"{reference!r} may mean {' or '.join(map(str, distinct))}; give the ID of one")
+    return (used or distinct)[0]

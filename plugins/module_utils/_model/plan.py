@@ -10,7 +10,7 @@ from .doomed import Doomed, Ground
 from .marks import Manifest, Mark
 from .observation import Observation
 from .operations import Rebuild, Remove, Retire
-from .records import Resource, Server, Volume
+from .records import Resource, Server
 from .spec import InstanceSpec
 
 R = TypeVar("R", bound=Resource)
@@ -136,8 +136,8 @@ class Departure:
     mark: Mark
     why: Ground
     doomed: list[Doomed]
-    # The volumes that are declared with keep, and do not say so yet.
-    vetoed: list[Volume]
+    # What is declared with keep, or as the user's own, and does not say so yet.
+    vetoed: list[Resource]
     # What it had, and leaves behind.
     kept: list[Resource]
     # With one of these, nothing of it is touched.

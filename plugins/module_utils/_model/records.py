@@ -9,6 +9,7 @@ from datetime import datetime, timezone
 from typing import Any, ClassVar, NamedTuple
 
 from .marks import (
+    EXPIRES_KEY,
     KEEP_KEY,
     MARK_KEY,
     NAME_TAG,
@@ -80,6 +81,10 @@ class Resource:
         """It has a deployment's mark, and neither the name nor the tag of something that it shares."""
         mark = self.mark
         return bool(mark and not (mark.instance or self.name_tags or self.name.startswith(mark.group_name(""))))
+
+    @property
+    def protected(self) -> bool:
+        return PROTECT_KEY in self.tags
 
     @property
     def was_tags(self) -> list[str]:
@@ -326,6 +331,19 @@ class Volume(Resource):
         """Some back ends round a size up."""
         asked, _, given = self.metadata.get(SIZE_KEY, "").partition("/")
         return size == self.size or (given == str(self.size) and asked.isdecimal() and int(asked) <= size < self.size)
+
+    @property
+    def protected(self) -> bool:
+        return self.metadata.get(PROTECT_KEY, "false") != "false"
+
+    @property
+    def expires(self) -> int:
+        """The end of its server's lease, or 0."""
+        stored = self.metadata.get(EXPIRES_KEY, "")
+        return int(stored) if stored.isdecimal() else 0
+
+    def has_expired(self, now: float) -> bool:
+        return 0 < self.expires <= now
 
     # Only an explicit "false" permits a deletion.
     @property

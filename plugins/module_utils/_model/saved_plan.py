@@ -40,10 +40,10 @@ def _digest(value: object) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """Without the fields that have their default, so that a later release may add some."""
+    """Without the fields that have their default, so that a later release may add some, or that no comparison sees."""
     if isinstance(value, frozenset):
         return sorted(value)
-    given = {f.name: getattr(value, f.name) for f in fields(value) if getattr(value, f.name) != f.default}
+    given = {f.name: getattr(value, f.name) for f in fields(value) if f.compare and getattr(value, f.name) != f.default}
     # Jinja's set filters give these in another order in each run.
     unordered = given.keys() & {"instances", "tags", "groups", "security_groups"}
     return given | {key: sorted(given[key], key=lambda item: getattr(item, "name", item)) for key in unordered}

@@ -100,6 +100,12 @@ class PortSpec:
     segmentation_id: int | None = None
     segmentation_type: str = "vlan"
     ignore_changes: frozenset[str] = frozenset()
+    # Of a managed port.
+    protect: bool | None = None
+    # Whether it says floating_ip: false, which lets an address go.
+    declines_floating_ip: bool = field(default=False, compare=False)
+    # The name or ID that `network` was resolved from.
+    typed_network: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -112,6 +118,7 @@ class SharedSpec:
     # Of the one to adopt.
     id: str | None = None
     tags: tuple[str, ...] | None = None
+    protect: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -203,6 +210,10 @@ class InstanceSpec:
     power_state: str | None = None
     track_image: bool = False
     ignore_changes: frozenset[str] = frozenset()
+    # The options that were given as empty text, by their paths.
+    blanks: tuple[str, ...] = field(default=(), compare=False)
+    # For the manifest's field of this name.
+    wiring: str = field(default="", compare=False)
 
     @property
     def primary(self) -> PortSpec:
@@ -224,10 +235,21 @@ class Guards:
     # Patterns of instances' names. None means all.
     limit: tuple[str, ...] | None = None
     max_deletions: int | None = None
+    # Whether neither max_deletions nor an approved plan says how much prune may take.
+    caps_prune: bool = True
+    # The task's own `protect`, which is also the default of what the deployment shares.
+    protect: bool | None = None
+    # The task's options that were given as empty text, by their paths.
+    blanks: tuple[str, ...] = field(default=(), compare=False)
     unprotect: frozenset[str] = frozenset()
     approval: Approval | None = None
     # For a teardown: the safeguards that are declared, by name, and under None those of an instance without an entry.
+    # For a provision it only names the instances that other tasks declare.
     vetoes: Mapping[str | None, InstanceSpec] = field(default_factory=dict)
+    # For a teardown: the declared name of each instance that has yet to be moved, by its present one.
+    moves: Mapping[str, str] = field(default_factory=dict)
+    # For a teardown: the names, IDs and addresses of what is declared as the user's own.
+    borrowed: frozenset[str] = frozenset()
 
     def allows(self, name: str) -> bool:
         return self.limit is None or name in self.limit or any(glob(each).match(name) for each in self._patterns)
@@ -241,7 +263,8 @@ class Guards:
         return [f"limit: {p!r} matches no instance{did_you_mean(p, names)}" for p in islice(unmatched, MAX_NAMED)]
 
     def declared(self, name: str) -> InstanceSpec:
-        return self.vetoes.get(name) or self.vetoes.get(None) or InstanceSpec(name)
+        entry = self.vetoes.get(name) or self.vetoes.get(self.moves.get(name))
+        return entry or self.vetoes.get(None) or InstanceSpec(name)
 
 
 @dataclass(frozen=True)
@@ -263,7 +286,7 @@ class Request:
     expired: bool = False
     wait: bool = True
     on_failure: str = "rollback"
-    on_drift: str = "warn"
+    on_drift: str = "fail"
     batch_size: int = 1
     plan_unresolved: bool = False
     rollback_timeout: float = 300
@@ -283,9 +306,11 @@ class Request:
         instances = self.instances and tuple(item for item in self.instances if item.name in batch)
         return replace(self, instances=instances, prune=self.prune and self.state != "present", batch=batch, whole=self)
 
+    def mentions(self, name: str) -> bool:
+        return any(name in names for names in (self.declared, self.spared, self.guards.vetoes, self.guards.moves))
+
     def prunes(self, name: str) -> bool:
-        is_wanted = name in self.declared or name in self.spared
-        return self.prune and bool(self.declared) and not is_wanted and self.guards.allows(name)
+        return self.prune and bool(self.declared) and not self.mentions(name) and self.guards.allows(name)
 
     @property
     def prunes_shared(self) -> bool:

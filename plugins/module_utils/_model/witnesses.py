@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from .infrastructure import FIXED, NETWORKING
-from .marks import MARK_KEY, PREFIX, Manifest, Mark
+from .marks import MARK_KEY, PREFIX, PROTECT_KEY, Manifest, Mark
 from .observation import Observation
 from .records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, Volume
 
@@ -92,7 +92,7 @@ def lacks_its_tag(seen: Observation, shared: Resource) -> bool:
 
 
 def _has_our_tag(resource: Resource) -> bool:
-    return any(tag.startswith(PREFIX) for tag in resource.tags)
+    return any(tag.startswith(PREFIX) and tag != PROTECT_KEY for tag in resource.tags)
 
 
 def doubt_about(resource: Resource) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from .._base.words import nearest
@@ -10,9 +11,11 @@ from .._model.marks import BOOT_VOLUME
 from .._model.spec import Guards, VolumeSpec
 from .approved_plan import read_approval
 from .reading import MAX_INSTANCES, Options, boolean, instance_names, integer, list_of, text, unknown_option
-from .structures import looks_like_yaml, mapping, named_items
+from .structures import items, looks_like_yaml, mapping, named_items
 
 NO_LIMIT = "unlimited"
+# For a survey, which cannot leave a question out.
+DEFAULT_LIMIT = "default"
 IGNORABLE_OF_INSTANCE = (
     *("image", "flavor", "key_name", "user_data", "config_drive", "availability_zone", "server_group"),
     *("scheduler_hints", "description", "metadata", "tags", "groups", "security_groups", "security_group_rules"),
@@ -28,12 +31,14 @@ IGNORABLE_OF_GROUP = ("rules", "tags")
 def read_guards(options: Options) -> Guards:
     for key in ("limit", "max_deletions"):
         options.refuse_blank(key)
-    limit = options.get("limit", _limit)
+    limit, approval = options.get("limit", _limit), read_approval(options)
+    is_counted = options.given("max_deletions") and _word(options.values["max_deletions"]) != DEFAULT_LIMIT
     return Guards(
         limit=None if limit == ("*",) else limit,
         max_deletions=options.get("max_deletions", _most),
+        caps_prune=not (is_counted or approval),
         unprotect=options.get("unprotect", _exact_names, frozenset()),
-        approval=read_approval(options),
+        approval=approval,
     )
 
 
@@ -59,8 +64,12 @@ def _exact_names(value: Any) -> frozenset[str]:
     return frozenset(names)
 
 
+def _word(value: Any) -> str:
+    return str(value).strip().lower()
+
+
 def _most(value: Any) -> int | None:
-    if str(value).strip().lower() == NO_LIMIT:
+    if _word(value) in {NO_LIMIT, DEFAULT_LIMIT}:
         return None
     try:
         return integer(0, 1_000_000)(value)
@@ -101,11 +110,23 @@ def _kept(parent: Options, option: str, value: Any) -> VolumeSpec:
     is_mapping = isinstance(value, Mapping) or looks_like_yaml(value)
     options = Options(mapping(value) if is_mapping else {}, f"{parent.where}{option}.", parent)
     _refuse_near_misses(options, ("keep",))
+    options.refuse_blank("keep")
     keep = options.get("keep", boolean)
     if keep and option == "volumes":
         options.require("name")
     name = options.get("name", text, "") if keep and option == "volumes" else BOOT_VOLUME
     return VolumeSpec(option, name, keep=keep)
+
+
+def read_borrowed(values: Mapping[str, Any]) -> Iterator[str]:
+    """For a teardown: what an instance's options name as the user's own. No other mistake in them stops it."""
+    for option in ("ports", "volumes", "boot_volume", "floating_ip"):
+        with suppress(ValueError):
+            for entry in items(values.get(option)):
+                given = mapping(entry) if isinstance(entry, Mapping) or looks_like_yaml(entry) else {}
+                names = [given.get("existing"), given.get("address", entry) if option == "floating_ip" else None]
+                yield from (name.strip() for name in names if isinstance(name, str) and name.strip())
+                yield from read_borrowed({"floating_ip": given.get("floating_ip")}) if given else ()
 
 
 def _refuse_near_misses(options: Options, safeguards: tuple[str, ...]) -> None:

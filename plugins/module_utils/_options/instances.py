@@ -10,11 +10,12 @@ from typing import Any
 
 from .._base.problems import Problems, instances_label
 from .._model.marks import DEFAULT_DEPLOYMENT, PREFIX, Mark
-from .._model.spec import ADOPT_ALL, LADDER, NO_LEASE, POWER_STATES, InstanceSpec, Request
+from .._model.spec import ADOPT_ALL, LADDER, NO_LEASE, POWER_STATES, Guards, InstanceSpec, Request
 from .compute import read_managed_key_pairs, read_managed_server_groups
 from .groups import read_managed_groups
 from .guards import (
     IGNORABLE_OF_INSTANCE,
+    read_borrowed,
     read_guards,
     read_ignored,
     read_protect,
@@ -64,7 +65,7 @@ _OF_INFRASTRUCTURE: dict[str, Callable[[Options, Mark], Any]] = {
     "managed_server_groups": read_managed_server_groups,
 }
 SHARED_OPTIONS = ("managed_security_groups", "managed_ports", *_OF_INFRASTRUCTURE)
-INSTANCE_OPTIONS = (*(known.name for known in fields(InstanceSpec)), *SHORTHANDS)
+INSTANCE_OPTIONS = (*(known.name for known in fields(InstanceSpec) if known.compare), *SHORTHANDS)
 OPTIONS = (
     *INSTANCE_OPTIONS,
     "deployment",
@@ -97,11 +98,10 @@ def parse(options: Options) -> Request:
     guards, mark = read_guards(options), Mark(options.get("deployment", deployment_name, DEFAULT_DEPLOYMENT))
     if present:
         instances = _read_instances(options, mark)
-        if options.given("declared_instances"):
-            options.complain("declared_instances", "needs state: absent")
+        elsewhere = (name for names, _ in _read_list(options, "declared_instances") or () for name in names)
+        guards = replace(guards, vetoes=dict.fromkeys(elsewhere, InstanceSpec("")))
     else:
-        instances, vetoes = _read_for_teardown(options)
-        guards = replace(guards, vetoes=vetoes)
+        instances, guards = _read_for_teardown(options, mark, guards)
     request = Request(
         mark=mark,
         state=state,
@@ -120,7 +120,7 @@ def parse(options: Options) -> Request:
         expired=options.get("expired", boolean, False),
         wait=options.get("wait", boolean, True),
         on_failure=options.get("on_failure", choice("rollback", "rollback_all", "keep"), "rollback"),
-        on_drift=options.get("on_drift", choice("warn", "fail", *LADDER), "warn"),
+        on_drift=options.get("on_drift", choice("fail", "warn", *LADDER), "fail"),
         batch_size=options.get("batch_size", integer(1, MAX_INSTANCES), 1),
         plan_unresolved=options.get("plan_unresolved", boolean, False),
         rollback_timeout=options.get("rollback_timeout", positive_duration, 300.0),
@@ -130,7 +130,11 @@ def parse(options: Options) -> Request:
     # What prune and expired act on is known only to the cloud.
     if not (request.prune or (request.expired and instances is None) or options.problems):
         options.problems += guards.unmatched_patterns(request.declared)
-    request = replace(request, instances=instances and tuple(item for item in instances if guards.allows(item.name)))
+    request = replace(
+        request,
+        instances=instances and tuple(item for item in instances if guards.allows(item.name)),
+        guards=replace(guards, protect=read_protect(Options(options.values)), blanks=tuple(options.blanks)),
+    )
     batch = frozenset(options.get("batch", texts) or ())
     return request if options.values.get("batch") is None else request.narrowed_to(batch)
 
@@ -186,16 +190,23 @@ def _check_scope(options: Options, request: Request) -> None:
         options.complain("name", "give this or instances")
 
 
-def _read_for_teardown(options: Options) -> tuple[tuple[InstanceSpec, ...] | None, dict[str | None, InstanceSpec]]:
-    """The instances by name, and the safeguards that are declared."""
+def _read_for_teardown(options: Options, mark: Mark, guards: Guards) -> tuple[tuple[InstanceSpec, ...] | None, Guards]:
+    """The instances by name, and the guards with the safeguards that are declared."""
     listed = _read_entries(options)
     given = Options(options.get("defaults", mapping, {}), "defaults.", options)
     defaults = read_vetoes(given) | read_vetoes(options)
     vetoes: dict[str | None, InstanceSpec] = {None: InstanceSpec("", **defaults)}
+    borrowed = {*read_borrowed(given.values), *read_borrowed(options.values)}
+    moves: dict[str, str] = {}
     for names, entry in (*(listed or ()), *(_read_list(options, "declared_instances") or ())):
-        own = read_vetoes(Options(entry, instances_label(names), options))
+        item = Options(entry, instances_label(names), options)
+        own, source = read_vetoes(item), item.section("moved_from", read_source, "name")
         vetoes |= {name: replace(vetoes.get(name, vetoes[None]), **own) for name in names}
-    return None if listed is None else tuple(InstanceSpec(name) for names, _ in listed for name in names), vetoes
+        borrowed.update(read_borrowed(entry))
+        if names and source and source.name and source.deployment in {None, mark.deployment}:
+            moves[source.name] = names[0]
+    instances = None if listed is None else tuple(InstanceSpec(name) for names, _ in listed for name in names)
+    return instances, replace(guards, vetoes=vetoes, moves=moves, borrowed=frozenset(borrowed))
 
 
 def _read_instances(options: Options, mark: Mark) -> tuple[InstanceSpec, ...] | None:
@@ -204,7 +215,8 @@ def _read_instances(options: Options, mark: Mark) -> tuple[InstanceSpec, ...] | 
         return None
     names = [name for expanded, _ in entries for name in expanded]
     task = Options(options.values, instances_label(names), options)
-    defaults = merged(task.section("defaults", _read_settings) or {}, _read_settings(task))
+    shared = task.section("defaults", _read_settings) if options.given("defaults") else None
+    defaults = merged(shared or {}, _read_settings(task))
     already_wrong = bool(options.problems)
     instances, problems = [], Problems()
     for expanded, entry in entries:
@@ -248,7 +260,7 @@ def _read_list(options: Options, key: str) -> Entries | None:
     for name in listed if is_plain_list(options.values[key]) else ():
         if re.search(r"[\s;\"']", name):
             options.complain(key, f"{name!r} may be one name or several; separate names by commas or lines")
-    entries = []
+    entries: Entries = []
     total = 0
     for index, value in enumerate(listed):
         values = dict(value) if isinstance(value, Mapping) else {"name": value}
@@ -270,6 +282,7 @@ def _missing(instance: InstanceSpec) -> list[str]:
 
 def _read_settings(options: Options) -> dict[str, Any]:
     """The instance options that are given here."""
+    earlier_blanks = len(options.blanks)
     settings = {
         **{key: options.get(key, text) for key in ("image", "flavor", "key_name", "availability_zone", "server_group")},
         "ports": read_instance_ports(options),
@@ -298,7 +311,7 @@ def _read_settings(options: Options) -> dict[str, Any]:
     options.refuse_bare_seconds("expires_in", 300)
     given = {key: value for key, value in settings.items() if value is not None}
     refuse_conflicts(options, given)
-    return given
+    return given | {"blanks": tuple(path.removeprefix(options.where) for path in options.blanks[earlier_blanks:])}
 
 
 def _adopt(value: Any) -> bool | str:

@@ -41,6 +41,8 @@ def merged(defaults: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any
     if any(port.floating_ip for port in _primary(own)):
         replaced.add("floating_ip")
     settings = {**{key: value for key, value in defaults.items() if key not in replaced}, **own}
+    inherited = (path for path in defaults.get("blanks", ()) if re.split(r"\W", path)[0] not in own)
+    settings["blanks"] = (*inherited, *own.get("blanks", ()))
     if "metadata" in settings:
         settings["metadata"] = {**defaults.get("metadata", {}), **own.get("metadata", {})}
     return settings
@@ -69,7 +71,8 @@ def member(mark: Mark, settings: Mapping[str, Any], problems: Problems) -> Insta
     numbers = re.findall(r"[0-9]+", name)
     if "floating_ip" in settings and spec.ports:
         address, primary = settings["floating_ip"] or None, spec.primary
-        spec = replace(spec, ports=tuple(replace(p, floating_ip=address) if p is primary else p for p in spec.ports))
+        addressed = replace(primary, floating_ip=address, declines_floating_ip=not address)
+        spec = replace(spec, ports=tuple(addressed if port is primary else port for port in spec.ports))
     if zones := spec.availability_zones:
         # By the name alone, so that no member moves when others come and go.
         position = sum(map(int, numbers)) - 1 if numbers else ord(name[-1].lower()) - ord("a")

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from .._model.marks import PREFIX, TAG_LENGTH
 from .._model.records import DhcpOption
 from .._model.spec import FixedIpSpec, FloatingIpSpec, PairSpec, PortSpec
-from .guards import IGNORABLE_OF_PORT, read_ignored
+from .guards import IGNORABLE_OF_PORT, read_ignored, read_protect
 from .reading import Options, boolean, choice, integer, list_of, text, texts, verbatim
 from .structures import free_form
 
@@ -91,13 +91,18 @@ def _instance_port(options: Options) -> PortSpec:
         port,
         primary=options.get("primary", boolean, False),
         device_tag=options.get("device_tag", _tag),
-        floating_ip=read_floating_ip(options),
+        **_floating_ip_fields(options),
     )
 
 
 def _managed_port(options: Options) -> PortSpec:
     options.require("name")
-    return replace(_port(options), floating_ip=read_floating_ip(options))
+    return replace(_port(options), **_floating_ip_fields(options), protect=read_protect(options))
+
+
+def _floating_ip_fields(options: Options) -> dict[str, Any]:
+    wanted = read_floating_ip(options)
+    return {"floating_ip": wanted, "declines_floating_ip": options.given("floating_ip") and not wanted}
 
 
 def _trunk(options: Options) -> tuple[str | None, tuple[PortSpec, ...]]:

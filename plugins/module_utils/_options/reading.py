@@ -66,10 +66,15 @@ class Options:
         self.where = where
         self.problems: list[str] = parent.problems if parent else []
         self.known: set[str] = set()
+        # The paths of what was asked for, and is empty text: most often an unset variable.
+        self.blanks: list[str] = parent.blanks if parent else []
 
     def given(self, key: str) -> bool:
+        value = self.values.get(key)
+        if key not in self.known and value is not None and is_blank(value):
+            self.blanks.append(self.where + key)
         self.known.add(key)
-        return not is_blank(self.values.get(key))
+        return not is_blank(value)
 
     def complain(self, key: str, cause: object) -> None:
         self.problems.append(f"{self.where}{key}: {cause}")

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from .._model.marks import Mark
 from .._model.spec import SharedSpec
+from .guards import read_protect
 from .ports import MAX_MANAGED, read_tags, repeated
 from .reading import Options, resource_id, text
 
@@ -33,6 +34,7 @@ def read_identity(options: Options) -> dict[str, Any]:
         "cloud_name": options.get("cloud_name", text),
         "id": options.get("id", resource_id),
         "tags": options.get("tags", read_tags),
+        "protect": read_protect(options),
     }
 
 

@@ -30,6 +30,7 @@ def _volume(options: Options, option: str, name: str) -> VolumeSpec:
     if options.given("existing"):
         return VolumeSpec(option, name, existing=options.get("existing", text, ""))
     options.require("size")
+    options.refuse_blank("keep")
     return VolumeSpec(
         option,
         name,

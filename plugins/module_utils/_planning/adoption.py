@@ -25,8 +25,10 @@ def find_adoptable(
     free = [resource for resource in named if resource.is_unclaimed]
     if not (plan.adopts_all or wanted_id or cloud_name):
         return None
-    if wanted_id and not named:
-        plan.warnings.append(f"{option}: nothing that can be adopted has the ID {wanted_id}, so a new one is made")
+    if wanted_id and not (named or plan.reservation):
+        plan.complain(
+            option, f"nothing that can be adopted has the ID {wanted_id}; correct id, or drop it for a new one"
+        )
     with plan.problems.blaming(plan.mark.instance, option):
         if wanted_id and named and not free:
             raise Unusable(f"{named[0]} is marked as another's; release it there first")
@@ -54,11 +56,10 @@ def plan_adoption(plan: Draft, ref: str, resource: R, tags: Sequence[str] = ()) 
         pass
     elif plan.catalog.has_tags and len(tagged.tags) <= MAX_TAGS:
         plan.add(subject, Relabel(ref, witnesses))
-    elif plan.adopts_all:
+    elif old or plan.adopts_all:
         cause = f"it may have only {MAX_TAGS}" if plan.catalog.has_tags else "this Neutron has none"
-        plan.complain("adopt", f"the description of {resource} has to be kept in tags, and {cause}")
-    else:
-        plan.warnings.append(f"the description of {resource} is lost, since there is no room for it in tags")
+        advice = "; clear the description if it may be lost" if not plan.adopts_all else ""
+        plan.complain("adopt", f"the description of {resource} has to be kept in tags, and {cause}{advice}")
     change = Change.update(resource, {"description": old}, {"description": mark}, "adopt")
     plan.add(subject, Relabel(ref, marking), change)
     return marking.applied_to(tagged)

@@ -12,7 +12,7 @@ from .._base.words import did_you_mean
 from .._model import facts as ask
 from .._model.facts import Facts, Question
 from .._model.infrastructure import KeyPair, Network, Router, ServerGroup, Subnet, key_pair_name, server_group_name
-from .._model.naming import N, one
+from .._model.naming import N, one, the_one_in_use
 from .._model.records import Flavor, Image, Named, Port, Resource, SecurityGroup, SubnetPool, VolumeType, is_uuid
 from .._model.spec import InstanceSpec, Request, SharedSpec, managed_ref
 
@@ -59,12 +59,20 @@ class Catalog:
             self._joins[key].update(router.external_network_ids)
 
     def _managed(
-        self, kind: type[R], reference: str, cloud_name: str, candidates: Callable[[], Sequence[R]]
+        self,
+        kind: type[R],
+        reference: str,
+        cloud_name: str,
+        candidates: Callable[[], Sequence[R]],
+        in_use: Collection[str] = (),
     ) -> R | None:
-        """What the deployment shares comes before anything else of that name."""
+        """What the task declares comes before anything else of that name. What another task has made does not."""
         found: R | None = self._provided.get((kind, reference))
-        ours = (r for r in ([] if found else candidates()) if getattr(r, "mark", None) == self._request.mark)
-        found = found or next((r for r in ours if r.name == cloud_name and r.project_id == self.facts.project_id), None)
+        listed = [] if found else candidates()
+        ours = (r for r in listed if getattr(r, "mark", None) == self._request.mark and r.name == cloud_name)
+        if managed := next((r for r in ours if r.project_id == self.facts.project_id), None):
+            others = [r for r in listed if r.name == reference and getattr(r, "usable", True)]
+            found = the_one_in_use(reference, [managed, *others], in_use)
         if found:
             self.names[found.id] = found.name
         return found
@@ -109,15 +117,19 @@ class Catalog:
         self.names[found.id] = found.name or found.id
         return found
 
-    def network(self, reference: str) -> Network:
+    def network(self, reference: str, in_use: Collection[str] = ()) -> Network:
         name = self._request.mark.group_name(reference)
-        return self._managed(Network, reference, name, lambda: self._networks) or self.find(
+        return self._managed(Network, reference, name, lambda: self._networks, in_use) or self.find(
             "network", reference, self._networks, partial(Network, external=True), partial(self._all, "network")
         )
 
-    def subnet(self, reference: str, network: Network | None) -> Subnet:
+    def subnet(self, reference: str, network: Network | None, in_use: Collection[str] = ()) -> Subnet:
         name = self._request.mark.group_name(reference)
-        if managed := self._managed(Subnet, reference, name, lambda: self.facts[self._named_subnets]):
+
+        def possible() -> list[Subnet]:
+            return [s for s in self.facts[self._named_subnets] if not network or s.network_id == network.id]
+
+        if managed := self._managed(Subnet, reference, name, possible, in_use):
             return managed
         usable = {known.id for known in self._networks if known.usable or known == network}
         candidates = [s for s in self.facts[self._named_subnets] if s.network_id in usable or s.id == reference]
@@ -147,6 +159,10 @@ class Catalog:
         others = [group for group in groups if group.shared or group.id == reference]
         candidates = own if one("security group", reference, own) else others
         return self.find("security group", reference, candidates, SecurityGroup, self._groups_by_any_name)
+
+    def groups_called(self, name: str) -> list[SecurityGroup]:
+        groups = self.facts[self._groups]
+        return [g for g in groups if g.name == name and (g.shared or g.project_id == self.facts.project_id)]
 
     def _groups_by_any_name(self) -> list[Named | Resource]:
         return [

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -38,6 +39,8 @@ class Draft(Plan):
     own_ids: Collection[str] = ()
     run_id: str = ""
     adopts_all: bool = False
+    # Whether `unprotect` names the instance.
+    unprotected: bool = False
     # The steps of on_drift that it may take.
     ladder: Sequence[str] = ()
     # What makes the server fit for the other steps, which are planned as if it were done.
@@ -76,6 +79,19 @@ class Draft(Plan):
     def disown(self, resource: Resource, name: str) -> None:
         self.disowned[resource.id] = name
         self.warnings.append(lost_mark(resource, self.mark))
+
+    @contextmanager
+    def editing(self, resource: Resource) -> Iterator[Draft]:
+        """Yield the draft for a resource's edits. One that has lost its mark takes none, so they are drift."""
+        if resource.id not in self.disowned:
+            yield self
+            return
+        unapplied = replace(self, steps=[], claims=[], freed=set(), foreseen={}, needs=Counter())
+        yield unapplied
+        edited = {key for change in unapplied.changes if change.action == "update" for key in change.after or ()}
+        if options := sorted(edited - {"name", "description", "tags"}):
+            why = "it has lost its mark; adopt: all takes it back"
+            self.report_drift(f"{resource.kind} {resource.name}: {', '.join(options)}", "as declared", "other", why=why)
 
     def complain(self, option: str, cause: str) -> None:
         self.problems.add(self.mark.instance, f"{option}: {cause}")

@@ -31,7 +31,9 @@ def fingerprints(mark: Mark, spec: InstanceSpec, image_id: str, flavor_name: str
 
 
 def has_other_image(plan: Draft, spec: InstanceSpec, boot_volume: Volume) -> bool:
-    """A surviving boot volume needs no image, so one that has been deleted since is no mistake."""
+    """A surviving boot volume needs no image, so one that has been deleted since, or lost its name, is no mistake."""
+    if spec.image and spec.image == boot_volume.image_properties.get("image_name") and not spec.track_image:
+        return False
     with suppress(Unusable):
         return bool(spec.image and boot_volume.image_id not in {"", plan.catalog.image(spec.image).id})
     return False
@@ -146,3 +148,8 @@ def is_never_wiped(plan: Draft, spec: InstanceSpec, root: Volume) -> bool:
 def drift_message(plan: Plan) -> str:
     differences = (f"{d['option']} is {d['actual']}, not {d['declared']} ({drift_advice(d)})" for d in plan.drift)
     return f"drift that this run does not apply: {'; '.join(differences)}"
+
+
+def drift_refusal(plan: Plan) -> str:
+    ignoring = " list it in ignore_changes," if plan.mark.instance else ""
+    return f"{drift_message(plan)}. Or restore the option,{ignoring} or give on_drift: warn to go on without it"

@@ -141,7 +141,8 @@ class FloatingIps:
             elif moved := self._first(spec, self._moved):
                 self._moved.remove(moved)
                 advice = "disassociate it to have it put back, or clear its description to get another"
-                plan.warnings.append(f"{moved} was moved to port {moved.port_id}, so {port.name} has none; {advice}")
+                why = f"{moved} was moved to port {moved.port_id}; {advice}"
+                plan.report_drift(floating_ip_ref(spec.ref), moved.name, None, why=why)
                 continue
             else:
                 network = (spec.floating_ip and spec.floating_ip.network) or ""

@@ -53,12 +53,15 @@ def plan_group_contents(plan: Draft, ref: str, spec: GroupSpec) -> None:
         for r in plan.catalog.facts[DEFAULT_RULES]
     ]
     group = plan.find(SecurityGroup, ref) or SecurityGroup(id="", name=name, rules=tuple(defaults))
-    if group.id in plan.disowned:
-        return
+    with plan.editing(group) as draft:
+        _plan_contents(draft, ref, spec, group, defaults)
+
+
+def _plan_contents(plan: Draft, ref: str, spec: GroupSpec, group: SecurityGroup, defaults: Sequence[Rule]) -> None:
     if "rules" in spec.ignore_changes and _has_had_its_rules(plan, group, defaults):
         spec = replace(spec, rules=None, default_rules=None)
     missing, surplus = rule_changes(group, spec, defaults, plan.id_of)
-    if group.id and not group.mark:
+    if group.id and not group.mark and group.id not in plan.disowned:
         _refuse_adoption(plan, group, missing, surplus)
     group = plan_taking_over(plan, ref, spec, group)
     _plan_statefulness(plan, ref, spec, group)
@@ -73,7 +76,7 @@ def plan_group_contents(plan: Draft, ref: str, spec: GroupSpec) -> None:
             for rules in (group.rules, wanted)
         )
         changes = [Change.update(group, before, after)] if missing or surplus else []
-        plan.add(f"security group {name}", SetRules(ref, spec, defaults), *changes)
+        plan.add(f"security group {plan.labels[ref]}", SetRules(ref, spec, defaults), *changes)
     if not plan.mark.instance:
         plan_identity(
             plan, ref, replace(spec, tags=None) if group.id and "tags" in spec.ignore_changes else spec, group

@@ -1,52 +1,112 @@
-"""The guards that refuse a whole run before its first write: protect and max_deletions."""
+"""The guards that refuse a whole run before its first write: protect, max_deletions and the cap on prune."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from .._base.words import some
-from .._model.doomed import Doomed
+from .._model.doomed import Doomed, Leftover
+from .._model.infrastructure import Network, Router, Subnet
 from .._model.ledger import Ledger
-from .._model.records import Resource, Server, Volume
+from .._model.observation import Observation
+from .._model.plan import Departure
+from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
 from .._model.snapshot import PROTECTED
-from .._model.spec import Guards
+from .._model.spec import Guards, Request
+
+# A key pair and a server group have no place to store it, and hold nothing that a run could not make again.
+PROTECTABLE_SHARED = (Port, FloatingIp, SecurityGroup, Network, Subnet, Router)
 
 
-def protected(guards: Guards, doomed: Iterable[Doomed]) -> dict[str, str]:
+def protected(guards: Guards, seen: Observation, doomed: Iterable[Doomed]) -> dict[str, str]:
     """The instances that are protected from losing these, each with the words for it."""
     found: dict[str, str] = {}
     for item in doomed:
         resource, name = item.resource, item.instance
-        if item.why.unprotected or not name:
+        if item.why.unprotected or not (name and resource.mark) or name in found:
             continue
-        if isinstance(resource, Server) and resource.protected:
+        if resource.protected:
             found[name] = f"protect: {resource} {PROTECTED.detail}"
+        elif isinstance(item.why, Leftover) or not isinstance(resource, (Server, Port, FloatingIp, Volume)):
+            continue
+        elif any(server.protected for server in seen.live_servers(resource.mark)):
+            found[name] = f"protect: it would lose {resource}, and {PROTECTED.detail}"
         elif guards.declared(name).protect:
-            found.setdefault(name, "protect: it is declared with protect: true; name it in unprotect to remove it")
+            found[name] = "protect: it is declared with protect: true; name it in unprotect to remove it"
     return found
 
 
-def _losses(doomed: Iterable[Doomed]) -> list[Resource]:
-    """An instance counts once, whether it loses its server, its volumes or both."""
-    losses: dict[str | None, Resource] = {}
-    for item in doomed:
-        lost = item.resource
+def _names_of(shared: Resource, seen: Observation) -> list[str]:
+    """What `unprotect` may call it. An address goes by its port too, and a subnet by its network."""
+    parent_id = shared.port_id if isinstance(shared, FloatingIp) else getattr(shared, "network_id", None)
+    parent = None if isinstance(shared, Port) else seen.get(Resource, parent_id)
+    prefix = shared.mark.group_name("") if shared.mark else ""
+    names = [one.name for one in (parent, shared) if one and one.mark == shared.mark]
+    return [*names, *(name.removeprefix(prefix) for name in names)]
+
+
+def is_unprotected(request: Request, seen: Observation, shared: Resource) -> bool:
+    """In a teardown a group goes with its last user, so it needs no name of its own beside that one's."""
+    named = request.guards.unprotect
+    follows = bool(named) and request.state == "absent" and isinstance(shared, SecurityGroup)
+    return follows or not named.isdisjoint(_names_of(shared, seen))
+
+
+def _refuse_protected_shared(request: Request, going: Iterable[Resource], ledger: Ledger) -> None:
+    seen = ledger.observation
+    for resource in going:
+        is_guarded = resource.protected or (request.guards.protect and isinstance(resource, PROTECTABLE_SHARED))
+        if is_guarded and not is_unprotected(request, seen, resource):
+            advice = f"to remove it, name {_names_of(resource, seen)[0]} in unprotect"
+            ledger.refusals.add(None, f"protect: {resource} is protected; {advice}")
+
+
+def _losses(going: Iterable[Resource]) -> list[Resource]:
+    """An instance counts once, whether it loses its server, its volumes or both. So does any other address."""
+    disks: dict[str | None, Resource] = {}
+    addresses = []
+    for lost in going:
+        owner = lost.mark.instance if lost.mark else None
         if isinstance(lost, Server) and not lost.stillborn:
-            losses[item.instance] = lost
+            disks[owner] = lost
         elif isinstance(lost, Volume) and lost.served:
-            losses.setdefault(item.instance, lost)
-    return list(losses.values())
+            disks.setdefault(owner, lost)
+        elif isinstance(lost, FloatingIp):
+            addresses.append((owner, lost))
+    return [*disks.values(), *(address for owner, address in addresses if owner not in disks)]
 
 
-def trip(guards: Guards, doomed: Collection[Doomed], ledger: Ledger) -> None:
-    """Enter what the guards have against these deletions."""
-    for name, message in protected(guards, doomed).items():
+def trip(request: Request, doomed: Collection[Doomed], shared: Collection[Resource], ledger: Ledger) -> None:
+    """Enter what the guards have against deleting the instances' `doomed`, and `shared`."""
+    guards = request.guards
+    for name, message in protected(guards, ledger.observation, doomed).items():
         ledger.refusals.add(name, message)
-    losses = _losses(doomed)
+    _refuse_protected_shared(request, shared, ledger)
+    losses = _losses([*(item.resource for item in doomed), *shared])
     ledger.deletions = count = len(losses)
     if guards.max_deletions is not None and count > guards.max_deletions:
+        addresses = sum(isinstance(lost, FloatingIp) for lost in losses)
+        disks = count - addresses
+        costs = (
+            f"destroys the disks of {disks} instance{'s' * (disks > 1)}" * bool(disks),
+            f"releases {addresses} floating IP{'s' * (addresses > 1)}" * bool(addresses),
+        )
         ledger.refusals.add(
             None,
-            f"max_deletions: the plan destroys the disks of {count} instance{'s' * (count > 1)}, and the limit "
-            f"is {guards.max_deletions}, so nothing was done: {some([*map(str, losses)])}",
+            f"max_deletions: the plan {' and '.join(filter(None, costs))}, and the limit is {guards.max_deletions}, "
+            f"so nothing was done: {some([*map(str, losses)])}. If that is meant, give max_deletions: {count}",
+        )
+
+
+def cap_prune(request: Request, pruned: Sequence[Departure], ledger: Ledger) -> None:
+    """After `trip`. A list that has lost most of its entries is more often a slip than a wish."""
+    seen = ledger.observation
+    going = {one.mark for one in pruned if _losses(item.resource for item in one.doomed)}
+    present = {mark for mark in seen.marks(request.mark.deployment) if seen.live_servers(mark)} | going
+    if request.guards.caps_prune and len(going) >= 2 and 2 * len(going) >= len(present):
+        names = sorted(mark.instance or "" for mark in going)
+        ledger.refusals.add(
+            None,
+            f"prune: it would destroy {len(going)} of the {len(present)} instances of {request.mark.deployment}, so "
+            f"nothing was done: {some(names)}. If that is meant, give max_deletions: {ledger.deletions}",
         )

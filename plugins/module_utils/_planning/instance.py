@@ -9,8 +9,8 @@ from .._model.doomed import Doomed, Leftover, NeverRan, SoftDeleted, Undeclared
 from .._model.marks import MARK_KEY, NOTICE_SECONDS, Manifest
 from .._model.operations import AwaitBoot, ClaimBeside, Confirm, DropClaim, Settle
 from .._model.records import Port, Resource, SecurityGroup, Server, Trunk, Volume
-from .._model.reservation import reservations
-from .._model.spec import NO_LEASE, OWN_GROUP, REBUILD, REPLACE, RUNNING, GroupSpec, Guards, InstanceSpec, ref_of
+from .._model.reservation import Reservation, reservations
+from .._model.spec import NO_LEASE, OWN_GROUP, REBUILD, REPLACE, RUNNING, GroupSpec, InstanceSpec, ref_of
 from .._model.witnesses import doubt_about
 from .adoption import find_adoptable
 from .attachments import plan_attachment, plan_detachment, plan_unbinding
@@ -23,7 +23,7 @@ from .groups import find_group, plan_group, plan_group_contents
 from .growth import plan_end_of_growth
 from .ignoring import instance_without_ignored
 from .manifests import plan_claim
-from .own_ports import find_ports
+from .own_ports import find_ports, find_protected_ports
 from .ports import (
     GroupContext,
     creation_of,
@@ -35,6 +35,7 @@ from .ports import (
 from .power import plan_power, plan_waking
 from .preflight import check_borrowed_port
 from .replacement import find_reserved, is_being_replaced, plan_end_of_reservations, plan_resumption, reserved_power
+from .safeguards import with_outlasting_protection
 from .server import plan_boot, plan_turn
 from .server_edits import plan_protection, plan_server_edit, prolongs_lease
 from .tags import plan_tags
@@ -43,9 +44,7 @@ from .trunks import plan_trunk
 from .volumes import match_volumes, plan_volume_attachment, plan_volumes
 
 
-def plan_instance(
-    plan: Draft, spec: InstanceSpec, retired_groups: Mapping[str, str | None], guards: Guards, *, wait: bool
-) -> None:
+def plan_instance(plan: Draft, spec: InstanceSpec, retired_groups: Mapping[str, str | None], *, wait: bool) -> None:
     dead = _find_server(plan, spec)
     server = plan.server
     if plan.problems.of(spec.name) and not server:
@@ -54,7 +53,8 @@ def plan_instance(
         plan_boot(plan, spec)
     if plan.error or plan.problems.of(spec.name):
         return
-    declared, unprotected = spec, spec.name in guards.unprotect
+    spec = declared = with_outlasting_protection(plan, spec)
+    unprotected = plan.unprotected
     if server:
         server = plan_finishing(plan, spec, server)
         server = plan.server = plan_waking(
@@ -63,6 +63,7 @@ def plan_instance(
         find_ports(plan, spec, server)
     else:
         find_reserved(plan, spec)
+        find_protected_ports(plan, spec)
     spec = plan.spec = instance_without_ignored(plan, spec)
     remembered = "" if spec.power_state else reserved_power(plan)
     power = spec.power_state or remembered
@@ -76,8 +77,8 @@ def plan_instance(
         plan_protection(plan, spec, server)
     _check_borrowed_ports(plan, spec, dead)
     _plan_clearing(plan, dead, useless_volumes, unprotected=unprotected or bool(plan.reservation))
-    if plan.reservation:
-        plan_resumption(plan, spec, plan.reservation)
+    if plan.reservation or not server:
+        plan_resumption(plan, spec, plan.reservation or Reservation(""))
     # Nova takes no edit to a server in ERROR. The run after its rescue makes them.
     if not (server and server.status == "ERROR" and not server.busy):
         _plan_the_declared(plan, spec, retired_groups, wait=wait)
@@ -131,7 +132,7 @@ def _plan_the_declared(
     plan.surplus += floating_ips.spare
     if server:
         _plan_ending(plan, spec, server, manifest, readdressed=readdressed)
-    why = Undeclared(serving=within)
+    why = Undeclared(serving=within, unprotected=plan.unprotected)
     surplus = [Doomed(resource, why) for resource in plan.surplus]
     plan.add_removal("removing what is no longer declared", surplus)
     if plan_claim(plan, server) if server else wait:
@@ -162,7 +163,8 @@ def _find_server(plan: Draft, spec: InstanceSpec) -> list[Server]:
     dead = [server for server in plan.marked(Server) if server.dead]
     live = seen.live_servers(plan.mark)
     doubts = seen.doubts(plan.mark)
-    if not live and spec.id:
+    # An adopted server that has been replaced or deleted since has left something with the mark.
+    if not live and spec.id and (seen.called(Server, spec.id) or not seen.everything(plan.mark)):
         found = find_adoptable(plan, "id", seen.called(Server, spec.id), wanted_id=spec.id, cloud_name=None, default="")
         live = [found] if found else []
     if not live and (namesakes := seen.namesakes(plan.mark)):
@@ -175,10 +177,11 @@ def _find_server(plan: Draft, spec: InstanceSpec) -> list[Server]:
             plan.complain("adopt", f"{len(namesakes)} servers have this name, so it is not clear which to take: {ids}")
         live = namesakes[:1]
     plan.warnings += [doubt_about(resource) for resource in doubts if resource.id not in {s.id for s in live}]
-    for other in seen.called(Server, spec.name) if spec.adopt and not live else ():
+    for other in seen.called(Server, spec.name) if spec.adopt and not (live or seen.everything(plan.mark)) else ():
         if other.mark != plan.mark:
             theirs = other.metadata.get(MARK_KEY)
-            plan.warnings.append(f"adopt: {other} is marked {theirs!r} and is never adopted, so a second one is made")
+            advice = "moved_from takes it from another deployment, and adopt: false makes a second one"
+            plan.complain("adopt", f"{other} is marked {theirs!r}, and is never adopted; {advice}")
     plan.server = next(iter(live), None)
     if len(live) > 1:
         plan.error = f"{len(live)} servers carry its mark; delete all but one: {', '.join(s.id for s in live)}"
@@ -260,7 +263,7 @@ def _plan_clearing(plan: Draft, dead: Sequence[Server], volumes: Sequence[Resour
     doomed = [
         Doomed(s, NeverRan(unprotected=True) if s.stillborn else SoftDeleted(unprotected=unprotected)) for s in dead
     ]
-    doomed += [Doomed(stray, Leftover(reservations=claims)) for stray in strays] + [
+    doomed += [Doomed(stray, Leftover(reservations=claims, unprotected=plan.unprotected)) for stray in strays] + [
         Doomed(volume, NeverRan()) for volume in volumes
     ]
     plan.add_removal("removing an earlier attempt", doomed, clearing=True)
@@ -268,6 +271,9 @@ def _plan_clearing(plan: Draft, dead: Sequence[Server], volumes: Sequence[Resour
 
 def _plan_own_group(plan: Draft, spec: InstanceSpec, retired: Mapping[str, str | None]) -> GroupContext:
     wanted = spec.security_group_rules is not None
+    if spec.security_group_rules and all(port.existing for port in spec.ports):
+        advice = "give a managed port its groups in managed_ports, and give this instance security_group_rules: []"
+        plan.complain("security_group_rules", f"they would filter nothing, since no existing port is edited; {advice}")
     surplus = plan.marked(SecurityGroup)
     if wanted:
         ignored = frozenset(["rules"] if "security_group_rules" in spec.ignore_changes else [])
@@ -284,7 +290,10 @@ def _plan_ports(plan: Draft, spec: InstanceSpec, groups: GroupContext) -> bool:
     """Return whether the addresses of an existing port change."""
     own = [port for port in spec.all_ports if not port.existing]
     editable = [port for port in own if plan.id_of(port.ref) not in plan.disowned]
-    readdressed = [plan_existing_port(plan, port, groups) for port in editable if port.ref in plan.existing]
+    readdressed = []
+    for declared in (port for port in own if port.ref in plan.existing):
+        with plan.editing(plan.existing[declared.ref]) as draft:
+            readdressed.append(plan_existing_port(draft, declared, groups) and draft is plan)
     new = {port.ref: new_port(plan, port, groups) for port in own if port.ref not in plan.existing}
     if new:
         changes = [change for _, change in new.values()]
@@ -319,9 +328,8 @@ def _plan_ending(plan: Draft, spec: InstanceSpec, server: Server, manifest: Mani
         if port.id in declared or not (port.mark == plan.mark or port.id in server.manifest.ports):
             continue
         if port.mark != plan.mark and server.seems_to_have_made(port):
-            plan.warnings.append(
-                f"{port} stays attached: it looks like one that Nova made, and would delete on detaching"
-            )
+            why = "it looks like one that Nova made, and would delete on detaching; detach it by hand if it may go"
+            plan.report_drift(f"port {port.id}", "absent", "attached", why=why)
         else:
             plan_detachment(plan, port)
     if server.mark and not manifest.ports:

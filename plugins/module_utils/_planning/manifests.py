@@ -76,6 +76,7 @@ def count_metadata(plan: Draft, spec: InstanceSpec, previous: Manifest, other_ke
     own = owned_names(plan.mark, (*plan.existing.values(), *ports.values(), *others, *addresses), plan.disowned)
     manifest = manifest_of(spec, previous, lambda port: ports[port.ref], plan.observation.now)
     longest = replace(manifest, address=manifest.address or "255.255.255.255", server=" " * _UUID_LENGTH, own=own)
+    longest = replace(longest, wiring=spec.wiring)
     plan.metadata_items = len(
         {*other_keys, MARK_KEY, *replace(longest, pending=plan.run_id, strangers=_strangers(plan)).as_metadata()}
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
+from .._base.words import did_you_mean
 from .._model.labels import Labels
 from .._model.marks import DEPLOYMENT_KEY, MARK_KEY, VALUE_LENGTH, Mark
 from .._model.observation import Observation
@@ -26,6 +27,10 @@ class Move:
     records: list[Resource] = field(default_factory=list)
     error: str | None = None
     warning: str | None = None
+
+    @property
+    def is_from_nothing(self) -> bool:
+        return not (self.steps or self.error or self.warning)
 
 
 def find_moves(seen: Observation, shared: Mark, instances: Iterable[InstanceSpec]) -> dict[str, Move]:
@@ -108,6 +113,11 @@ def plan_move(plan: Draft, move: Move, declared: Collection[str]) -> None:
         plan.complain(
             "moved_from", f"a move loses nothing, and this declaration would cost {loss.name}; do that in a later run"
         )
+    if move.is_from_nothing and not plan.observation.everything(plan.mark):
+        hint = did_you_mean(move.old.instance or "", plan.observation.instance_names(move.old.deployment))
+        source = f"{move.old.deployment}/{move.old.instance}"
+        advice = "drop moved_from to make a new instance"
+        plan.complain("moved_from", f"neither {source} nor this instance exists; {advice}{hint}")
     if move.steps:
         plan.refuse_emoji(name=plan.mark.instance, deployment=plan.mark.deployment)
     if move.warning and not is_reused:

@@ -26,6 +26,11 @@ def declared_name(mark: Mark, resource: Resource, declared: Iterable[SharedSpec]
     return next(tagged, resource.name.removeprefix(mark.group_name("")))
 
 
+def is_renamed(mark: Mark, port: Resource, name: str) -> bool:
+    """Whether its tag says that it was declared under another name than this."""
+    return bool(port.name_tags) and mark.name_tag(name) not in port.name_tags
+
+
 def find_named(
     plan: Draft,
     kind: type[R],
@@ -42,8 +47,9 @@ def find_named(
     named = [one for one in marked if one.name in {name, spec.cloud_name} or one.id == spec.id]
     twins = [one for one in marked if tag in one.tags or plan.mark.instance]
     twins += [one for one in named if one not in twins and not one.name_tags]
+    # Those with another's tag were renamed by hand, and are no twins.
     others_names = {other.name for other in declared} - {spec.name}
-    twins = twins or [one for one in named if declared_name(plan.mark, one, declared) not in others_names]
+    twins = twins or [one for one in named if declared_name(plan.mark, one, declared) not in others_names][:1]
     found, others = plan.settle(twins, in_use)
     unmarked = [
         one for one in plan.observation.called(kind, spec.id or spec.cloud_name or name) if one.mark != plan.mark
@@ -80,7 +86,7 @@ def plan_creation(plan: Draft, kind: type[Resource], ref: str, spec: SharedSpec,
 
 def plan_taking_over(plan: Draft, ref: str, spec: SharedSpec, resource: R) -> R:
     """Unless it is ours, or yet to be made. Return it as it will be."""
-    if resource.mark or not resource.id:
+    if resource.mark or not resource.id or resource.id in plan.disowned:
         return resource
     tags = [] if plan.mark.instance else [plan.mark.name_tag(plan.mark.group_name(spec.name))]
     return plan_adoption(plan, ref, resource, tags)

@@ -47,11 +47,11 @@ def _plan_network(plan: Draft, ref: str, spec: NetworkSpec) -> Network:
     network = plan.find(Network, ref) or Network(id="", name=plan.labels[ref])
     if not network.id:
         plan_creation(plan, Network, ref, spec, dict(spec.settings), dict(spec.settings))
-    if network.id not in plan.disowned:
-        network = plan_taking_over(plan, ref, spec, network)
+    with plan.editing(network) as draft:
+        network = plan_taking_over(draft, ref, spec, network)
         if network.id:
-            plan_update(plan, ref, network, network.settings, spec.settings)
-        plan_identity(plan, ref, spec, network)
+            plan_update(draft, ref, network, network.settings, spec.settings)
+        plan_identity(draft, ref, spec, network)
     secured = spec.settings.get("port_security_enabled", network.port_security_enabled)
     network = replace(network, id=network.id or ref, name=plan.labels[ref], port_security_enabled=secured)
     plan.catalog.provide(network, ref, spec.name, plan.labels[ref])
@@ -82,11 +82,11 @@ def _plan_subnet(plan: Draft, spec: SubnetSpec, network: Network, declared: Sequ
             **({"subnet_pool": spec.subnet_pool} if spec.subnet_pool else {}),
         }
         plan_creation(plan, Subnet, ref, spec, {**settings, "network_id": network.id, "ip_version": version}, shown)
-    if subnet.id not in plan.disowned:
-        subnet = plan_taking_over(plan, ref, spec, subnet)
+    with plan.editing(subnet) as draft:
+        subnet = plan_taking_over(draft, ref, spec, subnet)
         if subnet.id:
-            plan_update(plan, ref, subnet, subnet.settings, _editable(plan, spec.name, subnet, network, settings))
-        plan_identity(plan, ref, spec, subnet)
+            plan_update(draft, ref, subnet, subnet.settings, _editable(draft, spec.name, subnet, network, settings))
+        plan_identity(draft, ref, spec, subnet)
     planned = replace(
         subnet,
         id=subnet.id or ref,

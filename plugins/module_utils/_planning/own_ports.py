@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from .._model.addresses import assign
-from .._model.records import Port, Server
+from .._model.marks import Manifest
+from .._model.records import SUBPORT_OWNER, Port, Server
 from .._model.spec import InstanceSpec, PortSpec
 from .draft import Draft
 from .matching import match_ports
@@ -46,6 +47,14 @@ def find_ports(plan: Draft, spec: InstanceSpec, server: Server, dead_ids: Collec
                 plan.error = f"{parent} is attached to {parent.device_id}, which is not this instance's server"
     if server.mark and not (manifest.ports and manifest.address) and server.status != "BUILD":
         _check_primary(plan, spec, server, found)
+
+
+def find_protected_ports(plan: Draft, spec: InstanceSpec) -> None:
+    """For a protected instance whose server someone has deleted: the new one gets the same ports."""
+    ports = [port.id for port in plan.marked(Port) if port.protected and port.device_owner != SUBPORT_OWNER]
+    if ports and not (plan.reservation or plan.unprotected):
+        gone = {*plan.observation.gone_servers, *(server.id for server in plan.marked(Server))}
+        find_ports(plan, spec, Server(id="none", mark=plan.mark, manifest=Manifest(ports=ports, address="none")), gone)
 
 
 def _check_primary(plan: Draft, spec: InstanceSpec, server: Server, ports: Sequence[Port]) -> None:

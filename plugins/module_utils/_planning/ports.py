@@ -103,10 +103,11 @@ def creation_of(plan: Draft, ports: Mapping[str, Json]) -> CreatePorts:
 def plan_existing_port(plan: Draft, declared: PortSpec, groups: GroupContext, tags: Sequence[str] = ()) -> bool:
     """Return whether its addresses change. `tags` are for its adoption."""
     port = expected(plan, declared)
-    if not port.mark:
+    is_adopted = not port.mark and port.id not in plan.disowned
+    if is_adopted:
         plan_adoption(plan, declared.ref, port, tags)
     readdressed = "fixed_ips" in _plan_edit(plan, declared, port, groups)
-    if readdressed and not port.mark:
+    if readdressed and is_adopted:
         addresses = ", ".join(fixed.ip_address for fixed in port.fixed_ips)
         plan.complain(f"{declared.ref}.fixed_ips", f"adoption changes no address, and {port} has {addresses}")
     return readdressed
@@ -214,7 +215,7 @@ def _check_security(plan: Draft, spec: PortSpec, context: GroupContext, *, secur
         plan.complain(spec.ref, "has port security off; groups and address pairs need port_security_enabled: true")
     elif not secured and spec.port_security_enabled is None and (context.inherited or context.own):
         advice = "set port_security_enabled to true to apply them, or to false if that is meant"
-        plan.warnings.append(f"{spec.ref} has port security off, so the groups and rules do not filter it; {advice}")
+        plan.complain(spec.ref, f"has port security off, so the groups and rules would not filter it; {advice}")
 
 
 def _edited_groups(plan: Draft, spec: PortSpec, port: Port, context: GroupContext) -> list[str]:

@@ -9,23 +9,26 @@ from functools import cached_property, partial
 
 from .._base.errors import InputError
 from .._base.problems import Problems
+from .._base.words import some
 from .._model.doomed import Undeclared
 from .._model.facts import DEFAULT_QUOTAS, MEMBER_QUOTA, QUOTA_USE, Facts
 from .._model.infrastructure import KeyPair
 from .._model.observation import Observation
 from .._model.plan import Departure, Plan
 from .._model.records import METADATA_QUOTA, Quota, Server, noun_of
-from .._model.spec import ADOPT_ALL, LADDER, InstanceSpec, Request
+from .._model.spec import ADOPT_ALL, LADDER, InstanceSpec, Request, managed_port_ref
 from .catalog import Catalog
 from .clashes import clash_questions, refuse_clashes
 from .draft import Draft
-from .drift import drift_message
+from .drift import drift_refusal
 from .infrastructure import bound, plan_infrastructure
 from .instance import plan_instance
 from .moves import find_moves, plan_move
 from .ovn import check_pairs
 from .preflight import MEMBERS_OF
+from .removals import refuse_blanks, refuse_moved_names, refuse_protected_losses, refuse_releases
 from .resolve import Resolver
+from .safeguards import plan_instance_safeguards, plan_shared_safeguards
 from .shared import plan_shared
 from .teardown import plan_departure
 
@@ -57,10 +60,12 @@ class Proposal:
         """Too late to refuse the whole task, so a problem that has arisen since fails the one that it concerns."""
         problems = Problems()
         draft = partial(Draft, catalog=self.catalog, problems=problems, own_ids=own, run_id=self.run_id)
-        # The guards have judged the first plans, so drift that has arisen since is only reported.
+        # The guards have judged the first plans, so drift that has arisen since is not applied.
         shared, plans = _drafts(self.request, observation, instances, draft, self._disturbed)
         for plan in (shared, *plans):
             plan.error = plan.error or problems.of(plan.mark.instance)
+            if plan.drift and self.request.on_drift != "warn" and not plan.waits_for:
+                plan.error = plan.error or drift_refusal(plan)
         return shared, plans
 
 
@@ -71,6 +76,7 @@ def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: st
     if request.prune and (unmatched := request.guards.unmatched_patterns({*present, *request.declared})):
         raise InputError(unmatched)
     pruned = [plan_departure(request, seen, name, Undeclared) for name in present if request.prunes(name)]
+    _refuse_blank_sparing(request, pruned, problems)
     catalog.ask_ahead_of_boot([s for s in request.instances or () if not seen.marked(request.mark.of(s.name), Server)])
     # Only so that the catalog knows of it, since names that are yet to be resolved lead there.
     plan_infrastructure(
@@ -84,8 +90,9 @@ def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: st
     _refuse_double_adoption(plans)
     check_pairs(request, plans)
     for plan in (shared, *plans):
-        if plan.drift and (request.on_drift == "fail" or (plan is shared and request.on_drift in LADDER)):
-            problems.add(plan.mark.instance, drift_message(plan))
+        is_told = request.on_drift in LADDER and (plan.error or problems.of(plan.mark.instance))
+        if plan.drift and request.on_drift != "warn" and not is_told:
+            problems.add(plan.mark.instance, drift_refusal(plan))
         if plan.error and request.on_failure == "rollback_all":
             problems.add(plan.mark.instance, plan.error)
     quotas = {} if problems.messages() else _check_room(facts, [p for p in (shared, *plans) if not p.error], problems)
@@ -109,15 +116,45 @@ def _drafts(
         plan = draft(mark=request.mark.of(spec.name), observation=seen, adopts_all=spec.adopt == ADOPT_ALL)
         plan.existing, plan.labels, plan.readdressed = dict(shared.existing), dict(shared.labels), shared.readdressed
         plan.ladder = ladder if spec.name in may_disrupt else ()
+        plan.unprotected = spec.name in request.guards.unprotect
         if (move := moves.get(spec.name)) and move.error:
             plan.error = f"moved_from: {move.error}"
         else:
             placed = replace(spec, ports=tuple(bound(shared, port) for port in spec.ports))
-            plan_instance(plan, placed, retired, request.guards, wait=request.wait)
+            plan_instance(plan, placed, retired, wait=request.wait)
         if move:
             plan_move(plan, move, request.declared)
+        plan_instance_safeguards(plan)
         plans.append(plan)
+    has_copies = any(r.protected and r.mark and not isinstance(r, Server) for r in seen.resources)
+    # What an earlier release made gets the task's `protect` with its next change, and not before.
+    plan_shared_safeguards(shared, request, with_default=has_copies or any(plan.changes for plan in (shared, *plans)))
+    _refuse_unasked_removals(request, shared, plans)
     return shared, plans
+
+
+def _refuse_unasked_removals(request: Request, shared: Draft, plans: Sequence[Draft]) -> None:
+    prunes, blanks = (request.whole or request).prune, request.guards.blanks
+    for plan in (plan for plan in plans if plan.spec and not plan.error):
+        spec = plan.spec or InstanceSpec("")
+        refuse_blanks(plan, [*spec.blanks, *(path for path in blanks if path == "defaults")])
+        refuse_protected_losses(plan, spec)
+        refuse_moved_names(plan, spec)
+        if not (prunes or plan.problems.of(spec.name)):
+            refuse_releases(plan, spec.ports)
+    ports = [replace(port, ref=managed_port_ref(port.name or "")) for port in request.managed_ports or ()]
+    refuse_blanks(shared, [path for path in blanks if path.startswith("managed_ports[")])
+    if not prunes:
+        refuse_releases(shared, ports)
+
+
+def _refuse_blank_sparing(request: Request, pruned: Sequence[Departure], problems: Problems) -> None:
+    """Either option may have been meant to name one of them."""
+    blanks = {*request.guards.blanks, *(path for spec in request.instances or () for path in spec.blanks)}
+    if names := [departure.mark.instance or "" for departure in pruned if departure.doomed]:
+        for option in sorted(blanks & {"moved_from", "prune_except"}):
+            cause = f"is empty text, as an unset variable is, and prune would take {some(names)}"
+            problems.add(None, f"{option}: {cause}; give the value, or leave the option out")
 
 
 def _refuse_double_adoption(plans: Sequence[Draft]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from ipaddress import ip_address, ip_network
+from itertools import islice
 from typing import TypeVar
 
 from .._base.errors import Unusable
@@ -14,8 +15,9 @@ from .._base.problems import Problems
 from .._model.facts import HAS_CINDER
 from .._model.infrastructure import Network
 from .._model.marks import Mark
+from .._model.naming import the_one_in_use
 from .._model.observation import Observation
-from .._model.records import FloatingIp, Port, Resource, Rule, SecurityGroup, Volume, noun_of
+from .._model.records import FloatingIp, Port, Resource, Rule, SecurityGroup, Server, Volume, noun_of
 from .._model.spec import (
     OWN_GROUP,
     FixedIpSpec,
@@ -29,7 +31,7 @@ from .._model.spec import (
     managed_port_ref,
 )
 from .catalog import Catalog
-from .named import declared_name
+from .named import declared_name, is_renamed
 
 R = TypeVar("R", bound=Resource)
 
@@ -93,12 +95,23 @@ class Resolver:
             instance = replace(instance, boot_volume=None, volumes=None)
         return replace(
             instance,
+            wiring=self._request.mark.fingerprint(*map(_wiring, instance.ports)),
             ports=tuple(map(self._port, instance.ports)),
             security_groups=self._group_list(instance.security_groups, "security_groups"),
             security_group_rules=self._rules(instance.security_group_rules, "security_group_rules"),
             boot_volume=instance.boot_volume and self._volume(instance.boot_volume),
             volumes=instance.volumes and tuple(map(self._volume, instance.volumes)),
         )
+
+    @property
+    def _in_use(self) -> set[str]:
+        """The IDs of what the instance, or what is shared, refers to now."""
+        seen, mark = self._observation, self._request.mark.of(self._instance)
+        ids = {key for server in seen.marked(mark, Server) for key in server.manifest.ports}
+        for port in seen.marked(mark, Port):
+            ids.update([port.network_id, *port.security_groups, *(fixed.subnet_id for fixed in port.fixed_ips)])
+        ids.update(address.network_id for address in seen.marked(mark, FloatingIp))
+        return ids.union(r.remote_group_id or "" for group in seen.marked(mark, SecurityGroup) for r in group.rules)
 
     def _need(self, option: str, feature: str) -> bool:
         aliases = _ALIASES[feature]
@@ -111,7 +124,9 @@ class Resolver:
     def _group(self, reference: str, option: str) -> str:
         mark = self._request.mark
         if name := self._groups.get(reference) or self._group_tags.get(mark.name_tag(mark.group_name(reference))):
-            return managed_group_ref(name)
+            with self._problems.blaming(self._instance, option):
+                return self._managed_or_namesake(reference, name)
+            return reference
         # An instance's own group answers to the instance's name, so that its rules can name it before it exists.
         if reference == self._instance and option == "security_group_rules":
             return OWN_GROUP
@@ -120,6 +135,18 @@ class Resolver:
             name = declared_name(mark, group, self._request.managed_groups or ())
             return managed_group_ref(self._groups[name]) if group.mark == mark and name in self._groups else group.id
         return reference
+
+    def _managed_or_namesake(self, reference: str, name: str) -> str:
+        """A managed group that this task does not declare has no better right to its name than any other."""
+        mark, declared = self._request.mark, self._request.managed_groups or ()
+        others = [group for group in self._catalog.groups_called(reference) if group.mark != mark]
+        if others and not any(group.name == name for group in declared):
+            ours = (g for g in self._observation.marked(mark, SecurityGroup) if declared_name(mark, g, ()) == name)
+            meant = the_one_in_use(reference, [*islice(ours, 1), *others], self._in_use)
+            if meant in others:
+                self._catalog.names[meant.id] = meant.name
+                return meant.id
+        return managed_group_ref(name)
 
     def _group_list(self, references: tuple[str, ...] | None, option: str) -> tuple[str, ...] | None:
         return references and tuple(dict.fromkeys(self._group(reference, option) for reference in references))
@@ -164,13 +191,13 @@ class Resolver:
     def _addressed(self, port: PortSpec) -> PortSpec:
         network = None
         with self._problems.blaming(self._instance, f"{port.ref}.network"):
-            network = self._catalog.network(port.network) if port.network else None
+            network = self._catalog.network(port.network, self._in_use) if port.network else None
         if port.network and not network:
             return port
         with self._problems.blaming(self._instance, f"{port.ref}.subnet"):
             if not network:
                 first = next(fixed.subnet for fixed in port.fixed_ips or () if fixed.subnet)
-                network = self._catalog.network(self._catalog.subnet(first, None).network_id)
+                network = self._catalog.network(self._catalog.subnet(first, None, self._in_use).network_id)
             fixed_ips = port.fixed_ips and tuple(self._fixed_ip(fixed, network, port) for fixed in port.fixed_ips)
             v6 = {
                 subnet.id
@@ -179,7 +206,7 @@ class Resolver:
             }
             if port.floating_ip and fixed_ips is not None and all(fixed.subnet in v6 for fixed in fixed_ips):
                 raise Unusable("a floating IP needs an IPv4 address on the port")
-            return replace(port, network=network.id, fixed_ips=fixed_ips)
+            return replace(port, network=network.id, fixed_ips=fixed_ips, typed_network=port.network or "")
         return port
 
     def _fixed_ip(self, fixed: FixedIpSpec, network: Network, port: PortSpec) -> FixedIpSpec:
@@ -208,13 +235,21 @@ class Resolver:
         if reference in self._ports:
             return managed_port_ref(reference)
         port = self._observed(Port, reference)
-        if port.mark != self._request.mark:
+        if port.mark != self._request.mark or self._has_the_name_of_another(port):
             return port.id
         if port.name not in self._ports:
             raise Unusable(f"{port} is a managed port that this task prunes")
         return managed_port_ref(port.name)
 
+    def _has_the_name_of_another(self, port: Port) -> bool:
+        mark = self._request.mark
+        return is_renamed(mark, port, port.name) and len(self._observation.called(Port, port.name)) > 1
+
     def _existing_port(self, reference: str) -> str:
+        namesakes = self._observation.called(Port, reference)
+        others = [port for port in namesakes if port.mark != self._request.mark]
+        if 0 < len(others) < len(namesakes) and all(p.name != reference for p in self._request.managed_ports or ()):
+            reference = the_one_in_use(reference, namesakes, self._in_use).id
         resolved = self._named_port(reference)
         if port := self._observation.get(Port, resolved):
             self._refuse_lending(port)
@@ -227,7 +262,7 @@ class Resolver:
         return replace(pair, port=pair.port and self._named_port(pair.port))
 
     def _floating_ip(self, wanted: FloatingIpSpec) -> FloatingIpSpec:
-        network = self._catalog.network(wanted.network) if wanted.network else None
+        network = self._catalog.network(wanted.network, self._in_use) if wanted.network else None
         subnet = self._catalog.pool_subnet(wanted.subnet, network) if wanted.subnet else None
         if subnet and network and subnet.network_id != network.id:
             raise Unusable(f"subnet {wanted.subnet!r} is not on network {network.name!r}")
@@ -294,3 +329,10 @@ class Resolver:
             for fixed in port.fixed_ips or ():
                 if fixed.ip_address:
                     yield owner, f"{port.ref}.ip_address", fixed.ip_address, port.network
+
+
+def _wiring(port: PortSpec) -> list[object]:
+    """All that decides which port and addresses a declaration gets, as it was typed."""
+    addresses = [(fixed.subnet, fixed.ip_address) for fixed in port.fixed_ips or ()]
+    pool = port.floating_ip and (port.floating_ip.network, port.floating_ip.subnet, port.floating_ip.address)
+    return [port.existing, port.name, port.network, port.mac_address, addresses, pool, sorted(port.ignore_changes)]

@@ -52,8 +52,9 @@ def plan_routers(plan: Draft, request: Request) -> None:
             _plan_interface(plan, by_id[key], joining, router_is_ours=by_id[key] in routers.values())
             plan.catalog.join(joining, by_id[key])
     _plan_partings(plan, request, routers)
-    for spec in (spec for spec in declared if routers[spec.name].id not in plan.disowned):
-        _plan_routes(plan, spec, routers[spec.name], joins[routers[spec.name].id])
+    for spec in declared:
+        with plan.editing(routers[spec.name]) as draft:
+            _plan_routes(draft, spec, routers[spec.name], joins[routers[spec.name].id])
 
 
 def _plan_router(plan: Draft, spec: RouterSpec, declared: Sequence[RouterSpec]) -> Router:
@@ -72,13 +73,13 @@ def _plan_router(plan: Draft, spec: RouterSpec, declared: Sequence[RouterSpec]) 
     shown = [{"external_network": plan.label(key) or None} for key in (present, wanted)]
     if not router.id:
         plan_creation(plan, Router, ref, spec, after if wanted else {}, shown[1] if wanted else {})
-    if router.id not in plan.disowned:
-        router = plan_taking_over(plan, ref, spec, router)
+    with plan.editing(router) as draft:
+        router = plan_taking_over(draft, ref, spec, router)
         if router.id and wanted != present:
             if address := next((a for a in seen.all(FloatingIp) if a.router_id == router.id), None):
                 plan.complain(OPTION, f"the gateway of {router} cannot change while {address} goes through it")
-            plan.add(f"router {router.name}", Update(ref, before, after), Change.update(router, shown[0], shown[1]))
-        plan_identity(plan, ref, spec, router)
+            draft.add(f"router {router.name}", Update(ref, before, after), Change.update(router, shown[0], shown[1]))
+        plan_identity(draft, ref, spec, router)
     others = router.external_network_ids[1:]
     return replace(router, id=router.id or ref, name=plan.labels[ref], external_network_ids=(wanted, *others))
 

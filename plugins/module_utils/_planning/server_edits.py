@@ -66,10 +66,7 @@ def plan_server_edit(plan: Draft, spec: InstanceSpec, server: Server, previous: 
     adopts = any(change.action == "adopt" for change in plan.changes)
     edited = bool(differing) or readdressed or manifest != previous or ((renamed or adopts) and not server.frozen)
     renews = bool(spec.expires_in or (spec.expires_in == NO_LEASE and previous.expires))
-    # Without a longer lease, the next expiry would take the server, so that one must not pass with a warning.
-    if renews and not edited and server.frozen and not prolongs_lease(spec, server, plan.observation.now):
-        plan.warnings.append(f"the lease cannot be changed while the server is {server.frozen}")
-    elif renews or edited:
+    if renews or edited:
         if renews:
             differing["lease"] = (
                 previous.expires or None,

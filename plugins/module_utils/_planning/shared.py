@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 from .._model.records import FloatingIp, Port, SecurityGroup, Server
 from .._model.spec import GroupSpec, PortSpec, Request, managed_group_ref, managed_port_ref
@@ -14,7 +15,7 @@ from .floating_ips import FloatingIps
 from .groups import find_group, plan_group, plan_group_contents
 from .ignoring import port_without_ignored
 from .infrastructure import bound, plan_infrastructure
-from .named import declared_name
+from .named import declared_name, is_renamed
 from .ports import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_existing_port
 from .tags import plan_shared_tags
 
@@ -74,6 +75,10 @@ def _plan_ports(plan: Draft, request: Request, groups: GroupContext) -> None:
     by_name: dict[str, list[Port]] = defaultdict(list)
     for port in plan.marked(Port):
         by_name[next(filter(None, map(names.get, port.name_tags)), port.name)].append(port)
+    for name, namesakes in list(by_name.items()):
+        # One that has another's tag was renamed by hand, and is no twin.
+        twins = [port for port in namesakes if not is_renamed(plan.mark, port, name)] or namesakes[:1]
+        by_name |= {name: twins, **{port.id: [port] for port in namesakes if port not in twins}}
     for tag, name in names.items():
         if name in by_name:
             continue
@@ -88,20 +93,27 @@ def _plan_ports(plan: Draft, request: Request, groups: GroupContext) -> None:
         if prunes and plan.mark.name_tag(name) not in names:
             plan.surplus += twins
             continue
-        chosen, others = plan.settle(twins, lambda twin: twin.device_id or plan.observation.on(FloatingIp, twin.id))
+        chosen, others = plan.settle(twins, partial(_is_in_use, plan))
         plan.existing[managed_port_ref(name)] = chosen or twins[0]
-        plan.surplus += [other for other in others if not other.device_id]
+        plan.surplus += [other for other in others if not _is_in_use(plan, other)]
 
     declared = [port_without_ignored(plan, spec) for spec in declared]
     within = {*(plan.id_of(spec.ref) for spec in declared), *(resource.id for resource in plan.surplus)}
     floating_ips = FloatingIps(plan, declared, within, plan.adopts_all)
     floating_ips.plan_unlinking()
     for spec in declared:
-        if plan.id_of(spec.ref) not in plan.disowned:
-            _plan_port(plan, spec, groups)
+        with plan.editing(expected(plan, spec)) as draft:
+            _plan_port(draft, spec, groups)
     floating_ips.plan_linking()
     # One that points nowhere may be waiting for a managed port that this task does not declare.
     plan.surplus += [address for address in floating_ips.spare if address.port_id or prunes]
+
+
+def _is_in_use(plan: Draft, port: Port) -> bool:
+    seen, addresses = plan.observation, {fixed.ip_address for fixed in port.fixed_ips}
+    listers = (other for other in seen.all(Port) if other.network_id == port.network_id)
+    is_vip = any(pair.ip_address in addresses for other in listers for pair in other.address_pairs)
+    return bool(port.device_id or seen.on(FloatingIp, port.id) or is_vip)
 
 
 def _unmarked_port(plan: Draft, name: str, tag: str) -> Port | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from .._base.errors import InputError
 from .._base.problems import Problems
 from .._base.words import MAX_NAMED, did_you_mean, some
-from .._model.doomed import Dismissed, Doomed, Expired, Ground
+from .._model.doomed import Dismissed, Doomed, Expired, ExpiredWithoutServer, Ground
 from .._model.marks import Mark
 from .._model.observation import Observation
 from .._model.plan import Departure
@@ -24,10 +24,15 @@ def plan_teardown(request: Request, seen: Observation, now: float, warnings: Pro
     guards, names = request.guards, chosen_names(request, seen, warnings, "remove")
     if not request.expired:
         return [plan_departure(request, seen, name, Dismissed) for name in names]
-    servers = {name: seen.marked(request.mark.of(name), Server) for name in names}
-    ended = [name for name in names if servers[name] and all(server.has_expired(now) for server in servers[name])]
-    departures = [plan_departure(request, seen, name, Expired) for name in ended]
-    spared = protected(guards, (item for departure in departures for item in departure.doomed))
+    departures = []
+    for name in names:
+        servers = seen.marked(request.mark.of(name), Server)
+        leased: Sequence[Server | Volume] = servers or [
+            v for v in seen.marked(request.mark.of(name), Volume) if not v.keep
+        ]
+        if leased and all(resource.has_expired(now) for resource in leased):
+            departures.append(plan_departure(request, seen, name, Expired if servers else ExpiredWithoutServer))
+    spared = protected(guards, seen, (item for departure in departures for item in departure.doomed))
     for name, cause in spared.items():
         warnings.add(name, f"its lease has ended, and it stays: {cause}")
     return [departure for departure in departures if departure.mark.instance not in spared]
@@ -44,6 +49,15 @@ def chosen_names(request: Request, seen: Observation, warnings: Problems, verb: 
     return names
 
 
+def undeclared(request: Request, seen: Observation, leaving: Sequence[Departure]) -> list[str]:
+    """The instances that have a server, that the task does not mention, and that it leaves."""
+    marks = set(seen.marks(request.mark.deployment)) - {departure.mark for departure in leaving}
+    names = (mark.instance for mark in marks if any(s.status != "SOFT_DELETED" for s in seen.marked(mark, Server)))
+    has_list = request.instances is not None or any(request.guards.vetoes)
+    whole = request.whole or request
+    return sorted(name for name in names if name and has_list and not (whole.mentions(name) or whole.prunes(name)))
+
+
 def plan_departure(request: Request, seen: Observation, name: str, ground: type[Ground]) -> Departure:
     mark = request.mark.of(name)
     servers = seen.marked(mark, Server)
@@ -51,7 +65,12 @@ def plan_departure(request: Request, seen: Observation, name: str, ground: type[
     why = ground(serving={port.id for port in ports}, unprotected=name in request.guards.unprotect)
     recorded = {key: own_name for server in servers for key, own_name in server.manifest.own.items()}
     declared = {volume.name for volume in request.guards.declared(name).all_volumes if volume.keep}
-    vetoed = [v for v in seen.marked(mark, Volume) if not v.keep and declared & {v.declared_name, recorded.get(v.id)}]
+    vetoed: list[Resource] = [
+        resource
+        for resource in belongings(seen, mark)
+        if (isinstance(resource, Volume) and declared & {resource.declared_name, recorded.get(resource.id)})
+        or (isinstance(resource, (Volume, Port, FloatingIp)) and request.guards.borrowed & {resource.id, resource.name})
+    ]
     doomed = [resource for resource in belongings(seen, mark) if resource not in vetoed]
 
     errors, warnings = split_doubts(seen, mark)

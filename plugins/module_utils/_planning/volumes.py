@@ -74,9 +74,24 @@ def match_volumes(plan: Draft, spec: InstanceSpec) -> list[Volume]:
     for volume in () if "volumes" in spec.ignore_changes else marked:
         is_left = volume.status != "deleting" and (volume.server_ids or not volume.keep)
         if volume.id not in declared_ids and volume not in useless and is_left:
-            plan.report_drift(f"volumes.{volume.declared_name}", "absent", "present")
+            why = f"no run removes a volume from its server; detach and delete {volume} if it may go"
+            plan.report_drift(f"volumes.{volume.declared_name}", "absent", "present", why=why)
+    staying = [volume for volume in marked if volume.status != "deleting" and volume not in useless]
+    _check_new_volumes(plan, spec, staying, [volume for volume in unmarked if volume.id not in declared_ids])
     plan.needs.subtract(quota_of(useless))
     return useless
+
+
+def _check_new_volumes(plan: Draft, spec: InstanceSpec, ours: Sequence[Volume], others: Sequence[Volume]) -> None:
+    """An empty volume must not take the place of one that has data. `others` are attached, and not declared."""
+    for declared in (one for one in spec.all_volumes if not (one.existing or ref_of(one) in plan.existing)):
+        name = declared.cloud_name or f"{spec.name}-{declared.name}"
+        for volume in (volume for volume in ours if name == volume.name or declared.id == volume.id):
+            advice = f"declare it as {volume.declared_name!r}, or give the new one another cloud_name"
+            plan.complain(declared.option, f"{declared.name!r} would be a new volume beside {volume}; {advice}")
+        if plan.adopts_all and plan.server and not plan.server.mark and others and not declared.id:
+            advice = "correct its cloud_name, or add it in a later run"
+            plan.complain(declared.option, f"the server has no volume {name!r} to adopt, and has {others[0]}; {advice}")
 
 
 def _match_unmarked(plan: Draft, declared: VolumeSpec, attached: list[Volume], former: list[Volume]) -> None:
@@ -85,6 +100,9 @@ def _match_unmarked(plan: Draft, declared: VolumeSpec, attached: list[Volume], f
     if former and not (plan.adopts_all and former[0].is_unclaimed):
         plan.existing[ref_of(declared)] = former[0]
         plan.disown(former[0], declared.name)
+        if declared.size > former[0].size:
+            why = "it has lost its mark; adopt: all takes it back"
+            plan.report_drift(f"{option_of(declared)}.size", declared.size, former[0].size, why=why)
         return
     candidates = [volume for volume in attached if named in {volume.id, volume.name}]
     candidates = candidates or [v for v in seen.called(Volume, named or "") if named and not v.server_ids]

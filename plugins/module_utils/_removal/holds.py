@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._kinds.registry import KINDS
 from .._model.doomed import Doomed
-from .._model.records import FloatingIp, Server, Volume
+from .._model.records import FloatingIp, Volume
 from .._model.snapshot import CHANGED, KEPT, PROTECTED, Hold, Snapshot
 
 
@@ -35,7 +35,7 @@ def _stale(doomed: Doomed, snapshot: Snapshot) -> Hold | None:
         return KEPT
     if isinstance(now, FloatingIp) and isinstance(seen, FloatingIp) and now.port_id not in {None, seen.port_id}:
         return Hold("in_use", f"was moved to port {now.port_id} while it was being examined")
-    return doomed.why.doubt(now, snapshot)
+    return doomed.why.doubt(now, snapshot) or (PROTECTED if now.protected and not doomed.why.unprotected else None)
 
 
 def holds_against_wiping(doomed: Sequence[Doomed], snapshot: Snapshot) -> list[str]:
@@ -44,7 +44,5 @@ def holds_against_wiping(doomed: Sequence[Doomed], snapshot: Snapshot) -> list[s
     for item in doomed:
         now = snapshot.records.get(item.resource.id)
         hold = _stale(item, snapshot) if now else CHANGED
-        if isinstance(now, Server) and now.protected and not item.why.unprotected:
-            hold = PROTECTED
         causes += [f"{item.resource} {hold.detail}"] if hold else []
     return causes

@@ -14,10 +14,11 @@ from .._base.progress import Progress
 from .._cloud.client import Cloud
 from .._kinds.lookout import Lookout
 from .._kinds.registry import KINDS
+from .._kinds.server import give_back
 from .._model.doomed import Doomed
 from .._model.marks import Mark
 from .._model.outcome import Outcome
-from .._model.records import Resource, Server
+from .._model.records import Port, Resource, Server
 from .._model.snapshot import Hold
 from .holds import holds
 from .look import look_around, reread
@@ -68,9 +69,8 @@ class Removal:
     def predict(self, foreseen: Mapping[str, Resource] | None = None) -> Outcome:
         """What `run` would do, by reads alone, once the earlier steps had made these changes."""
         self._lookout.foreseen, self._rejudge = foreseen or {}, lambda _: {}
-        for server in _servers(self._bundles):
-            # Protection refuses a run before it comes to this, and the plan that it refused is shown whole.
-            self._doomed[server.id] = Doomed(server, replace(self._doomed[server.id].why, unprotected=True))
+        # Protection refuses a run before it comes to this, and the plan that it refused is shown whole.
+        self._doomed = {key: replace(one, why=replace(one.why, unprotected=True)) for key, one in self._doomed.items()}
         for server in _servers([self._predict(_servers(self._bundles))]):
             self._let_go(server)
             self._server_is_gone(server)
@@ -93,6 +93,13 @@ class Removal:
         self._remove_freed()
         for mark in {server.mark.shared for server in going if server.mark}:
             self._await_servers(mark, [server for server in going if server.mark and server.mark.shared == mark])
+        for server in (server for server in servers if server.id in self._gone_servers):
+            try:
+                give_back(self._cloud, server.manifest.dns_names)
+            except PortkeeperError as error:
+                self._fail(
+                    [Port(id=key) for key in server.manifest.dns_names], f"its dns_name is not restored: {error}"
+                )
         self._outcome.soft_deleted = [s for s in self._outcome.soft_deleted if s.id not in self._lookout.reclaimed]
         return self._outcome
 

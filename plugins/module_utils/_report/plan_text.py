@@ -184,7 +184,8 @@ def _contents(item: Json, values: Json) -> str:
     shown = (
         plain[key].format(_show(value)) if key in plain else f"{_label(key)}: {_show(value)}"
         for key, value in sorted(values.items(), key=lambda entry: [*plain, entry[0]].index(entry[0]))
-        if (key in plain and value) or (key not in {*plain, "ports"} and values is not item and _show(value))
+        if (key in plain and value)
+        or (key not in {*plain, "ports", "image_id"} and values is not item and _show(value))
     )
     return ", ".join(filter(None, (_name(item), *shown)))
 
@@ -229,6 +230,8 @@ def _totals(plan: Json, mood: str) -> Iterator[str]:
         if costs[step]
     ]:
         yield f"Servers: {', '.join(disrupted)}."
+    if plan["undeclared"]:
+        yield f"Not declared, and left as it is: {some(plan['undeclared'])}"
     if plan["unresolved"]:
         yield f"Not found yet, and needed for the run: {', '.join(plan['unresolved'])}"
     uses = [(name, q["used"], q["used"] + q["needed"], q["limit"]) for name, q in sorted(plan["quota"].items())]

@@ -34,6 +34,7 @@ def saved_plan(request: Request, ledger: Ledger, place: Place, names: Sequence[s
         "failed": failed,
         "unchanged": sum(name not in touched for name in names),
         "unresolved": list(ledger.unresolved),
+        "undeclared": list(ledger.undeclared),
         "quota": {name: {**quota._asdict(), "needed": needed} for name, (quota, needed) in ledger.quotas.items()},
     }
     return {**plan, "checksum": checksum(plan)}

@@ -53,6 +53,7 @@ def task_report(request: Request, ledger: Ledger, place: Place, names: Sequence[
         **infrastructure(ledger.observation, [request.mark], plans[None].changes if None in plans else ()),
         "actions": _actions(ledger.changes),
         "deletions": ledger.deletions,
+        "undeclared": list(ledger.undeclared),
         "refused": refused,
         "plan": saved,
         "plan_text": plan_text(saved, mood, addresses),

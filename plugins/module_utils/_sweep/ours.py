@@ -6,7 +6,7 @@ from .._base.words import span
 from .._model.marks import Mark
 from .._model.records import Resource, SecurityGroup, Server, Volume
 from .._model.reservation import reservations
-from .._model.snapshot import Hold, reserved_by
+from .._model.snapshot import PROTECTED, Hold, reserved_by
 from .evidence import Evidence, Unknown
 from .wording import held_by_server, unproven
 
@@ -22,6 +22,9 @@ class Ours:
         # By the mark of an instance, or of a deployment for its managed groups. The first hold found stays.
         self._in_use: dict[Mark, Hold] = {}
         self._find_servers()
+        for mark, resource in self._marked:
+            if resource.protected and mark.instance:
+                self._in_use.setdefault(mark, PROTECTED)
         # By ID, the ports that wait for a new server. They may be anyone's.
         self.reserved: dict[str, Hold] = {}
         for claim, reservation in reservations(evidence.owned):
@@ -39,6 +42,8 @@ class Ours:
             self._youngest.setdefault(mark.shared, resource)
 
     def hold(self, resource: Resource, mark: Mark) -> Hold | None:
+        if resource.protected and not self._in_use.get(mark):
+            return PROTECTED
         if self._evidence.project_gone and not isinstance(resource, Volume):
             return self._in_use.get(mark)
         if not mark.instance and not isinstance(resource, SecurityGroup):

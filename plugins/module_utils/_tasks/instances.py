@@ -20,11 +20,17 @@ NAMING_SECONDS = 30
 
 
 def carry_out(
-    task: Task, request: Request, gate: Gate, begin: Callable[[], Ledger], work: Callable[[Ledger, bool], None]
+    task: Task,
+    request: Request,
+    gate: Gate,
+    begin: Callable[[], Ledger],
+    work: Callable[[Ledger, bool], None],
+    *,
+    predicts_first: bool = False,
 ) -> Ledger:
     """`work` fills a ledger, and only predicts if told to. This is the one place where check mode parts from a run."""
     ledger = begin()
-    if task.check_mode or ledger.is_refused or request.guards.approval:
+    if task.check_mode or ledger.is_refused or request.guards.approval or predicts_first:
         work(ledger, True)
         gate.review(task.cloud.transport.login.place(), ledger)
         if task.check_mode or ledger.is_refused:

@@ -11,7 +11,7 @@ from .._model.spec import Request
 from .._observing.instances import observe
 from .._observing.scope import Scope
 from .._planning.guards import trip
-from .._planning.teardown import plan_teardown
+from .._planning.teardown import plan_teardown, undeclared
 from .._report.report import Report
 from .instances import carry_out, conclude
 from .module import Task
@@ -32,14 +32,18 @@ def tear_down(task: Task, request: Request) -> Report:
     warnings, gate = Problems(), Gate(request)
     departures = plan_teardown(request, seen, task.cloud.nova.now(), warnings)
 
+    staying = set(seen.marks(request.mark.deployment)) - {departure.mark for departure in departures}
+    takes_shared = request.prunes_shared and not any(map(seen.live_servers, staying))
+    shared = seen.everything(request.mark) if takes_shared else []
+
     def begin() -> Ledger:
-        ledger = Ledger(seen)
+        ledger = Ledger(seen, undeclared=undeclared(request, seen, departures))
         ledger.warnings.extend(warnings)
-        trip(request.guards, [item for departure in departures for item in departure.doomed], ledger)
+        trip(request, [item for departure in departures for item in departure.doomed], shared, ledger)
         return ledger
 
     def work(ledger: Ledger, predicts: bool) -> None:
-        teardown = Teardown(task.cloud, task.progress, request.mark, seen, ledger, gate, predicts)
+        teardown = Teardown(task.cloud, task.progress, request, seen, ledger, gate, predicts)
         teardown.remove_instances(departures)
         after = teardown.observation
         if departures or request.prunes_shared:

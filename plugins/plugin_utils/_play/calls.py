@@ -14,7 +14,7 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...module_utils._options.instances import INSTANCE_OPTIONS, OPTIONS
-from ...module_utils._options.reading import boolean, is_blank
+from ...module_utils._options.reading import as_declared, boolean, is_blank
 from .._role_inputs import (
     INSTANCE_PREFIX,
     PREFIX,
@@ -66,7 +66,8 @@ class Call:
 
     def arguments(self, hosts: Collection[str] | None = None) -> Json:
         """For acting on these hosts, or else on all. The list is always whole, since a plan is bound to it."""
-        arguments = {**self.options, "deployment": self.deployment, "instances": list(self.entries.values())}
+        instances = [entry | {"name": as_declared(entry["name"])} for entry in self.entries.values()]
+        arguments = {**self.options, "deployment": self.deployment, "instances": instances}
         if self.role == TEARDOWN:
             arguments["state"] = "absent"
             arguments.pop("all", None)

@@ -12,7 +12,7 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...module_utils._options.instances import SHARED_OPTIONS
-from ...module_utils._options.reading import deployment_name, instance_names, is_blank, text
+from ...module_utils._options.reading import declared_names, deployment_name, is_blank, text
 from ...module_utils._options.structures import check_size
 from .._role_inputs import ACTION_GROUP, INSTANCE_PREFIX, PREFIX
 
@@ -86,11 +86,11 @@ class Host:
     def instance_name(self) -> str:
         name = self.get("instance_name", text) if self.has("instance_name") else self.name
         try:
-            if instance_names(name) != [name]:
+            if declared_names(name) != [literal := name.replace("[{]", "{")]:
                 raise ValueError("must not hold a range, since a host is one instance")
         except ValueError as cause:
             raise BadVariable(f"{INSTANCE_PREFIX}name: {cause}") from None
-        return str(name)
+        return str(literal)
 
     def settings(self, options: Collection[str]) -> Json:
         """Those of these task-wide options that are given, over the play's module_defaults."""

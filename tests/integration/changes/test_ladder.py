@@ -9,7 +9,7 @@ def test_each_step_is_the_gentlest_and_says_its_cost(cloud, shop):
     larger = WHOLE | {"flavor": "medium", "volumes": [{"name": "data", "size": 2}]}
     newer = larger | {"image": "next", "key_name": "deploy", "user_data": "#!/bin/true"}
 
-    warned = shop.present(**newer, config_drive=True).ok()
+    warned = shop.present(**newer, config_drive=True, on_drift="warn").ok()
     steps = {item["option"]: item["step"] for item in warned["instance"]["drift"]}
     assert not warned.writes and "(on_drift: rebuild would apply it)" in warned["plan_text"]
     assert steps == {

@@ -3,7 +3,7 @@ from tests.integration.changes.helpers import flavor_of, the_server
 
 def test_each_state_is_reached_from_the_others(cloud, shop):
     def status(**options):
-        shop.converge(**options)
+        shop.converge(**{"on_drift": "warn", **options})
         return the_server(cloud)["status"]
 
     assert status(power_state="stopped", wait=False) == "SHUTOFF"

@@ -80,9 +80,9 @@ def test_a_volume_that_outlived_its_server_is_not_wiped_for_a_name_that_has_move
     cloud.create_image("debian")
     shop.present(image="debian", boot_volume=1).ok()
 
-    refused = shop.present(image="debian", boot_volume=1, on_drift="rebuild")
+    rerun = shop.present(image="debian", boot_volume=1, on_drift="rebuild").ok()
 
-    assert "track_image" in refused.msg and not refused.writes
+    assert not rerun.writes and cloud.volumes()[0]["volume_image_metadata"]["image_id"] == first["id"]
 
 
 def test_a_port_that_nova_made_is_not_risked_for_having_a_name(cloud, shop):

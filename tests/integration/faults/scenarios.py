@@ -227,9 +227,10 @@ CHANGES = (
         ],
         {
             "PUT /security-groups/ID": 1,
+            "PUT /security-groups/ID/tags": 1,
             "POST /servers/ID/metadata": 3,
             "POST /floatingips": 1,
-            "PUT /floatingips/ID/tags": 1,
+            "PUT /floatingips/ID/tags": 2,
         },
         standing=GROUPED | {"ports": [{"existing": "lent"}]},
         meddling=rename_the_managed_group,

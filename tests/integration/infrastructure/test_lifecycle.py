@@ -102,7 +102,7 @@ def test_what_can_change_in_place_does_and_the_rest_is_drift(cloud, shop):
 
     for change in ({"cidr": "10.7.0.0/23"}, {"gateway_ip": "10.7.0.254"}):
         drifting = declared(network, change, {"external_network": False})
-        warned = shop.present(**drifting).ok()
+        warned = shop.present(**drifting, on_drift="warn").ok()
         assert not warned.writes and next(iter(change)) in warned.warnings[0]
         shop.refused("no on_drift applies it", **drifting, on_drift="replace")
     shop.present(instances=[], **{key: WHOLE[key] for key in ("managed_key_pairs", "managed_server_groups")}).ok()
@@ -117,7 +117,7 @@ def test_only_prune_takes_what_is_no_longer_declared(cloud, shop):
     shop.present(**WHOLE).ok()
     nothing = {key: [] for key in WHOLE if key.startswith("managed_")}
     shop.refused("on which a port is declared", **nothing, ports=["inner"], prune=True)
-    shop.converge(**nothing)
+    shop.converge(**nothing, floating_ip="public")
     assert census(cloud, start)["network"] == 1 and len(interfaces(cloud, "shop-edge")) == 2
     shop.converge(**nothing, name="other", prune=True)
     assert census(cloud, start) == {"port": 1, "server": 1}
@@ -130,7 +130,7 @@ def test_a_subnet_joins_a_router_that_is_not_ours(cloud, shop):
     start, seeded = picture(cloud), interfaces(cloud, "router")
     shop.converge(**joining("router"), floating_ip="public")
     assert interfaces(cloud, "router") == sorted([*seeded, "10.7.0.1"])
-    shop.converge(**joining(False))
+    shop.converge(**joining(False), floating_ip=False)
     assert interfaces(cloud, "router") == seeded
     shop.converge(**joining("router"))
     shop.tear_down(prune=True)

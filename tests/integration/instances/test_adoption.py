@@ -49,8 +49,9 @@ def test_what_nova_would_delete_with_the_server_is_warned_about_when_declared_ex
     shop.refused("declare it as existing", volumes=[{"name": "data", "size": 1}], **options)
     result = shop.converge(volumes=[{"existing": "data"}], **options)
     assert "Nova deletes those with the server" in result.warnings[0] and "delete_on_termination" in result.warnings[1]
-    dropped = shop.present(**{**options, "ports": ["db"]}).ok()
-    assert "stays attached" in dropped.warnings[0] and cloud.get("port", port["id"])["device_id"]
+    shop.refused("would delete on detaching", **{**options, "ports": ["db"]})
+    shop.present(**{**options, "ports": ["db"]}, on_drift="warn").ok()
+    assert cloud.get("port", port["id"])["device_id"]
     assert result["instance"]["ports"][0]["network"] == "app" and cloud.get("port", port["id"])["description"] == ""
 
 

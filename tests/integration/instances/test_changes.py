@@ -210,11 +210,13 @@ def test_drift_is_reported_and_never_acted_on(shop, cloud):
         "user_data": "second-secret",
         "availability_zone": "b",
     }
-    result = shop.present(**changed).ok()
+    result = shop.present(**changed, on_drift="warn").ok()
     assert not result.changed and result.writes == [] and "secret" not in result.output
     assert {item["option"] for item in result["instance"]["drift"]} == changed.keys()
     assert "flavor is small, not medium" in result.warnings[0]
-    shop.refused("flavor is small", on_drift="fail", tags=["new"], **changed)
+    shop.refused(
+        "flavor is small", "on_drift: resize would", "ignore_changes", "on_drift: warn", tags=["new"], **changed
+    )
 
     def unchanged(status):
         rerun = shop.present(**booted).ok()

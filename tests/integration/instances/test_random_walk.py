@@ -82,7 +82,7 @@ def test_the_cloud_matches_each_declaration_of_a_random_series(shop, cloud):
     server_ids = set()
     for _ in range(STEPS):
         declared = random_declaration(rng)
-        instance = shop.converge(**declared)["instance"]
+        instance = shop.converge(**declared, prune=True)["instance"]
         assert_cloud_matches(cloud, declared, instance)
         server_ids.add(instance["id"])
     assert len(server_ids) == 1

@@ -44,7 +44,8 @@ def test_a_volume_is_added_in_place_and_never_taken_away(shop, cloud, proxy):
     shop.converge(volumes=[{"name": "data", "size": 1, "keep": True}])
     assert states(cloud) == {"web-1-data": "in-use"}
     for volumes, option in (([], "volumes.data"), ([{"name": "data", "size": 5}], "volumes.data.size")):
-        result = shop.present(volumes=volumes).ok()
+        shop.refused(option, volumes=volumes)
+        result = shop.present(volumes=volumes, on_drift="warn").ok()
         assert not result.changed and [item["option"] for item in result["instance"]["drift"]] == [option]
     proxy.on("POST /ports", faults.refuse(403))
     assert shop.present(volumes=[{"name": "data", "size": 1, "keep": False}], ports=["app", "db"]).failed
@@ -59,7 +60,8 @@ def test_a_rebuilt_instance_gets_its_boot_volume_back(shop, cloud, proxy):
     cloud.remove("server", first["id"])
     cloud.create_image("newer")
     proxy.always(quirks.skew_date(60))
-    second = shop.converge(boot_volume=1, image="newer")["instance"]
+    shop.refused("boots from a volume that exists", boot_volume=1, image="newer")
+    second = shop.converge(boot_volume=1, image="newer", on_drift="warn")["instance"]
     assert second["volumes"] == first["volumes"] and [item["option"] for item in second["drift"]] == ["image"]
 
 

@@ -66,6 +66,14 @@ def outline(result):
     return result.failed, result.changed, sorted((item["action"], item["kind"], item["name"]) for item in items)
 
 
+def refused(run, *fragments, **options):
+    """Before the first write, and in check mode too."""
+    result = predicted_and_run(run, **options)
+    assert result.failed and result["refused"] and not result.changed and not result.writes, (fragments, result)
+    assert all(fragment in result.msg for fragment in fragments), result.msg
+    return result
+
+
 def predicted_and_run(run, **options):
     predicted, real = run(check_mode=True, **options), run(**options)
     assert not predicted.writes

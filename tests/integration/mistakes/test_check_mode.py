@@ -116,6 +116,6 @@ def test_an_address_is_adopted_once_it_is_declared(cloud, shop):
     assert [address["description"] for address in cloud.floating_ips()] == [plant.mark("shop/web-1")]
 
 
-def test_adopting_another_deployments_server_is_warned_of(cloud, shop):
+def test_adopting_another_deployments_server_is_refused(cloud, shop):
     cloud.boot("web-1", metadata={"portkeeper:mark": plant.mark("blog/web-1")}, tags=["portkeeper:blog"], wait=False)
-    assert warned(shop.present(adopt=True, check_mode=True).ok(), "blog/web-1", "a second one is made")
+    shop.refused("blog/web-1", "adopt: false makes a second one", adopt=True)

@@ -73,10 +73,9 @@ def test_nothing_is_pruned_until_its_successor_runs(cloud, shop):
 
 
 def test_a_near_miss_is_an_error_and_a_far_name_is_the_users_own(cloud, run_playbook):
-    port = cloud.create_port(name="reserved")
-    cloud.request("PUT", "neutron", f"/ports/{port['id']}/tags/keep")
+    cloud.create_port(name="reserved")
     sweep = {"portkeeper_cleanup_select": [{"kind": "port"}], "portkeeper_cleanup_min_age": 0}
-    keep = [{"tag": "keep"}]
+    keep = [{"name": "reserved"}]
 
     result = run_playbook("cleanup", sweep | {"portkeeper_cleanup_excludes": keep})
     assert result.failed and not result.requests and "did you mean portkeeper_cleanup_exclude?" in result.stdout
@@ -130,7 +129,7 @@ def test_a_run_that_cannot_store_a_safeguard_fails(cloud, shop):
     shop.refused("expires_in: cannot be changed", "SHELVED_OFFLOADED", expires_in="never")
     shop.refused("expires_in: cannot be changed", expires_in="2h")
     shop.refused("protect: cannot be changed", protect=True)
-    assert "the lease cannot be changed" in shop.present(expires_in="10m").ok().warnings[0]
+    shop.refused("expires_in: cannot be changed", expires_in="10m")
 
 
 @pytest.mark.thorough

@@ -32,7 +32,10 @@ def _make(store: Store, volume: Record, image_id: str | None) -> None:
     store.work(0.7)
     store.scheduler.suspend(_knob(volume, "create_seconds"))
     if image_id:
-        volume.update(bootable="true", volume_image_metadata={"image_id": image_id})
+        volume.update(
+            bootable="true",
+            volume_image_metadata={"image_id": image_id, "image_name": store.tables["image"][image_id]["name"]},
+        )
     set_state(store, volume, "error" if _knob(volume, "create_fail") else "available")
 
 

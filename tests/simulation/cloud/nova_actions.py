@@ -92,7 +92,10 @@ def rebuild(store: Store, _call: Call, server: Record, fields: Record) -> Answer
     if server["image"]:
         server["image"] = {"id": image["id"]}
     for volume_id in server["_root"]:
-        store.tables["volume"][volume_id]["volume_image_metadata"] = {"image_id": image["id"]}
+        store.tables["volume"][volume_id]["volume_image_metadata"] = {
+            "image_id": image["id"],
+            "image_name": image["name"],
+        }
     entry = _begin(store, server, "rebuild", "REBUILD", "rebuilding")
     store.later(_spawn, server, entry, server["_resting"])
     return 202, {"server": shown(server) | {"adminPass": "pass" + store.random.randbytes(6).hex()}}

@@ -251,8 +251,9 @@ def test_only_an_option_can_be_ignored(values):
     assert "ignore_changes: " in mistake(name="a", **values)
 
 
-def test_a_surveys_defaults_turn_the_guards_off():
-    assert read(name="a", limit=" * ", max_deletions="Unlimited", unprotect="") == read(name="a")
+def test_a_surveys_defaults_leave_the_guards_as_they_are():
+    assert read(name="a", limit=" * ", max_deletions="Default", unprotect="") == read(name="a")
+    assert read(name="a").guards.caps_prune and not read(name="a", max_deletions="Unlimited").guards.caps_prune
 
 
 def test_limit_keeps_whole_entries_and_narrows_prune():

@@ -42,6 +42,7 @@ def outline(proposal):
 
 
 BOOT = "create port web-1-app; create server web-1"
+DRIFTING = {"on_drift": "warn"}
 CHANGES = {
     "nothing exists": ({}, [], BOOT),
     "nothing differs": ({}, RUNNING, ""),
@@ -69,15 +70,15 @@ CHANGES = {
     ),
     "the address is in place": (ADDRESSED, [*RUNNING, ADDRESS], ""),
     "the address is loose": (ADDRESSED, [*RUNNING, replace(ADDRESS, port_id=None)], "update floating_ip 192.0.2.7"),
-    "the address was moved": (ADDRESSED, [*RUNNING, replace(ADDRESS, port_id="theirs")], ""),
-    "the address is dropped": ({}, [*RUNNING, ADDRESS], "delete floating_ip 192.0.2.7 undeclared"),
+    "the address was moved": (ADDRESSED | DRIFTING, [*RUNNING, replace(ADDRESS, port_id="theirs")], ""),
+    "the address is dropped": ({"floating_ip": False}, [*RUNNING, ADDRESS], "delete floating_ip 192.0.2.7 undeclared"),
     "the address is named": (
         ports(floating_ip="192.0.2.7"),
         [*RUNNING, ADDRESS],
         "release floating_ip 192.0.2.7; update server web-1",
     ),
     "a volume is added": (DATA, RUNNING, "create volume web-1-data; attach volume web-1-data"),
-    "a volume is never dropped": ({}, WITH_DATA, ""),
+    "a volume is never dropped": (DRIFTING, WITH_DATA, ""),
     "a volume is to be kept": (
         {"volumes": [{"name": "data", "size": 1, "keep": True}]},
         WITH_DATA,
@@ -88,7 +89,7 @@ CHANGES = {
         [volume(served="false", size=2)],
         f"delete volume web-1-data never_ran; create volume web-1-data; {BOOT}",
     ),
-    "a used one is taken as it is": (DATA, [volume(size=2, server_ids=(), status="available")], BOOT),
+    "a used one is taken as it is": (DATA | DRIFTING, [volume(size=2, server_ids=(), status="available")], BOOT),
     "rules replace the default group": (
         {"security_group_rules": []},
         RUNNING,

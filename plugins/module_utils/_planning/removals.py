@@ -1,0 +1,118 @@
+"""Refuses a plan that takes something from an instance, or from what is shared, which nobody plainly gave up."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from .._model.approval import differences
+from .._model.doomed import Doomed, Undeclared
+from .._model.operations import CreateAddress, DetachPort, EditPort, LinkAddress, UnlinkAddress
+from .._model.plan import Change
+from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Trunk, is_uuid, noun_of
+from .._model.saved_plan import as_action
+from .._model.snapshot import PROTECTED
+from .._model.spec import REBUILD, REPLACE, InstanceSpec, PortSpec
+from .clashes import addresses_of
+from .draft import Draft
+from .ports import default_name, expected
+
+# By kind, the options whose absence takes one away.
+_DECLARED_BY = {
+    FloatingIp.kind: {"floating_ip", "ports", "defaults"},
+    SecurityGroup.kind: {"security_group_rules", "defaults"},
+    Trunk.kind: {"trunk", "ports"},
+    Port.kind: {"ports", "existing", "trunk", "subports", "network", "subnet"},
+}
+
+
+def refuse_blanks(plan: Draft, blanks: Collection[str]) -> None:
+    """Empty text is what an unset variable gives, so it never means "none"."""
+    deletions = (Change.deletion(Doomed(going, Undeclared())) for going in plan.surplus)
+    for change in (*plan.changes, *deletions) if blanks else ():
+        causes = _options_behind(change)
+        for path in (path for path in blanks if re.split(r"\W", path)[-1] in causes):
+            advice = "give the value, or [] or false for none, or leave the option out"
+            cost = f"{'take something from' if change.action == 'update' else 'cost'} {noun_of(change.kind)}"
+            plan.complain(
+                path, f"is empty text, as an unset variable is, and that would {cost} {change.name}; {advice}"
+            )
+
+
+def _options_behind(change: Change) -> Collection[str]:
+    """Those that could be why the change takes something away."""
+    if change.reason == "undeclared" or change.action == "detach" or change.after == {"port": None}:
+        return _DECLARED_BY.get(change.kind, ())
+    if change.action in {REBUILD, REPLACE}:
+        return {*(change.after or ()), *(["user_data_template"] if "user_data" in (change.after or ()) else [])}
+    if change.action != "update" or not change.id:
+        return ()
+    shrinking = {key for key, (taken, _) in differences(as_action(None, change)).items() if any(taken)}
+    return shrinking | ({"security_group_rules"} if "rules" in shrinking else set())
+
+
+def refuse_releases(plan: Draft, ports: Sequence[PortSpec]) -> None:
+    """A public address does not come back. Without prune, only floating_ip: false lets one go."""
+    declining = {expected(plan, port).id for port in ports if port.declines_floating_ip}
+    for address in (going for going in plan.surplus if isinstance(going, FloatingIp)):
+        if address.id not in plan.own_ids and not (address.port_id in declining or (declining and not address.port_id)):
+            where = f" on port {plan.label(address.port_id)}" if address.port_id else ""
+            plan.complain(
+                "floating_ip",
+                f"{address}{where} is no longer declared, and an address that is released does not come back; declare "
+                "it again, or release it with floating_ip: false on its port, or with prune: true",
+            )
+
+
+def _taken_away(plan: Draft) -> Iterator[Resource]:
+    """What the server no longer has afterwards, though it may not be deleted: ports, and their addresses."""
+    operations = [step.operation for step in plan.steps]
+    relinked = {one.address.id for one in operations if isinstance(one, LinkAddress)}
+    for operation in operations:
+        match operation:
+            case DetachPort(port_id):
+                yield from filter(None, [plan.find(Port, port_id)])
+            case UnlinkAddress(address) if address.id not in relinked:
+                yield address
+            case EditPort(ref, edits) if "fixed_ips" in edits:
+                port = plan.find(Port, ref)
+                yield from [port] if port and addresses_of(port) & plan.freed else []
+
+
+def refuse_protected_losses(plan: Draft, spec: InstanceSpec) -> None:
+    """The guards see to what is deleted, and show the plan beside their refusal."""
+    doomed = {item.resource.id for item in plan.losses}
+    if plan.server and plan.server.protected and not plan.unprotected:
+        for lost in (lost for lost in _taken_away(plan) if lost.id not in doomed):
+            plan.complain("protect", f"it would lose {lost}, or an address of that, and {PROTECTED.detail}")
+    elif plan.server and spec.protect and not plan.unprotected:
+        for lost in (*_taken_away(plan), *(r for r in plan.surplus if isinstance(r, (Port, FloatingIp)))):
+            plan.complain("protect", f"it is declared with protect: true; name it in unprotect to let it lose {lost}")
+
+
+def refuse_moved_names(plan: Draft, spec: InstanceSpec) -> None:
+    """A name that has come to mean another network, subnet or port must not cost an address."""
+    manifest, catalog = plan.manifest, plan.catalog
+    operations = [step.operation for step in plan.steps]
+    detached = (plan.find(Port, one.port_id) for one in operations if isinstance(one, DetachPort))
+    going = [port for port in (*detached, *plan.surplus) if isinstance(port, Port) and port.id in manifest.ports]
+    coming = [port for port in spec.ports if expected(plan, port).id not in manifest.ports]
+    advice = "give the ID of the one that you mean"
+    for old, new in ((old, new) for old in going for new in coming):
+        name = new.typed_network
+        if name and not is_uuid(name) and old.network_id != new.network:
+            catalog.learn_name("network", old.network_id)
+            if name == catalog.names.get(old.network_id) or (old.mark and old.name == default_name(plan, new)):
+                means = f"{old.network_id}, where {old} is, or {new.network}"
+                plan.complain(f"{new.ref}.network", f"{name!r} may mean {means}; {advice}")
+                return
+    if not manifest.wiring or manifest.wiring != spec.wiring:
+        return
+    lost: list[Resource] = [*going] if coming else []
+    if any(isinstance(one, CreateAddress) for one in operations):
+        lost += [address for address in plan.surplus if isinstance(address, FloatingIp)]
+    if (primary := plan.find(Port, manifest.primary)) and (primary.network_id, manifest.address) in plan.freed:
+        lost.append(primary)
+    for resource in lost[:1]:
+        cause = "they are declared as before, but a name in them has come to mean another network, subnet or port"
+        plan.complain("ports", f"{cause}, which would cost {resource} its address; {advice}")

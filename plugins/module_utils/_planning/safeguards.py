@@ -1,0 +1,119 @@
+"""Copies `protect` and the lease to what outlasts a server that someone deletes, and protects what is shared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from .._model.infrastructure import Network, Router, Subnet
+from .._model.labels import Labels
+from .._model.marks import EXPIRES_KEY, MAX_TAGS, PROTECT_KEY
+from .._model.operations import Create, CreateAddress, CreatePorts, Relabel
+from .._model.plan import Change, Step
+from .._model.records import FloatingIp, Port, Resource, Server, Volume
+from .._model.spec import (
+    NO_LEASE,
+    InstanceSpec,
+    Request,
+    floating_ip_ref,
+    managed_group_ref,
+    managed_port_ref,
+    managed_ref,
+)
+from .draft import Draft
+
+
+def with_outlasting_protection(plan: Draft, spec: InstanceSpec) -> InstanceSpec:
+    """The new server of a protected instance is protected, unless the declaration says otherwise."""
+    is_protected = any(part.protected for part in plan.observation.everything(plan.mark))
+    return replace(spec, protect=True) if is_protected and not plan.server and spec.protect is None else spec
+
+
+def plan_instance_safeguards(plan: Draft) -> None:
+    """After the rest of the plan. What an earlier release made gets them with its next change, and not before."""
+    spec, server = plan.spec, plan.server
+    has_copies = any(part.protected for part in plan.observation.everything(plan.mark) if not isinstance(part, Server))
+    if not spec or plan.error or not (plan.changes or has_copies):
+        return
+    protect = bool(server and server.protected) if spec.protect is None else spec.protect
+    is_shown = bool(plan.changes)
+    for ref, part, exists in list(_parts(plan)):
+        if isinstance(part, (Port, FloatingIp, Volume)):
+            _store(plan, ref, part, protect, exists=exists, shown=not is_shown)
+        if isinstance(part, Volume) and is_shown:
+            _store_lease(plan, spec, ref, part, exists=exists)
+
+
+def plan_shared_safeguards(plan: Draft, request: Request, *, with_default: bool) -> None:
+    """The task's own `protect` is stored only `with_default`."""
+    declared = _declared_protection(request, request.guards.protect if with_default else None)
+    for ref, part, exists in list(_parts(plan)):
+        if (protect := declared.get(ref)) is not None:
+            _store(plan, ref, part, protect, exists=exists, shown=True)
+            if protect and not plan.catalog.has_tags and not request.guards.protect:
+                plan.complain("protect", f"storing it on {ref} needs the Neutron extension standard-attr-tag")
+
+
+def _declared_protection(request: Request, default: bool | None) -> Mapping[str, bool | None]:
+    def either(own: bool | None, inherited: bool | None = default) -> bool | None:
+        return inherited if own is None else own
+
+    declared = {managed_group_ref(group.name): either(group.protect) for group in request.managed_groups or ()}
+    declared |= {managed_ref(Router, router.name): either(router.protect) for router in request.managed_routers or ()}
+    for port in request.managed_ports or ():
+        ref = managed_port_ref(port.name or "")
+        declared[ref] = declared[floating_ip_ref(ref)] = either(port.protect)
+    for network in request.managed_networks or ():
+        inherited = declared[managed_ref(Network, network.name)] = either(network.protect)
+        declared |= {managed_ref(Subnet, one.name): either(one.protect, inherited) for one in network.subnets or ()}
+    return declared
+
+
+def _parts(plan: Draft) -> Iterator[tuple[str, Resource, bool]]:
+    """Each resource that the plan leaves with our mark: its symbol, its record, and whether it has the mark already."""
+    actions = {(change.id, change.action) for change in plan.changes}
+    for ref, found in plan.existing.items():
+        if found.mark == plan.mark and not actions & {(found.id, "release"), (found.id, "delete")}:
+            yield ref, found, True
+        elif (found.id, "adopt") in actions:
+            yield ref, found, False
+    for step in plan.steps:
+        name = step.changes[0].name if step.changes else ""
+        match step.operation:
+            case Create(kind, ref):
+                yield ref, kind(id="", name=name), False
+            case CreatePorts(ports):
+                yield from ((ref, Port(id="", name=port["name"]), False) for ref, port in ports.items())
+            case CreateAddress(port):
+                yield floating_ip_ref(port.ref), FloatingIp(id="", name=name), False
+
+
+def _store(plan: Draft, ref: str, part: Resource, protect: bool, *, exists: bool, shown: bool) -> None:
+    if part.protected == protect:
+        return
+    if isinstance(part, Volume):
+        labels = Labels(metadata={PROTECT_KEY: "true"}) if protect else Labels(remove_keys=[PROTECT_KEY])
+    elif plan.catalog.has_tags and (not protect or len(part.tags) < MAX_TAGS):
+        labels = Labels(add_tags=[PROTECT_KEY]) if protect else Labels(remove_tags=[PROTECT_KEY])
+    else:
+        return
+    changes = [Change.update(part, {"protect": part.protected}, {"protect": protect})] if shown else []
+    # Only towards safety: a failed run must not leave it deletable.
+    _add(plan, Step(f"protect of {part.name}", Relabel(ref, labels, protect and exists), changes), first=exists)
+
+
+def _store_lease(plan: Draft, spec: InstanceSpec, ref: str, volume: Volume, *, exists: bool) -> None:
+    if spec.expires_in is not None:
+        ends = 0 if spec.expires_in == NO_LEASE else int(plan.observation.now + spec.expires_in)
+    else:
+        ends = volume.expires if plan.reservation else plan.manifest.expires
+    if bool(ends) != bool(volume.expires) or spec.expires_in:
+        labels = Labels(metadata={EXPIRES_KEY: str(ends)}) if ends else Labels(remove_keys=[EXPIRES_KEY])
+        _add(plan, Step(f"lease of {volume.name}", Relabel(ref, labels)), first=exists)
+
+
+def _add(plan: Draft, step: Step, *, first: bool) -> None:
+    """Before the server says so, since a killed run must not leave the copy behind. A new port gets its tag only once
+    its server is requested: a later run boots on a protected port that has none.
+    """
+    plan.steps.insert(0 if first else len(plan.steps), step)
