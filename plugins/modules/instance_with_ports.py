@@ -16,8 +16,10 @@ description:
   - Names and quotas are checked before the first write. What can change in place does. What needs a restart or a new
     disk is drift, and is applied only as far as O(on_drift) allows.
   - An attribute that is left out is never touched. A list that is given is the whole truth, except that metadata, tags
-    and ports that others added stay. A port, floating IP, trunk or own group of ours that is no longer declared is
-    removed.
+    and ports that others added stay. A port, trunk or own group of ours that is no longer declared is removed. A
+    floating IP goes only with its instance, or by V(false) or O(prune).
+  - Empty text is what an unset variable gives. It counts as left out, and where that would remove something the run
+    is refused. V([]) and V(false) mean none.
   - A server in C(ERROR) that never ran is replaced. One that has run is left alone, unless a rebuild or a
     replacement of ours put it there.
 extends_documentation_fragment:
@@ -37,7 +39,8 @@ options:
     default: default
   state:
     description:
-      - V(absent) needs only O(deployment) and the names. Of an instance it also reads C(protect) and C(keep).
+      - V(absent) needs only O(deployment) and the names. Of an instance it also reads C(protect), C(keep),
+        C(moved_from), and what is declared as borrowed.
       - V(released) chooses instances in the same way, takes our marks off, and gives back the descriptions that they
         replaced. It deletes nothing. Managed groups go with the last instance, and all else that is shared with
         O(prune), or when the task declares it.
@@ -64,6 +67,8 @@ options:
       - Also remove the deployment's instances that are not listed, and what it shares and is not, where that list is
         given. This happens last, and only if all else succeeded. If an instance is to go, the task waits
         for boots whatever O(wait) is.
+      - Without O(max_deletions) or O(approved_plan), it is refused if it would destroy two or more instances that are
+        half or more of the deployment.
       - It is refused in a task that declares other instances of the deployment for another host or loop item.
       - With O(state=absent), remove the whole deployment. O(name) and O(instances) must then be left out.
       - Needs an explicit O(deployment).
@@ -101,13 +106,14 @@ options:
   max_deletions:
     description:
       - The most instances whose server or used volumes one run may destroy. A server that never ran does not count.
+        Any other floating IP that is released counts as one.
       - A larger plan writes nothing and fails, also in check mode, and is returned in RV(actions).
-      - A number, or V(unlimited). Empty text is an error.
+      - A number, or V(unlimited). With V(default), only the cap of O(prune) applies. Empty text is an error.
     type: str
-    default: unlimited
+    default: default
     version_added: 1.1.0
   unprotect:
-    description: The exact names of instances that this run may remove in spite of O(protect).
+    description: The exact names of instances, and of what is shared, that O(protect) does not guard in this run.
     type: list
     elements: str
     version_added: 1.1.0
@@ -123,6 +129,7 @@ options:
     description:
       - With O(state=absent), entries like those of O(instances) that are read for their C(protect) and C(keep), and
         select nothing. It is for O(prune) and O(expired), which act on instances that are not listed.
+      - With O(state=present), the instances that other tasks declare. They are neither pruned nor RV(undeclared).
     type: list
     elements: raw
     version_added: 1.1.0
@@ -145,12 +152,12 @@ options:
       - A rebuild and a replacement count against O(max_deletions), and O(protect) refuses them.
     type: str
     choices:
-      warn: A warning.
       fail: An error before any write.
+      warn: A warning. The rest of the declaration is applied.
       resize: Apply a flavor, which restarts the server, and grow volumes.
       rebuild: Apply an image, key pair or user data. The root disk is lost.
       replace: Apply a zone, server group, hints or config drive, by a new server on the same ports and volumes.
-    default: warn
+    default: fail
   batch_size:
     description: How many servers are resized, rebuilt or replaced at a time. A failure leaves the rest untouched.
     type: int
@@ -198,6 +205,10 @@ options:
         description: Tags of the group. Those that others added stay.
         type: list
         elements: str
+      protect:
+        description: As O(protect), which is its default.
+        type: bool
+        version_added: 2.0.0
       ignore_changes:
         description: Options that are set when the group is made, and never changed afterwards.
         type: list
@@ -208,7 +219,7 @@ options:
     description:
       - Ports of the deployment itself, such as a VIP, or an address that outlasts its server.
       - An entry takes the options of O(ports), except C(existing), C(primary), C(device_tag) and C(trunk). Its C(name)
-        is required.
+        is required. Its C(protect) is as O(protect), which is the default, and guards its floating IP too.
       - Such a port goes only by O(prune), or by the rollback of the run that made it.
     type: list
     elements: dict
@@ -234,6 +245,10 @@ options:
         description: Its tags. Those that others added stay.
         type: list
         elements: str
+      protect:
+        description: As O(protect), which is its default.
+        type: bool
+        version_added: 2.0.0
       mtu:
         description: The MTU.
         type: int
@@ -262,6 +277,10 @@ options:
             description: Its tags. Those that others added stay.
             type: list
             elements: str
+          protect:
+            description: By default that of its network.
+            type: bool
+            version_added: 2.0.0
           cidr:
             description: The range. Required, unless C(subnet_pool) is given.
             type: str
@@ -339,6 +358,10 @@ options:
         description: Its tags. Those that others added stay.
         type: list
         elements: str
+      protect:
+        description: As O(protect), which is its default.
+        type: bool
+        version_added: 2.0.0
       external_network:
         description: The network of its gateway. V(false) means none.
         type: str
@@ -441,7 +464,7 @@ options:
         description: A tag by which the guest finds this NIC in its metadata. It is set only when the port is attached.
         type: str
       floating_ip:
-        description: A floating IP for the port. Text alone is a network or an address.
+        description: A floating IP for the port. Text alone is a network or an address. V(false) releases ours.
         type: dict
         suboptions:
           network:
@@ -544,7 +567,7 @@ options:
   floating_ip:
     description:
       - A floating IP for the primary port. It takes the options of O(ports[].floating_ip).
-      - V(false) takes back that of the defaults.
+      - V(false) means none, whatever the defaults say, and releases the one that we allocated.
     type: raw
     version_added: 1.1.0
   security_groups:
@@ -647,7 +670,7 @@ options:
   volumes:
     description:
       - Up to 64 data volumes, attached in the boot request. One that is added later is attached to the running server.
-      - One that is no longer declared is reported as drift, and stays.
+      - One that is no longer declared is drift, and stays.
     type: list
     elements: dict
     suboptions:
@@ -696,7 +719,7 @@ options:
   expires_in:
     description:
       - A lease, as a duration from now. Each run renews it, and so reports a change. V(never) removes it.
-      - Nothing happens when it ends, until a task with O(expired=true) runs.
+      - Nothing happens when it ends, until a task with O(expired=true) runs. A number below 300 needs its unit.
     type: str
   adopt:
     description:
@@ -716,7 +739,8 @@ options:
     description:
       - What the instance was called until now. Text alone is its name. All that it owns is marked anew, in place, and
         the names that were made of the old one follow.
-      - O(prune) spares the old name. Once the move is done, the option does nothing.
+      - O(prune) spares the old name. Once the move is done, the option does nothing. It is an error if neither name
+        exists.
     type: dict
     version_added: 1.1.0
     suboptions:
@@ -730,7 +754,9 @@ options:
     description:
       - With V(true), removing, pruning, rebuilding or replacing the instance fails before any write, and O(expired)
         skips it with a warning. It blocks neither a rollback, nor the clearing of a server that never ran.
-      - It is stored on the server, and a removal obeys it even if it is only declared. V(false) in a provision lifts
+      - It guards the instance's ports, addresses and volumes too, also after someone has deleted the server. The
+        task's own is the default of the managed ports, groups, networks and routers that it declares.
+      - It is stored in the cloud, and a removal obeys it even if it is only declared. V(false) in a provision lifts
         it, and O(unprotect) overrides it for one run.
     type: bool
     version_added: 1.1.0
@@ -988,10 +1014,16 @@ may_delete:
   elements: str
   version_added: 1.1.0
 deletions:
-  description: How many instances the plan destroys the disks of, as O(max_deletions) counts them.
+  description: How many instances and floating IPs the plan destroys, as O(max_deletions) counts them.
   returned: with RV(instances)
   type: int
   version_added: 1.1.0
+undeclared:
+  description: The deployment's instances that have a server, that the task does not list, and that it leaves.
+  returned: with RV(instances)
+  type: list
+  elements: str
+  version_added: 2.0.0
 refused:
   description: Whether a guard, a plan or a mistake in the options stopped the task before its first write.
   returned: always

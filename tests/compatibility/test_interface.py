@@ -10,11 +10,14 @@ import yaml
 from tests.compatibility import releases
 from tests.docs.sources import ROOT, everything
 
-# It has gained kinds that only a newer selector examines.
-WIDENED = (
+CHANGED_DEFAULTS = {
+    # It has gained kinds that only a newer selector examines.
     "module orphan_port_cleanup option.resources defaults to "
-    "['ports', 'security_groups', 'floating_ips', 'trunks', 'volumes']"
-)
+    "['ports', 'security_groups', 'floating_ips', 'trunks', 'volumes']",
+    # The changelog of 2.0.0 has the steps for these.
+    "module orphan_port_cleanup option.min_age defaults to 10m",
+    "module instance_with_ports option.on_drift defaults to warn",
+}
 
 
 def fields(documented, path):
@@ -53,7 +56,7 @@ def test_no_option_result_variable_or_playbook_has_gone(released):
         "role cleanup option.portkeeper_cleanup_approved",
         ("portkeeper_result_orphans", ""),
     }
-    assert released - interface(ROOT) == {WIDENED}
+    assert released - interface(ROOT) == CHANGED_DEFAULTS
 
 
 def test_nothing_new_is_required(released):

@@ -54,6 +54,8 @@ def undeclared(request: Request, seen: Observation, leaving: Sequence[Departure]
     marks = set(seen.marks(request.mark.deployment)) - {departure.mark for departure in leaving}
     names = (mark.instance for mark in marks if any(s.status != "SOFT_DELETED" for s in seen.marked(mark, Server)))
     has_list = request.instances is not None or any(request.guards.vetoes)
+    if request.state != "present" and request.batch is not None:
+        return []  # other calls may declare the rest
     whole = request.whole or request
     return sorted(name for name in names if name and has_list and not (whole.mentions(name) or whole.prunes(name)))
 

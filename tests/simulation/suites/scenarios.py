@@ -92,6 +92,8 @@ def _delete_web_1(cloud: SimulatedCloud) -> None:
 
 ONE = BASE | {"name": "web-1"}
 WHOLE = ONE | {"ports": ADDRESSED, "volumes": DATA}
+GUARDED = WHOLE | {"protect": True, "expires_in": "9d"}
+EXPIRED = {"deployment": "shop", "state": "absent", "expired": True}
 FOUNDED: Record = ONE | {
     "managed_networks": [{"name": "inner", "subnets": [{"name": "inner-v4", "cidr": "10.7.0.0/24"}]}],
     "managed_routers": [
@@ -126,7 +128,7 @@ MORE = (
     ),
     Scenario(
         "expiry",
-        {"deployment": "shop", "state": "absent", "expired": True},
+        EXPIRED,
         BASE | {"instances": [{"name": "a", "expires_in": "10m", "volumes": DATA}, {"name": "b", "expires_in": "9d"}]},
     ),
     Scenario("fleet", BASE | sharing(22) | {"instances": ["a", "b"]}),
@@ -142,10 +144,15 @@ MORE = (
         ONE | sharing(22, 443) | {"security_group_rules": opening(80, 81), "ports": [*ADDRESSED, "db"]},
         ONE | sharing(22) | {"security_group_rules": opening(80)},
     ),
-    Scenario("change_shrinking", ONE, ONE | {"ports": [*ADDRESSED, "db"], "security_group_rules": opening(80)}),
+    Scenario("change_shrinking", ONE | {"floating_ip": False}, ONE | {"ports": [*ADDRESSED, "db"], "security_group_rules": opening(80)}),
     Scenario("failed_boot", WHOLE | {"flavor": "spawn-fails"}, fails=True),
     Scenario("after_a_failed_boot", WHOLE, WHOLE | {"flavor": "unschedulable", "on_failure": "keep"}),
     Scenario("after_a_deletion", WHOLE, WHOLE, _delete_web_1),
+    Scenario("guarding", GUARDED | {"managed_ports": [VIP | ADDRESSED[0]]}),
+    Scenario("guarding_what_stands", GUARDED, WHOLE),
+    Scenario("unguarding", WHOLE | {"protect": False, "expires_in": "never"}, GUARDED),
+    Scenario("guarded_after_a_deletion", WHOLE, WHOLE | {"protect": True}, _delete_web_1),
+    Scenario("expiry_after_a_deletion", EXPIRED, WHOLE | {"expires_in": "10m"}, _delete_web_1),
     Scenario("mistyped_after_a_deletion", WHOLE | {"image": "lab-imgae"}, WHOLE, _delete_web_1, fails=True),
     Scenario(
         "after_a_soft_deletion",
