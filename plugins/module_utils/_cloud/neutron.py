@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
-from datetime import datetime, timezone
 from sys import intern
 from typing import Any, Generic, TypeVar
 
@@ -159,16 +158,6 @@ class Neutron(Service):
         # With a host and no device, it would pass for a port of standalone Ironic.
         host = {"binding:host_id": None} if port.host and port.vnic_type == "baremetal" else {}
         return self.ports.update(port.id, {"device_id": "", "device_owner": "", **host}, port.revision)
-
-    def ports_changed(self, network_ids: list[str], since: float) -> list[Port]:
-        """At least those of these networks that were made or changed since then."""
-        moment = datetime.fromtimestamp(since, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S")
-        try:
-            return self.ports.visible(network_id=network_ids, changed_since=moment)
-        except CloudError as error:
-            if error.status != 400:  # a Neutron that validates filters may not know this one
-                raise
-            return self.ports.visible(network_id=network_ids)
 
     def ports_in_groups(self, group_ids: Collection[str]) -> list[Port]:
         """In any project that the token can see."""

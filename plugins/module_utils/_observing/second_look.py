@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -21,11 +22,10 @@ from .evidence import LISTING_STACKS, attempt
 
 R = TypeVar("R", bound=Resource)
 
-# Neutron cannot be asked who lists an address as a pair, so the networks' ports are listed before each batch. Where
-# there are more than this many, later listings ask only for those that have changed.
-MOST_PORTS_LISTED_AGAIN = 1000
-# For the clocks of Neutron's hosts, and for a change that was dated before a listing and committed after it.
-_CLOCK_MARGIN = 300
+# Neutron cannot be asked who lists an address as a pair, nor which ports have changed, so the networks' ports are
+# listed before each batch. A listing of more than this many is out of date by its own duration when it ends. It serves
+# for as long again, which keeps such listings to half of a run.
+MOST_PORTS_ALWAYS_LISTED = 1000
 _NO_LONGER_SELECTED = Hold("changed", "changed while it was being examined, and is no longer selected")
 
 
@@ -33,23 +33,21 @@ class Neighbours:
     """The ports that share a network with the doomed. One serves all the projects that a token sees."""
 
     def __init__(self) -> None:
-        # Both by network. The first has only the large ones.
-        self._listed_at: dict[str, float] = {}
-        self._with_pairs: dict[str, dict[str, Port]] = {}
+        # Both by network.
+        self._good_until: dict[str, float] = {}
+        self._with_pairs: dict[str, list[Port]] = {}
 
-    def news(self, cloud: Cloud, network_ids: Sequence[str], now: float) -> list[Port]:
-        """Of other projects' ports, only those with a pair can hold anything. `now` may be early, never late."""
-        large = [key for key in network_ids if key in self._listed_at]
-        whole = [key for key in network_ids if key not in self._listed_at]
-        ports = cloud.neutron.ports.visible(network_id=whole)
-        self._with_pairs |= {key: {} for key in whole}
-        if len(ports) > MOST_PORTS_LISTED_AGAIN:
-            self._listed_at |= dict.fromkeys(whole, now)
-        if large:
-            ports += cloud.neutron.ports_changed(large, min(self._listed_at[key] for key in large) - _CLOCK_MARGIN)
+    def news(self, cloud: Cloud, network_ids: Sequence[str]) -> list[Port]:
+        """Of other projects' ports, only those with a pair can hold anything."""
+        began = time.monotonic()
+        due = [key for key in network_ids if self._good_until.get(key, began) <= began]
+        ports = cloud.neutron.ports.visible(network_id=due)
+        if len(ports) > MOST_PORTS_ALWAYS_LISTED:
+            self._good_until |= dict.fromkeys(due, 2 * time.monotonic() - began)
+        self._with_pairs |= {key: [] for key in due}
         for port in (port for port in ports if port.address_pairs):
-            self._with_pairs[port.network_id][port.id] = port
-        paired = (port for key in network_ids for port in self._with_pairs[key].values())
+            self._with_pairs[port.network_id].append(port)
+        paired = (port for key in network_ids for port in self._with_pairs[key])
         return [*paired, *(port for port in ports if port.project_id == cloud.project_id)]
 
 
@@ -87,7 +85,7 @@ class SecondLook:
             self._servers,
             lambda: attempt(LISTING_STACKS, self._cloud.heat.stacks) if has_others else seen.stacks,
             lambda: neutron.floating_ips.visible(port_id=unmarked_ports),
-            lambda: self._neighbours.news(self._cloud, self._network_ids, seen.now) if has_ports else [],
+            lambda: self._neighbours.news(self._cloud, self._network_ids) if has_ports else [],
             lambda: self._fabric() if isinstance(batch[0], NETWORKING) else [],
             # A run that has just begun shows in these.
             lambda: neutron.ports.owned(description=marks),

@@ -93,7 +93,7 @@ def test_a_forwarding_keeps_its_floating_ip_and_its_port(cloud, run_module, shop
     # An instance takes its own port along, forwarding and all.
     teardown = shop.absent(prune=True)
     assert teardown.failed and f"port forwarding of floating IP {floating_ip['floating_ip_address']}" in teardown.msg
-    assert remaining(cloud) == in_use - ids(ours)
+    assert remaining(cloud) == in_use - ids(ours), teardown.msg
 
 
 def test_a_next_hop_and_a_name_server_stay(cloud, run_module):
@@ -132,22 +132,3 @@ def test_a_use_that_begins_after_the_plan_is_seen(cloud, run_module, proxy):
 
     assert ids(*result["deleted"]) == ids(first, orphan) and remaining(cloud) >= ids(vip, target, stacked)
     assert [reasons(result["kept"])[port["id"]] for port in (vip, target, stacked)] == ["vip", "in_use", "in_stack"]
-
-
-def test_a_new_pair_is_seen_before_each_batch_on_a_large_network(cloud, run_module, proxy):
-    lister = cloud.create_port(name="lister")
-    vip = cloud.create_port(name="vip")
-    trunk = cloud.create("trunk", name="vip-trunk", port_id=cloud.create_port(name="vip-parent")["id"])
-
-    def enlarge(body):
-        body["ports"] += [body["ports"][0] | {"id": str(uuid.uuid4()), "project_id": "theirs"} for _ in range(1000)]
-
-    def pair(_request):
-        cloud.update("port", lister["id"], allowed_address_pairs=[{"ip_address": address(vip)}])
-
-    whole = proxy.on(lambda r: r.path == "/ports" and "network_id" in r.query, faults.rewrite(enlarge))
-    proxy.on(f"DELETE /trunks/{trunk['id']}", faults.before(pair))
-    result = run_module(MODULE, {"select": [{"name": "vip*"}], "min_age": 0}).ok()
-
-    assert whole.hits and remaining(cloud) == ids(lister, vip)
-    assert {request.status for request in result.sent("GET /ports") if "changed_since" in request.query} == {200}
