@@ -98,12 +98,15 @@ def test_a_project_is_imported_adopted_and_released(cloud, run_playbook, tmp_pat
 
 
 @pytest.mark.lab_only("Heat is not simulated")
-def test_what_a_heat_stack_has_is_left_out_or_borrowed_and_named(cloud, proxy, run_module):
+def test_what_a_heat_stack_has_is_left_out_or_borrowed_and_named(cloud, proxy, run_module, request):
     with_heat(cloud)
     [theirs], [group] = cloud.servers(), cloud.security_groups()
     assert "belongs to Heat stack site" in run_module("declaration_info", {"deployment": "shop"}).msg
     cloud.create_port(name="someone else's")
-    cloud.boot("free", [cloud.create_port(security_groups=[group["id"]])])
+    port = cloud.create_port(security_groups=[group["id"]])
+    # The stack cannot be deleted while its group is in use.
+    request.addfinalizer(lambda: cloud.delete("port", port["id"]))
+    cloud.boot("free", [port])
     cloud.update("port", cloud.ports(device_id=theirs["id"])[0]["id"], security_groups=[])
 
     result = run_module("declaration_info", {"deployment": "shop"}).ok()
