@@ -1,7 +1,7 @@
 ---
 namespace: portkeeper
 name: openstack
-version: 1.1.0
+version: 2.0.0
 readme: README.md
 description: OpenStack instances with their ports, made and removed without leaks, and a safe sweep for orphans
 authors:

@@ -12,8 +12,10 @@ from tests.docs.sources import ROOT, everything
 
 CHANGED_DEFAULTS = {
     # It has gained kinds that only a newer selector examines.
-    "module orphan_port_cleanup option.resources defaults to "
-    "['ports', 'security_groups', 'floating_ips', 'trunks', 'volumes']",
+    (
+        "module orphan_port_cleanup option.resources defaults to "
+        "['ports', 'security_groups', 'floating_ips', 'trunks', 'volumes']"
+    ),
     # The changelog of 2.0.0 has the steps for these.
     "module orphan_port_cleanup option.min_age defaults to 10m",
     "module instance_with_ports option.on_drift defaults to warn",

@@ -100,7 +100,17 @@ def gather(role: str, roster: Roster, scope: Sequence[str], findings: Findings) 
             findings.error(words)
         with findings.blaming():
             _settle(call, next(iter(settings[key].values())))
+        if role == PROVISION:
+            call.options |= _shared_protection([roster[name] for name in (*settings[key], *beyond[key])])
     return list(calls.values())
+
+
+def _shared_protection(hosts: Sequence[Host]) -> Json:
+    """portkeeper_protect is the default of what the hosts share only where it is the same for them all."""
+    with suppress(BadVariable, AnsibleError):
+        values = {host.get("protect", boolean) for host in hosts}
+        return {"protect": values.pop()} if values in ({True}, {False}) else {}
+    return {}
 
 
 def check_names(role: str, roster: Roster, scope: Sequence[str], findings: Findings) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from tests.lab.api import Record, Records
 from tests.simulation.cloud import Store
@@ -20,6 +21,16 @@ def _is_a_claim(write: Request, before: Record) -> bool:
         return all("manifest" in key or before["metadata"].get(key) == value for key, value in metadata.items())
     description = write.body.get("server", {}).get("description", "other") or ""
     return description.removeprefix(NOTICE) == (before["description"] or "").removeprefix(NOTICE)
+
+
+def _copies_a_safeguard(write: Request, before: Record, instances: set[str]) -> bool:
+    """Of an instance that the plan changes: its server's protection or lease, on something else that it has."""
+    if write.path.startswith("/servers/") or mark_on(before).partition("shop/")[2] not in instances:
+        return False
+    keys = (write.body or {}).get("metadata") or (write.body or {}).get("tags") or [write.path.rpartition("/")[2]]
+    if write.path.endswith("/tags"):
+        keys = set(keys) ^ set(before["tags"])
+    return {unquote(key) for key in keys} <= {"portkeeper:protect", "portkeeper:expires"}
 
 
 def _subject(write: Request) -> str:
@@ -44,6 +55,7 @@ def unapproved(store: Store, before: dict[str, Record], result: ModuleResult, ap
     )
     deletions = {item["id"] for item in approved if item["action"] == "delete"}
     named = {item["id"] for item in approved}
+    instances = {item["instance"] for item in approved if item["instance"]}
     asked_for = " ".join(write.path for write in writes)
     old_rules = {rule for key in before.keys() - named for rule in before[key].get("rules", ())}
     for action, kind, record, _ in entries:
@@ -63,5 +75,7 @@ def unapproved(store: Store, before: dict[str, Record], result: ModuleResult, ap
         is_edit = write.method != "DELETE" or write.path.count("/") > 2
         # Serving a volume to a server that the plan makes is part of making that server.
         is_implied = b"portkeeper:served" in write.content
-        if is_edit and subject in before.keys() - named and not (is_implied or _is_a_claim(write, before[subject])):
+        if not is_edit or is_implied or subject not in before.keys() - named:
+            continue
+        if not (_is_a_claim(write, before[subject]) or _copies_a_safeguard(write, before[subject], instances)):
             yield f"promise 8: {write.method} {write.path} on {label('resource', before[subject])} is not in the plan"

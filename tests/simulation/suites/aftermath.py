@@ -1,15 +1,23 @@
 """Whatever has happened, the next run puts it right."""
 
-from tests.simulation.referee.marks import KINDS, is_kept, is_ours, label
+from tests.lab.api import Record
+from tests.simulation.referee.marks import KINDS, is_kept, is_ours, label, mark_on
 from tests.simulation.referee.referee import Referee
 
 from .scenarios import EVERYTHING
 
 
+def _name_to_unprotect(record: Record) -> str:
+    """That of its instance, or its own if it is shared."""
+    instance = mark_on(record).partition(" ")[2].partition("/")[2]
+    return instance or str(record.get("floating_ip_address") or record["name"])
+
+
 def tear_down(referee: Referee) -> None:
     """It has to succeed, and the referee sees to it that a success leaves nothing of ours."""
     store = referee.store
-    names = [server["name"] for _, server in store.all("server") if "portkeeper:protect" in server["metadata"]]
+    guarded = (r for _, r in store.all(*KINDS) if "portkeeper:protect" in (*r.get("metadata", ()), *r.get("tags", ())))
+    names = sorted(set(map(_name_to_unprotect, guarded)))
     referee.succeed(EVERYTHING | ({"unprotect": names} if names else {}))
     for kind, record in store.all(*KINDS):
         is_stray = record["id"] not in store.made_by_hand and not is_ours(record) and record.get("name") != "default"

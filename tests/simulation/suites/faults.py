@@ -38,7 +38,8 @@ def _undisturbed(scenario: Scenario, referee: Referee) -> None:
     if result.failed:
         referee.clean_up_as_the_role_does(arguments, result)
     else:
-        referee.require(not referee.succeed(arguments, scenario.module).writes, "a second run had something to write")
+        again = referee.succeed(arguments, scenario.module)
+        referee.require(scenario.renews or not again.writes, "a second run had something to write")
     tear_down(referee)
 
 
@@ -59,7 +60,8 @@ def _at_a_write(scenario: Scenario, position: int, fault: str, referee: Referee)
         tear_down(referee)
         return
     again = referee.succeed(arguments, scenario.module)
-    referee.require(result.failed or not again.writes, "the run succeeded, and left the next something to write")
+    is_settled = scenario.renews or not again.writes
+    referee.require(result.failed or is_settled, "the run succeeded, and left the next something to write")
 
 
 def _lost_then_refused(scenario: Scenario, lost: int, refused: int, referee: Referee) -> None:

@@ -46,6 +46,11 @@ class Scenario:
     # It fails by itself.
     fails: bool = False
 
+    @property
+    def renews(self) -> bool:
+        """Each run with a lease writes."""
+        return self.arguments.get("expires_in", "never") != "never"
+
     def filled_in(self, arguments: Record, referee: Referee) -> Record:
         [lent] = referee.store.where("floating_ip", description="lent")
         return dict(json.loads(json.dumps(arguments).replace(lab_scenarios.LENT_ADDRESS, lent["floating_ip_address"])))
@@ -144,7 +149,11 @@ MORE = (
         ONE | sharing(22, 443) | {"security_group_rules": opening(80, 81), "ports": [*ADDRESSED, "db"]},
         ONE | sharing(22) | {"security_group_rules": opening(80)},
     ),
-    Scenario("change_shrinking", ONE | {"floating_ip": False}, ONE | {"ports": [*ADDRESSED, "db"], "security_group_rules": opening(80)}),
+    Scenario(
+        "change_shrinking",
+        ONE | {"floating_ip": False},
+        ONE | {"ports": [*ADDRESSED, "db"], "security_group_rules": opening(80)},
+    ),
     Scenario("failed_boot", WHOLE | {"flavor": "spawn-fails"}, fails=True),
     Scenario("after_a_failed_boot", WHOLE, WHOLE | {"flavor": "unschedulable", "on_failure": "keep"}),
     Scenario("after_a_deletion", WHOLE, WHOLE, _delete_web_1),
