@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.module_utils.common.yaml import yaml_load
 from ansible.module_utils.parsing.convert_bool import BOOLEANS_TRUE
 
@@ -144,7 +146,20 @@ def safeguards_in(defaults: Any, template: Callable[[Any], Any]) -> Any:
     """For teardown, which must not fail on the other defaults: those may need what only a provision is given."""
     if not isinstance(defaults, Mapping):
         defaults, template = template(defaults), lambda value: value
-    return {} if is_blank(defaults) else _only_safeguards(mapping(defaults), template)
+    given = {} if is_blank(defaults) else mapping(defaults)
+    borrowing = {key: _if_defined(given[key], template) for key in ("ports", "floating_ip") if key in given}
+    return _only_safeguards(given, template) | borrowing
+
+
+def _if_defined(value: Any, template: Callable[[Any], Any]) -> Any:
+    """With null for each part that cannot be evaluated."""
+    if isinstance(value, Mapping):
+        return {key: _if_defined(item, template) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_if_defined(item, template) for item in value]
+    with suppress(AnsibleError, ValueError):
+        return json.loads(json.dumps(template(value), default=str))
+    return None
 
 
 def _only_safeguards(value: Any, template: Callable[[Any], Any]) -> Any:

@@ -90,7 +90,15 @@ def test_a_guard_in_module_defaults_is_not_passed_over(role, module, option, var
 
 def test_a_teardown_hears_of_what_is_borrowed_or_moved():
     vetoes = {"volumes": [{"existing": "x"}], "moved_from": {"deployment": "old", "name": "a"}, "protect": True}
-    assert safeguards_in(vetoes | {"image": "i"}, lambda value: value) == vetoes
+    ports = [{"network": "{{ unset }}", "floating_ip": {"address": "192.0.2.1"}}, {"existing": "theirs"}]
+
+    def template(value):
+        if value == "{{ unset }}":
+            raise ValueError
+        return value
+
+    heard = safeguards_in(vetoes | {"image": "{{ unset }}", "ports": ports}, template)
+    assert heard == vetoes | {"ports": [ports[0] | {"network": None}, ports[1]]}
 
 
 def test_a_new_plan_is_its_owners_alone_and_a_replaced_one_keeps_its_mode(tmp_path):

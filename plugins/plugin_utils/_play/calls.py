@@ -14,7 +14,7 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...module_utils._options.instances import INSTANCE_OPTIONS, OPTIONS
-from ...module_utils._options.reading import as_declared, boolean, is_blank
+from ...module_utils._options.reading import MAX_INSTANCES, as_declared, boolean, is_blank
 from .._role_inputs import (
     INSTANCE_PREFIX,
     PREFIX,
@@ -54,8 +54,9 @@ class Call:
     entries: dict[str, Json] = field(default_factory=dict, repr=False)
     options: Json = field(default_factory=dict, repr=False)
     plan_file: str = ""
-    # The instances of the deployment's hosts that this run does not act on.
+    # The instances of hosts that this run does not act on, and those that hosts are taken out of or move from.
     left_out: list[str] = field(default_factory=list)
+    spared: list[str] = field(default_factory=list)
 
     @property
     def takes_all(self) -> bool:
@@ -74,7 +75,11 @@ class Call:
             if self.takes_all:
                 # Prune takes what is shared. The batch keeps it from the instances that no host declares.
                 arguments |= {"prune": True, "declared_instances": arguments.pop("instances")}
-                hosts = self.entries if hosts is None else hosts
+            if hosts is None and (self.takes_all or self.left_out):
+                hosts = self.entries
+        elif (elsewhere := [*self.left_out, *self.spared]) and not self.options.get("prune"):
+            # So that the plan does not call them undeclared.
+            arguments["declared_instances"] = [{"name": as_declared(name)} for name in elsewhere[:MAX_INSTANCES]]
         return arguments if hosts is None else arguments | {"batch": self.names(hosts)}
 
 

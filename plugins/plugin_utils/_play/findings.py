@@ -10,7 +10,6 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._base.problems import NAMES_SHOWN
 from ...module_utils._base.words import some
-from .host import BadVariable
 
 
 def hosts_label(names: Sequence[str]) -> str:
@@ -31,7 +30,7 @@ class Findings:
     def blaming(self, *hosts: str) -> Iterator[None]:
         try:
             yield
-        except (BadVariable, AnsibleError, ValueError) as cause:
+        except (AnsibleError, ValueError) as cause:
             self.error(str(cause), *hosts)
 
     @property

@@ -23,7 +23,7 @@ _CANONICAL = {alias: name for name, aliases in CONNECTION_OPTIONS.items() for al
 _NEVER_NULL = ("max_deletions", "approved_plan")
 
 
-class BadVariable(Exception):
+class BadVariable(ValueError):
     """The message names the variable, and not the host."""
 
 

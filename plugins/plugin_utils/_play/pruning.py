@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ansible.errors import AnsibleError
 
@@ -15,14 +16,12 @@ from .._pruning import is_capped
 from .._role_inputs import PREFIX
 from .calls import PROVISION, Call
 from .findings import Findings, hosts_label
-from .host import BadVariable, Host
+from .host import Host
 from .roster import Roster
 
 
 def restrain(calls: Sequence[Call], roster: Roster, findings: Findings, *, check_mode: bool) -> None:
     """Turn prune off where hosts are left out, and tell each call of the instances that are not its to judge."""
-    if not any(call.role == PROVISION or call.takes_all for call in calls):
-        return
     acted_on = {host for call in calls for host in call.entries}
     # By deployment. Under None are the hosts that may belong to any, and the names that all spare.
     left_out: dict[str | None, dict[str, str]] = defaultdict(dict)
@@ -38,18 +37,18 @@ def restrain(calls: Sequence[Call], roster: Roster, findings: Findings, *, check
             elif host.has("deployment") and (roster.is_listed(name) or not host.deployment()):
                 instance = roster.laid_over(name)
                 spared[None].add(instance["name"] if instance else host.instance_name())
-        except (BadVariable, AnsibleError, ValueError):
-            left_out[None][name] = name
+        except (AnsibleError, ValueError):
+            left_out[None][name] = ""
+            with suppress(AnsibleError, ValueError):
+                left_out[None][name] = roster[name].instance_name()
     for call in calls:
         missing, names = left_out[call.deployment] | left_out[None], spared[call.deployment] | spared[None]
-        call.left_out = sorted({*missing.values()})
+        call.left_out, call.spared = sorted({*missing.values()} - {""}), sorted(names)
         if call.role == PROVISION and call.options.get("prune"):
-            _restrain_prune(call, list(missing), names, roster, findings, check_mode=check_mode)
+            _restrain_prune(call, list(missing), roster, findings, check_mode=check_mode)
 
 
-def _restrain_prune(
-    call: Call, missing: list[str], spared: set[str], roster: Roster, findings: Findings, *, check_mode: bool
-) -> None:
+def _restrain_prune(call: Call, missing: list[str], roster: Roster, findings: Findings, *, check_mode: bool) -> None:
     # A check that saves its plan is how one comes by an approved plan.
     is_bounded = is_capped(call.options) or (check_mode and call.plan_file)
     if missing:
@@ -66,9 +65,9 @@ def _restrain_prune(
             f"lacks, and AWX leaves out the hosts that are disabled or in another slice. Give {PREFIX}max_deletions, "
             f"as a number or unlimited, or {PREFIX}approved_plan, which --check saves in {PREFIX}plan_file"
         )
-    elif spared:
+    elif call.spared:
         with findings.blaming():
-            call.options["prune_except"] = sorted(spared.union(texts(call.options.get("prune_except", []))))
+            call.options["prune_except"] = sorted({*call.spared, *texts(call.options.get("prune_except", []))})
 
 
 def _moved_from(host: Host, deployment: str) -> tuple[str, str] | None:

@@ -14,8 +14,8 @@ argument_specs:
         it gives C(portkeeper_result_deployment), C(portkeeper_result_instances), C(portkeeper_result_addresses),
         C(portkeeper_result_managed_ports), C(portkeeper_result_security_groups), C(portkeeper_result_actions) and
         C(portkeeper_result_orphans).
-      - Of C(portkeeper_defaults) it reads C(protect), C(moved_from), and the C(keep) and C(existing) of volumes, and
-        evaluates nothing else.
+      - Of C(portkeeper_defaults) it reads C(protect), C(moved_from), the C(keep) of volumes, and what is borrowed.
+        Nothing else there needs to be defined.
       - Unless a variable says otherwise, empty text means that it is not given.
     options:
       portkeeper_deployment:

@@ -9,7 +9,7 @@ argument_specs:
     description:
       - Removes the instance of each host that has O(portkeeper_deployment), and never one that no host declares.
       - Of a host's C(portkeeper_instance_OPTION) variables and of C(portkeeper_defaults) it reads C(name), C(protect),
-        C(moved_from), and the C(keep) and C(existing) of volumes, and evaluates nothing else.
+        C(moved_from), the C(keep) of volumes, and what is borrowed. Nothing else there needs to be defined.
       - Each batch is one call of M(portkeeper.openstack.instance_with_ports) for each cloud and deployment, on the
         controller, and then one of M(portkeeper.openstack.orphan_port_cleanup). The hosts need not be reachable.
       - It passes the same names to M(ansible.builtin.set_stats) as the teardown role.

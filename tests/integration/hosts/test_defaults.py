@@ -10,6 +10,7 @@ def test_a_host_that_the_inventory_has_lost_is_neither_pruned_nor_forgotten(clou
 
     refused(site.provision(prune=True), "Give portkeeper_max_deletions")
     refused(site.provision("--check", prune=True, max_deletions="default"), "Give portkeeper_max_deletions")
+    assert "Not declared, and left as it is: web2\n" in site.provision("--limit=web1", "--check").ok().stdout
     refused(site.teardown(all=True), "deployment shop also has web2, which no host declares")
 
     site.teardown("--limit=all").ok()
