@@ -27,9 +27,9 @@ def _copies_a_safeguard(write: Request, before: Record, instances: set[str]) -> 
     """Of an instance that the plan changes: its server's protection or lease, on something else that it has."""
     if write.path.startswith("/servers/") or mark_on(before).partition("shop/")[2] not in instances:
         return False
-    keys = (write.body or {}).get("metadata") or (write.body or {}).get("tags") or [write.path.rpartition("/")[2]]
+    keys = (write.body or {}).get("metadata") or [write.path.rpartition("/")[2]]
     if write.path.endswith("/tags"):
-        keys = set(keys) ^ set(before["tags"])
+        keys = set(write.body["tags"]) ^ set(before["tags"])
     return {unquote(key) for key in keys} <= {"portkeeper:protect", "portkeeper:expires"}
 
 
