@@ -22,6 +22,7 @@ from .records import (
     Rule,
     SecurityGroup,
     Server,
+    Stack,
     SubnetPool,
     VolumeType,
 )
@@ -79,6 +80,8 @@ DEFAULT_TYPE_ZONES = Question[tuple[str, ...]]("zones of the default volume type
 DEFAULT_GROUPS = Question[list[SecurityGroup]]("default groups")
 DEFAULT_RULES = Question[list[Rule]]("default rules")
 ROUTERS = Question[list[Router]]("routers")
+# None if Heat does not let this user ask.
+STACKS = Question[list[Stack] | None]("stacks")
 MEMBER_QUOTA = Question[int]("quota of a server group's members")
 DEFAULT_QUOTAS = Question[dict[str, int]]("Nova's default quotas")
 VOLUME_QUOTAS = Question[dict[str, Quota]]("Cinder's quotas by type and for each volume")

@@ -12,6 +12,7 @@ from .._cloud.client import Cloud
 from .._model import facts as ask
 from .._model.facts import Facts, Question, Unanswered
 from .._model.records import ROUTER_OWNERS, Named, Resource
+from .project import read_stacks
 
 T = TypeVar("T")
 
@@ -37,6 +38,7 @@ class FactFinder:
             ask.DEFAULT_TYPE_ZONES: cloud.cinder.default_type_zones,
             ask.DEFAULT_GROUPS: lambda: neutron.groups.owned(name="default"),
             ask.DEFAULT_RULES: neutron.default_rules,
+            ask.STACKS: lambda: read_stacks(cloud),
             ask.ROUTERS: neutron.routers.visible,
             ask.MEMBER_QUOTA: nova.member_quota,
             ask.DEFAULT_QUOTAS: nova.default_quotas,

@@ -11,10 +11,11 @@ from .._base.errors import InputError
 from .._base.problems import Problems
 from .._base.words import some
 from .._model.doomed import Undeclared
-from .._model.facts import DEFAULT_QUOTAS, MEMBER_QUOTA, QUOTA_USE, Facts
+from .._model.facts import DEFAULT_QUOTAS, MEMBER_QUOTA, QUOTA_USE, STACKS, Facts
 from .._model.infrastructure import KeyPair
 from .._model.observation import Observation
 from .._model.plan import Departure, Plan
+from .._model.project import stacks_by_resource
 from .._model.records import METADATA_QUOTA, Quota, Server, noun_of
 from .._model.spec import ADOPT_ALL, LADDER, InstanceSpec, Request, managed_port_ref
 from .catalog import Catalog
@@ -87,7 +88,7 @@ def plan_provision(request: Request, seen: Observation, facts: Facts, run_id: st
     request = replace(Resolver(request, seen, catalog, problems).resolve(), wait=request.wait or bool(pruned))
     draft = partial(Draft, catalog=catalog, problems=problems, run_id=run_id)
     shared, plans = _drafts(request, seen, request.instances or (), draft, request.declared)
-    _refuse_double_adoption(plans)
+    _refuse_contested_adoption(facts, (shared, *plans))
     check_pairs(request, plans)
     for plan in (shared, *plans):
         is_told = request.on_drift in LADDER and (plan.error or problems.of(plan.mark.instance))
@@ -157,12 +158,18 @@ def _refuse_blank_sparing(request: Request, pruned: Sequence[Departure], problem
             problems.add(None, f"{option}: {cause}; give the value, or leave the option out")
 
 
-def _refuse_double_adoption(plans: Sequence[Draft]) -> None:
+def _refuse_contested_adoption(facts: Facts, plans: Sequence[Draft]) -> None:
     adoptions = [(plan, change) for plan in plans for change in plan.changes if change.action == "adopt"]
+    readable = facts[STACKS] if adoptions else None
+    stacks = stacks_by_resource(readable or ())
     takers = Counter(change.id for _, change in adoptions)
     for plan, change in adoptions:
+        what = f"{noun_of(change.kind)} {change.name} ({change.id})"
         if takers[change.id] > 1:
-            plan.complain("adopt", f"{noun_of(change.kind)} {change.name} ({change.id}) can be only one instance's")
+            plan.complain("adopt", f"{what} can be only one instance's")
+        if stack := stacks.get(change.id or ""):
+            advice = "to take it over, give it deletion_policy: Retain there, and then remove it from the stack"
+            plan.complain("adopt", f"{what} belongs to Heat stack {stack}; {advice}")
 
 
 def _check_room(facts: Facts, plans: Sequence[Draft], problems: Problems) -> dict[str, tuple[Quota, int]]:

@@ -98,10 +98,13 @@ def test_a_project_is_imported_adopted_and_released(cloud, run_playbook, tmp_pat
 
 
 @pytest.mark.lab_only("Heat is not simulated")
-def test_what_a_heat_stack_has_is_left_out_or_borrowed_and_named(cloud, proxy, run_module, request):
+def test_what_a_heat_stack_has_is_left_out_or_borrowed_and_named(cloud, proxy, run_module, request, shop):
     with_heat(cloud)
     [theirs], [group] = cloud.servers(), cloud.security_groups()
     assert "belongs to Heat stack site" in run_module("declaration_info", {"deployment": "shop"}).msg
+    by_hand = {"name": theirs["name"], "ports": [{"subnet": "multi-v4b"}], "adopt": True}
+    for check_mode in (True, False):
+        shop.refused(f"({theirs['id']}) belongs to Heat stack site", "Retain", check_mode=check_mode, **by_hand)
     cloud.create_port(name="someone else's")
     port = cloud.create_port(security_groups=[group["id"]])
     # The stack cannot be deleted while its group is in use.

@@ -42,6 +42,7 @@ class Login:
         self.session: Session = this_process().globals[Login]
         self.project_id = self.session.project_id
         self.api_timeout = float(connection.sdk_options.get("api_timeout", 60))
+        self.warnings: list[str] = []  # earlier releases read it
         self._secrets: list[str] = []
 
     def place(self) -> Place:

@@ -67,6 +67,7 @@ ANSWERS = {
     facts.DEFAULT_GROUPS: GROUPS[:1],
     facts.DEFAULT_RULES: [EGRESS],
     facts.ROUTERS: [Router(id="edge", name="edge", external_network_ids=("public",))],
+    facts.STACKS: [],
     facts.IMAGES: [Image(id=name, name=name) for name in ("debian", "ubuntu")],
     facts.NETWORKS: NETWORKS,
     facts.SUBNETS: SUBNETS,
