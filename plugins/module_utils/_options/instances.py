@@ -107,7 +107,7 @@ def parse(options: Options) -> Request:
         state=state,
         instances=instances,
         declared=frozenset(instance.name for instance in instances or ()),
-        spared=_spared(options, mark, instances or ()),
+        spared=_spared(options, mark, instances or (), present=present),
         adopts_all=present and _adopts_all(options, instances),
         guards=guards,
         single=options.given("name"),
@@ -139,11 +139,11 @@ def parse(options: Options) -> Request:
     return request if options.values.get("batch") is None else request.narrowed_to(batch)
 
 
-def _spared(options: Options, mark: Mark, instances: Sequence[InstanceSpec]) -> frozenset[str]:
+def _spared(options: Options, mark: Mark, instances: Sequence[InstanceSpec], *, present: bool) -> frozenset[str]:
     sources = [spec.moved_from for spec in instances if spec.moved_from]
     for source in repeated(sources):
         options.complain("moved_from", f"{source.deployment}/{source.instance} can become only one instance")
-    if options.given("prune_except") and options.values.get("state") in ("absent", "released"):
+    if options.given("prune_except") and not present:
         options.complain("prune_except", "needs state: present")
     excepted = frozenset(options.get("prune_except", texts) or ())
     return excepted.union(source.instance or "" for source in sources if source.shared == mark)

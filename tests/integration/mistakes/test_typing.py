@@ -1,12 +1,13 @@
 """Input as people type it."""
 
 import base64
+import json
 import subprocess
 
 import pytest
 
 from tests.integration.mistakes.helpers import warned
-from tests.integration.playbooks.helpers import names
+from tests.integration.playbooks.helpers import SMALL, names
 from tests.integration.shop import MODULE
 from tests.packaging.builds import copy_of_the_work_tree
 
@@ -87,6 +88,18 @@ def test_what_an_earlier_release_took_literally_is_kept_edited_and_removed(cloud
     assert "a range is written [1:3]" in shop.absent(name="db-{1..3}").msg
     shop.tear_down(name=literal["name"])
     assert cloud.snapshot() == before
+
+
+def test_a_host_with_braces_in_its_name_needs_that_spelling_too(run_playbook, tmp_path):
+    def planned(**own):
+        settings = {f"portkeeper_instance_{key}": value for key, value in (SMALL | own).items()}
+        hosts = {"db-{1..3}": {"portkeeper_deployment": "shop", **settings}}
+        (inventory := tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts}}))
+        return run_playbook("provision_hosts", None, f"--inventory={inventory}", "--check")
+
+    refused = planned()
+    assert refused.failed and "db-[{]1..3}" in refused.stdout and not refused.requests
+    assert "db-{1..3}-app" in planned(name="db-[{]1..3}").ok().stdout
 
 
 def test_a_count_of_zero_is_no_instance(shop):

@@ -107,6 +107,7 @@ def test_an_entry_replaces_a_default_whole_but_metadata_merges():
         ({"name": "w-[1:0]-[1:999999999]"}, "more names than the limit"),
         ({"name": "a", "defaults": "protect: !!bool maybe"}, "does not fit its YAML tag"),
         ({"name": "a", "state": ["absent"], "prune_except": "b"}, "state: must be one of"),
+        ({"state": " Absent", "prune": True, "prune_except": "b"}, "prune_except: needs state: present"),
         ({"name": "w-[1-3]"}, "malformed range"),
         ({"name": "x" * 191}, "the limit is 190"),
         ({"instances": "web-1 web-2"}, "may be one name or several"),
