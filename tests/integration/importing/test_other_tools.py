@@ -108,7 +108,7 @@ def test_what_a_heat_stack_has_is_left_out_or_borrowed_and_named(cloud, proxy, r
     cloud.create_port(name="someone else's")
     port = cloud.create_port(security_groups=[group["id"]])
     # The stack cannot be deleted while its group is in use.
-    request.addfinalizer(lambda: cloud.delete("port", port["id"]))
+    request.addfinalizer(lambda: cloud.update("port", port["id"], security_groups=[]))
     cloud.boot("free", [port])
     cloud.update("port", cloud.ports(device_id=theirs["id"])[0]["id"], security_groups=[])
 
