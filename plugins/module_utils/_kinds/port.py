@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
+from .._base.errors import Conflict
 from .._model.records import SUBPORT_OWNER, Port, Server, Trunk
 from .._model.snapshot import Hold, Snapshot
 from .base import Grounds, Holds, NeutronKind, Surroundings
 from .lookout import Lookout
+from .port_uses import forwarded_to
 
 if TYPE_CHECKING:
     from .._cloud.client import Cloud
@@ -33,7 +35,20 @@ class Ports(NeutronKind[Port]):
 
     def delete(self, cloud: Cloud, resource: Port) -> None:
         # Its server is proven gone, but a member may not delete a port that still names one.
-        super().delete(cloud, cloud.neutron.unbind(resource) if resource.bound_by_nova else resource)
+        port = cloud.neutron.unbind(resource) if resource.bound_by_nova else resource
+        try:
+            super().delete(cloud, port)
+        except Conflict as error:
+            if error.status != 412 or not _is_refused_for_a_forwarding(cloud, port):
+                raise
+            cloud.neutron.ports.delete(port.id)
+
+
+def _is_refused_for_a_forwarding(cloud: Cloud, port: Port) -> bool:
+    """An instance takes its forwardings along. Neutron deletes them first, and trips over its own new revision."""
+    if not (port.mark and port.mark.instance) or all(key != port.id for key, _ in forwarded_to(cloud, [port])):
+        return False
+    return all(now.revision == port.revision for now in cloud.neutron.ports.visible(id=[port.id]))
 
 
 def device_hold(port: Port, snapshot: Snapshot) -> Hold | None:

@@ -30,7 +30,7 @@ def read_uses(cloud: Cloud, ports: Sequence[Port], deleted_projects: Collection[
         partial(_attempt, doubt, lookup, cloud, some)
         for doubt, lookup, some in (
             ("may be the VIP of a load balancer", _vips, unbound),
-            ("may be the target of a port forwarding", _forwarded_to, ports),
+            ("may be the target of a port forwarding", forwarded_to, ports),
             ("may be the next hop of a route", _next_hops, unmarked),
             ("may be the gateway or name server of its subnet", _named_by_subnets, unmarked),
         )
@@ -64,7 +64,7 @@ def _vips(cloud: Cloud, ports: Sequence[Port]) -> Uses:
         yield balancer.vip_port_id, Hold("vip", f"is the VIP of {balancer}", (balancer,))
 
 
-def _forwarded_to(cloud: Cloud, ports: Sequence[Port]) -> Uses:
+def forwarded_to(cloud: Cloud, ports: Sequence[Port]) -> Uses:
     if not cloud.neutron.supports("floating-ip-port-forwarding"):
         return
     scope = {"project_id": sorted({port.project_id for port in ports})}

@@ -252,6 +252,20 @@ def test_a_port_that_arrives_during_the_run_keeps_the_network_routed(cloud, tena
     cloud.admin.remove("port", cloud.ports(network_id=network["id"])[0])
 
 
+def test_a_network_that_is_tagged_keep_during_the_run_stays_whole(cloud, tenants, run_module, proxy):
+    gone = tenants.new("gone")
+    port, network, subnet = gone.create_port(), gone.find("network", "app"), gone.find("subnet", "app")
+    tenants.delete(gone)
+    tag = faults.before(lambda _: cloud.admin.request("PUT", "neutron", f"/networks/{network['id']}/tags/keep"))
+    proxy.on(f"DELETE /ports/{port['id']}", tag)
+    options = {**LEAKS, "projects": [gone.project_id], "approved": [port, network, subnet]}
+
+    result = run_module(MODULE, options, cloud=cloud.admin).ok()
+
+    assert ids(*result["deleted"]) == ids(port) and tenants.remaining(gone) >= ids(network, subnet)
+    assert reasons(result["kept"])[network["id"]] == "tagged_keep"
+
+
 @pytest.mark.thorough
 @pytest.mark.parametrize("fault", [faults.refuse(403), faults.drop_reply(), faults.done_then(faults.kill())])
 def test_a_fault_at_any_write_is_made_good_by_the_next_run(cloud, tenants, run_module, proxy, fault):

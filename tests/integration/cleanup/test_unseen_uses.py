@@ -93,7 +93,7 @@ def test_a_forwarding_keeps_its_floating_ip_and_its_port(cloud, run_module, shop
     # An instance takes its own port along, forwarding and all.
     teardown = shop.absent(prune=True)
     assert teardown.failed and f"port forwarding of floating IP {floating_ip['floating_ip_address']}" in teardown.msg
-    assert remaining(cloud) == in_use - ids(ours), teardown.msg
+    assert remaining(cloud) == in_use - ids(ours)
 
 
 def test_a_next_hop_and_a_name_server_stay(cloud, run_module):
