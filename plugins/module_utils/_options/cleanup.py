@@ -66,7 +66,7 @@ def read_request(options: Options) -> Request:
             options.complain("select", "cannot be combined with deployment or instances")
     kinds = _limit(options, "resources", options.get("resources", list_of(read_kind), []))
     min_age = options.get("min_age", duration)
-    approved, saved_place = options.get("approved", _approved) or ([], None)
+    approved, saved_place = options.get("approved", _approved) or ([], {})
     request = Request(
         deployment=deployment or (None if instances is None else DEFAULT_DEPLOYMENT),
         instances=instances,
@@ -78,7 +78,7 @@ def read_request(options: Options) -> Request:
         wait_for_age=options.get("wait_for_age", boolean, False),
         max_deletions=options.get("max_deletions", integer(0, 1_000_000), DEFAULT_MAX_DELETIONS),
         approved=_limit(options, "approved", approved),
-        approved_for=options.section("approved_for", _read_place) or _saved_place(options, saved_place),
+        approved_for=options.section("approved_for", _read_place) or saved_place,
         quotas=options.get("quotas", boolean, False),
         projects=tuple(options.get("projects", _projects, [])),
         all_projects=options.get("all_projects", boolean, False),
@@ -127,20 +127,16 @@ def _read_place(options: Options) -> dict[str, str]:
     return {key: value for key in _PLACE_KEYS if (value := options.get(key, text))}
 
 
-def _saved_place(options: Options, place: Any) -> dict[str, str]:
-    return Options({_SAVED_PLACE: place}, "approved: ", options).section(_SAVED_PLACE, _read_place) or {}
-
-
-def _approved(value: Any) -> tuple[list[str], Any]:
+def _approved(value: Any) -> tuple[list[str], dict[str, str]]:
     """The IDs, and if they come as the saved file, what it says of the place of the review."""
-    entries, place = items(value), None
+    entries, place = items(value), {}
     if len(entries) == 1 and isinstance(entries[0], Mapping) and _SAVED_APPROVAL in entries[0]:
-        entries, place = items(entries[0][_SAVED_APPROVAL]), entries[0].get(_SAVED_PLACE)
+        entries, place = items(entries[0][_SAVED_APPROVAL]), mapping(entries[0].get(_SAVED_PLACE, {}))
     given = [_field(entry, "id") for entry in entries]
     ids = [word.lower() for entry in given for word in text(entry, 1_000_000).split()]
     if wrong := next((word for word in ids if not is_uuid(word)), None):
         raise ValueError(f"{wrong[:60]!r} is not an ID; give the IDs or the items of a reviewed plan's deleted")
-    return ids, place
+    return ids, {key: text(place[key]) for key in _PLACE_KEYS if place.get(key)}
 
 
 def read_kind(value: Any) -> str:

@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
 from tests.unit.orphans.builders import request
 
 ID = "5b0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a11"
+PLACE = {"keystone": "keystone.example.org:5000", "region": "RegionOne"}
 OTHER_ID = "6b0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a11"
 
 
@@ -68,6 +71,10 @@ def test_mistakes_come_together():
         ({"resources": ""}, {"resources": []}),
         ({"approved": f"{ID.upper()} {OTHER_ID}"}, {"approved": [ID, OTHER_ID]}),
         ({"approved": str([{"id": ID, "name": "it's", "made_by": None}])}, {"approved": [ID]}),
+        (
+            {"approved": json.dumps({"portkeeper_cleanup_approved": [ID], "portkeeper_cleanup_approved_for": PLACE})},
+            {"approved": [ID], "approved_for": PLACE},
+        ),
         ({"resources": "Ports, floating IPs"}, {"resources": ["ports", "floating_ips"]}),
         ({"select": "made_by: Cluster-API"}, {"select": [{"made_by": "cluster_api"}]}),
         ({"select": '[{"server_gone": "yes"}]'}, {"select": {"server_gone": True}}),
