@@ -16,6 +16,7 @@ from ..plugin_utils._role_inputs import (
     misspelt,
     safeguards_in,
     save_plan,
+    shared_safeguards_in,
     unreachable_defaults,
 )
 from ..plugin_utils._vars_folders import VarsFolders
@@ -47,6 +48,7 @@ class ActionModule(ActionBase):
             if plan_file and not (task.check_mode or "portkeeper_approved_plan" in variables):
                 errors.append(PLAN_FILE_NEEDS_CHECK)
         if role == "teardown":
+            result["shared"] = shared_safeguards_in(variables, template)
             try:
                 result["defaults"] = safeguards_in(variables.get("portkeeper_defaults"), template)
             except ValueError as cause:

@@ -15,7 +15,7 @@ from ansible.module_utils.common.yaml import yaml_load
 from ansible.module_utils.parsing.convert_bool import BOOLEANS_TRUE
 
 from ..module_utils._base.words import nearest
-from ..module_utils._options.instances import INSTANCE_OPTIONS
+from ..module_utils._options.instances import INSTANCE_OPTIONS, PROTECTABLE
 from ..module_utils._options.reading import is_blank, unknown_option
 from ..module_utils._options.structures import mapping
 
@@ -149,6 +149,11 @@ def safeguards_in(defaults: Any, template: Callable[[Any], Any]) -> Any:
     given = {} if is_blank(defaults) else mapping(defaults)
     borrowing = {key: _if_defined(given[key], template) for key in ("ports", "floating_ip") if key in given}
     return _only_safeguards(given, template) | borrowing
+
+
+def shared_safeguards_in(variables: Mapping[str, Any], template: Callable[[Any], Any]) -> dict[str, Any]:
+    """For teardown: what the deployment shares, as far as it can be evaluated."""
+    return {key: _if_defined(variables[PREFIX + key], template) for key in PROTECTABLE if PREFIX + key in variables}
 
 
 def _if_defined(value: Any, template: Callable[[Any], Any]) -> Any:

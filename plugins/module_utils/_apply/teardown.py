@@ -39,7 +39,7 @@ from .._observing.instances import observe
 from .._observing.scope import Scope
 from .._planning.guards import is_unprotected
 from .._planning.release import release_steps
-from .._planning.teardown import belongings
+from .._planning.teardown import belongings, shared_belongings
 from .._removal.removal import Removal
 from .gate import Gate
 from .perform import perform
@@ -119,7 +119,7 @@ class Teardown:
         if managed_ports and doubts:
             self.ledger.errors[None] += doubts
         elif managed_ports:
-            self.remove_shared(seen.everything(self.mark), Dismissed)
+            self.remove_shared(shared_belongings(self.request, seen), Dismissed)
         elif not seen.marked(self.mark, Port):
             self._warn(*doubts)
             groups = [g for g in seen.marked(self.mark, SecurityGroup) if not g.protected or self._is_unprotected(g)]

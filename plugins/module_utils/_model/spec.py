@@ -250,6 +250,8 @@ class Guards:
     moves: Mapping[str, str] = field(default_factory=dict)
     # For a teardown: the names, IDs and addresses of what is declared as the user's own.
     borrowed: frozenset[str] = frozenset()
+    # For a teardown: the names of what is shared, and declared with protect: true.
+    protected_shared: frozenset[str] = frozenset()
 
     def allows(self, name: str) -> bool:
         return self.limit is None or name in self.limit or any(glob(each).match(name) for each in self._patterns)

@@ -129,6 +129,14 @@ def read_borrowed(values: Mapping[str, Any]) -> Iterator[str]:
                 yield from read_borrowed({"floating_ip": given.get("floating_ip")}) if given else ()
 
 
+def read_shared_entries(value: Any) -> Iterator[dict[str, Any]]:
+    """For a teardown: those that are mappings, with their subnets. No mistake in them stops it."""
+    with suppress(ValueError):
+        for entry in (dict(entry) for entry in items(value) if isinstance(entry, Mapping)):
+            yield entry
+            yield from read_shared_entries(entry.get("subnets"))
+
+
 def _refuse_near_misses(options: Options, safeguards: tuple[str, ...]) -> None:
     for key in options.values.keys() - {*safeguards, "unprotect"}:
         if (close := nearest(str(key), safeguards, 0.75)) and not options.given(close):

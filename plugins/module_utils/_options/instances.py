@@ -19,6 +19,7 @@ from .guards import (
     read_guards,
     read_ignored,
     read_protect,
+    read_shared_entries,
     read_vetoes,
 )
 from .members import SHORTHANDS, member, merged, read_source, refuse_conflicts
@@ -47,7 +48,7 @@ from .reading import (
     verbatim,
 )
 from .rules import read_rules
-from .structures import free_form, is_plain_list, mapping, named_items
+from .structures import free_form, is_plain_list, mapping
 from .user_data import read_user_data
 from .volumes import read_boot_volume, read_volumes
 
@@ -65,6 +66,7 @@ _OF_INFRASTRUCTURE: dict[str, Callable[[Options, Mark], Any]] = {
     "managed_server_groups": read_managed_server_groups,
 }
 SHARED_OPTIONS = ("managed_security_groups", "managed_ports", *_OF_INFRASTRUCTURE)
+PROTECTABLE = SHARED_OPTIONS[:4]
 INSTANCE_OPTIONS = (*(known.name for known in fields(InstanceSpec) if known.compare), *SHORTHANDS)
 OPTIONS = (
     *INSTANCE_OPTIONS,
@@ -205,8 +207,13 @@ def _read_for_teardown(options: Options, mark: Mark, guards: Guards) -> tuple[tu
         borrowed.update(read_borrowed(entry))
         if names and source and source.name and source.deployment in {None, mark.deployment}:
             moves[source.name] = names[0]
+    shared = [entry for key in PROTECTABLE for entry in read_shared_entries(options.values.get(key))]
+    borrowed.update(name for entry in shared for name in read_borrowed(entry))
+    guarded = frozenset(str(entry.get("name")).strip() for entry in shared if read_protect(Options(entry, "", options)))
     instances = None if listed is None else tuple(InstanceSpec(name) for names, _ in listed for name in names)
-    return instances, replace(guards, vetoes=vetoes, moves=moves, borrowed=frozenset(borrowed))
+    return instances, replace(
+        guards, vetoes=vetoes, moves=moves, borrowed=frozenset(borrowed), protected_shared=guarded
+    )
 
 
 def _read_instances(options: Options, mark: Mark) -> tuple[InstanceSpec, ...] | None:
@@ -254,7 +261,7 @@ def _read_entries(options: Options) -> Entries | None:
 
 
 def _read_list(options: Options, key: str) -> Entries | None:
-    listed = options.get(key, named_items)
+    listed = options.entries(key, named=True)
     if listed is None:
         return None
     for name in listed if is_plain_list(options.values[key]) else ():

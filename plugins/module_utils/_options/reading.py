@@ -17,7 +17,7 @@ from .._base.errors import InputError
 from .._base.words import nearest
 from .._model.marks import MAX_DEPLOYMENT_LENGTH, MAX_INSTANCE_LENGTH, VALUE_LENGTH
 from .._model.records import is_uuid
-from .structures import check_size, items, looks_like_yaml, mapping, named_items
+from .structures import check_size, is_plain_list, items, looks_like_yaml, mapping, named_items
 
 T = TypeVar("T")
 
@@ -109,6 +109,13 @@ class Options:
         """Read a nested mapping. With `shorthand`, a bare value stands for `{shorthand: value}`."""
         return self.get(key, lambda value: self._nested(key, value, parse, shorthand))
 
+    def entries(self, key: str, *, named: bool) -> list[Any] | None:
+        """A list. In text such as `a,{{ b }}`, an unset variable leaves an empty entry."""
+        value = self.values.get(key)
+        if is_plain_list(value) and re.search(r"^\s*,|,\s*(,|$)", str(value)):
+            self.blanks.append(self.where + key)
+        return self.get(key, named_items if named else items)
+
     def sections(
         self,
         key: str,
@@ -118,7 +125,7 @@ class Options:
         *,
         named: bool = False,
     ) -> list[T] | None:
-        entries = self.get(key, named_items if named else items)
+        entries = self.entries(key, named=named)
         if entries is None:
             return None
         if limit is not None and len(entries) > limit:

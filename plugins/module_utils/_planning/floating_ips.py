@@ -112,7 +112,7 @@ class FloatingIps:
         for address in {a.id: a for a in (*self._chosen.values(), *released, *in_the_way)}.values():
             if address.id not in settled and address.port_id and address.port_id in self.within:
                 change = Change.update(address, {"port": plan.label(address.port_id)}, {"port": None})
-                plan.foresee(address, port_id=None)
+                plan.foresee(address, port_id=None, fixed_address=None, router_id=None)
                 plan.add(f"floating IP {address.name}", UnlinkAddress(address), change)
 
     def _is_settled(self, spec: PortSpec) -> bool:

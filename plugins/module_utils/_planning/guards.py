@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from .._base.words import some
-from .._model.doomed import Doomed, Leftover
+from .._model.doomed import Doomed, Leftover, Undeclared
 from .._model.infrastructure import Network, Router, Subnet
 from .._model.ledger import Ledger
+from .._model.marks import PROTECT_KEY
 from .._model.observation import Observation
 from .._model.plan import Departure
 from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
@@ -31,9 +32,19 @@ def protected(guards: Guards, seen: Observation, doomed: Iterable[Doomed]) -> di
             continue
         elif any(server.protected for server in seen.live_servers(resource.mark)):
             found[name] = f"protect: it would lose {resource}, and {PROTECTED.detail}"
+        elif _may_have_been_protected(item, seen):
+            cause = "its server is gone, and nothing says whether that was protected"
+            found[name] = f"protect: it would lose {resource}, but {cause}; name it in unprotect to remove it"
         elif guards.declared(name).protect:
             found[name] = "protect: it is declared with protect: true; name it in unprotect to remove it"
     return found
+
+
+def _may_have_been_protected(item: Doomed, seen: Observation) -> bool:
+    """Earlier releases stored it on the server alone, and for prune there is no declaration to ask."""
+    volume = item.resource
+    is_unsaid = isinstance(volume, Volume) and volume.served and PROTECT_KEY not in volume.metadata
+    return is_unsaid and isinstance(item.why, Undeclared) and not (volume.mark and seen.marked(volume.mark, Server))
 
 
 def _names_of(shared: Resource, seen: Observation) -> list[str]:
@@ -53,9 +64,10 @@ def is_unprotected(request: Request, seen: Observation, shared: Resource) -> boo
 
 
 def _refuse_protected_shared(request: Request, going: Iterable[Resource], ledger: Ledger) -> None:
-    seen = ledger.observation
+    guards, seen = request.guards, ledger.observation
     for resource in going:
-        is_guarded = resource.protected or (request.guards.protect and isinstance(resource, PROTECTABLE_SHARED))
+        is_declared = guards.protect or not guards.protected_shared.isdisjoint(_names_of(resource, seen))
+        is_guarded = resource.protected or (is_declared and isinstance(resource, PROTECTABLE_SHARED))
         if is_guarded and not is_unprotected(request, seen, resource):
             advice = f"to remove it, name {_names_of(resource, seen)[0]} in unprotect"
             ledger.refusals.add(None, f"protect: {resource} is protected; {advice}")

@@ -51,10 +51,14 @@ def find_ports(plan: Draft, spec: InstanceSpec, server: Server, dead_ids: Collec
 
 def find_protected_ports(plan: Draft, spec: InstanceSpec) -> None:
     """For a protected instance whose server someone has deleted: the new one gets the same ports."""
-    ports = [port.id for port in plan.marked(Port) if port.protected and port.device_owner != SUBPORT_OWNER]
-    if ports and not (plan.reservation or plan.unprotected):
-        gone = {*plan.observation.gone_servers, *(server.id for server in plan.marked(Server))}
-        find_ports(plan, spec, Server(id="none", mark=plan.mark, manifest=Manifest(ports=ports, address="none")), gone)
+    ports = [port for port in plan.marked(Port) if port.protected and port.device_owner != SUBPORT_OWNER]
+    dead = plan.marked(Server)
+    if ports and not (plan.reservation or any(server.status == "SOFT_DELETED" for server in dead)):
+        former = Server(id="deleted", name=spec.name, mark=plan.mark)
+        manifest = Manifest(ports=[port.id for port in ports], address="none")
+        gone = {*plan.observation.gone_servers, *(server.id for server in dead)}
+        find_ports(plan, spec, replace(former, manifest=manifest), gone)
+        _check_primary(plan, spec, former, ports)
 
 
 def _check_primary(plan: Draft, spec: InstanceSpec, server: Server, ports: Sequence[Port]) -> None:

@@ -129,9 +129,12 @@ def _plan_edit(plan: Draft, spec: PortSpec, port: Port, context: GroupContext) -
         had, wanted = addresses_of(port), {(port.network_id, fixed.get("ip_address", "")) for fixed in fixed_ips}
         claim_addresses(plan, spec.ref, port.network_id, sorted(address for _, address in wanted - had))
         plan.freed |= had - wanted - {(port.network_id, port.mac_address)}
+        plan.foresee(port, fixed_ips=tuple(f for f in port.fixed_ips if (port.network_id, f.ip_address) in wanted))
     if spec.allowed_address_pairs is not None and _pairs_differ(plan, spec, port):
         edits[PORT_PAIRS] = spec.allowed_address_pairs
         claim_pairs(plan, spec, port.network_id)
+        staying = {pair["ip_address"] for pair in address_pairs(spec.allowed_address_pairs, partial(plan.find, Port))}
+        plan.foresee(port, address_pairs=tuple(pair for pair in port.address_pairs if pair.ip_address in staying))
     groups = _edited_groups(plan, spec, port, context)
     if set(map(plan.id_of, groups)) != set(port.security_groups):
         edits[PORT_GROUPS] = groups

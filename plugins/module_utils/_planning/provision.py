@@ -27,7 +27,14 @@ from .instance import plan_instance
 from .moves import find_moves, plan_move
 from .ovn import check_pairs
 from .preflight import MEMBERS_OF
-from .removals import refuse_blanks, refuse_moved_names, refuse_protected_losses, refuse_releases
+from .removals import (
+    BLANK,
+    refuse_blanks,
+    refuse_moved_names,
+    refuse_protected_losses,
+    refuse_protected_shared_losses,
+    refuse_releases,
+)
 from .resolve import Resolver
 from .safeguards import plan_instance_safeguards, plan_shared_safeguards
 from .shared import plan_shared
@@ -138,23 +145,24 @@ def _refuse_unasked_removals(request: Request, shared: Draft, plans: Sequence[Dr
     prunes, blanks = (request.whole or request).prune, request.guards.blanks
     for plan in (plan for plan in plans if plan.spec and not plan.error):
         spec = plan.spec or InstanceSpec("")
-        refuse_blanks(plan, [*spec.blanks, *(path for path in blanks if path == "defaults")])
+        refuse_blanks(plan, spec.ports, [*spec.blanks, *(path for path in blanks if path == "defaults")])
         refuse_protected_losses(plan, spec)
         refuse_moved_names(plan, spec)
         if not (prunes or plan.problems.of(spec.name)):
             refuse_releases(plan, spec.ports)
     ports = [replace(port, ref=managed_port_ref(port.name or "")) for port in request.managed_ports or ()]
-    refuse_blanks(shared, [path for path in blanks if path.startswith("managed_ports[")])
+    refuse_protected_shared_losses(shared, request)
+    refuse_blanks(shared, ports, [path for path in blanks if path.startswith("managed_ports[")])
     if not prunes:
         refuse_releases(shared, ports)
 
 
 def _refuse_blank_sparing(request: Request, pruned: Sequence[Departure], problems: Problems) -> None:
-    """Either option may have been meant to name one of them."""
+    """Any of these options may have been meant to name one of them."""
     blanks = {*request.guards.blanks, *(path for spec in request.instances or () for path in spec.blanks)}
     if names := [departure.mark.instance or "" for departure in pruned if departure.doomed]:
-        for option in sorted(blanks & {"moved_from", "prune_except"}):
-            cause = f"is empty text, as an unset variable is, and prune would take {some(names)}"
+        for option in sorted(blanks & {"moved_from", "prune_except", "instances", "declared_instances"}):
+            cause = f"{BLANK}, and prune would take {some(names)}"
             problems.add(None, f"{option}: {cause}; give the value, or leave the option out")
 
 

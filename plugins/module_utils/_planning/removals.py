@@ -9,14 +9,16 @@ from .._model.approval import differences
 from .._model.doomed import Doomed, Undeclared
 from .._model.operations import CreateAddress, DetachPort, EditPort, LinkAddress, UnlinkAddress
 from .._model.plan import Change
-from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Trunk, is_uuid, noun_of
+from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Trunk, is_uuid, noun_of
 from .._model.saved_plan import as_action
 from .._model.snapshot import PROTECTED
-from .._model.spec import REBUILD, REPLACE, InstanceSpec, PortSpec
+from .._model.spec import REBUILD, REPLACE, InstanceSpec, PortSpec, Request
 from .clashes import addresses_of
 from .draft import Draft
+from .guards import is_unprotected
 from .ports import default_name, expected
 
+BLANK = "is empty text or has an empty entry, as an unset variable gives"
 # By kind, the options whose absence takes one away.
 _DECLARED_BY = {
     FloatingIp.kind: {"floating_ip", "ports", "defaults"},
@@ -26,17 +28,17 @@ _DECLARED_BY = {
 }
 
 
-def refuse_blanks(plan: Draft, blanks: Collection[str]) -> None:
+def refuse_blanks(plan: Draft, ports: Sequence[PortSpec], blanks: Collection[str]) -> None:
     """Empty text is what an unset variable gives, so it never means "none"."""
     deletions = (Change.deletion(Doomed(going, Undeclared())) for going in plan.surplus)
-    for change in (*plan.changes, *deletions) if blanks else ():
+    staying = {step.operation.address.id for step in plan.steps if isinstance(step.operation, LinkAddress)}
+    meant = staying | {address.id for address in _declined(plan, ports)}
+    for change in (c for c in (*plan.changes, *deletions) if c.id not in meant) if blanks else ():
         causes = _options_behind(change)
         for path in (path for path in blanks if re.split(r"\W", path)[-1] in causes):
             advice = "give the value, or [] or false for none, or leave the option out"
             cost = f"{'take something from' if change.action == 'update' else 'cost'} {noun_of(change.kind)}"
-            plan.complain(
-                path, f"is empty text, as an unset variable is, and that would {cost} {change.name}; {advice}"
-            )
+            plan.complain(path, f"{BLANK}, and that would {cost} {change.name}; {advice}")
 
 
 def _options_behind(change: Change) -> Collection[str]:
@@ -51,16 +53,23 @@ def _options_behind(change: Change) -> Collection[str]:
     return shrinking | ({"security_group_rules"} if "rules" in shrinking else set())
 
 
+def _declined(plan: Draft, ports: Sequence[PortSpec]) -> list[FloatingIp]:
+    """Those that floating_ip: false lets go: on its own port, or on none that is declared."""
+    declining = {expected(plan, port).id for port in ports if port.declines_floating_ip}
+    others = {expected(plan, port).id for port in ports} - declining
+    addresses = (*plan.marked(FloatingIp), *(a for key in declining for a in plan.observation.on(FloatingIp, key)))
+    return [address for address in addresses if address.port_id not in others] if declining else []
+
+
 def refuse_releases(plan: Draft, ports: Sequence[PortSpec]) -> None:
     """A public address does not come back. Without prune, only floating_ip: false lets one go."""
-    declining = {expected(plan, port).id for port in ports if port.declines_floating_ip}
     for address in (going for going in plan.surplus if isinstance(going, FloatingIp)):
-        if address.id not in plan.own_ids and not (address.port_id in declining or (declining and not address.port_id)):
+        if address.id not in plan.own_ids and address not in _declined(plan, ports):
             where = f" on port {plan.label(address.port_id)}" if address.port_id else ""
             plan.complain(
                 "floating_ip",
                 f"{address}{where} is no longer declared, and an address that is released does not come back; declare "
-                "it again, or release it with floating_ip: false on its port, or with prune: true",
+                "it again, or release it with floating_ip: false",
             )
 
 
@@ -82,12 +91,21 @@ def _taken_away(plan: Draft) -> Iterator[Resource]:
 def refuse_protected_losses(plan: Draft, spec: InstanceSpec) -> None:
     """The guards see to what is deleted, and show the plan beside their refusal."""
     doomed = {item.resource.id for item in plan.losses}
-    if plan.server and plan.server.protected and not plan.unprotected:
+    if any(part.protected for part in (*plan.marked(Server), *plan.marked(Port))) and not plan.unprotected:
         for lost in (lost for lost in _taken_away(plan) if lost.id not in doomed):
             plan.complain("protect", f"it would lose {lost}, or an address of that, and {PROTECTED.detail}")
     elif plan.server and spec.protect and not plan.unprotected:
         for lost in (*_taken_away(plan), *(r for r in plan.surplus if isinstance(r, (Port, FloatingIp)))):
             plan.complain("protect", f"it is declared with protect: true; name it in unprotect to let it lose {lost}")
+
+
+def refuse_protected_shared_losses(plan: Draft, request: Request) -> None:
+    """A protected managed port keeps its addresses, and its floating IP stays on it."""
+    unlinked = (step.operation.address for step in plan.steps if isinstance(step.operation, UnlinkAddress))
+    for lost in (*_taken_away(plan), *unlinked):
+        port = plan.find(Port, lost.port_id) if isinstance(lost, FloatingIp) else lost
+        if port and port.protected and lost not in plan.surplus and not is_unprotected(request, plan.observation, port):
+            plan.complain("protect", f"{port} would lose an address; to let it, name {port.name} in unprotect")
 
 
 def refuse_moved_names(plan: Draft, spec: InstanceSpec) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._model.infrastructure import Network, Router, Subnet
 from .._model.labels import Labels
-from .._model.marks import EXPIRES_KEY, MAX_TAGS, PROTECT_KEY
+from .._model.marks import EXPIRES_KEY, MAX_TAGS, PROTECT_KEY, flag
 from .._model.operations import Create, CreateAddress, CreatePorts, Relabel
 from .._model.plan import Change, Step
 from .._model.records import FloatingIp, Port, Resource, Server, Volume
@@ -25,7 +25,9 @@ from .draft import Draft
 
 def with_outlasting_protection(plan: Draft, spec: InstanceSpec) -> InstanceSpec:
     """The new server of a protected instance is protected, unless the declaration says otherwise."""
-    is_protected = any(part.protected for part in plan.observation.everything(plan.mark))
+    # A kept volume outlasts the teardown of its instance too.
+    parts = (part for part in plan.observation.everything(plan.mark) if not (isinstance(part, Volume) and part.keep))
+    is_protected = any(part.protected for part in parts)
     return replace(spec, protect=True) if is_protected and not plan.server and spec.protect is None else spec
 
 
@@ -72,7 +74,9 @@ def _declared_protection(request: Request, default: bool | None) -> Mapping[str,
 def _parts(plan: Draft) -> Iterator[tuple[str, Resource, bool]]:
     """Each resource that the plan leaves with our mark: its symbol, its record, and whether it has the mark already."""
     actions = {(change.id, change.action) for change in plan.changes}
-    for ref, found in plan.existing.items():
+    # A volume that is no longer declared stays the instance's.
+    undeclared = {volume.id: volume for volume in plan.unclaimed(Volume) if volume.status != "deleting"}
+    for ref, found in (plan.existing | undeclared).items():
         if found.mark == plan.mark and not actions & {(found.id, "release"), (found.id, "delete")}:
             yield ref, found, True
         elif (found.id, "adopt") in actions:
@@ -89,10 +93,11 @@ def _parts(plan: Draft) -> Iterator[tuple[str, Resource, bool]]:
 
 
 def _store(plan: Draft, ref: str, part: Resource, protect: bool, *, exists: bool, shown: bool) -> None:
-    if part.protected == protect:
+    is_unsaid = isinstance(part, Volume) and part.mark and PROTECT_KEY not in part.metadata and not shown
+    if part.protected == protect and not is_unsaid:
         return
     if isinstance(part, Volume):
-        labels = Labels(metadata={PROTECT_KEY: "true"}) if protect else Labels(remove_keys=[PROTECT_KEY])
+        labels = Labels(metadata={PROTECT_KEY: flag(protect)})
     elif plan.catalog.has_tags and (not protect or len(part.tags) < MAX_TAGS):
         labels = Labels(add_tags=[PROTECT_KEY]) if protect else Labels(remove_tags=[PROTECT_KEY])
     else:

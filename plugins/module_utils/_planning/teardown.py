@@ -22,6 +22,11 @@ CELL_DOWN = "a cell of Nova is down, so it cannot be told whether the server exi
 def plan_teardown(request: Request, seen: Observation, now: float, warnings: Problems) -> list[Departure]:
     """`now` is by Nova's clock."""
     guards, names = request.guards, chosen_names(request, seen, warnings, "remove")
+    if unmoved := [old for old, new in guards.moves.items() if _has_yet_to_move(request, seen, old, new, names)]:
+        advice = "provision first, or tear it down by that name"
+        raise InputError(
+            f"moved_from: {old} has not been moved to {guards.moves[old]} yet; {advice}" for old in unmoved
+        )
     if not request.expired:
         return [plan_departure(request, seen, name, Dismissed) for name in names]
     departures = []
@@ -36,6 +41,12 @@ def plan_teardown(request: Request, seen: Observation, now: float, warnings: Pro
     for name, cause in spared.items():
         warnings.add(name, f"its lease has ended, and it stays: {cause}")
     return [departure for departure in departures if departure.mark.instance not in spared]
+
+
+def _has_yet_to_move(request: Request, seen: Observation, old: str, new: str, names: Sequence[str]) -> bool:
+    """Whether the teardown of the new name would find nothing, and leave the server running under the old one."""
+    is_missed = new in names and old not in names and not request.expired
+    return is_missed and bool(seen.live_servers(request.mark.of(old))) and not seen.everything(request.mark.of(new))
 
 
 def chosen_names(request: Request, seen: Observation, warnings: Problems, verb: str) -> list[str]:
@@ -100,6 +111,12 @@ def _surroundings(seen: Observation, server: Server) -> Iterator[Resource]:
         groups = (seen.get(SecurityGroup, key) for key in port.security_groups)
         yield from filter(None, (port, *seen.on(FloatingIp, port.id), *trunks, *subports))
         yield from (group for group in groups if group and not group.mark and group.name != "default")
+
+
+def shared_belongings(request: Request, seen: Observation) -> list[Resource]:
+    """All that the deployment shares, but for an address that is declared as the user's own."""
+    borrowed = request.guards.borrowed
+    return [r for r in seen.everything(request.mark) if not (isinstance(r, FloatingIp) and r.name in borrowed)]
 
 
 def belongings(seen: Observation, mark: Mark) -> list[Resource]:

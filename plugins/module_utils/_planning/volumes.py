@@ -13,6 +13,7 @@ from .._model.marks import (
     IMAGE_KEY,
     KEEP_KEY,
     MARK_KEY,
+    PROTECT_KEY,
     SERVED_KEY,
     SNAPSHOT_KEY,
     VOLUME_KEY,
@@ -137,6 +138,7 @@ def _marks(plan: Draft, declared: VolumeSpec, *, keep: bool, served: bool) -> di
         VOLUME_KEY: declared.name,
         KEEP_KEY: flag(keep),
         SERVED_KEY: flag(served),
+        PROTECT_KEY: flag(False),
     }
 
 

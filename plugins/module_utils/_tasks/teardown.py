@@ -11,7 +11,7 @@ from .._model.spec import Request
 from .._observing.instances import observe
 from .._observing.scope import Scope
 from .._planning.guards import trip
-from .._planning.teardown import plan_teardown, undeclared
+from .._planning.teardown import plan_teardown, shared_belongings, undeclared
 from .._report.report import Report
 from .instances import carry_out, conclude
 from .module import Task
@@ -34,7 +34,7 @@ def tear_down(task: Task, request: Request) -> Report:
 
     staying = set(seen.marks(request.mark.deployment)) - {departure.mark for departure in departures}
     takes_shared = request.prunes_shared and not any(map(seen.live_servers, staying))
-    shared = seen.everything(request.mark) if takes_shared else []
+    shared = shared_belongings(request, seen) if takes_shared else []
 
     def begin() -> Ledger:
         ledger = Ledger(seen, undeclared=undeclared(request, seen, departures))

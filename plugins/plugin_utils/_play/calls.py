@@ -149,6 +149,8 @@ def _settings(role: str, host: Host, deployment: str) -> tuple[str, Json, dict[s
     if role == TEARDOWN and host.has("defaults"):
         label = PREFIX + "defaults"
         settings["defaults"] = safeguards_in(host.variables[label], partial(host.evaluate, label))
+    if role == TEARDOWN:
+        settings |= shared_safeguards_in(host.variables, partial(host.evaluate, "what is shared"))
     environment = host.environment()
     return json.dumps([deployment, environment, *map(settings.get, _WHERE)], sort_keys=True), settings, environment
 

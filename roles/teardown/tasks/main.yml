@@ -18,9 +18,13 @@
              else '' if portkeeper_instances is none else portkeeper_instances }}
         prune: "{{ omit if __portkeeper_only_expired | bool else portkeeper_all | default(omit) }}"
         expired: "{{ portkeeper_expired | default(omit) }}"
-        # These two are read for keep and protect.
+        # These are read for keep, protect and what is borrowed.
         declared_instances: "{{ portkeeper_instances | default(omit) if __portkeeper_removes_all | bool else omit }}"
         defaults: "{{ __portkeeper_checked.defaults }}"
+        managed_security_groups: "{{ __portkeeper_checked.shared.get('managed_security_groups', omit) }}"
+        managed_ports: "{{ __portkeeper_checked.shared.get('managed_ports', omit) }}"
+        managed_networks: "{{ __portkeeper_checked.shared.get('managed_networks', omit) }}"
+        managed_routers: "{{ __portkeeper_checked.shared.get('managed_routers', omit) }}"
         # A guard that is null reaches the module as empty text, which is refused.
         limit: "{{ omit if portkeeper_limit is undefined else '' if portkeeper_limit is none else portkeeper_limit }}"
         max_deletions: "{{ __portkeeper_checked.guards.get('max_deletions', omit) }}"

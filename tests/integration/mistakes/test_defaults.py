@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.integration.infrastructure.helpers import EDGE, INNER, V4
 from tests.integration.mistakes.helpers import DATA, KEPT_DATA, WITH_ADDRESS, attach_volume, refused
 from tests.integration.playbooks.helpers import names
 from tests.support import quirks
@@ -15,7 +16,9 @@ def test_a_move_from_nothing_is_refused(cloud, shop):
     moving = {"name": "pg-1", "volumes": DATA, "prune": True}
     refused(shop.present, "neither shop/db1 nor", "drop moved_from", "did you mean db-1?", **moving, moved_from="db1")
     refused(shop.present, "moved_from: is empty text", "would take db-1", **moving, moved_from="")
-    refused(shop.present, "prune_except: is empty text", **moving, prune_except="")
+    for option in ("prune_except", "declared_instances"):
+        refused(shop.present, f"{option}: is empty text", **moving, **{option: ""})
+    refused(shop.present, "instances: is empty text or has an empty entry", instances="pg-1, ", prune=True)
     assert names(cloud.volumes()) == ["db-1-data"]
 
 
@@ -41,14 +44,14 @@ def test_a_public_address_goes_only_when_that_is_asked_for(cloud, shop):
     vip = {"name": "vip", "network": "app"}
     whole = {"floating_ip": "public", "managed_ports": [vip | {"floating_ip": "public"}]}
     address = shop.present(**whole).ok()["instance"]["access_ip"]
-    refused(shop.present, address, "does not come back", "floating_ip: false", "prune: true")
+    refused(shop.present, address, "does not come back", "floating_ip: false")
     refused(shop.present, address, ports=["db"])
     refused(shop.present, "on port vip", **whole | {"managed_ports": [vip]})
     refused(shop.present, "releases 1 floating IP", "max_deletions: 1", floating_ip=False, max_deletions=0)
     refused(shop.present, "releases 1 floating IP", **whole | {"managed_ports": []}, prune=True, max_deletions=0)
     assert len(cloud.floating_ips()) == 2
 
-    shop.present(floating_ip=False).ok()
+    shop.present(ports=["db"], floating_ip=False, defaults="").ok()
     assert address not in [kept["floating_ip_address"] for kept in cloud.floating_ips()]
     shop.present(managed_ports=[vip], prune=True).ok()
     assert cloud.floating_ips() == []
@@ -66,6 +69,7 @@ def test_empty_text_removes_nothing(cloud, shop):
         ("floating_ip", {"floating_ip": ""}, {}),
         ("security_group_rules", {}, {"security_group_rules": " "}),
         ("ports", {"ports": ""}, {}),
+        ("ports", {"ports": "app,"}, {}),
         ("ports[1].trunk", {"ports": ["app", trunked | {"trunk": ""}]}, {}),
         ("tags", {"tags": ""}, {}),
         ("defaults", {}, {"security_group_rules": None, "defaults": ""}),
@@ -94,6 +98,7 @@ def test_teardown_obeys_an_entry_that_has_yet_to_be_moved(cloud, shop):
     shop.present(volumes=DATA).ok()
     entry = {"name": "www-1", "moved_from": "web-1", "volumes": KEPT_DATA}
     refused(shop.absent, "instance web-1: protect", prune=True, declared_instances=[entry | {"protect": True}])
+    refused(shop.absent, "web-1 has not been moved to www-1", instances=[entry])
     shop.absent(prune=True, declared_instances=[entry]).ok()
     assert (cloud.servers(), names(cloud.volumes())) == ([], ["web-1-data"])
 
@@ -111,6 +116,17 @@ def test_a_removal_that_is_known_to_fail_is_refused_before_anything_boots(cloud,
     cloud.act(server, "lock")
     refused(shop.present, server["id"], "unlock it", name="new", prune=True)
     assert names(cloud.servers()) == ["web-1"]
+
+
+def test_what_a_run_moves_away_does_not_hold_what_it_prunes(cloud, shop):
+    second = {"name": "second", "cidr": "10.8.0.0/24"}
+    routed = {"managed_routers": [EDGE], "floating_ip": "public", "prune": True}
+    shop.present(managed_networks=[INNER | {"subnets": [V4, second]}], ports=[{"subnet": "second"}], prune=True).ok()
+    address = shop.present(managed_networks=[INNER], ports=[{"subnet": "inner-v4"}], **routed).ok()["instance"][
+        "access_ip"
+    ]
+    assert shop.converge(managed_networks=[], **routed | {"managed_routers": []})["instance"]["access_ip"] == address
+    assert cloud.own("network", name="shop-inner") == cloud.own("router", name="shop-edge") == []
 
 
 def test_rules_that_would_filter_nothing_are_refused(cloud, shop):
@@ -134,7 +150,8 @@ def test_an_edit_of_what_has_lost_its_mark_is_drift(cloud, shop):
 def test_the_volume_of_a_deleted_server_goes_when_the_lease_ends(cloud, shop, proxy, later):
     volumes = [*DATA, {"name": "logs", "size": 1, "keep": True}]
     shop.present(volumes=volumes, expires_in="1h").ok()
-    cloud.remove("server", shop.present(volumes=volumes, expires_in=later).ok()["instance"]["id"])
+    renewed = shop.present(volumes=volumes[1:], ignore_changes=["volumes"], expires_in=later).ok()
+    cloud.remove("server", renewed["instance"]["id"])
     for volume in cloud.volumes():
         cloud.wait_for("volume", volume, "available")
 

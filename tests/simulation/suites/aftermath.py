@@ -7,6 +7,11 @@ from tests.simulation.referee.referee import Referee
 from .scenarios import EVERYTHING
 
 
+def _is_protected(record: Record) -> bool:
+    key = "portkeeper:protect"
+    return key in record.get("tags", ()) or record.get("metadata", {}).get(key, "false") != "false"
+
+
 def _name_to_unprotect(record: Record) -> str:
     """That of its instance, or its own if it is shared."""
     instance = mark_on(record).partition(" ")[2].partition("/")[2]
@@ -16,8 +21,7 @@ def _name_to_unprotect(record: Record) -> str:
 def tear_down(referee: Referee) -> None:
     """It has to succeed, and the referee sees to it that a success leaves nothing of ours."""
     store = referee.store
-    guarded = (r for _, r in store.all(*KINDS) if "portkeeper:protect" in (*r.get("metadata", ()), *r.get("tags", ())))
-    names = sorted(set(map(_name_to_unprotect, guarded)))
+    names = sorted({_name_to_unprotect(record) for _, record in store.all(*KINDS) if _is_protected(record)})
     referee.succeed(EVERYTHING | ({"unprotect": names} if names else {}))
     for kind, record in store.all(*KINDS):
         is_stray = record["id"] not in store.made_by_hand and not is_ours(record) and record.get("name") != "default"
