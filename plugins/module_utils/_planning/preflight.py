@@ -49,7 +49,7 @@ def _conflicts(flavor: Flavor, given: Mapping[str, str], wanted: Mapping[str, st
     yield from (key for key in sorted(wanted.keys() & given) if _clash(key, given[key], wanted[key], flavor.vcpus))
     if "mem_page_size" in wanted and given.get("mem_page_size") not in {"any", "large"}:
         yield "mem_page_size"
-    both = wanted | given
+    both = {**wanted, **given}
     if (nodes := _number(both.get("numa_nodes", ""))) and "numa_cpus.0" not in both:
         yield from ["numa_nodes"] if flavor.vcpus % nodes or flavor.ram % nodes else []
     yield from (key for key in ("cpu_sockets", "cpu_cores", "cpu_threads") if _exceeds(key, wanted, given))

@@ -22,6 +22,7 @@ from .._role_inputs import (
     guards_in,
     misspelt,
     safeguards_in,
+    shared_safeguards_in,
     unreachable_defaults,
 )
 from .._vars_folders import VarsFolders
