@@ -138,7 +138,11 @@ def test_a_reader_surveys_the_projects_of_its_roles(cloud, tenants, run_module, 
     assert reasons(survey["kept"])[lent["id"]] == "server_exists"
     assert [(item["id"], item["project"]) for item in survey["idle"]] == [(spare["id"], second.project)]
 
-    proxy.on(lambda r: r.path.endswith("/security-groups") and second.project_id in r.query_string, faults.refuse(403))
+    proxy.on(
+        lambda r: r.path.endswith("/security-groups") and second.project_id in r.query_string,
+        faults.refuse(403),
+        times=None,
+    )
     partial = run_module(MODULE, options, check_mode=True, cloud=reader).ok()
 
     assert reasons(partial["deleted"]) == {orphan["id"]: "server_gone"}
