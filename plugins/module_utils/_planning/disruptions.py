@@ -95,7 +95,7 @@ def plan_disruption(plan: Draft, declared: InstanceSpec, server: Server, *, unpr
     steps = {item["step"] for item in applied}
     _check_state(plan, server, steps, unprotected=unprotected or not declared.protect)
     plan.add("server", Settle())
-    if server.status == "ERROR" and has_failed_rebuild(server):
+    if has_failed_rebuild(server):
         _plan_mending(plan, server)
     for wanted in growing:
         if volume := plan.find(Volume, ref_of(wanted)):
