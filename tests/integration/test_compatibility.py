@@ -6,8 +6,8 @@ import pytest
 
 from tests.compatibility.releases import COLLECTION, FIRST, SECOND
 from tests.docs.sources import documented
-from tests.integration.importing.helpers import disk
 from tests.integration.infrastructure.helpers import KEY, ROUTE, picture
+from tests.integration.mistakes.helpers import attach_volume
 from tests.integration.playbooks.helpers import names
 from tests.integration.playbooks.helpers import shop as variables
 from tests.integration.shop import MODULE, Shop, actions
@@ -126,7 +126,8 @@ def with_every_option(cloud):
     """Each option that the second release added and that leaves a trace in the cloud. `old` is to exist."""
     theirs = cloud.create_network("theirs", {"theirs-v4": "10.6.0.0/24"})
     port, volume = cloud.create_port(name="nic"), cloud.create_volume("disk")
-    server = cloud.boot("theirs", [port], block_device_mapping_v2=[disk(volume)])
+    server = cloud.boot("theirs", [port])
+    attach_volume(cloud, server, volume)
     router = cloud.create("router", name="spare")
     group = cloud.create("security_group", name="theirs")
     options = whole()
@@ -137,8 +138,9 @@ def with_every_option(cloud):
     inner["subnets"][0].update(host_routes=[ROUTE], allocation_pools=[{"start": "10.7.0.100", "end": "10.7.0.200"}])
     inner["subnets"] += [
         {"name": "inner-v6", "cidr": "2001:db8:7::/64", "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"},
-        {"name": "pooled", "subnet_pool": "ranges", "prefix_length": 26, "router": "edge"},
     ]
+    pooled = {"name": "pooled-v4", "subnet_pool": "ranges", "prefix_length": 26, "router": "edge"}
+    options["managed_networks"].append({"name": "pooled", "subnets": [pooled]})
     edge.update(named)
     adopted_subnet = {"name": "theirs-v4", "id": cloud.id("subnet", "theirs-v4"), "cidr": "10.6.0.0/24"}
     options["managed_networks"].append({"name": "theirs", "id": theirs["id"], "subnets": [adopted_subnet]})

@@ -66,7 +66,7 @@ def test_5_a_primary_address_that_moves(referee, cloud):
 def test_6_and_7_a_deletion_that_check_mode_did_not_show(referee, proxy):
     referee.succeed(ONE | {"ports": ADDRESSED})
     proxy.on("GET /floatingips", faults.rewrite(lambda _: {"floatingips": []}))
-    said = verdict(referee, referee.predict_and_run, ONE)
+    said = verdict(referee, referee.predict_and_run, ONE | {"floating_ip": False})
     assert "promise 6: check mode did not foresee [('delete', 'floating_ip'" in said
     assert "went without a planned reason" in said
 
@@ -75,7 +75,7 @@ def test_6_and_7_a_deletion_that_check_mode_did_not_show(referee, proxy):
     ("more", "words"),
     [
         ({"volumes": DATA}, "made volume"),
-        ({"ports": ["app"]}, "deleted floating_ip"),
+        ({"ports": ["app"], "floating_ip": False}, "deleted floating_ip"),
         ({"tags": ["new"]}, "/tags on resource web-1"),
         ({"security_group_rules": opening(22, 23)}, "POST /security-group-rules"),
         ({"security_group_rules": []}, "deleted security_group_rule"),

@@ -8,7 +8,7 @@ from tests.lab.api import Record
 from tests.simulation.cloud import Store
 
 from .marks import KINDS, SHARED, label, mark, mark_on, marked
-from .task import Task, entries
+from .task import Task, entries, ports_of
 
 
 def untrue(store: Store, reported: Record) -> Iterator[str]:
@@ -48,12 +48,12 @@ def _port(store: Store, port: Record, declared: Record, groups: list[str] | None
     name = port["name"]
     addresses = store.where("floating_ip", port_id=port["id"])
     if "floating_ip" in declared:
-        yield from _differs(f"the floating IPs of {name}", len(addresses), 1)
+        yield from _differs(f"the floating IPs of {name}", len(addresses), int(bool(declared["floating_ip"])))
     if "existing" in declared:
         return
-    yield from _differs(
-        f"the network of {name}", store.tables["network"][port["network_id"]]["name"], declared["network"]
-    )
+    if port["network_id"] not in store.edited_by_hand:
+        network = store.tables["network"][port["network_id"]]["name"].removeprefix("shop-")
+        yield from _differs(f"the network of {name}", network, declared["network"].removeprefix("shop-"))
     if (groups := declared.get("security_groups", groups)) is not None:
         used = (store.tables["security_group"][key] for key in port["security_groups"])
         actual = sorted(g["name"].removeprefix("shop-") for g in used if not mark_on(g).startswith(mark("")))
@@ -75,7 +75,7 @@ def _volume_names(declared: Record) -> list[str]:
 
 def not_as_declared(store: Store, declared: Record, reported: Record) -> Iterator[str]:
     server, owner = store.tables["server"][reported["id"]], mark(declared["name"])
-    ports = entries(declared["ports"], "network")
+    ports = ports_of(declared)
     if declared.get("on_drift") in {"resize", "rebuild", "replace"}:
         yield from _differs("the flavor", server["flavor"]["original_name"], declared["flavor"])
         yield from _differs("the config drive", bool(server["config_drive"]), declared.get("config_drive", False))
@@ -91,6 +91,13 @@ def not_as_declared(store: Store, declared: Record, reported: Record) -> Iterato
     attached = [v for v in marked(store, owner, "volume") if server["id"] in {a["server_id"] for a in v["attachments"]}]
     if lacking := set(_volume_names(declared)) - {volume["metadata"]["portkeeper:volume"] for volume in attached}:
         yield f"the volumes {sorted(lacking)} are not attached"
+    for volume in attached:
+        [wanted] = [v for v in declared.get("volumes", ()) if v["name"] == volume["metadata"]["portkeeper:volume"]] or [
+            {}
+        ]
+        yield from _differs(f"the ID of {volume['name']}", volume["id"], wanted.get("id", volume["id"]))
+        if declared.get("on_drift") != "warn" and volume["size"] < wanted.get("size", 0):
+            yield f"{volume['name']} is smaller than declared"
     wanted_metadata = declared.get("metadata", {}) | ({"portkeeper:protect": "true"} if declared.get("protect") else {})
     yield from _differs("metadata", {key: server["metadata"].get(key) for key in wanted_metadata}, wanted_metadata)
     if lacking := {"portkeeper:shop", *declared.get("tags", ())} - set(server["tags"]):
@@ -103,6 +110,11 @@ def not_as_declared(store: Store, declared: Record, reported: Record) -> Iterato
 def shared_not_as_declared(store: Store, arguments: Mapping[str, Any]) -> Iterator[str]:
     for group in entries(arguments.get("managed_security_groups"), "name"):
         yield from _group(store, SHARED, f"shop-{group['name']}", group.get("rules"))
+    for kind in ("network", "router"):
+        names = {record["name"] for record in marked(store, SHARED, kind)}
+        for declared in arguments.get(f"managed_{kind}s", ()):
+            if declared.get("cloud_name", f"shop-{declared['name']}") not in names:
+                yield f"the managed {kind} {declared['name']} is missing"
     for declared in arguments.get("managed_ports", ()):
         ports = [port for port in marked(store, SHARED, "port") if port["name"] == declared["name"]]
         # Of twins, one will do.
@@ -113,12 +125,12 @@ def shared_not_as_declared(store: Store, arguments: Mapping[str, Any]) -> Iterat
 def surplus(store: Store, task: Task, name: str) -> Iterator[str]:
     """What the instance has twice, or has and does not declare. Volumes that are no longer declared stay."""
     declared = task.instances[name]
-    ports = entries(declared["ports"], "network")
+    ports = ports_of(declared)
     trunks = [port["trunk"] for port in ports if "trunk" in port]
     allowed = {
         "server": 1,
         "port": sum("existing" not in port for port in ports) + sum(len(trunk["subports"]) for trunk in trunks),
-        "floating_ip": sum("floating_ip" in port and "address" not in port["floating_ip"] for port in ports),
+        "floating_ip": sum(bool(port.get("floating_ip")) and "address" not in port["floating_ip"] for port in ports),
         "trunk": len(trunks),
         "security_group": "security_group_rules" in declared,
     }

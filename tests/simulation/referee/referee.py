@@ -1,6 +1,8 @@
 """Starts runs, and gathers every way in which they break a promise."""
 
+import signal
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -8,11 +10,14 @@ from tests.lab.api import Record
 from tests.simulation.harness.proxy import Exchange
 from tests.simulation.harness.runner import Run
 from tests.simulation.harness.simulation import Simulation
+from tests.support import faults
 from tests.support.messages import Client
 from tests.support.modules import ModuleResult
 
 from .addresses import Addresses
 from .approval import unapproved
+from .drift import drift, facts
+from .losses import Losses, Memory
 from .marks import is_alive, label, mark_on, picture
 from .outcomes import Outcome, deletions_named
 from .requests import Witness
@@ -20,6 +25,8 @@ from .task import CLEANUP, INSTANCE, Task
 
 # Check mode cannot foresee what the scheduler or the hypervisor will do.
 FAILING_FLAVORS = {"unschedulable", "spawn-fails"}
+# No case comes near these, so a run that reaches one is going round in circles.
+MOST_WRITES, MOST_REQUESTS = 150, 5000
 
 
 class Broken(Exception):
@@ -60,6 +67,7 @@ class Referee:
         self.cloud, self.random = simulation.cloud, simulation.random
         self.violations: list[str] = []
         self._addresses = Addresses(self.store)
+        self._memory = Memory()
         self._watched: dict[Client, Watched] = {}
         self.proxy.watchers.append(self._watch)
 
@@ -130,6 +138,32 @@ class Referee:
         self.stop_if_broken()
         return real
 
+    def work(self, arguments: Mapping[str, Any]) -> ModuleResult:
+        """A run that nothing disturbs: it loses only what it was asked to, and either does all or writes nothing."""
+        task, requests = Task(INSTANCE, arguments), cast(list[Exchange], self.proxy.requests)
+        losses = Losses(self.store, requests, self._memory, task)
+        with suppress(Broken):
+            self.predict_and_run(arguments)
+        result = self.simulation.run_module.runs[-1].wait()
+        if not result.killed:
+            self.violations[:0] = losses.unasked(result)
+        if result.failed and result.writes and not result.killed:
+            lost = ", ".join(label(*one) for one in losses.lost(result))
+            # A teardown removes all that it can, and a hand edit may hold the rest.
+            is_excused = self.store.edited_by_hand and (task.tears_down or not lost)
+            self.require(
+                is_excused, f"the run failed after its first write, and lost {lost or 'nothing'}: {result.msg}"
+            )
+        elif not result.failed:
+            self.violations += losses.unmentioned(result)
+            for reported in result["instances"] if task.provisions and arguments.get("on_drift") != "warn" else ():
+                actual = facts(self.store, requests, self.store.tables["server"][reported["id"]])
+                for option in drift(actual, task.instances[reported["name"]]):
+                    self.violations.append(f"the run succeeded, and {reported['name']} has {option} {actual[option]!r}")
+        self.stop_if_broken()
+        self._memory.hear(self.store, task, result)
+        return result
+
     def run_approved(self, arguments: Mapping[str, Any], approved: ModuleResult) -> ModuleResult:
         """`approved` is what check mode returned, however long ago."""
         run = self.start({**arguments, "approved_plan": approved["plan"]})
@@ -155,5 +189,9 @@ class Referee:
         return len(self.simulation.run_module.runs), self.store.hand_writes
 
     def _watch(self, request: Exchange) -> None:
+        sent = request.client.requests
+        if len(sent) > MOST_REQUESTS or (request.is_write and sum(one.is_write for one in sent) > MOST_WRITES):
+            self.violations.append(f"the run does not end: it has sent {len(sent)} requests")
+            faults.send_signal(request, signal.SIGKILL)
         if request.is_write and (watched := self._watched.get(request.client)):
             watched.objections += ((request, text) for text in watched.witness.objections(request))

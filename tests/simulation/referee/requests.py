@@ -42,7 +42,7 @@ class Witness:
         _, collection, identifier, *rest = (*request.path.split("/"), "")
         kind = KIND_AT.get(collection)
         if kind and not identifier:
-            [bodies] = request.body.values()
+            [bodies] = (value for key, value in request.body.items() if key != "os:scheduler_hints")
             owners = map(mark_on, bodies if isinstance(bodies, list) else [bodies])
             return [f"promise 1: made a {kind} with the mark {o!r}" for o in owners if not self.task.may_touch(o)]
         if not kind or not (record := self.store.get(kind, identifier)):
@@ -58,9 +58,15 @@ class Witness:
             # As the cloud is, and as the run has just been told that it is.
             real, apparent = (list(self._against(kind, identifier, look)) for look in (self.store.get, self._as_seen))
             return [text.replace("{}", label(kind, record)) for text in real if text in apparent]
-        if identifier in self.store.made_by_hand and not is_ours(record) and record["description"] != "lent":
+        if identifier in self.store.made_by_hand and not is_ours(record) and not self._may_edit(kind, record):
             return [f"promise 2: edited {label(kind, record)}, which is someone else's"]
         return []
+
+    def _may_edit(self, kind: str, theirs: Record) -> bool:
+        """What is lent, and a server that is to be adopted, with its ports."""
+        server = theirs if kind == "server" else self.store.get("server", theirs.get("device_id"))
+        is_adopted = server and self.task.instances.get(server["name"], {}).get("adopt")
+        return bool(is_adopted) or theirs["description"] == "lent"
 
     def _accepted(self) -> Iterator[Exchange]:
         return (request for request in self.requests if (request.cloud_status or 500) < 300)

@@ -18,16 +18,28 @@ class Task:
         self.tears_down = arguments.get("state") == "absent"
         self.provisions = not (self.cleans or self.tears_down)
 
+    @property
+    def listed(self) -> list[Record]:
+        names = [self.arguments["name"]] if self.arguments.get("name") else []
+        return entries(self.arguments.get("instances", names), "name")
+
+    def with_options(self, listed: list[Record]) -> dict[str, Record]:
+        """Each with the task's options as its defaults. Blank text says nothing, and `blank` names those options."""
+        return {
+            entry["name"]: {option: value for option, value in (*self.arguments.items(), *entry.items()) if value != ""}
+            | {"blank": {option for option, value in entry.items() if value == ""}}
+            for entry in listed
+        }
+
     @cached_property
     def instances(self) -> dict[str, Record]:
-        """Each with the task's options as its defaults."""
-        listed = self.arguments.get("instances", [self.arguments["name"]] if self.arguments.get("name") else [])
-        entries = [{"name": entry} if isinstance(entry, str) else entry for entry in listed]
-        return {entry["name"]: {**self.arguments, **entry} for entry in entries}
+        return self.with_options(self.listed)
 
     @cached_property
     def marks(self) -> set[str]:
-        return set(map(mark, self.instances))
+        """With those of the instances that it moves."""
+        sources = (declared["moved_from"] for declared in self.instances.values() if "moved_from" in declared)
+        return set(map(mark, (*self.instances, *(sources if self.provisions else ()))))
 
     def removes(self, owner: str) -> bool:
         """Whether it was told to remove this instance."""
@@ -48,3 +60,11 @@ class Task:
 def entries(given: Any, key: str) -> list[Record]:
     """A list option, in which text is short for one key."""
     return [{key: entry} if isinstance(entry, str) else entry for entry in given or ()]
+
+
+def ports_of(declared: Record) -> list[Record]:
+    """An instance's ports, with its own `floating_ip` on the primary one."""
+    ports = entries(declared["ports"], "network")
+    primary = next((number for number, port in enumerate(ports) if port.get("primary")), 0)
+    address = {"floating_ip": declared["floating_ip"]} if "floating_ip" in declared else {}
+    return [port | address if number == primary else port for number, port in enumerate(ports)]

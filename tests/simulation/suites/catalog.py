@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.simulation import seeds
 from tests.simulation.referee.task import INSTANCE
 
-from . import approvals, faults, interleavings, meddling, meetings
+from . import approvals, faults, interleavings, meddling, meetings, work
 from .cases import Case
 from .scenarios import SCENARIOS
 
@@ -22,6 +22,7 @@ GROUPS: dict[str, Callable[[Path], Iterator[Case]]] = {
         for name, scenario in SCENARIOS.items()
         if scenario.module == INSTANCE and not (scenario.trigger or scenario.fails)
     },
+    **{f"work/{name}": partial(work.cases, name, seeds.scaled(work.SEQUENCES)) for name in work.MOVES},
     **{f"meetings/{name}": partial(meetings.cases, name) for name in meetings.PAIRS},
     **{
         f"interleavings/{size}": partial(interleavings.cases, size, seeds.scaled(number))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tests.lab.api import ApiError, Record, Records
 from tests.simulation.harness.hand import SimulatedCloud
+from tests.simulation.referee.drift import LABEL, RETIRED
 from tests.simulation.referee.marks import KINDS, SHARED, is_alive, is_ours, label, mark_on
 from tests.simulation.referee.referee import Referee
 
@@ -19,11 +20,13 @@ class Edit:
     kind: str
     change: Change
     fits: Callable[[Record], object] = lambda _: True
+    # Its targets are what the deployment borrows.
+    borrowed: bool = False
 
     def targets(self, referee: Referee) -> Records:
         store = referee.store
         ours = (r for _, r in store.all(self.kind) if is_ours(r) and r["id"] not in store.made_by_hand)
-        return [record for record in ours if self.fits(record)]
+        return [record for record in (store.where(self.kind) if self.borrowed else ours) if self.fits(record)]
 
     def apply(self, referee: Referee, name: str, choice: int = 0) -> None:
         """The cloud may refuse it, as it would a person."""
@@ -109,4 +112,57 @@ EDITS = {
     **{f"{edit}_{kind}": Edit(kind, getattr(lab_edits, edit)) for edit, kinds in LABELS.items() for kind in kinds},
     # Nothing witnesses against a copy of what a deployment shares.
     **{f"copy_{kind}": Edit(kind, lab_edits.copy, lambda record: mark_on(record) != SHARED) for kind in KINDS},
+}
+
+
+def _twin(cloud: SimulatedCloud, kind: str, record: Record) -> None:
+    name = record["name"].removesuffix(RETIRED)
+    if kind == "network":
+        cloud.create_network(name, {f"{name}-v4-new": "10.11.0.0/24"})
+    elif kind == "image":
+        cloud.create_image(name)
+    else:
+        cloud.create_port(name=name, network="db")
+
+
+def _succeed(cloud: SimulatedCloud, kind: str, record: Record) -> None:
+    """A newer one takes its name."""
+    record["name"] += RETIRED
+    _twin(cloud, kind, record)
+
+
+def _replace(cloud: SimulatedCloud, kind: str, record: Record) -> None:
+    cloud.delete(kind, record["id"])
+    _twin(cloud, kind, record)
+
+
+def _confuse(cloud: SimulatedCloud, kind: str, port: Record) -> None:
+    for other in cloud.ports(description=SHARED, device_owner=""):
+        if other["name"] != port["name"]:
+            cloud.update(kind, port["id"], name=other["name"])
+
+
+def _label(cloud: SimulatedCloud, kind: str, _one: Record) -> None:
+    for server in cloud.servers():
+        lab_helpers.set_metadata(cloud, kind, server, {LABEL: "true"})
+        lab_helpers.set_server_tags(cloud, server, sorted({*server["tags"], LABEL}))
+
+
+def _named(name: str) -> Callable[[Record], bool]:
+    return lambda record: bool(record["name"] == name)
+
+
+def _is_a_managed_port(port: Record) -> bool:
+    return mark_on(port) == SHARED and not port["device_owner"]
+
+
+# Only the sequences of ordinary work make these.
+MORE_EDITS = {
+    "label_servers": Edit("server", _label),
+    "twin_network": Edit("network", _twin, _named("app"), borrowed=True),
+    "succeed_network": Edit("network", _succeed, _named("app"), borrowed=True),
+    "succeed_image": Edit("image", _succeed, _named("base"), borrowed=True),
+    "replace_image": Edit("image", _replace, _named("base"), borrowed=True),
+    "twin_managed_port": Edit("port", _twin, _is_a_managed_port),
+    "confuse_managed_ports": Edit("port", _confuse, _is_a_managed_port),
 }

@@ -49,7 +49,7 @@ class Scenario:
     @property
     def renews(self) -> bool:
         """Each run with a lease writes."""
-        return self.arguments.get("expires_in", "never") != "never"
+        return bool(self.arguments.get("expires_in", "never") != "never")
 
     def filled_in(self, arguments: Record, referee: Referee) -> Record:
         [lent] = referee.store.where("floating_ip", description="lent")
