@@ -25,6 +25,7 @@ BY_REASON = {
     "it takes a service out of Keystone's catalog": [
         "faults/test_other_clouds.py::test_the_least_cloud_that_will_do",
         "faults/test_other_clouds.py::test_what_the_cloud_lacks_is_named_before_any_write",
+        "instances/test_volumes.py::test_a_cloud_without_cinder_refuses_only_volumes",
     ],
     "it needs Heat": [
         "cleanup/test_kubernetes_tools.py::test_magnum_loses_only_what_has_neither_stack_nor_server",
@@ -61,9 +62,6 @@ BY_REASON = {
         "cleanup/test_unseen_uses.py::test_an_octavia_that_does_not_answer_keeps_and_none_keeps_nothing",
         "cleanup/test_unseen_uses.py::test_a_forwarding_keeps_its_floating_ip_and_its_port",
         "cleanup/test_unseen_uses.py::test_a_use_that_begins_after_the_plan_is_seen",
-    ],
-    "it needs Neutron's filter changed_since": [
-        "cleanup/test_unseen_uses.py::test_a_new_pair_is_seen_before_each_batch_on_a_large_network"
     ],
     "it tests the lab itself": ["test_lab.py"],
 }

@@ -200,6 +200,8 @@ class Teardown:
         removal = self._removal(bundles)
         outcome = removal.predict(self.foreseen) if self.predicts else removal.run()
         self._enter(outcome.removed)
+        for server, cause in outcome.unrestored:
+            self.ledger.errors[self._doomed[server.id].instance].append(cause)
         return outcome
 
     def _enter(self, removed: Iterable[Doomed]) -> None:

@@ -55,10 +55,13 @@ def _vips(cloud: Cloud, ports: Sequence[Port]) -> Uses:
     except CloudError as error:
         if error.status != 403:
             raise
-        # Many clouds give Octavia only to some users. The others must still get rid of what we made for a server.
+        # Many clouds give Octavia only to some users. The others must still get rid of what we made.
         advice = "ask for a role that reads load balancers, such as load-balancer_observer, or delete it by hand"
         refusal = Hold(UNPROVEN, f"may be the VIP of a load balancer, and Octavia answered 403; {advice}")
-        yield from ((port.id, refusal) for port in ports if not (port.mark and port.mark.instance))
+        # Octavia gives a VIP a group of its own, which the project cannot read.
+        groups = sorted({key for port in ports if port.mark for key in port.security_groups})
+        readable = {group.id for group in cloud.neutron.groups.visible(id=groups)}
+        yield from ((port.id, refusal) for port in ports if not (port.mark and readable >= {*port.security_groups}))
         return
     for balancer in balancers:
         yield balancer.vip_port_id, Hold("vip", f"is the VIP of {balancer}", (balancer,))

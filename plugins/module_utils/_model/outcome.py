@@ -16,6 +16,8 @@ class Outcome:
     failed: list[tuple[Resource, str]] = field(default_factory=list)
     # The removed servers that the cloud keeps for a while.
     soft_deleted: list[Server] = field(default_factory=list)
+    # The removed servers that had borrowed something which could not be given back as it was.
+    unrestored: list[tuple[Server, str]] = field(default_factory=list)
 
     def causes(self) -> dict[str, str]:
         """By ID, why each resource that remains does so."""
@@ -24,4 +26,5 @@ class Outcome:
 
     def remains(self) -> list[str]:
         causes = self.causes()
-        return [f"{resource} {causes[resource.id]}" for resource, _ in (*self.failed, *self.held)]
+        staying = [f"{resource} {causes[resource.id]}" for resource, _ in (*self.failed, *self.held)]
+        return staying + [cause for _, cause in self.unrestored]

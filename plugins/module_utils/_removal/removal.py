@@ -18,7 +18,7 @@ from .._kinds.server import give_back
 from .._model.doomed import Doomed
 from .._model.marks import Mark
 from .._model.outcome import Outcome
-from .._model.records import Port, Resource, Server
+from .._model.records import Resource, Server
 from .._model.snapshot import Hold
 from .holds import holds
 from .look import look_around, reread
@@ -97,9 +97,8 @@ class Removal:
             try:
                 give_back(self._cloud, server.manifest.dns_names)
             except PortkeeperError as error:
-                self._fail(
-                    [Port(id=key) for key in server.manifest.dns_names], f"its dns_name is not restored: {error}"
-                )
+                ports = ", ".join(server.manifest.dns_names)
+                self._outcome.unrestored.append((server, f"the dns_name is not restored on port {ports}: {error}"))
         self._outcome.soft_deleted = [s for s in self._outcome.soft_deleted if s.id not in self._lookout.reclaimed]
         return self._outcome
 

@@ -90,6 +90,15 @@ def test_a_borrowed_port_keeps_its_dns_name(cloud, shop):
     assert dns_name() == "web-1"
 
 
+def test_a_dns_name_that_cannot_be_given_back_fails_the_teardown(cloud, shop, proxy):
+    port = cloud.create_port(name="theirs", dns_name="web-1")
+    shop.present(ports=[{"existing": "theirs"}]).ok()
+    proxy.on(f"PUT /ports/{port['id']}", faults.refuse(403))
+    result = shop.absent()
+    assert result.failed and port["id"] in result.msg and "dns_name is not restored" in result.msg
+    assert not cloud.servers()
+
+
 def test_a_volume_that_the_guest_does_not_see_grow_fails_every_run_until_a_restart(cloud, shop, proxy):
     def sized(size, **options):
         return {"volumes": [{"name": "data", "size": size}], "on_drift": "resize", **options}

@@ -2,6 +2,8 @@
 
 import uuid
 
+import pytest
+
 from tests.support import faults, quirks
 
 from .helpers import EVERYTHING, MODULE, address, ids, mark, reasons, remaining
@@ -54,6 +56,18 @@ def test_a_balancers_vip_stays_with_its_address(cloud, run_module, shop, proxy):
     assert not cloud.get("port", managed["id"]) and [found["port_id"] for found in cloud.floating_ips()] == [
         theirs["id"]
     ]
+
+
+@pytest.mark.lab_only("it needs Octavia")
+def test_a_user_without_a_role_in_octavia_tears_down_all_but_a_vip(cloud, shop, proxy):
+    shop.present(instances=[], managed_ports=[{"name": name, "network": "app"} for name in ("free", "vip")]).ok()
+    cloud.create_load_balancer(vip_port_id=cloud.id("port", "vip"))
+    proxy.on("octavia GET *", faults.refuse(403), times=None)
+
+    result = shop.absent(prune=True)
+
+    assert result.failed and "may be the VIP of a load balancer" in result.msg
+    assert [port["name"] for port in cloud.ports(description=mark("shop"))] == ["vip"]
 
 
 def test_an_octavia_that_does_not_answer_keeps_and_none_keeps_nothing(cloud, run_module, proxy):

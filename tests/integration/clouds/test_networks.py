@@ -156,10 +156,10 @@ def test_any_port_spelled_as_0_to_65535_is_no_change(cloud, shop, proxy):
     assert not result.sent("DELETE *") and len(cloud.security_groups()[0]["security_group_rules"]) == 4
 
 
-def test_rules_that_filter_nothing_are_warned_of(cloud, shop):
+def test_rules_that_filter_nothing_have_to_be_meant(cloud, shop):
     cloud.create_network("open", {"open-v4": "10.71.0.0/24"}, port_security_enabled=False)
-    for _ in ("boot", "rerun"):
-        assert warned(shop.present(ports=["open"], security_group_rules=opening(22)).ok(), "ports[0]", "do not filter")
+    shop.present(ports=["open"]).ok()
+    shop.refused("ports[0]", "would not filter", ports=["open"], security_group_rules=opening(22))
     meant = [{"network": "open", "port_security_enabled": False}]
     assert not shop.present(ports=meant, security_group_rules=opening(22)).ok().warnings
 

@@ -55,8 +55,8 @@ def test_our_address_on_someone_elses_port_is_kept_and_named(cloud, shop, provis
     [address], theirs = cloud.floating_ips(), cloud.create_port(name="theirs")
     cloud.update("floating_ip", address["id"], port_id=theirs["id"])
 
-    rerun = shop.present(ports=WITH_ADDRESS).ok()
-    assert not rerun.writes and warned(rerun, address["id"], "was moved")
+    shop.refused(address["id"], "was moved", ports=WITH_ADDRESS)
+    assert not shop.present(ports=WITH_ADDRESS, on_drift="warn").ok().writes
     result = predicted_and_run(shop.absent)
     assert address["id"] in result.msg and "clear its description" in result.msg and cloud.servers() == []
     assert not run_module("orphan_port_cleanup", {"min_age": 0}).ok().writes
