@@ -23,6 +23,7 @@ BY_REASON = {
         "faults/test_transient.py::test_credentials_that_stop_working_are_not_tried_over_and_over",
     ],
     "it takes a service out of Keystone's catalog": [
+        "instances/test_volumes.py::test_a_cloud_without_cinder_refuses_only_volumes",
         "faults/test_other_clouds.py::test_the_least_cloud_that_will_do",
         "faults/test_other_clouds.py::test_what_the_cloud_lacks_is_named_before_any_write",
         "instances/test_volumes.py::test_a_cloud_without_cinder_refuses_only_volumes",

@@ -90,6 +90,9 @@ class Losses:
         for kind, record in lost:
             if why := self._slip() or self._against(kind, record):
                 yield f"loss: {label(kind, record)} went, although {why}"
+        for key, (kind, old) in self._before.items():
+            if kind == "port" and (new := self._store.get(kind, key)) and new["fixed_ips"] != old["fixed_ips"]:
+                yield f"loss: {label(kind, old)} has another address, and none is declared"
         yield from self._beyond_the_cap(lost)
         yield from self._came_back_changed(result)
 
@@ -177,24 +180,30 @@ class Losses:
 
     def _for_an_address(self, address: Record, declared: Record, ports: list[Record]) -> str | None:
         pool = self._store.tables["network"][address["floating_network_id"]]["name"]
-        if "floating_ip" in declared.get("blank", ()):
+        if "floating_ip" in declared.get("blank", ()) or declared.get("floating_ip") == "":
             return "floating_ip is only blank"
         if any(port.get("floating_ip") == pool for port in ports) and self._store.get("port", address["port_id"]):
             return "it is still declared"
         is_asked = self._task.arguments.get("prune") or declared.get("floating_ip") is False
         return None if is_asked else "neither prune nor floating_ip: false was given"
 
+    def _with_default(self, entry: Record) -> Record:
+        """The task's own `protect` holds for what is shared too."""
+        return {"protect": self._task.arguments.get("protect"), **entry}
+
     def _for_the_shared(self, kind: str, record: Record) -> str | None:
         task = self._task
         if kind == "floating_ip":
             if port := self._store.get("port", record["port_id"]):
                 declared = self._memory.entry(task, "port", port) or {}
+                if self._is_protected(port["id"], port["name"], self._with_default(declared), can_be_lifted=True):
+                    return "its port is protected"
                 return self._for_an_address(record, declared, [declared])
             return None if task.arguments.get("prune") else "nothing asked to remove it"
         if kind not in LISTS:
             return None
         entry = self._memory.entry(task, kind, record)
-        if self._is_protected(record["id"], self._memory.names[record["id"]][0], entry or {}):
+        if self._is_protected(record["id"], self._memory.names[record["id"]][0], self._with_default(entry or {})):
             return "it is protected"
         if task.arguments.get("max_deletions") == 0 and any(
             other.get("port_id") == record["id"] for _, other in self._before.values()

@@ -27,7 +27,7 @@ class Task:
         """Each with the task's options as its defaults. Blank text says nothing, and `blank` names those options."""
         return {
             entry["name"]: {option: value for option, value in (*self.arguments.items(), *entry.items()) if value != ""}
-            | {"blank": {option for option, value in entry.items() if value == ""}}
+            | {"blank": {option for option, value in {**self.arguments, **entry}.items() if value == ""}}
             for entry in listed
         }
 

@@ -257,6 +257,29 @@ def protect_something_shared(user: User) -> None:
 
 
 @move
+def edit_a_managed_port(user: User) -> None:
+    user.share("managed_ports")
+    if user.chance(0.3):
+        user.by_hand("detach_floating_ip")
+    edits: list[Record] = [{}, {"floating_ip": ""}, {"floating_ip": False}, {"network": "db"}, {"network": "shared"}]
+    for entry in user.file.get("managed_ports", [])[:1]:
+        entry.pop("floating_ip", None)
+        entry.update(user.random.choice(edits), **user.maybe(protect=user.chance()))
+    user.slip(**user.maybe(prune=True))
+
+
+@move
+def give_every_instance_a_default(user: User) -> None:
+    option, value = user.random.choice(
+        [("floating_ip", "public"), ("security_group_rules", opening(22)), ("protect", True)]
+    )
+    user.file[option] = value
+    user.run()
+    user.file.pop(option, None)
+    user.slip(**user.maybe(prune=True, **{option: ""}))
+
+
+@move
 def rename_something_shared(user: User) -> None:
     option = user.random.choice(["managed_ports", "managed_networks", "managed_routers"])
     user.share(option)
@@ -308,6 +331,21 @@ def rename_and_edit_at_once(user: User) -> None:
 
 
 # Slips
+
+
+@move
+def swap_two_names(user: User) -> None:
+    """Or move one instance onto another."""
+    if len(user.instances) < 2:
+        user.add()
+        user.run()
+    first, second = user.instance(), user.instance()
+    first["moved_from"] = second["name"]
+    if user.chance():
+        second["moved_from"] = first["name"]
+    elif first is not second:
+        user.drop(second)
+    user.slip(**user.maybe(prune=True))
 
 
 @move
