@@ -53,7 +53,7 @@ options:
   instances:
     description:
       - A fleet of up to 5,000. An entry is a name, or a mapping of C(name) and any instance options.
-      - A name may hold ranges as in an inventory, such as V(worker-[01:20]).
+      - A name may hold ranges as in an inventory, such as V(worker-[01:20]). C([{]) stands for a brace.
       - The task's instance options are each entry's defaults. An entry's value replaces the default whole, except that
         O(metadata) merges by key.
       - An empty list means no instance, never all of them.
@@ -619,7 +619,9 @@ options:
     description: The key pair.
     type: str
   user_data:
-    description: Up to 49,149 bytes for cloud-init, as text or as a mapping of cloud-config. Never shown or logged.
+    description:
+      - Up to 49,149 bytes for cloud-init, as text or as a mapping of cloud-config. Never shown or logged.
+      - "Text that looks like a file's name or base64 is refused. C({literal: TEXT}) sends it as it is."
     type: raw
   user_data_template:
     description:
@@ -652,7 +654,7 @@ options:
     description: The server's description. V(false) clears it.
     type: str
   metadata:
-    description: The server's metadata. Keys that begin with C(portkeeper:) are reserved.
+    description: The server's metadata, stored as given. Keys that begin with C(portkeeper:) are reserved.
     type: dict
   tags:
     description: Up to 49 tags of the server.

@@ -18,7 +18,7 @@ from tests.docs.sources import PREFIX, ROOT, documented, fragment
 
 # Sections that are documented in prose, as "the options of X, except ...": the model, what goes, and what comes.
 LIKE = {
-    "managed_ports": ("ports", {"existing", "primary", "device_tag", "trunk"}, set()),
+    "managed_ports": ("ports", {"existing", "primary", "device_tag", "trunk"}, {"protect"}),
     "ports.trunk.subports": (
         "ports",
         {"existing", "primary", "device_tag", "floating_ip", "trunk"},
