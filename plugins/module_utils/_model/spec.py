@@ -250,7 +250,7 @@ class Guards:
     moves: Mapping[str, str] = field(default_factory=dict)
     # For a teardown: the names, IDs and addresses of what is declared as the user's own.
     borrowed: frozenset[str] = frozenset()
-    # For a teardown: the names of what is shared, and declared with protect: true.
+    # The names of what is shared, and declared with protect: true.
     protected_shared: frozenset[str] = frozenset()
 
     def allows(self, name: str) -> bool:

@@ -135,7 +135,12 @@ def parse(options: Options) -> Request:
     request = replace(
         request,
         instances=instances and tuple(item for item in instances if guards.allows(item.name)),
-        guards=replace(guards, protect=read_protect(Options(options.values)), blanks=tuple(options.blanks)),
+        guards=replace(
+            guards,
+            protect=read_protect(Options(options.values)),
+            protected_shared=_protected_shared(options),
+            blanks=tuple(options.blanks),
+        ),
     )
     batch = frozenset(options.get("batch", texts) or ())
     return request if options.values.get("batch") is None else request.narrowed_to(batch)
@@ -192,6 +197,17 @@ def _check_scope(options: Options, request: Request) -> None:
         options.complain("name", "give this or instances")
 
 
+def _shared_entries(options: Options) -> list[dict[str, Any]]:
+    return [entry for key in PROTECTABLE for entry in read_shared_entries(options.values.get(key))]
+
+
+def _protected_shared(options: Options) -> frozenset[str]:
+    """Stored or not. A value that is not plainly false protects, since a teardown checks no more of these entries."""
+    entries = (entry for entry in _shared_entries(options) if entry.get("protect") is not None)
+    guarded = (entry for entry in entries if read_protect(Options(entry)) is not False)
+    return frozenset(str(entry[key]).strip() for entry in guarded for key in ("name", "cloud_name") if entry.get(key))
+
+
 def _read_for_teardown(options: Options, mark: Mark, guards: Guards) -> tuple[tuple[InstanceSpec, ...] | None, Guards]:
     """The instances by name, and the guards with the safeguards that are declared."""
     listed = _read_entries(options)
@@ -207,13 +223,9 @@ def _read_for_teardown(options: Options, mark: Mark, guards: Guards) -> tuple[tu
         borrowed.update(read_borrowed(entry))
         if names and source and source.name and source.deployment in {None, mark.deployment}:
             moves[source.name] = names[0]
-    shared = [entry for key in PROTECTABLE for entry in read_shared_entries(options.values.get(key))]
-    borrowed.update(name for entry in shared for name in read_borrowed(entry))
-    guarded = frozenset(str(entry.get("name")).strip() for entry in shared if read_protect(Options(entry, "", options)))
+    borrowed.update(name for entry in _shared_entries(options) for name in read_borrowed(entry))
     instances = None if listed is None else tuple(InstanceSpec(name) for names, _ in listed for name in names)
-    return instances, replace(
-        guards, vetoes=vetoes, moves=moves, borrowed=frozenset(borrowed), protected_shared=guarded
-    )
+    return instances, replace(guards, vetoes=vetoes, moves=moves, borrowed=frozenset(borrowed))
 
 
 def _read_instances(options: Options, mark: Mark) -> tuple[InstanceSpec, ...] | None:

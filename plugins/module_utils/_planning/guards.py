@@ -63,12 +63,17 @@ def is_unprotected(request: Request, seen: Observation, shared: Resource) -> boo
     return follows or not named.isdisjoint(_names_of(shared, seen))
 
 
+def is_guarded(request: Request, seen: Observation, shared: Resource) -> bool:
+    guards = request.guards
+    is_declared = guards.protect or not guards.protected_shared.isdisjoint(_names_of(shared, seen))
+    is_protected = shared.protected or (is_declared and isinstance(shared, PROTECTABLE_SHARED))
+    return bool(is_protected) and not is_unprotected(request, seen, shared)
+
+
 def _refuse_protected_shared(request: Request, going: Iterable[Resource], ledger: Ledger) -> None:
-    guards, seen = request.guards, ledger.observation
+    seen = ledger.observation
     for resource in going:
-        is_declared = guards.protect or not guards.protected_shared.isdisjoint(_names_of(resource, seen))
-        is_guarded = resource.protected or (is_declared and isinstance(resource, PROTECTABLE_SHARED))
-        if is_guarded and not is_unprotected(request, seen, resource):
+        if is_guarded(request, seen, resource):
             advice = f"to remove it, name {_names_of(resource, seen)[0]} in unprotect"
             ledger.refusals.add(None, f"protect: {resource} is protected; {advice}")
 

@@ -136,7 +136,8 @@ def _drafts(
         plans.append(plan)
     has_copies = any(r.protected and r.mark and not isinstance(r, Server) for r in seen.resources)
     # What an earlier release made gets the task's `protect` with its next change, and not before.
-    plan_shared_safeguards(shared, request, with_default=has_copies or any(plan.changes for plan in (shared, *plans)))
+    is_due = has_copies or not request.declared or any(plan.changes for plan in (shared, *plans))
+    plan_shared_safeguards(shared, request, with_default=is_due)
     _refuse_unasked_removals(request, shared, plans)
     return shared, plans
 

@@ -15,7 +15,7 @@ from .._model.snapshot import PROTECTED
 from .._model.spec import REBUILD, REPLACE, InstanceSpec, PortSpec, Request
 from .clashes import addresses_of
 from .draft import Draft
-from .guards import is_unprotected
+from .guards import is_guarded
 from .ports import default_name, expected
 
 BLANK = "is empty text or has an empty entry, as an unset variable gives"
@@ -104,7 +104,7 @@ def refuse_protected_shared_losses(plan: Draft, request: Request) -> None:
     unlinked = (step.operation.address for step in plan.steps if isinstance(step.operation, UnlinkAddress))
     for lost in (*_taken_away(plan), *unlinked):
         port = plan.find(Port, lost.port_id) if isinstance(lost, FloatingIp) else lost
-        if port and port.protected and lost not in plan.surplus and not is_unprotected(request, plan.observation, port):
+        if port and lost not in plan.surplus and is_guarded(request, plan.observation, port):
             plan.complain("protect", f"{port} would lose an address; to let it, name {port.name} in unprotect")
 
 

@@ -79,6 +79,9 @@ def test_what_is_shared_takes_the_tasks_protect_or_its_own(cloud, shop):
     vip = {"name": "vip", "network": "app", "floating_ip": "public"}
     loose = {"name": "loose", "network": "app", "protect": False}
     shared = {"instances": [], "managed_networks": [INNER], "managed_routers": [EDGE], "managed_ports": [vip, loose]}
+    shop.present(**shared).ok()
+    unstored = [vip | {"protect": True, "floating_ip": False}]
+    refused(shop.present, "name vip in unprotect", instances=[], managed_ports=unstored)
     shop.converge(**shared, protect=True)
     shared = {key: value for key, value in shared.items() if key != "instances"} | {"prune": True}
 
