@@ -12,6 +12,7 @@ from random import Random
 
 from tests.lab.api import Record
 from tests.simulation import seeds
+from tests.simulation.referee.marks import mark, marked
 from tests.simulation.referee.referee import Referee
 
 from .cases import Case
@@ -291,6 +292,8 @@ def rename_something_shared(user: User) -> None:
 @move
 def ask_for_what_cannot_boot(user: User) -> None:
     entry = user.instance()
+    if not marked(user.store, mark(entry["name"]), "server"):
+        return  # only policy knows whether a first server may have no disk, and trying loses none
     entry.update({"image": "huge"} if "boot_volume" in entry else {"flavor": "diskless"})
     user.run(on_drift=user.random.choice(["rebuild", "replace"]) if "boot_volume" in entry else "replace")
 
