@@ -15,7 +15,8 @@ from .records import Port, Resource
 
 SUFFIX = "-replacement"
 _FIELDS = ("replaces", "address", "wipes", "image", "power")
-_PIECE_LENGTH = TAG_LENGTH - len(f"{PREFIX}had.00:")
+_INHERITED = f"{PREFIX}had."
+_PIECE_LENGTH = TAG_LENGTH - len(f"{_INHERITED}00:")
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,11 @@ def reservation_on(resource: Resource) -> Reservation | None:
         return None
     ports, inherited = _numbered(values, "nic"), Inherited.decoded("".join(_numbered(values, "had")))
     return Reservation(**{key: values.get(key, "") for key in _FIELDS}, ports=ports, inherited=inherited)
+
+
+def shown_tags(resource: Resource) -> list[str]:
+    """Without those that hold an old server's metadata, which may be secret."""
+    return [tag for tag in resource.tags if not tag.startswith(_INHERITED)]
 
 
 def _numbered(values: Mapping[str, str], name: str) -> list[str]:

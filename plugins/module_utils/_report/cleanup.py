@@ -14,6 +14,7 @@ from .._model.infrastructure import NETWORKING, Router
 from .._model.outcome import Outcome
 from .._model.projects import Project
 from .._model.records import FloatingIp, Port, Quota, Resource, SecurityGroup, Server, Trunk, Volume, VolumeSnapshot
+from .._model.reservation import shown_tags
 from .._model.snapshot import UNPROVEN, Hold
 from .._sweep.blocking import answer
 from .._sweep.evidence import Evidence, Unknown
@@ -119,7 +120,7 @@ def _lists(request: Request, swept: Swept, answers: Sequence[tuple[Resource, Hol
             "project": (project_id == swept.project.id and swept.project.name) or project_id,
             "project_id": project_id,
             "description": resource.description,
-            "tags": list(resource.tags),
+            "tags": shown_tags(resource),
             "reason": reason,
             "detail": f"It {clause.rstrip('.')}.",
             "age": int(evidence.age(resource)),

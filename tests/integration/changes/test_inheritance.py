@@ -42,6 +42,18 @@ def test_a_replacement_that_is_killed_half_way_keeps_what_is_not_declared(cloud,
     assert theirs(the_server(cloud))[:2] == (["audited", "portkeeper:shop"], {"backup": "nightly, at 2"})
 
 
+def test_a_cleanup_does_not_show_the_metadata_that_a_killed_replacement_noted(cloud, shop, proxy, run_module):
+    label(cloud, shop.present().ok()["instance"]["id"], password="hunter2")
+    proxy.on("POST /servers", faults.kill())
+    assert shop.present(**REPLACING).killed
+    [noted] = [port for port in cloud.ports() if any(tag.startswith("portkeeper:had.") for tag in port["tags"])]
+
+    found = run_module("orphan_port_cleanup", {"min_age": 0}, check_mode=True).ok()
+
+    [shown] = [item for item in found["deleted"] + found["kept"] if item["id"] == noted["id"]]
+    assert set(shown["tags"]) == {tag for tag in noted["tags"] if not tag.startswith("portkeeper:had.")}
+
+
 def test_what_cannot_be_carried_over_has_to_be_declared(cloud, shop, proxy):
     cloud.create_keypair("deploy")
     declared = {"user_data": "#!/bin/true", "key_name": "deploy"}
