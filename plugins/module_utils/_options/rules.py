@@ -17,6 +17,11 @@ _WITH_PORTS = {6, 17, 33, 132, 136}
 _IPV6_ONLY = {41, 43, 44, 58, 59, 60}
 
 _KEYS = ("protocol", "port_range_min", "port_range_max", "remote_group", "direction", "ethertype", "description")
+_NARROWING = {
+    "address": ("remote_ip_prefix", "remote_group"),
+    "port": ("port", "port_range_min"),
+    "protocol": ("protocol",),
+}
 
 T = TypeVar("T")
 Bounds = tuple[int | None, int | None]
@@ -65,9 +70,7 @@ def _read_rule(options: Options, port: Bounds | None, prefix: Prefix | None) -> 
         options.complain("ethertype", f"is {ethertype}, but remote_ip_prefix {prefix} is {implied}")
     if ethertype == "IPv4" and protocol_number(protocol) in _IPV6_ONLY:
         options.complain("protocol", f"{protocol} exists only in IPv6")
-    # Read as left out, an undefined variable here would open the rule to everyone, or on every port.
-    for narrowing in ("remote_ip_prefix", "remote_group", "port", "protocol"):
-        options.refuse_blank(narrowing)
+    _refuse_widening(options)
     low, high = _read_bounds(options, protocol, port)
     return Rule(
         direction=options.get("direction", choice("ingress", "egress"), "ingress"),
@@ -79,6 +82,15 @@ def _read_rule(options: Options, port: Bounds | None, prefix: Prefix | None) -> 
         remote_group_id=remote_group,
         description=options.get("description", verbatim),
     )
+
+
+def _refuse_widening(options: Options) -> None:
+    """An unset variable gives null or empty text. Read as left out, it would open the rule further than was meant."""
+    for what, keys in _NARROWING.items():
+        for key in keys:
+            options.refuse_blank(key)
+            if options.values.get(key, "") is None and not any(map(options.given, keys)):
+                options.complain(key, f"has no value; give it one, or leave it out to allow every {what}")
 
 
 def _read_bounds(options: Options, protocol: str | None, port: Bounds | None) -> Bounds:

@@ -157,6 +157,12 @@ def test_a_mistake_names_its_option_and_cause(values, message):
         ({"protocol": "tcp", "port": ""}, "port: must not be empty"),
         ({"protocol": "icmp", "port": 8}, "ICMP has no ports"),
         ({"remote_ip_prefix": ""}, "remote_ip_prefix: must not be empty"),
+        ({"remote_ip_prefix": None}, "remote_ip_prefix: has no value; give it one, or leave it out to allow every"),
+        ({"remote_group": None}, "remote_group: has no value"),
+        ({"protocol": None}, "protocol: has no value"),
+        ({"protocol": "tcp", "port": None}, "port: has no value"),
+        ({"protocol": "tcp", "port_range_min": None, "port_range_max": None}, "port_range_min: has no value"),
+        ({"protocol": "tcp", "port_range_min": "", "port_range_max": ""}, "port_range_min: must not be empty"),
         ({"remote_ip_prefix": "10.0.0.0/33"}, "does not appear to be"),
         ({"remote_ip_prefix": "::/0", "ethertype": "IPv4"}, "is IPv4, but"),
         ({"remote_ip_prefix": "10.0.0.0/8", "remote_group": "g"}, "write two rules"),
@@ -166,6 +172,12 @@ def test_a_mistake_names_its_option_and_cause(values, message):
 )
 def test_a_malformed_rule_is_refused(rule, message):
     assert message in mistake(name="a", security_group_rules=[rule])
+
+
+def test_null_beside_a_value_that_narrows_a_rule_is_as_left_out():
+    narrow = {"protocol": "tcp", "port": 22, "remote_group": "admins"}
+    nulls = {"port_range_min": None, "remote_ip_prefix": None}
+    assert read(name="a", security_group_rules=[narrow | nulls]) == read(name="a", security_group_rules=[narrow])
 
 
 @pytest.mark.parametrize(
