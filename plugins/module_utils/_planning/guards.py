@@ -22,7 +22,8 @@ PROTECTABLE_SHARED = (Port, FloatingIp, SecurityGroup, Network, Subnet, Router)
 def protected(guards: Guards, seen: Observation, doomed: Iterable[Doomed]) -> dict[str, str]:
     """The instances that are protected from losing these, each with the words for it."""
     found: dict[str, str] = {}
-    for item in doomed:
+    # An instance is named once, and by its server if that would go.
+    for item in sorted(doomed, key=lambda item: not isinstance(item.resource, Server)):
         resource, name = item.resource, item.instance
         if item.why.unprotected or not (name and resource.mark) or name in found:
             continue

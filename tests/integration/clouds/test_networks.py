@@ -95,7 +95,12 @@ def test_a_fault_at_the_port_that_is_made_singly(cloud, shop, proxy):
     for fault in FAULTS:
         run = partial(shop.present, name=fault, ports=["routed", "db"])
         despite(fault, proxy, lambda request: request.matches("POST /ports") and "port" in request.body, run)
-        assert [port["status"] for port in cloud.ports(description=plant.mark(f"shop/{fault}"))] == ["ACTIVE"] * 2
+        first, second = cloud.ports(description=plant.mark(f"shop/{fault}"))
+        # OVN reports a port as up some time after Nova has the server running.
+        assert (
+            cloud.wait_for("port", first, "ACTIVE")["device_id"]
+            == cloud.wait_for("port", second, "ACTIVE")["device_id"]
+        )
 
 
 def test_a_port_of_standalone_ironic_is_kept(cloud, run_module):
