@@ -22,7 +22,7 @@ def test_a_second_region(cloud, shop, run_module):
     try:
         unset = {"OS_CLOUD": None, "OS_CLIENT_CONFIG_FILE": None}
         unnamed = run_module(plant.MODULE, {"auth": cloud.auth}, env=unset)
-        assert "RegionOne, RegionTwo" in " ".join([unnamed.msg, *unnamed.warnings])
+        assert unnamed.failed and "RegionOne, RegionTwo" in unnamed.msg
         there = shop.args(auth=cloud.auth, region_name=SECOND_REGION)
         plan = run_module(MODULE, there, env=unset, check_mode=True).ok()["plan"]
         shop.refused("region", approved_plan=plan)
