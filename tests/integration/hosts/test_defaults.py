@@ -48,3 +48,19 @@ def test_names_that_look_like_yaml_pass_as_data(cloud, site):
     assert servers(cloud) == odd
     site.teardown("--limit=host0,host1").ok()
     assert servers(cloud) == ["{a}"] and names(cloud.ports()) == ["{a}-app"]
+
+
+def test_protect_guards_what_is_shared_in_both_forms(cloud, site, run_playbook):
+    vip = {"name": "vip", "network": "app"}
+    site.declare("web1")
+    site.provision(managed_ports=[vip]).ok()
+
+    declared = {"all": True, "managed_ports": [vip | {"protect": True}]}
+    refused(site.teardown(**declared), "name vip in unprotect")
+    listed = run_playbook("teardown", ours(deployment="shop", **declared))
+    assert listed.failed and not listed.writes and "name vip in unprotect" in listed.stdout
+
+    site.provision(managed_ports=[vip], protect=True).ok()
+    refused(site.teardown(all=True, unprotect=["web1"]), "name vip in unprotect")
+    site.teardown(all=True, unprotect=["web1", "vip"]).ok()
+    assert not cloud.servers() and not cloud.ports()
