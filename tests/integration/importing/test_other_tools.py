@@ -73,7 +73,7 @@ def with_heat(cloud):
 
 
 def round_trip(cloud, run_playbook, path):
-    """Return how many resources were ours."""
+    """Return how many resources were ours, the network `app` among them."""
     before = cloud.snapshot()
     assert (
         not run_playbook("import", {"portkeeper_deployment": "shop", "portkeeper_import_dest": str(path)}).ok().writes
@@ -82,14 +82,15 @@ def round_trip(cloud, run_playbook, path):
     print(run_playbook("provision", None, "-e", f"@{path}").ok().stdout)
     adopted = cloud.snapshot()
     assert without_marks(adopted) == without_marks(before)
+    has_network = cloud.find("network", "app")["description"] == "portkeeper/1 shop"
     assert "Plan: no change." in run_playbook("provision", None, "-e", f"@{path}", "--check").ok().stdout
     assert "no longer ours" in run_playbook("release", None, "-e", f"@{path}").ok().stdout
-    assert cloud.snapshot() == before
-    return len(marks(adopted))
+    assert cloud.snapshot() == before and not cloud.find("network", "app")["description"]
+    return len(marks(adopted)) + has_network
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(("build", "resources"), [(with_the_client, 9), (with_the_peer, 8)])
+@pytest.mark.parametrize(("build", "resources"), [(with_the_client, 7), (with_the_peer, 6)])
 def test_a_project_is_imported_adopted_and_released(cloud, run_playbook, tmp_path, build, resources):
     build(cloud, run_playbook, tmp_path)
     for network in ("db", "multi"):
