@@ -20,6 +20,7 @@ from ansible.plugins.loader import lookup_loader
 from ..module_utils._base.words import some
 from ..module_utils._model.spec import Guards
 from ..module_utils._options.connection import CONNECTION_OPTIONS
+from ..module_utils._options.guards import DEFAULT_LIMIT
 from ..module_utils._options.instances import SHARED_OPTIONS, parse
 from ..module_utils._options.reading import Options
 
@@ -99,7 +100,7 @@ class Declared:
 def is_capped(options: Mapping[str, Any]) -> bool:
     """Whether the user has said how much may be destroyed."""
     cap = options.get("max_deletions")
-    return options.get("approved_plan") is not None or (cap is not None and str(cap).strip().lower() != "default")
+    return options.get("approved_plan") is not None or (cap is not None and str(cap).strip().lower() != DEFAULT_LIMIT)
 
 
 class EarlierTasks:

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from copy import copy
 from functools import partial
 
-from .._base.errors import CloudError
 from .._base.parallel import each
 from .._base.polling import SharedPoll
 from .._model.marks import Mark
@@ -17,6 +16,7 @@ from .boots import Boots, look_at_boots
 from .cinder import Cinder
 from .glance import Glance
 from .heat import Heat
+from .hidden import unless_hidden
 from .login import Login
 from .neutron import QUOTA_NAMES, Neutron
 from .nova import Nova
@@ -73,9 +73,6 @@ class Cloud:
 
 
 def _visible_quotas(service: Nova | Neutron | Cinder) -> dict[str, Quota]:
-    try:
+    with unless_hidden():
         return service.quotas()
-    except CloudError as error:
-        if error.status not in {403, 404}:
-            raise
-        return {}
+    return {}

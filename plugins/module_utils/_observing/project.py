@@ -8,7 +8,6 @@ from typing import Any
 from .._base.errors import CloudError
 from .._base.parallel import together
 from .._cloud.client import Cloud
-from .._cloud.heat import Heat
 from .._model.infrastructure import NETWORKING, Network
 from .._model.project import Project
 from .._model.records import SecurityGroup, Server, Stack
@@ -42,7 +41,7 @@ def read_project(cloud: Cloud) -> Project:
 def read_stacks(cloud: Cloud) -> list[Stack] | None:
     """None if policy keeps Heat from this user, as it does on some clouds."""
     try:
-        return Heat(cloud.transport).stacks() or []
+        return cloud.heat.stacks() or []
     except CloudError as error:
         if error.status != 403:
             raise
