@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from .layout import Lab, LabError
 from .production import MARIADB_DATABASES
 
 PACKAGES = ("ovn-central", "ovn-common", "openvswitch-common", "mariadb-server-core", "mariadb-client-core")
+# Neutron would spend a quarter of its time in a driver that is written in Python.
+DRIVER, DRIVER_PACKAGES = "mysqlclient==2.2.7", ("libmariadb3", "libmariadb-dev")
 
 
 def call(lab: Lab, *command: str | Path) -> None:
@@ -26,12 +29,19 @@ def with_missing_dependencies() -> set[str]:
     simulated = subprocess.run(command, capture_output=True, text=True, check=False)
     if simulated.returncode:
         raise LabError(f"apt-get cannot offer OVN and MariaDB; run apt-get update: {simulated.stderr.strip()}")
-    return {*PACKAGES, *re.findall(r"^Inst (\S+)", simulated.stdout, re.MULTILINE)}
+    return {*PACKAGES, *DRIVER_PACKAGES, *re.findall(r"^Inst (\S+)", simulated.stdout, re.MULTILINE)}
+
+
+def build_driver(lab: Lab, root: Path) -> None:
+    [library] = root.glob("usr/lib/*/libmariadb.so")
+    flags = [f"MYSQLCLIENT_CFLAGS=-I{root}/usr/include/mariadb", f"MYSQLCLIENT_LDFLAGS=-L{library.parent} -lmariadb"]
+    uv = [sys.executable, "-m", "uv", "pip", "install", "--python", str(lab.venv / "bin/python")]
+    processes.run_logged(["env", *flags, *uv, "--target", root / "python", DRIVER], lab.log("install"))
 
 
 def install(lab: Lab) -> None:
     """Unpack the packages without installing them, so that no system service starts."""
-    if not lab.is_production or lab.root.exists():
+    if not lab.is_production or (lab.root / "python").exists():
         return
     staging, log = lab.directory / "debs", lab.log("install")
     shutil.rmtree(staging, ignore_errors=True)
@@ -39,6 +49,8 @@ def install(lab: Lab) -> None:
     processes.run_logged(["env", "-C", staging, "apt-get", "download", *sorted(with_missing_dependencies())], log)
     for package in staging.glob("*.deb"):
         processes.run_logged(["dpkg", "--extract", package, staging / "root"], log)
+    build_driver(lab, staging / "root")
+    shutil.rmtree(lab.root, ignore_errors=True)
     (staging / "root").rename(lab.root)
     shutil.rmtree(staging)
 

@@ -11,6 +11,7 @@ from .applications import APPLICATIONS
 from .databases import create_database
 from .loopback import LOOPBACK, confine_to_loopback
 from .sqlite import make_sqlite_concurrent
+from .tuning import read_policies_once, tune_database_engines
 
 # Neutron is bound by the interpreter lock, so more threads only starve whichever one holds the database's write
 # lock. Nova's threads mostly wait for other services. Keystone keeps the caller's token on an object that threads
@@ -19,7 +20,9 @@ THREADS = {"keystone": 1, "neutron": 4, "nova": 48}
 
 
 def serve(service: str, port: int) -> None:
+    tune_database_engines()
     make_sqlite_concurrent()
+    read_policies_once()
     gc.set_threshold(50000, 20, 20)  # the default has the ORM spend much of its time collecting
     application = APPLICATIONS[service]()
     gc.collect()

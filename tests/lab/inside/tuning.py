@@ -47,8 +47,23 @@ def join_what_neutron_loads_by_subquery() -> None:
     orm.backref = joined_backref
 
 
-def read_neutrons_policy_once() -> None:
-    """After it is loaded. Each check of each attribute would look at the files again."""
-    from neutron import policy
+def read_policies_once() -> None:
+    """Each check of each attribute would look at the files again."""
+    from oslo_policy.policy import Enforcer
 
-    policy._ENFORCER.load_rules = lambda force_reload=False: None
+    load = Enforcer.load_rules
+
+    def load_if_needed(enforcer: Any, force_reload: bool = False) -> None:
+        if force_reload or enforcer._need_check_rule or len(enforcer.rules) < len(enforcer.registered_rules):
+            load(enforcer, force_reload)
+
+    Enforcer.load_rules = load_if_needed
+
+
+def tune_database_engines() -> None:
+    """Neutron has more statements than the default cache holds, and no connection of the lab's goes stale."""
+    import sqlalchemy
+
+    create = sqlalchemy.create_engine
+    tuned = {"query_cache_size": 5000, "pool_pre_ping": False, "pool_use_lifo": True}
+    sqlalchemy.create_engine = lambda url, **options: create(url, **options | tuned)
