@@ -39,7 +39,8 @@ def test_one_of_several_regions_has_to_be_named(cloud, proxy, cleanup, first_for
 
 
 def test_an_active_port_is_never_an_orphan(shop, proxy, cleanup):
-    shop.present(ports=[{"network": "app", "floating_ip": "public"}]).ok()
+    provision = partial(shop.present, ports=[{"network": "app", "floating_ip": "public"}])
+    provision().ok()
 
     def another_regions_nova(request, _forward):
         if request.path in {"/servers", "/servers/detail"}:
@@ -50,6 +51,6 @@ def test_an_active_port_is_never_an_orphan(shop, proxy, cleanup):
     proxy.on("GET /servers*", another_regions_nova, times=None)
     swept = cleanup().ok()
     assert not swept.writes and all("is ACTIVE" in item["detail"] for item in swept["kept"])
-    for run in (shop.absent, partial(shop.present, timeout=60)):
+    for run in (shop.absent, partial(provision, timeout=60)):
         result = run()
         assert result.failed and not result.writes and "is ACTIVE" in result.msg
