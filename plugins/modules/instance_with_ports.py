@@ -1046,8 +1046,8 @@ unresolved:
   elements: str
 """
 
-from ..module_utils._model.spec import Request
 from ..module_utils._options.instances import OPTIONS, parse
+from ..module_utils._planning.request import Request
 from ..module_utils._report.report import Report
 from ..module_utils._tasks.module import Module, Task
 from ..module_utils._tasks.provision import Provision

@@ -18,11 +18,12 @@ from ansible.playbook.task import Task
 from ansible.plugins.loader import lookup_loader
 
 from ..module_utils._base.words import some
-from ..module_utils._model.spec import Guards
+from ..module_utils._model.resource import noun_of
 from ..module_utils._options.connection import CONNECTION_OPTIONS
 from ..module_utils._options.guards import DEFAULT_LIMIT
 from ..module_utils._options.instances import SHARED_OPTIONS, parse
 from ..module_utils._options.reading import Options
+from ..module_utils._planning.request import Guards
 
 _WHAT = (
     "deployment",
@@ -63,10 +64,7 @@ class Declared:
         lists: dict[str, Any] = {
             "ports": request.managed_ports,
             "groups": request.managed_groups,
-            "networks": request.managed_networks,
-            "routers": request.managed_routers,
-            "key pairs": request.managed_key_pairs,
-            "server groups": request.managed_server_groups,
+            **{noun_of(option.removeprefix("managed_")): entries for option, entries in request.shared.items()},
             **{f"subnets of {network.name}": network.subnets for network in request.managed_networks or ()},
         }
         return cls(

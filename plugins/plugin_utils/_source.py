@@ -13,7 +13,7 @@ from typing import Any
 from ..module_utils._base.budget import time_budget
 from ..module_utils._base.words import as_host_name
 from ..module_utils._cloud.client import Cloud
-from ..module_utils._model.spec import Connection
+from ..module_utils._model.connection import Connection
 from ..module_utils._options.connection import read_connection
 from ..module_utils._options.reading import Options, choice, deployment_name, list_of, text
 from ..module_utils._report.instances import Result

@@ -12,8 +12,8 @@ coverage: $(READY)
 	$(BIN)/coverage erase
 	$(MAKE) unit simulation MEASURE='--cov --cov-append --cov-report='
 	$(BIN)/coverage report --skip-covered
-	$(BIN)/coverage report --format=total --fail-under=95 --include='*/_planning/*'
-	$(BIN)/coverage report --format=total --fail-under=95 --include='*/_removal/*'
+	$(BIN)/coverage report --format=total --fail-under=95 --include='*/_planning/*,*/_instance/*,*/_kinds/*'
+	$(BIN)/coverage report --format=total --fail-under=95 --include='*/_engine/*'
 
 # Ten times as many sampled cases. SIM_SEED chooses others.
 test-simulation: $(READY)

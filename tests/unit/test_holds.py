@@ -1,18 +1,34 @@
-"""What keeps a doomed resource, on plain records. A resource's ID is its name."""
+"""What blocks a deletion, on plain records. A resource's ID is its name."""
 
 from dataclasses import replace
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model import doomed as why
+from ansible_collections.portkeeper.openstack.plugins.module_utils._engine.blockers import find_blockers
+from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.removal.reasons import (
+    Expired,
+    LastUserGone,
+    Leftover,
+    NeverRan,
+    SoftDeleted,
+)
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds import registry  # noqa: F401 - registers the kinds
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import NamingRule, Rule
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.blocker import Blocker
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.deletion import (
+    Deletion,
+    MadeByThisRun,
+    Orphan,
+    Requested,
+    Undeclared,
+)
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Resource, Rule
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.snapshot import Hold, Snapshot
-from ansible_collections.portkeeper.openstack.plugins.module_utils._removal.holds import holds
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.resource import Resource
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.state import CloudState
 from tests.unit.orphans.builders import NOW, floating_ip, group, port, server, trunk, volume
 
 WEB = "shop/web-1"
-TEARDOWN = why.Dismissed()
+TEARDOWN = Requested()
 OURS = server("s", owner=WEB)
 PROTECTED = replace(OURS, metadata={"portkeeper:protect": "anything but false"})
 WITH_DISK = replace(OURS, volume_ids=("v",))
@@ -22,42 +38,42 @@ NIC, BOUND_NIC = port("p", owner=WEB), port("p", owner=WEB, server="s")
 ADDRESS = floating_ip("a", "p", owner=WEB)
 
 
-def verdict(seen, ground=TEARDOWN, *around, now=None, leaving=(), **facts):
+def verdict(seen, why=TEARDOWN, *around, now=None, leaving=(), **facts):
     records = {record.id: record for record in (*around, now or seen)}
-    snapshot = Snapshot(project_id="ours", now=NOW, records=records, leaving={seen.id, *leaving}, **facts)
-    hold = holds([why.Doomed(seen, ground)], snapshot).get(seen.id)
-    return hold.reason if hold else "goes"
+    state = CloudState([*records.values()], NOW, project_id="ours", leaving={seen.id, *leaving}, **facts)
+    blocker = find_blockers([Deletion(seen, why)], state).get(seen.id)
+    return blocker.reason if blocker else "goes"
 
 
 @pytest.mark.parametrize(
-    ("ground", "still", "no_longer", "reason"),
+    ("why", "still", "no_longer", "reason"),
     [
         (TEARDOWN, OURS, server("s", owner="shop/web-2"), "changed"),
         (TEARDOWN, OURS, replace(OURS, project_id="theirs"), "other_project"),
         (TEARDOWN, OURS, replace(OURS, locked=True), "locked"),
-        (why.Undeclared(), OURS, PROTECTED, "protected"),
+        (Undeclared(), OURS, PROTECTED, "protected"),
         (TEARDOWN, DISK, KEPT_DISK, "kept_volume"),
         (TEARDOWN, floating_ip("a", owner=WEB), ADDRESS, "in_use"),
-        (why.Expired(), replace(OURS, manifest=Manifest(expires=NOW)), OURS, "renewed"),
-        (why.NeverRan(), replace(OURS, status="ERROR", launched=False), replace(OURS, status="ERROR"), "changed"),
-        (why.NeverRan(), volume("v", owner=WEB), DISK, "changed"),
-        (why.SoftDeleted(), replace(OURS, status="SOFT_DELETED"), OURS, "changed"),
-        (why.MadeByThisRun(pending="me"), replace(PROTECTED, manifest=Manifest(pending="me")), OURS, "taken_over"),
-        (why.Orphan(), port("p"), port("p", description="mine"), "changed"),
+        (Expired(), replace(OURS, manifest=Manifest(expires=NOW)), OURS, "renewed"),
+        (NeverRan(), replace(OURS, status="ERROR", launched=False), replace(OURS, status="ERROR"), "changed"),
+        (NeverRan(), volume("v", owner=WEB), DISK, "changed"),
+        (SoftDeleted(), replace(OURS, status="SOFT_DELETED"), OURS, "changed"),
+        (MadeByThisRun(pending="me"), replace(PROTECTED, manifest=Manifest(pending="me")), OURS, "taken_over"),
+        (Orphan(), port("p"), port("p", description="mine"), "changed"),
     ],
 )
-def test_a_reason_is_proven_on_the_fresh_record(ground, still, no_longer, reason):
-    assert verdict(still, ground) == "goes"
-    assert verdict(still, ground, now=no_longer) == reason
+def test_a_reason_is_proven_on_the_fresh_record(why, still, no_longer, reason):
+    assert verdict(still, why) == "goes"
+    assert verdict(still, why, now=no_longer) == reason
 
 
 def test_a_reason_is_proven_on_what_surrounds_the_record():
-    assert verdict(NIC, why.Leftover(), OURS) == "goes"
-    assert verdict(NIC, why.Leftover(), server("s", owner=WEB, ports=["p"])) == "server_exists"
+    assert verdict(NIC, Leftover(), OURS) == "goes"
+    assert verdict(NIC, Leftover(), server("s", owner=WEB, ports=["p"])) == "server_exists"
     shared = group("shop-web", owner="shop")
-    assert verdict(shared, why.LastUserGone(), server("s", owner="blog/web-1")) == "goes"
-    assert verdict(shared, why.LastUserGone(), OURS) == "deployment_in_use"
-    assert verdict(NIC, why.Orphan(), retractions={"p": Hold("too_young", "")}) == "too_young"
+    assert verdict(shared, LastUserGone(), server("s", owner="blog/web-1")) == "goes"
+    assert verdict(shared, LastUserGone(), OURS) == "deployment_in_use"
+    assert verdict(NIC, Orphan(), retractions={"p": Blocker("too_young", "")}) == "too_young"
 
 
 def test_a_server_stays_for_a_volume_that_would_be_lost_or_stuck():
@@ -66,23 +82,23 @@ def test_a_server_stays_for_a_volume_that_would_be_lost_or_stuck():
     assert verdict(TAKES_DISK, TEARDOWN, KEPT_DISK, leaving="v") == "kept_volume"
     assert verdict(TAKES_DISK, TEARDOWN, DISK) == "kept_volume"
     assert verdict(replace(TAKES_DISK, manifest=Manifest(own={"v": "data"})), TEARDOWN, volume("v")) == "kept_volume"
-    assert verdict(WITH_DISK, volume_snapshots={"v": "nightly"}) == "goes"
-    assert verdict(WITH_DISK, leaving="v", volume_snapshots={"v": "nightly"}) == "has_snapshot"
+    assert verdict(WITH_DISK, uses={"v": Blocker("has_snapshot", "")}) == "goes"
+    assert verdict(WITH_DISK, leaving="v", uses={"v": Blocker("has_snapshot", "")}) == "has_snapshot"
 
 
 def test_a_port_goes_only_once_its_server_is_proven_gone():
     assert verdict(BOUND_NIC) == "server_unproven"
     assert verdict(BOUND_NIC, TEARDOWN, OURS) == "server_exists"
-    assert verdict(BOUND_NIC, unknown_to_nova={"s"}) == "goes"
+    assert verdict(BOUND_NIC, gone={"s"}) == "goes"
     active = replace(BOUND_NIC, status="ACTIVE")
-    assert verdict(active, unknown_to_nova={"s"}) == "server_unproven"
-    assert verdict(active, seen_going={"s"}) == "goes"
+    assert verdict(active, gone={"s"}) == "server_unproven"
+    assert verdict(active, deleted={"s"}) == "goes"
     assert verdict(NIC, TEARDOWN, trunk("t", "other", "p")) == "in_trunk"
 
 
 def test_an_address_is_taken_only_off_a_port_that_we_put_it_on():
     assert verdict(ADDRESS) == verdict(ADDRESS, TEARDOWN, port("p")) == "in_use"
-    assert verdict(ADDRESS, TEARDOWN, NIC) == verdict(ADDRESS, why.Dismissed(serving={"p"}), port("p")) == "goes"
+    assert verdict(ADDRESS, TEARDOWN, NIC) == verdict(ADDRESS, Requested(serving={"p"}), port("p")) == "goes"
     assert verdict(replace(ADDRESS, tags=("portkeeper:port:p",)), TEARDOWN, port("p")) == "goes"
     for pair, expected in (("10.0.0.5", "in_use"), ("10.0.0.0/24", "goes"), ("0.0.0.0/0", "goes")):
         assert verdict(ADDRESS, TEARDOWN, port("p", owner=WEB, ip="10.0.0.5"), port("q", pairs=[pair])) == expected
@@ -90,11 +106,11 @@ def test_an_address_is_taken_only_off_a_port_that_we_put_it_on():
 
 def test_a_group_that_has_lost_its_reason_holds_those_that_it_names():
     first, second = group("a", owner=WEB), group("b", owner=WEB)
-    rules = [Rule(security_group_id="a", remote_group_id="b")]
-    doomed = [why.Doomed(first, TEARDOWN), why.Doomed(second, TEARDOWN)]
+    rule = NamingRule.of(Rule(security_group_id="a", remote_group_id="b"))
+    deletions = [Deletion(first, TEARDOWN), Deletion(second, TEARDOWN)]
     for now, expected in ((first, []), (group("a"), ["changed", "named_by_rule"])):
-        snapshot = Snapshot(project_id="ours", records={"a": now, "b": second}, leaving={"a", "b"}, rules=rules)
-        assert [hold.reason for hold in holds(doomed, snapshot).values()] == expected
+        state = CloudState([now, second, rule], project_id="ours", leaving={"a", "b"})
+        assert [blocker.reason for blocker in find_blockers(deletions, state).values()] == expected
 
 
 def test_a_kind_that_has_not_said_what_holds_it_is_not_deleted():

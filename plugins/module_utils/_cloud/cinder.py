@@ -8,10 +8,10 @@ from collections.abc import Collection, Mapping
 from functools import partial
 
 from .._base.polling import SharedPoll
-from .._model.facts import CINDER_GROWS
+from .._kinds.volume.record import CINDER_GROWS, Volume, VolumeSnapshot, VolumeType
 from .._model.marks import DEPLOYMENT_KEY, ID_KEY, IMAGE_KEY, MARK_KEY, SNAPSHOT_KEY, Mark
 from .._model.projects import Project
-from .._model.records import Json, Quota, Volume, VolumeSnapshot, VolumeType, timestamp
+from .._model.resource import Json, Quota, timestamp
 from .hidden import unless_hidden
 from .service import Service, segment
 from .transport import Transport

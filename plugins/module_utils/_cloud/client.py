@@ -8,10 +8,11 @@ from functools import partial
 
 from .._base.parallel import each
 from .._base.polling import SharedPoll
+from .._kinds.server.record import METADATA_QUOTA
+from .._model.connection import Connection
 from .._model.marks import Mark
 from .._model.projects import Project
-from .._model.records import METADATA_QUOTA, Quota
-from .._model.spec import Connection
+from .._model.resource import Quota
 from .boots import Boots, look_at_boots
 from .cinder import Cinder
 from .glance import Glance

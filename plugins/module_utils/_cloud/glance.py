@@ -8,7 +8,8 @@ from dataclasses import replace
 from math import ceil
 
 from .._base.errors import CloudError
-from .._model.records import Image, Json, is_uuid
+from .._kinds.server.record import Image
+from .._model.resource import Json, is_uuid
 from .service import Query, Service
 
 # A sparse image is larger on a disk than in Glance.

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from .._base.errors import CloudError
 from .._base.parallel import each
 from .._model.projects import Project
-from .._model.records import Json, Stack
+from .._model.resource import Json
+from .._model.stacks import Stack
 from .service import Service, segment
 from .transport import Transport
 
@@ -28,6 +29,15 @@ class Heat(Service):
     def stacks(self) -> list[Stack] | None:
         """The project's stacks that are not deleted, failed and hidden ones too. None if the cloud has no Heat."""
         return self.described(self._listed()) if self.available else None
+
+    def stacks_if_allowed(self) -> list[Stack] | None:
+        """None if policy keeps Heat from this user, as it does on some clouds."""
+        try:
+            return self.stacks() or []
+        except CloudError as error:
+            if error.status != 403:
+                raise
+            return None
 
     def of_every_project(self) -> dict[str, list[Json]] | None:
         """By project, what `described` takes."""

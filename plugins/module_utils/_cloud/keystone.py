@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from .._base.errors import CloudError
 from .._model.projects import DELETED, DISABLED, ENABLED, UNKNOWN, Project
-from .._model.records import Json, is_uuid
+from .._model.resource import Json, is_uuid
 from .service import Service
 
 

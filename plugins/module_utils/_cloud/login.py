@@ -14,8 +14,7 @@ from ansible.module_utils.basic import missing_required_lib
 
 from .._base.budget import pause
 from .._base.errors import CloudError, InputError, PortkeeperError
-from .._model.records import Place
-from .._model.spec import Connection
+from .._model.connection import Connection, Place
 
 OLDEST_SDK = (4, 0)
 DEFAULT_API_TIMEOUT = 60

@@ -10,26 +10,15 @@ from typing import Any, Generic, TypeVar
 from .._base.errors import CloudError
 from .._base.parallel import Once
 from .._base.polling import despite_lag
-from .._model.infrastructure import Interface, Network, Route, Router, Subnet
+from .._kinds.floating_ip.record import FloatingIp
+from .._kinds.network.record import Network, Subnet, SubnetPool
+from .._kinds.port.record import AddressPair, DhcpOption, FixedIp, Port
+from .._kinds.router.record import Interface, Route, Router
+from .._kinds.security_group.record import Rule, SecurityGroup
+from .._kinds.trunk.record import Subport, Trunk
 from .._model.marks import Mark
 from .._model.projects import Project
-from .._model.records import (
-    AddressPair,
-    DhcpOption,
-    FixedIp,
-    FloatingIp,
-    Json,
-    Named,
-    Port,
-    Quota,
-    Rule,
-    SecurityGroup,
-    SubnetPool,
-    Subport,
-    Trunk,
-    is_uuid,
-    timestamp,
-)
+from .._model.resource import Json, Named, Quota, is_uuid, timestamp
 from .service import Service, segment
 from .transport import Transport
 

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from .._base.errors import CloudError, NotFound
 from .._base.parallel import Once
 from .._base.polling import SharedPoll
-from .._model.facts import NOVA_GROUP_RULES, NOVA_REIMAGES
-from .._model.infrastructure import KeyPair, ServerGroup, mark_of_key, mark_of_server_group
+from .._kinds.key_pair.record import KeyPair, mark_of_key
+from .._kinds.server.record import METADATA_QUOTA, NOVA_REIMAGES, Action, Flavor, Server
+from .._kinds.server_group.record import NOVA_GROUP_RULES, ServerGroup, mark_of_server_group
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
 from .._model.projects import Project
-from .._model.records import METADATA_QUOTA, Action, Flavor, Json, Named, Quota, Server, timestamp
+from .._model.resource import Json, Named, Quota, timestamp
 from .hidden import unless_hidden
 from .service import Service, segment
 from .transport import Transport
@@ -28,7 +29,7 @@ PLACEMENT_MICROVERSION = 100
 
 
 @dataclass(frozen=True)
-class Roster:
+class ServerNames:
     """The names of the project's servers, by ID."""
 
     names: dict[str, str]
@@ -96,24 +97,24 @@ class Nova(Service):
         listed = self.listing("/servers", "servers", {"tags": tag, **({"status": list(statuses)} if statuses else {})})
         return {raw["id"]: raw["name"] for raw in listed if "name" in raw}
 
-    def roster(self) -> Roster:
+    def server_names(self) -> ServerNames:
         # A filter hides a cell that is down. Without one, its servers come first.
         if "project_id" in self._owner and any(
             "name" not in raw for raw in self.request("GET", "/servers?all_tenants=1")["servers"]
         ):
             raise CloudError("a cell of Nova is down, so no server is proven absent")
         listed = self.listing("/servers", "servers", self._owner)
-        return Roster(
+        return ServerNames(
             names={raw["id"]: raw["name"] for raw in listed if "name" in raw},
             cell_down=any("name" not in raw for raw in listed),
         )
 
     def caught_up(self, earlier: Iterable[Server]) -> list[Server]:
         """A listing with details, less those that have gone since and with those that have come."""
-        roster, known = self.roster(), {server.id: server for server in earlier}
-        if roster.cell_down:
+        server_names, known = self.server_names(), {server.id: server for server in earlier}
+        if server_names.cell_down:
             return self.servers()
-        return list(filter(None, (known.get(key) or self.server(key) for key in roster.names)))
+        return list(filter(None, (known.get(key) or self.server(key) for key in server_names.names)))
 
     def server(self, server_id: str) -> Server | None:
         """None only on Nova's own 404."""

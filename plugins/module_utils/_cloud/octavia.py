@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .._base.parallel import each
-from .._model.balancers import LoadBalancer
+from .._kinds.load_balancer.record import LoadBalancer
 from .service import Query, Service
 
 # A filter takes one value. For more networks than this, one listing of everything costs less.

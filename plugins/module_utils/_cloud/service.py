@@ -11,7 +11,7 @@ from .._base.errors import CloudError, NoAnswer, NotFound
 from .._base.parallel import Once, each
 from .._base.polling import LAG_SECONDS, despite_lag
 from .._model.projects import Project
-from .._model.records import Json
+from .._model.resource import Json
 from .transport import Transport
 
 # Common web servers refuse a request line of more than 8 KiB.

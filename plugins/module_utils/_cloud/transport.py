@@ -15,7 +15,7 @@ from .._base.errors import CloudError, Conflict, NoAnswer, NotFound, Stopped
 from .._base.parallel import FairLimit
 from .._base.polling import is_polling
 from .._base.words import emoji_in
-from .._model.records import Json
+from .._model.resource import Json
 from .login import Login, root_cause
 
 ATTEMPTS = 6

@@ -6,12 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple
 
 from .._model.marks import PREFIX, TAG_LENGTH, VALUE_LENGTH, Mark
-from .._model.records import Json, Named, Resource, is_uuid
-
-R = TypeVar("R", bound=Resource)
+from .._model.resource import Json, Named, R, Resource, is_uuid
 
 MAX_NAME = 200
 

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from .._engine.kind import register
+from .._model.resource import Resource
+from .floating_ip.kind import FloatingIps
+from .key_pair.kind import KeyPairs
+from .network.kind import Networks, Subnets
+from .port.kind import Ports
+from .router.kind import Interfaces, Routers
+from .security_group.kind import SecurityGroups
+from .server.kind import Servers
+from .server_group.kind import ServerGroups
+from .trunk.kind import Trunks
+from .volume.kind import Volumes
 
-from .._model.records import Resource
-from .base import Kind
-from .compute import KeyPairs, ServerGroups
-from .floating_ip import Addresses
-from .networking import Interfaces, Networks, Routers, Subnets
-from .port import Ports
-from .security_group import SecurityGroups
-from .server import Servers
-from .trunk import Trunks
-from .volume import Volumes
-
-_ORDER: tuple[Kind[Any], ...] = (
-    *(Servers(), Addresses(), Trunks(), Ports(), Volumes()),
-    *(Interfaces(), Routers(), Subnets(), Networks()),
-    *(SecurityGroups(), ServerGroups(), KeyPairs()),
+KINDS = register(
+    Servers(),
+    FloatingIps(),
+    Trunks(),
+    Ports(),
+    Volumes(),
+    Interfaces(),
+    Routers(),
+    Subnets(),
+    Networks(),
+    SecurityGroups(),
+    ServerGroups(),
+    KeyPairs(),
 )
-KINDS: dict[type[Resource], Kind[Any]] = {kind.record: kind for kind in _ORDER}
 
 
-def quota_of(resources: Iterable[Resource]) -> Counter[str]:
-    total = Counter[str]()
-    for resource in resources:
-        total.update(KINDS[type(resource)].quota(resource))
-    return +total
+def optional_records() -> list[type[Resource]]:
+    """Of the kinds that are listed only for a task that asks for them."""
+    return [record for record, kind in KINDS.items() if kind.optional]

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from .connection import Place
 from .marks import PREFIX
-from .records import Json, Place
+from .resource import Json
 
 # These follow from the other changes, and are known only once the cloud has chosen IDs, addresses and the time.
 _BOOKKEEPING = {"finished", "lease", "ports", "primary_ip"}

@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 from .._base.words import percent_encoded
-from .marks import MARK_KEY, TAG_LENGTH, WAS_TAG, Manifest, Mark
-from .records import Resource, Server, Volume
-
-R = TypeVar("R", bound=Resource)
+from .marks import MARK_KEY, TAG_LENGTH, WAS_TAG, Mark
+from .resource import MetadataResource, R, Resource
 
 
 @dataclass(frozen=True)
@@ -45,20 +43,19 @@ class Labels:
     def applied_to(self, resource: R) -> R:
         edits: dict[str, Any] = {**self.fields}
         edits["tags"] = tuple(sorted({*resource.tags, *self.add_tags}.difference(self.remove_tags)))
-        if isinstance(resource, (Server, Volume)):
+        if isinstance(resource, MetadataResource):
             merged = {**resource.metadata, **self.metadata}
             edits["metadata"] = metadata = {key: value for key, value in merged.items() if key not in self.remove_keys}
             if MARK_KEY in (*self.metadata, *self.remove_keys):
                 edits["mark"] = Mark.parse(metadata.get(MARK_KEY))
-            if isinstance(resource, Server):
-                edits["manifest"] = Manifest.read(metadata)
+            edits |= resource.derived_from(metadata)
         elif self.description is not None:
             edits["mark"] = Mark.parse(self.description)
         return replace(resource, **edits)
 
 
 def metadata_of(resource: Resource) -> Mapping[str, str]:
-    return resource.metadata if isinstance(resource, (Server, Volume)) else {}
+    return resource.metadata if isinstance(resource, MetadataResource) else {}
 
 
 def description_as_tags(description: str) -> list[str]:

@@ -1,15 +1,15 @@
-"""Finds the one thing that a user's name or ID means."""
+"""How a declaration names a resource, and which one a name or ID means."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import TypeVar
 
 from .._base.errors import Unusable
-from .records import Named, Resource
+from .resource import Named, R, Resource, noun_of
 
 N = TypeVar("N", bound=Named | Resource)
-R = TypeVar("R", bound=Resource)
 
 
 def one(noun: str, reference: str, candidates: Iterable[N]) -> N | None:
@@ -31,3 +31,20 @@ def the_one_in_use(reference: str, meanings: Iterable[R], in_use: Collection[str
     if len(used or distinct) > 1:
         raise Unusable(f"{reference!r} may mean {' or '.join(map(str, distinct))}; give the ID of one")
     return (used or distinct)[0]
+
+
+@dataclass(frozen=True)
+class SharedSpec:
+    """Something in Neutron that the deployment shares, and that is told from its like by name."""
+
+    name: str
+    _: KW_ONLY
+    cloud_name: str | None = None
+    # Of the one to adopt.
+    id: str | None = None
+    tags: tuple[str, ...] | None = None
+    protect: bool | None = None
+
+
+def managed_ref(kind: type[Resource], name: str) -> str:
+    return f"managed {noun_of(kind.kind)} {name}"

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Protocol
 
-from .doomed import Doomed, Ground
-from .marks import Manifest, Mark
-from .observation import Observation
-from .operations import Rebuild, Remove, Retire
-from .records import Resource, Server
-from .spec import InstanceSpec
-
-R = TypeVar("R", bound=Resource)
+from .deletion import DeleteReason, Deletion
+from .marks import Mark
+from .resource import R, Resource
+from .state import CloudState
 
 # Until it is this old, an unexplained resource may belong to another run that is about to use or withdraw it.
 RIVAL_SECONDS = 30
@@ -21,6 +17,8 @@ RIVAL_SECONDS = 30
 
 @dataclass(frozen=True)
 class Change:
+    """One thing that a step does to one resource, as a plan shows it."""
+
     action: str
     kind: str
     name: str
@@ -46,31 +44,40 @@ class Change:
         return Change.update(resource, {"finished": False}, {"finished": True})
 
     @staticmethod
-    def deletion(doomed: Doomed) -> Change:
-        gone = doomed.resource
-        return Change("delete", gone.kind, gone.name, gone.id, before=gone.contents, reason=doomed.why.reason)
+    def deletion(deletion: Deletion) -> Change:
+        gone = deletion.resource
+        return Change("delete", gone.kind, gone.name, gone.id, before=gone.contents, reason=deletion.why.reason)
+
+
+class Operation(Protocol):
+    """What a step does. It gets the engine's Run, which has the cloud and takes its undo."""
+
+    def apply(self, run: Any) -> object: ...
 
 
 @dataclass(frozen=True)
 class Step:
+    """One operation of a plan, with what it changes."""
+
     # What an error is about, such as "port web-1-app".
     subject: str
-    # One of those in operations.py.
-    operation: tuple[Any, ...]
+    operation: Operation
     changes: Sequence[Change] = ()
     # Nova refuses such a step on a locked or shelved server.
     touches_server: bool = False
+    # What it deletes, and what it leaves in place without its data.
+    deletions: Sequence[Deletion] = ()
+    wipes: Sequence[Deletion] = ()
 
 
 @dataclass(kw_only=True)
 class Plan:
+    """The steps for one mark: an instance, or what a deployment shares."""
+
     mark: Mark
-    observation: Observation
+    state: CloudState
     # What exists already, by symbol.
     existing: dict[str, Resource] = field(default_factory=dict)
-    server: Server | None = None
-    # The declaration, without what ignore_changes takes out of it.
-    spec: InstanceSpec | None = None
     steps: list[Step] = field(default_factory=list)
     # What the plan after the steps will do, for a replacement.
     later: list[Change] = field(default_factory=list)
@@ -97,27 +104,21 @@ class Plan:
         return [] if self.error else [*(change for step in self.steps for change in step.changes), *self.later]
 
     @property
-    def removals(self) -> list[tuple[str, Sequence[Doomed]]]:
+    def removals(self) -> list[tuple[str, Sequence[Deletion]]]:
         """What each step that deletes is about, with what it deletes."""
-        steps = [] if self.error else self.steps
-        return [(step.subject, step.operation.doomed) for step in steps if isinstance(step.operation, (Remove, Retire))]
+        return [(step.subject, step.deletions) for step in self.steps if step.deletions and not self.error]
 
     @property
-    def losses(self) -> list[Doomed]:
-        """What is deleted, and a server whose disk is wiped."""
-        operations = (step.operation for step in ([] if self.error else self.steps))
-        return [item for one in operations if isinstance(one, (Remove, Retire, Rebuild)) for item in one.doomed]
-
-    @property
-    def manifest(self) -> Manifest:
-        return self.server.manifest if self.server else Manifest()
+    def losses(self) -> list[Deletion]:
+        """What is deleted or wiped."""
+        return [] if self.error else [item for step in self.steps for item in (*step.deletions, *step.wipes)]
 
     def marked(self, kind: type[R]) -> list[R]:
-        return self.observation.marked(self.mark, kind)
+        return self.state.marked(self.mark, kind)
 
     def find(self, kind: type[R], reference: str | None) -> R | None:
         found = self.existing.get(reference or "")
-        return found if isinstance(found, kind) else self.observation.get(kind, reference)
+        return found if isinstance(found, kind) else self.state.get(kind, reference)
 
     def id_of(self, reference: str) -> str:
         """The symbol of something that is yet to be made stays a symbol, and so equals no ID."""
@@ -129,13 +130,18 @@ class Plan:
         return self.labels.get(reference) or (known and known.name) or self.names.get(reference, reference)
 
 
+def drift_advice(drift: Mapping[str, Any]) -> str:
+    remedy = f"on_drift: {drift['step']} would apply it" if drift["step"] else "no on_drift applies it"
+    return f"{remedy}, since {drift['why']}" if "why" in drift else remedy
+
+
 @dataclass(frozen=True)
-class Departure:
+class InstanceRemoval:
     """The plan for an instance that is to go."""
 
     mark: Mark
-    why: Ground
-    doomed: list[Doomed]
+    why: DeleteReason
+    deletions: list[Deletion]
     # What is declared with keep, or as the user's own, and does not say so yet.
     vetoed: list[Resource]
     # What it had, and leaves behind.
@@ -143,8 +149,3 @@ class Departure:
     # With one of these, nothing of it is touched.
     errors: list[str]
     warnings: list[str]
-
-
-def drift_advice(drift: Mapping[str, Any]) -> str:
-    remedy = f"on_drift: {drift['step']} would apply it" if drift["step"] else "no on_drift applies it"
-    return f"{remedy}, since {drift['why']}" if "why" in drift else remedy

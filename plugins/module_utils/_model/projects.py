@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .records import Named
+from .resource import Named
 
 ENABLED, DISABLED, DELETED, UNKNOWN = "enabled", "disabled", "deleted", "unknown"
 

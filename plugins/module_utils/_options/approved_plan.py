@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._model.approval import Approval
-from .._model.records import Place
+from .._model.connection import Place
 from .._model.saved_plan import VERSION, checksum
 from .reading import Options
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._base.words import glob
+from .._cleanup.recognisers.registry import TOOLS
+from .._cleanup.request import DEFAULT_MAX_DELETIONS, OTHERS_MIN_AGE, OWN_MIN_AGE, CleanupRequest
+from .._cleanup.selectors import BLOCKED_KINDS, SWEPT_KINDS, Selector
 from .._model.marks import DEFAULT_DEPLOYMENT
-from .._model.records import is_uuid
-from .._sweep.recognisers.registry import TOOLS
-from .._sweep.request import DEFAULT_MAX_DELETIONS, OTHERS_MIN_AGE, OWN_MIN_AGE, Request
-from .._sweep.selectors import BLOCKED_KINDS, SWEPT_KINDS, Selector
+from .._model.resource import is_uuid
 from .reading import (
     MAX_INSTANCES,
     Options,
@@ -51,7 +51,7 @@ _SAVED_APPROVAL, _SAVED_PLACE = "portkeeper_cleanup_approved", "portkeeper_clean
 _PLACE_KEYS = ("keystone", "region", "project_id")
 
 
-def read_request(options: Options) -> Request:
+def read_request(options: Options) -> CleanupRequest:
     options.refuse_blank("deployment")
     options.refuse_blank("select")
     options.refuse_blank("projects")
@@ -67,7 +67,7 @@ def read_request(options: Options) -> Request:
     kinds = _limit(options, "resources", options.get("resources", list_of(read_kind), []))
     min_age = options.get("min_age", duration)
     approved, saved_place = options.get("approved", _approved) or ([], {})
-    request = Request(
+    request = CleanupRequest(
         deployment=deployment or (None if instances is None else DEFAULT_DEPLOYMENT),
         instances=instances,
         select=None if select is None else tuple(select),

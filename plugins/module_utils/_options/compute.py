@@ -7,8 +7,9 @@ from base64 import b64decode
 from contextlib import suppress
 from typing import Any
 
+from .._kinds.key_pair.record import KeyPairSpec
+from .._kinds.server_group.record import ServerGroupSpec
 from .._model.marks import Mark
-from .._model.spec import KeyPairSpec, ServerGroupSpec
 from .reading import Options, choice, integer
 from .shared import read_list, read_name
 

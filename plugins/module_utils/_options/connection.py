@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._model.spec import Connection
+from .._model.connection import Connection
 from .reading import Options, boolean, choice, integer, positive_duration, text
 from .structures import mapping
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from .._kinds.security_group.record import GroupSpec
 from .._model.marks import Mark
-from .._model.spec import GroupSpec
 from .guards import IGNORABLE_OF_GROUP, read_ignored
 from .reading import Options, boolean
 from .rules import read_rules

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from .._base.words import nearest
+from .._kinds.volume.record import VolumeSpec
 from .._model.marks import BOOT_VOLUME
-from .._model.spec import Guards, VolumeSpec
+from .._planning.request import Guards
 from .approved_plan import read_approval
 from .reading import MAX_INSTANCES, Options, boolean, instance_names, integer, list_of, text, unknown_option
 from .structures import items, looks_like_yaml, mapping, named_items

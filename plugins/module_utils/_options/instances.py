@@ -9,8 +9,9 @@ from dataclasses import fields, replace
 from typing import Any
 
 from .._base.problems import Problems, instances_label
+from .._kinds.server.record import LADDER, POWER_STATES
 from .._model.marks import DEFAULT_DEPLOYMENT, PREFIX, Mark
-from .._model.spec import ADOPT_ALL, LADDER, NO_LEASE, POWER_STATES, Guards, InstanceSpec, Request
+from .._planning.request import ADOPT_ALL, NO_LEASE, Guards, InstanceSpec, Request
 from .compute import read_managed_key_pairs, read_managed_server_groups
 from .groups import read_managed_groups
 from .guards import (
@@ -116,7 +117,7 @@ def parse(options: Options) -> Request:
         # Teardown needs only names and safeguards, so a mistake elsewhere in a vars file must not stop it.
         managed_groups=read_managed_groups(options, mark) if present else None,
         managed_ports=read_managed_ports(options) if present else None,
-        **{key: read(options, mark) for key, read in _OF_INFRASTRUCTURE.items() if present},
+        shared={k: v for k, read in _OF_INFRASTRUCTURE.items() if present and (v := read(options, mark)) is not None},
         names_shared=state == "released" and any(map(options.given, SHARED_OPTIONS[1:])),
         prune=options.get("prune", boolean, False),
         expired=options.get("expired", boolean, False),

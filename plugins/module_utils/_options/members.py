@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .._base.problems import Problems
 from .._model.marks import MAX_INSTANCE_LENGTH, Mark
-from .._model.spec import ADOPT_ALL, InstanceSpec
+from .._planning.request import ADOPT_ALL, InstanceSpec
 from .reading import Options, deployment_name, text
 from .user_data import filled_in
 

@@ -7,10 +7,10 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_interface, ip_net
 from itertools import combinations
 from typing import Any
 
-from .._model.infrastructure import Route
+from .._kinds.network.record import NetworkSpec, SubnetSpec
+from .._kinds.router.record import Route, RouterSpec
 from .._model.marks import Mark
-from .._model.records import Json
-from .._model.spec import NetworkSpec, RouterSpec, SubnetSpec
+from .._model.resource import Json
 from .ports import as_tuple, dns_domain, or_false, read_address
 from .reading import Options, boolean, choice, integer, list_of, text, texts
 from .shared import read_identity, read_list, refuse_namesakes

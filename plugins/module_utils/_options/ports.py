@@ -9,9 +9,9 @@ from dataclasses import replace
 from ipaddress import ip_address, ip_interface
 from typing import Any, TypeVar
 
+from .._kinds.floating_ip.record import FloatingIpSpec
+from .._kinds.port.record import DhcpOption, FixedIpSpec, PairSpec, PortSpec
 from .._model.marks import PREFIX, TAG_LENGTH
-from .._model.records import DhcpOption
-from .._model.spec import FixedIpSpec, FloatingIpSpec, PairSpec, PortSpec
 from .guards import IGNORABLE_OF_PORT, read_ignored, read_protect
 from .reading import Options, boolean, choice, integer, list_of, text, texts, verbatim
 from .structures import free_form

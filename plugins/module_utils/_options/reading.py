@@ -16,7 +16,7 @@ from ansible.module_utils.parsing import convert_bool
 from .._base.errors import InputError
 from .._base.words import nearest
 from .._model.marks import MAX_DEPLOYMENT_LENGTH, MAX_INSTANCE_LENGTH, VALUE_LENGTH
-from .._model.records import is_uuid
+from .._model.resource import is_uuid
 from .structures import check_size, is_plain_list, items, looks_like_yaml, mapping, named_items
 
 T = TypeVar("T")

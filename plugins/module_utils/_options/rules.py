@@ -8,8 +8,8 @@ from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any, TypeVar
 
-from .._model.records import Rule
-from .._model.rules import ICMP, ICMP_V6, PROTOCOL_NUMBERS, protocol_number
+from .._kinds.security_group.record import Rule
+from .._kinds.security_group.rules import ICMP, ICMP_V6, PROTOCOL_NUMBERS, protocol_number
 from .reading import Options, choice, integer, list_of, text, verbatim
 
 MAX_RULES = 2000

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from .._model.marks import Mark
-from .._model.spec import SharedSpec
+from .._model.naming import SharedSpec
 from .guards import read_protect
 from .ports import MAX_MANAGED, read_tags, repeated
 from .reading import Options, resource_id, text

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from .._kinds.volume.record import VolumeSpec
 from .._model.marks import BOOT_VOLUME
-from .._model.spec import VolumeSpec
 from .ports import as_tuple, or_false, repeated
 from .reading import Options, boolean, integer, resource_id, text
 

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from .._base.errors import Unusable
+from .._engine.operations import Relabel
+from .._kinds.port.record import Port
 from .._model.labels import Labels, description_as_tags
 from .._model.marks import MAX_TAGS
 from .._model.naming import one
-from .._model.operations import Relabel
 from .._model.plan import Change
-from .._model.records import Port, Resource, noun_of
+from .._model.resource import R, noun_of
 from .draft import Draft
-
-R = TypeVar("R", bound=Resource)
 
 
 def find_adoptable(

@@ -4,28 +4,36 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 from .._base.errors import Unusable
 from .._base.words import did_you_mean
-from .._model import facts as ask
-from .._model.facts import Facts, Question
-from .._model.infrastructure import KeyPair, Network, Router, ServerGroup, Subnet, key_pair_name, server_group_name
-from .._model.naming import N, one, the_one_in_use
-from .._model.records import Flavor, Image, Named, Port, Resource, SecurityGroup, SubnetPool, VolumeType, is_uuid
-from .._model.spec import InstanceSpec, Request, SharedSpec, managed_ref
-
-R = TypeVar("R", bound=Resource)
+from .._engine.facts import Facts, Question
+from .._kinds.key_pair.record import KeyPair, key_pair_name
+from .._kinds.network.record import Network, Subnet, SubnetPool
+from .._kinds.port.record import Port
+from .._kinds.router.record import Router
+from .._kinds.security_group.record import SecurityGroup
+from .._kinds.server.record import Flavor, Image
+from .._kinds.server_group.record import ServerGroup, server_group_name
+from .._kinds.volume.record import VolumeType
+from .._model.naming import N, SharedSpec, managed_ref, one, the_one_in_use
+from .._model.resource import Named, R, Resource, is_uuid
+from . import questions as ask
+from .request import InstanceSpec, Request
 
 
 class Catalog:
+    """Resolves the names in a declaration, by what the task declares and by what the cloud has."""
+
     def __init__(self, facts: Facts, request: Request, *, tolerant: bool = False) -> None:
         """When `tolerant`, a name that does not exist yet is noted in `unresolved`, and stands for itself."""
         self.facts = facts
         self._tolerant = tolerant
         self._request = request
-        self._ports = ports = request.all_ports
+        ports = request.all_ports
+        self._needs_subnets = any(port.fixed_ips is not None for port in ports)
         self.unresolved: dict[str, None] = {}
         # Names by ID, for results and plans.
         self.names: dict[str, str] = {}
@@ -231,7 +239,7 @@ class Catalog:
         return any(network.project_id == self.facts.project_id for network in networks)
 
     def supports(self, extension: str) -> bool:
-        return extension in self._extensions
+        return extension in self.facts[ask.EXTENSIONS]
 
     @property
     def has_tags(self) -> bool:
@@ -250,20 +258,16 @@ class Catalog:
     def _all(self, noun: str) -> Sequence[Named | Resource]:
         return self.facts[ask.ALL_NAMES.about(noun)]
 
-    @cached_property
-    def _extensions(self) -> frozenset[str]:
-        return self.facts[ask.EXTENSIONS]
-
-    @cached_property
+    @property
     def _networks(self) -> list[Network]:
         named = self.facts[self._named_networks]
         implied = {subnet.network_id for subnet in self.facts[self._named_subnets]} - {network.id for network in named}
         return named + self.facts[ask.NETWORKS.about(frozenset(implied))]
 
-    @cached_property
+    @property
     def _subnets(self) -> list[Subnet]:
         ids = frozenset(network.id for network in self._networks)
-        return self.facts[ask.SUBNETS_OF.about(ids)] if any(port.fixed_ips is not None for port in self._ports) else []
+        return self.facts[ask.SUBNETS_OF.about(ids)] if self._needs_subnets else []
 
 
 def _given(references: Iterable[str | None]) -> frozenset[str]:

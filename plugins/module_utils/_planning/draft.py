@@ -6,19 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from .._base.problems import Problems
 from .._base.words import emoji_in
-from .._model.doomed import Doomed
-from .._model.operations import Remove
-from .._model.plan import RIVAL_SECONDS, Change, Plan, Step
-from .._model.records import Resource
-from .._model.reservation import Reservation
-from .._model.witnesses import lost_mark
+from .._engine.operations import Remove
+from .._kinds.server.record import Server
+from .._model.deletion import Deletion
+from .._model.marks import Manifest
+from .._model.plan import RIVAL_SECONDS, Change, Operation, Plan, Step
+from .._model.resource import R, Resource
 from .catalog import Catalog
-
-R = TypeVar("R", bound=Resource)
+from .doubts import lost_mark
+from .request import InstanceSpec
+from .reservation import Reservation
 
 
 class Claim(NamedTuple):
@@ -33,8 +34,13 @@ class Claim(NamedTuple):
 
 @dataclass(kw_only=True)
 class Draft(Plan):
+    """A plan, with what planning needs while it adds the steps."""
+
     catalog: Catalog
     problems: Problems
+    server: Server | None = None
+    # The declaration, without what ignore_changes takes out of it.
+    spec: InstanceSpec | None = None
     # What this run made, and need not suspect of being a rival's.
     own_ids: Collection[str] = ()
     run_id: str = ""
@@ -60,12 +66,17 @@ class Draft(Plan):
     def __post_init__(self) -> None:
         self.names = self.catalog.names
 
-    def add(self, subject: str, operation: tuple[Any, ...], *changes: Change, touches_server: bool = False) -> None:
+    @property
+    def manifest(self) -> Manifest:
+        return self.server.manifest if self.server else Manifest()
+
+    def add(self, subject: str, operation: Operation, *changes: Change, touches_server: bool = False) -> None:
         self.steps.append(Step(subject, operation, changes, touches_server))
 
-    def add_removal(self, subject: str, doomed: list[Doomed], *, clearing: bool = False) -> None:
-        if doomed:
-            self.add(subject, Remove(doomed, clearing), *map(Change.deletion, doomed))
+    def add_removal(self, subject: str, deletions: list[Deletion], *, clearing: bool = False) -> None:
+        if deletions:
+            changes = [*map(Change.deletion, deletions)]
+            self.steps.append(Step(subject, Remove(deletions, clearing), changes, deletions=deletions))
 
     def foresee(self, resource: R, **changes: Any) -> None:
         if resource.id:
@@ -116,7 +127,7 @@ class Draft(Plan):
 
     def wait_for_rivals(self, suspects: Iterable[Resource]) -> None:
         for suspect in suspects:
-            if suspect.id not in self.own_ids and self.observation.now - suspect.created < RIVAL_SECONDS:
+            if suspect.id not in self.own_ids and self.state.now - suspect.created < RIVAL_SECONDS:
                 self.waits_for = f"{suspect}, which another run may be about to use"
 
     def settle(self, twins: Sequence[R], in_use: Callable[[R], object]) -> tuple[R | None, list[R]]:

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
-from .._kinds.registry import quota_of
+from .._engine.kind import quota_of
+from .._engine.operations import Create, Relabel, Update
+from .._kinds.security_group.record import SecurityGroup
 from .._model.labels import Labels
 from .._model.marks import Mark
-from .._model.operations import Create, Relabel, Update
+from .._model.naming import SharedSpec
 from .._model.plan import Change
-from .._model.records import Json, Resource, SecurityGroup, noun_of
-from .._model.spec import SharedSpec
-from .._model.witnesses import doubt_about
+from .._model.resource import Json, R, Resource, noun_of
 from .adoption import find_adoptable, plan_adoption
+from .doubts import doubt_about
 from .draft import Draft
 from .tags import plan_naming, plan_shared_tags
-
-R = TypeVar("R", bound=Resource)
 
 
 def declared_name(mark: Mark, resource: Resource, declared: Iterable[SharedSpec]) -> str:
@@ -51,9 +50,7 @@ def find_named(
     others_names = {other.name for other in declared} - {spec.name}
     twins = twins or [one for one in named if declared_name(plan.mark, one, declared) not in others_names][:1]
     found, others = plan.settle(twins, in_use)
-    unmarked = [
-        one for one in plan.observation.called(kind, spec.id or spec.cloud_name or name) if one.mark != plan.mark
-    ]
+    unmarked = [one for one in plan.state.called(kind, spec.id or spec.cloud_name or name) if one.mark != plan.mark]
     if not found and not plan.adopts_all:
         # Release 1.0.0 gave a group no tag.
         served = {
@@ -67,7 +64,7 @@ def find_named(
     if found:
         plan.existing[ref] = found
     elif not plan.mark.instance:
-        for other in (other for other in plan.observation.doubts(plan.mark) if isinstance(other, kind)):
+        for other in (other for other in plan.state.doubts(plan.mark) if isinstance(other, kind)):
             plan.complain(option, f"{plan.labels[ref]} may be this one, renamed: {doubt_about(other)}")
     if (spec.cloud_name or spec.tags) and not plan.catalog.has_tags:
         plan.complain(

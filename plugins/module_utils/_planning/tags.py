@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from .._engine.operations import Relabel
 from .._model.labels import Labels
 from .._model.marks import MAX_TAGS, OWN_TAGS_TAG
-from .._model.operations import Relabel
 from .._model.plan import Change
-from .._model.records import Resource, noun_of
-from .._model.witnesses import lacks_its_tag
+from .._model.resource import Resource, noun_of
+from .doubts import lacks_its_tag
 from .draft import Draft
 
 
@@ -37,7 +37,7 @@ def plan_shared_tags(
 ) -> None:
     """With the tag that says what it is called. What release 1.0.0 made has none, and is not changed for that."""
     is_new = not resource.id or resource.id in plan.own_ids
-    needs_one = is_new or misnamed or resource.name_tags or lacks_its_tag(plan.observation, resource)
+    needs_one = is_new or misnamed or resource.name_tags or lacks_its_tag(plan.state, resource)
     tags = [*(declared or ()), *([plan.mark.name_tag(name)] if needs_one and plan.catalog.has_tags else [])]
     ours = resource.name_tags
     records = [tag for tag in resource.tags if tag.startswith(OWN_TAGS_TAG)]

@@ -9,19 +9,25 @@ from functools import cached_property
 from typing import Any
 
 from .._base.errors import bulleted
-from .._kinds.registry import quota_of
-from .._model.infrastructure import NETWORKING, Router
-from .._model.outcome import Outcome
+from .._cleanup.blocking import answer
+from .._cleanup.evidence import Evidence, Unknown
+from .._cleanup.idle import idle
+from .._cleanup.recognisers.registry import maker_of
+from .._cleanup.request import CleanupRequest
+from .._cleanup.verdicts import Verdicts
+from .._engine.kind import quota_of
+from .._kinds.floating_ip.record import FloatingIp
+from .._kinds.port.record import Port
+from .._kinds.router.record import NETWORKING, Router
+from .._kinds.security_group.record import SecurityGroup
+from .._kinds.server.record import Server
+from .._kinds.trunk.record import Trunk
+from .._kinds.volume.record import Volume, VolumeSnapshot
+from .._model.blocker import UNPROVEN, Blocker
+from .._model.deletion import DeletionResult
 from .._model.projects import Project
-from .._model.records import FloatingIp, Port, Quota, Resource, SecurityGroup, Server, Trunk, Volume, VolumeSnapshot
-from .._model.reservation import shown_tags
-from .._model.snapshot import UNPROVEN, Hold
-from .._sweep.blocking import answer
-from .._sweep.evidence import Evidence, Unknown
-from .._sweep.idle import idle
-from .._sweep.recognisers.registry import maker_of
-from .._sweep.request import Request
-from .._sweep.verdicts import Plan
+from .._model.resource import Quota, Resource
+from .._planning.reservation import shown_tags
 from .report import Report
 
 QUOTAS = ("ports", "floating_ips", "security_groups", "security_group_rules", "trunks", "volumes", "gigabytes")
@@ -35,18 +41,20 @@ Item = dict[str, Any]
 
 @dataclass(frozen=True)
 class Swept:
+    """One project's verdicts, and what became of them."""
+
     project: Project
-    plan: Plan
-    outcome: Outcome
+    plan: Verdicts
+    outcome: DeletionResult
 
     @cached_property
     def gone(self) -> list[Resource]:
-        removed = {doomed.resource.id for doomed in self.outcome.removed}
+        removed = {deletion.resource.id for deletion in self.outcome.removed}
         return [resource for resource in self.plan.going if resource.id in removed]
 
 
 def report(
-    request: Request,
+    request: CleanupRequest,
     cloud: Mapping[str, str],
     swept: Sequence[Swept],
     *,
@@ -98,17 +106,17 @@ def report(
     )
 
 
-def _answers(request: Request, swept: Sequence[Swept]) -> list[list[tuple[Resource, Hold]]]:
+def _answers(request: CleanupRequest, swept: Sequence[Swept]) -> list[list[tuple[Resource, Blocker]]]:
     """For each project, what `blocking` asks about. A thing of none of them is answered with the first."""
-    answers: list[list[tuple[Resource, Hold]]] = [[] for _ in swept]
+    answers: list[list[tuple[Resource, Blocker]]] = [[] for _ in swept]
     places = {one.project.id: place for place, one in enumerate(swept)}
     for blocked in request.asked_about if swept else ():
-        hold = answer(blocked, [one.plan.evidence for one in swept], {r.id for one in swept for r in one.gone})
-        answers[places.get(blocked.project_id, 0)].append((blocked, hold))
+        blocker = answer(blocked, [one.plan.evidence for one in swept], {r.id for one in swept for r in one.gone})
+        answers[places.get(blocked.project_id, 0)].append((blocked, blocker))
     return answers
 
 
-def _lists(request: Request, swept: Swept, answers: Sequence[tuple[Resource, Hold]]) -> dict[str, list[Item]]:
+def _lists(request: CleanupRequest, swept: Swept, answers: Sequence[tuple[Resource, Blocker]]) -> dict[str, list[Item]]:
     plan, outcome, evidence = swept.plan, swept.outcome, swept.plan.evidence
 
     def item(resource: Resource, reason: str, clause: str) -> Item:
@@ -129,16 +137,16 @@ def _lists(request: Request, swept: Swept, answers: Sequence[tuple[Resource, Hol
     def examined(resource: Resource, reason: str, clause: str) -> Item:
         return {**item(resource, reason, clause), "made_by": maker_of(resource, evidence.port_of(resource))}
 
-    def kept(resource: Resource, hold: Hold) -> Item:
-        found = examined(resource, hold.reason, hold.detail)
+    def kept(resource: Resource, blocker: Blocker) -> Item:
+        found = examined(resource, blocker.reason, blocker.detail)
         if isinstance(resource, (SecurityGroup, *NETWORKING)):
-            holders = hold.holders[:MAX_HOLDERS_RETURNED]
+            holders = blocker.holders[:MAX_HOLDERS_RETURNED]
             found["held_by"] = [{"kind": holder.kind, "id": holder.id, "name": holder.name} for holder in holders]
         return found
 
     return {
         "deleted": [examined(resource, *_proof(resource, evidence)) for resource in swept.gone],
-        "kept": [kept(resource, hold) for resource, hold in (*answers, *plan.kept, *outcome.held)],
+        "kept": [kept(resource, blocker) for resource, blocker in (*answers, *plan.kept, *outcome.held)],
         "errors": [examined(r, "delete_failed", f"could not be deleted: {cause}") for r, cause in outcome.failed],
         "idle": [
             {**item(resource, reason, clause), **_size(resource)}
@@ -213,19 +221,19 @@ def _quota_use(quotas: Mapping[str, Quota], gone: Sequence[Resource]) -> dict[st
     }
 
 
-def _doubts(request: Request, plans: Sequence[Plan]) -> list[str]:
+def _doubts(request: CleanupRequest, plans: Sequence[Verdicts]) -> list[str]:
     """What makes a quiet result mean less than it seems to."""
-    telling = [plan.evidence for plan in plans if plan.kept or isinstance(plan.evidence.volumes, Unknown)]
+    telling = [plan.evidence for plan in plans if plan.kept or Volume in plan.evidence.unread]
     causes = list(dict.fromkeys(cause for evidence in telling for cause in evidence.failures()))
-    unproven = (hold for plan in plans for hold in plan.evidence.port_uses.values() if hold.reason == UNPROVEN)
-    causes += dict.fromkeys(f"a port {hold.detail}" for hold in unproven)
+    unproven = (blocker for plan in plans for blocker in plan.evidence.uses.values() if blocker.reason == UNPROVEN)
+    causes += dict.fromkeys(f"a port {blocker.detail}" for blocker in unproven)
     doubts = [f"{cause}; what depends on it was kept" for cause in causes[:MAX_FAILURES_SHOWN]]
     if any(plan.kept and plan.evidence.cell_down for plan in plans):
         doubts.append("a cell of Nova is down, so no server is proven absent and everything was kept")
     if not request.kinds:
         doubts.append("resources is empty, so nothing was examined")
     examined = {resource.id for plan in plans for resource in (*plan.going, *(kept for kept, _ in plan.kept))}
-    existing = {key for plan in plans for key in plan.evidence.resources}
+    existing = {key for plan in plans for key in plan.evidence.candidates}
     if ignored := ((request.approved or frozenset()) & existing) - examined:
         doubts.append(f"approved: {len(ignored)} of these exist but are not selected; give the options of the review")
     if request.approved and request.covers_the_project and not (request.approved_for or request.approved & existing):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._base.words import as_host_name, printable
-from .._model.project import Declaration
-from .._model.records import Json
+from .._importing.contents import Declaration
+from .._model.resource import Json
 
 _WIDTH = 120
 # An inventory has these already.

@@ -6,33 +6,39 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
-from .._model.addresses import in_order, leading_address
+from .._kinds.floating_ip.record import FloatingIp, floating_ip_ref
+from .._kinds.port.addresses import in_order, leading_address
+from .._kinds.port.plan import expected, readdressed
+from .._kinds.port.record import Port, PortSpec
+from .._kinds.security_group.record import SecurityGroup
+from .._kinds.server.record import Server
+from .._kinds.trunk.record import Trunk
+from .._kinds.volume.record import Volume
 from .._model.marks import BOOT_VOLUME, PREFIX, Mark
-from .._model.observation import Observation
-from .._model.plan import Plan
-from .._model.records import FloatingIp, Port, SecurityGroup, Server, Trunk, Volume
-from .._model.spec import PortSpec, floating_ip_ref
-from .._planning.ports import expected, readdressed
+from .._model.state import CloudState
+from .._planning.draft import Draft
 
 Result = dict[str, Any]
 
 
 class Describer:
-    def __init__(self, observation: Observation, network_names: Mapping[str, str]) -> None:
-        self._observation = observation
+    """Turns what was seen into the entries of a result."""
+
+    def __init__(self, state: CloudState, network_names: Mapping[str, str]) -> None:
+        self._state = state
         self._network_names = network_names
 
     def server_of(self, mark: Mark) -> Server | None:
-        servers = self._observation.marked(mark, Server)
+        servers = self._state.marked(mark, Server)
         return min(servers, key=lambda server: server.dead, default=None)
 
     def instance(self, mark: Mark) -> Result:
         """The instance as it is."""
-        observation, server = self._observation, self.server_of(mark)
+        state, server = self._state, self.server_of(mark)
         ports: list[Port] = []
         if server:
-            ports = list(filter(None, (observation.get(Port, port_id) for port_id in server.manifest.ports)))
-            ports += [port for port in observation.on(Port, server.id) if port.mark == mark and port not in ports]
+            ports = list(filter(None, (state.get(Port, port_id) for port_id in server.manifest.ports)))
+            ports += [port for port in state.on(Port, server.id) if port.mark == mark and port not in ports]
             # A port that someone has moved to another server must not lend this one its address.
             ports = [port for port in ports if port.device_id in {"", server.id}]
         recorded = server.manifest if server else None
@@ -47,7 +53,7 @@ class Describer:
         ]
         return self._instance(mark, server, described)
 
-    def planned_instance(self, plan: Plan) -> Result:
+    def planned_instance(self, plan: Draft) -> Result:
         """The instance as the plan would leave it. What only the cloud can choose is null."""
         spec = plan.spec
         assert spec
@@ -67,7 +73,7 @@ class Describer:
             result["groups"] = sorted(spec.groups)
         return result
 
-    def planned_port(self, plan: Plan, spec: PortSpec, *, primary: bool = False) -> Result:
+    def planned_port(self, plan: Draft, spec: PortSpec, *, primary: bool = False) -> Result:
         recorded = plan.server.manifest.address if plan.server else ""
         port = readdressed(expected(plan, spec), spec, recorded)
         leading = leading_address(port, spec.fixed_ips, recorded)
@@ -81,8 +87,8 @@ class Describer:
         primary = next((port for port in ports if port["primary"]), {})
         primary_ip = primary.get("address")
         known = server or Server(id="", status="ABSENT")
-        attached = filter(None, (self._observation.get(Volume, volume_id) for volume_id in known.volume_ids))
-        volumes = {volume.id: volume for volume in (*self._observation.marked(mark, Volume), *attached)}
+        attached = filter(None, (self._state.get(Volume, volume_id) for volume_id in known.volume_ids))
+        volumes = {volume.id: volume for volume in (*self._state.marked(mark, Volume), *attached)}
         boot_images = (volume.image_id for volume in volumes.values() if volume.declared_name == BOOT_VOLUME)
         expires = known.manifest.expires
         return {
@@ -113,9 +119,9 @@ class Describer:
         fixed_ips = sorted(in_order(port.fixed_ips), key=lambda fixed: fixed.ip_address != address)
         addresses = [fixed.ip_address for fixed in fixed_ips]
         floating = sorted(
-            self._observation.on(FloatingIp, port.id), key=lambda ip: (not ip.mark, ip.fixed_address != address)
+            self._state.on(FloatingIp, port.id), key=lambda ip: (not ip.mark, ip.fixed_address != address)
         )
-        trunk = next(iter(self._observation.on(Trunk, port.id)), None)
+        trunk = next(iter(self._state.on(Trunk, port.id)), None)
         return {
             "name": port.name,
             "id": port.id or None,
@@ -133,14 +139,14 @@ class Describer:
         }
 
     def managed_ports(self, mark: Mark) -> list[Result]:
-        return [self.port(port, mark) for port in sorted(self._observation.marked(mark, Port), key=lambda p: p.name)]
+        return [self.port(port, mark) for port in sorted(self._state.marked(mark, Port), key=lambda p: p.name)]
 
     def security_groups(self, marks: Iterable[Mark]) -> list[Result]:
         """The managed groups, or the instances' own, of these marks."""
         return [
             security_group(mark, group.name, group.id)
             for mark in marks
-            for group in sorted(self._observation.marked(mark, SecurityGroup), key=lambda group: group.name)
+            for group in sorted(self._state.marked(mark, SecurityGroup), key=lambda group: group.name)
         ]
 
 

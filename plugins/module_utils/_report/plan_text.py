@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._base.words import MAX_NAMED, printable, some
+from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.registry import KINDS
+from .._kinds.server.record import LADDER, REBUILD, REPLACE, RESIZE, Server
 from .._model.approval import differences
 from .._model.marks import PREFIX
 from .._model.plan import drift_advice
-from .._model.records import FloatingIp, Json, Server, noun_of
-from .._model.spec import LADDER, REBUILD, REPLACE, RESIZE
+from .._model.resource import Json, noun_of
 
 MIN_FOLDED = 4
 QUOTAS_SHOWN = 3

@@ -7,37 +7,45 @@ from dataclasses import replace
 
 from .._base.errors import bulleted
 from .._base.problems import Problems
-from .._model.ledger import Ledger
+from .._kinds.port.record import managed_port_ref
+from .._kinds.security_group.record import SecurityGroup
+from .._model.connection import Place
 from .._model.marks import Mark
 from .._model.plan import Change, Plan
-from .._model.records import Place, SecurityGroup
-from .._model.spec import Request, managed_port_ref
-from .infrastructure import infrastructure
+from .._model.result import RunResult
+from .._planning.draft import Draft
+from .._planning.request import Request
 from .instances import Describer, Result, security_group
 from .plan_text import plan_text
 from .report import Report
 from .saved_plan import saved_plan
+from .shared import shared_results
 
 
-def task_report(request: Request, ledger: Ledger, place: Place, names: Sequence[str], *, predicted: bool) -> Report:
-    refused = ledger.is_refused
-    describer = Describer(ledger.observation, ledger.names)
-    plans = {} if refused else ledger.predicted
+def task_report(
+    request: Request, run_result: RunResult, place: Place, names: Sequence[str], *, predicted: bool
+) -> Report:
+    refused = run_result.is_refused
+    describer = Describer(run_result.state, run_result.names)
+    plans = {name: p for name, p in run_result.predicted.items() if isinstance(p, Draft) and not refused}
     failures = Problems()
-    for owner, errors in ledger.errors.items():
+    for owner, errors in run_result.errors.items():
         for error in errors:
             failures.add(owner, error)
     instances = []
     for name in names:
         plan = plans.get(name)
         result = describer.planned_instance(plan) if plan else describer.instance(request.mark.of(name))
-        result |= {"changed": bool(ledger.changes.get(name)) and not refused, "drift": ledger.drift.get(name, [])}
-        if name in ledger.unknown and not result["id"]:
-            result |= {"status": "UNKNOWN", "id": ledger.unknown[name]}
-        cause = ledger.refusals.of(name) or failures.of(name)
+        result |= {
+            "changed": bool(run_result.changes.get(name)) and not refused,
+            "drift": run_result.drift.get(name, []),
+        }
+        if name in run_result.unknown and not result["id"]:
+            result |= {"status": "UNKNOWN", "id": run_result.unknown[name]}
+        cause = run_result.refusals.of(name) or failures.of(name)
         instances.append(result | ({"error": cause} if cause else {}))
-    message = (ledger.refusals if refused else failures).messages()
-    saved = saved_plan(request, ledger, place, names)
+    message = (run_result.refusals if refused else failures).messages()
+    saved = saved_plan(request, run_result, place, names)
     addresses = {} if predicted else {item["name"]: item["access_ip"] for item in instances if item["access_ip"]}
     mood = "Refused" if refused else "Plan" if predicted else "Failed" if message else "Done"
     declared = {key: spec.name for spec in request.managed_groups or () for key in (spec.cloud_name, spec.id) if key}
@@ -50,25 +58,25 @@ def task_report(request: Request, ledger: Ledger, place: Place, names: Sequence[
             for name in (None, *names)
             for group in _groups(request.mark.of(name), describer, plans.get(name))
         ],
-        **infrastructure(ledger.observation, [request.mark], plans[None].changes if None in plans else ()),
-        "actions": _actions(ledger.changes),
-        "deletions": ledger.deletions,
-        "undeclared": list(ledger.undeclared),
+        **shared_results(run_result.state, [request.mark], plans[None].changes if None in plans else ()),
+        "actions": _actions(run_result.changes),
+        "deletions": run_result.deletions,
+        "undeclared": list(run_result.undeclared),
         "refused": refused,
         "plan": saved,
         "plan_text": plan_text(saved, mood, addresses),
     }
-    has_changes = any(ledger.changes.values())
+    has_changes = any(run_result.changes.values())
     return Report(
         values,
         changed=has_changes and not refused,
         error=bulleted(message) if message else None,
-        warnings=[] if refused else ledger.warnings.messages(),
+        warnings=[] if refused else run_result.warnings.messages(),
         diff={"prepared": values["plan_text"]} if has_changes else None,
     )
 
 
-def _managed_ports(request: Request, describer: Describer, plan: Plan | None) -> list[Result]:
+def _managed_ports(request: Request, describer: Describer, plan: Draft | None) -> list[Result]:
     """The declared ones first, in their order."""
     found = {port["name"]: port for port in describer.managed_ports(request.mark)}
     declared = request.managed_ports or ()

@@ -9,38 +9,38 @@ from functools import partial
 
 from .._base.budget import pause, seconds_left
 from .._base.errors import InputError
+from .._cleanup.evidence import Unknown
+from .._cleanup.keeping.rules import TAGGED_KEEP
+from .._cleanup.reading.project import EvidenceReader
+from .._cleanup.reading.projects import Surveyor
+from .._cleanup.reading.second_look import Neighbours, SecondLook
+from .._cleanup.references import resolve
+from .._cleanup.request import CleanupRequest
+from .._cleanup.verdicts import Verdicts, judge
+from .._cleanup.waiting import worthwhile_wait
 from .._cloud.client import Cloud
 from .._cloud.keystone import Keystone
-from .._model.doomed import Doomed, Orphan
-from .._model.outcome import Outcome
+from .._engine.deleter import Deleter
+from .._kinds.volume.record import Volume
+from .._model.deletion import Deletion, DeletionResult, Orphan
 from .._model.projects import Project
-from .._model.records import Resource, Volume
-from .._observing.evidence import Observer
-from .._observing.projects import Surveyor
-from .._observing.second_look import Neighbours, SecondLook
-from .._removal.removal import Removal
+from .._model.resource import Resource
 from .._report.cleanup import QUOTAS, Swept, report
 from .._report.report import Report
-from .._sweep.evidence import Unknown
-from .._sweep.grounds import TAGGED_KEEP
-from .._sweep.references import resolve
-from .._sweep.request import Request
-from .._sweep.verdicts import Plan, judge
-from .._sweep.waiting import worthwhile_wait
 from .module import Task
 
-# Grounds that no wider look can overturn.
+# Blockers that no wider look can overturn.
 _SETTLED = {"server_exists", "deployment_in_use", "kept_volume", "excluded", "reserved", TAGGED_KEEP}
 # The part of the time left that may go on waiting. The rest is for deleting.
 _WAITING_SHARE = 0.8
 
 
-def sweep(task: Task, request: Request) -> Report:
+def sweep(task: Task, request: CleanupRequest) -> Report:
     _refuse_another_places_approval(task.cloud, request)
     return _sweep_projects(task, request) if request.is_across_projects else _sweep_own_project(task, request)
 
 
-def _refuse_another_places_approval(cloud: Cloud, request: Request) -> None:
+def _refuse_another_places_approval(cloud: Cloud, request: CleanupRequest) -> None:
     here = {**_describe(cloud), "project_id": cloud.project_id}
     if differences := [(key, there) for key, there in request.approved_for.items() if there != here[key]]:
         reviewed = " and ".join(f"{key} {there!r}" for key, there in differences)
@@ -49,10 +49,10 @@ def _refuse_another_places_approval(cloud: Cloud, request: Request) -> None:
         raise InputError([f"approved: was reviewed for {reviewed}, and this run has {present}; {advice}"])
 
 
-def _sweep_own_project(task: Task, request: Request) -> Report:
-    observer = Observer(task.cloud)
-    request = resolve(request, observer.nameable(request))
-    plan = _plan(observer, request)
+def _sweep_own_project(task: Task, request: CleanupRequest) -> Report:
+    reader = EvidenceReader(task.cloud)
+    request = resolve(request, reader.nameable(request))
+    plan = _plan(reader, request)
     warnings: list[str] = []
     wait = 0
     if request.wait_for_age and plan.kept:
@@ -66,17 +66,19 @@ def _sweep_own_project(task: Task, request: Request) -> Report:
         task.progress.start(len(plan.going), f"resources that reach min_age within {wait} s")
         # The extra second covers the rounding of the cloud's clock.
         pause(wait + 1, "waiting for resources to reach min_age")
-        plan = _plan(observer, request)
+        plan = _plan(reader, request)
 
     refused = plan.unmarked_count > request.max_deletions
-    removal = _removal(task, task.cloud, request, plan, plan.going, Neighbours())
-    outcome = Outcome(_doom(plan.going)) if refused else removal.predict() if task.check_mode else removal.run()
+    deleter = _deleter(task, task.cloud, request, plan, plan.going, Neighbours())
+    outcome = (
+        DeletionResult(_as_orphans(plan.going)) if refused else deleter.predict() if task.check_mode else deleter.run()
+    )
     place = task.cloud.transport.login.place()
     swept = Swept(Project(id=place.project_id, name=place.project), plan, outcome)
     return report(request, _describe(task.cloud), [swept], quotas=quotas, warnings=warnings, refused=refused)
 
 
-def _sweep_projects(task: Task, request: Request) -> Report:
+def _sweep_projects(task: Task, request: CleanupRequest) -> Report:
     surveyor = Surveyor(task.cloud, request)
     is_outside = request.all_projects or any(project.id != task.cloud.project_id for project in surveyor.projects)
     is_survey = is_outside and request.approved is None
@@ -89,15 +91,15 @@ def _sweep_projects(task: Task, request: Request) -> Report:
 
     neighbours: dict[object, Neighbours] = defaultdict(Neighbours)
 
-    def carry_out(cloud: Cloud, plan: Plan) -> Outcome:
-        removal = partial(_removal, task, cloud, request, plan, neighbours=neighbours[cloud.transport])
+    def carry_out(cloud: Cloud, plan: Verdicts) -> DeletionResult:
+        deleter = partial(_deleter, task, cloud, request, plan, neighbours=neighbours[cloud.transport])
         if refused or not plan.going:
-            return Outcome(_doom(plan.going))
+            return DeletionResult(_as_orphans(plan.going))
         if not task.check_mode:
-            return removal(plan.going).run()
+            return deleter(plan.going).run()
         # A look for each project would cost more than the survey, and only for a volume can it find anything new.
-        outcome = removal([resource for resource in plan.going if isinstance(resource, Volume)]).predict()
-        outcome.removed += _doom([resource for resource in plan.going if not isinstance(resource, Volume)])
+        outcome = deleter([resource for resource in plan.going if isinstance(resource, Volume)]).predict()
+        outcome.removed += _as_orphans([resource for resource in plan.going if not isinstance(resource, Volume)])
         return outcome
 
     return report(
@@ -110,17 +112,17 @@ def _sweep_projects(task: Task, request: Request) -> Report:
     )
 
 
-def _doom(resources: Sequence[Resource]) -> list[Doomed]:
-    return [Doomed(resource, Orphan()) for resource in resources]
+def _as_orphans(resources: Sequence[Resource]) -> list[Deletion]:
+    return [Deletion(resource, Orphan()) for resource in resources]
 
 
-def _removal(
-    task: Task, cloud: Cloud, request: Request, plan: Plan, going: Sequence[Resource], neighbours: Neighbours
-) -> Removal:
-    return Removal(
+def _deleter(
+    task: Task, cloud: Cloud, request: CleanupRequest, plan: Verdicts, going: Sequence[Resource], neighbours: Neighbours
+) -> Deleter:
+    return Deleter(
         cloud,
-        [_doom(going)],
-        unknown_to_nova=[key for key, server in plan.evidence.unlisted_servers.items() if server is None],
+        [_as_orphans(going)],
+        gone=[key for key, server in plan.evidence.unlisted_servers.items() if server is None],
         rejudge=SecondLook(cloud, request, plan, neighbours),
         progress=task.progress,
     )
@@ -131,9 +133,9 @@ def _describe(cloud: Cloud) -> dict[str, str]:
     return {"name": login.cloud_name, "region": login.place().region, "keystone": Keystone(cloud.transport).address()}
 
 
-def _plan(observer: Observer, request: Request) -> Plan:
+def _plan(reader: EvidenceReader, request: CleanupRequest) -> Verdicts:
     if request.deployment and request.instances is not None:
-        plan = judge(request, observer.glance_at(request.deployment, request.instances))
-        if not plan.going and all(hold.reason in _SETTLED for _, hold in plan.kept):
+        plan = judge(request, reader.read_marked(request.deployment, request.instances))
+        if not plan.going and all(blocker.reason in _SETTLED for _, blocker in plan.kept):
             return plan
-    return judge(request, observer.survey(request))
+    return judge(request, reader.survey(request))

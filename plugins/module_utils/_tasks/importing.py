@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
-from .._importing.servers import declare
+from .._importing.contents import ImportRequest
+from .._instance.importing import declare
+from .._instance.reading.project import read_project
 from .._model.marks import Mark
-from .._model.project import ImportRequest
-from .._model.records import Json
-from .._observing.project import read_project
+from .._model.resource import Json
 from .._options import instances
 from .._options.reading import Options, choice, deployment_name, texts
 from .._report.declaration import inventory, vars_file

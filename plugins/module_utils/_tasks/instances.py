@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from .._apply.gate import Gate
 from .._base.budget import time_budget
 from .._base.errors import PortkeeperError
-from .._model.ledger import Ledger
-from .._model.records import Json
-from .._model.spec import Request
-from .._observing.instances import network_names
+from .._engine.gate import Gate
+from .._instance.declaration import declaration_of
+from .._instance.reading.observe import network_names
+from .._model.resource import Json
+from .._model.result import RunResult
+from .._planning.request import Request
+from .._report.plan_text import in_words
 from .._report.report import Report
 from .._report.task import task_report
 from .module import Task
@@ -19,32 +21,37 @@ from .module import Task
 NAMING_SECONDS = 30
 
 
+def gate_of(request: Request) -> Gate:
+    approval = request.guards.approval
+    return Gate(approval, declaration_of(request) if approval else "", in_words)
+
+
 def carry_out(
     task: Task,
     request: Request,
     gate: Gate,
-    begin: Callable[[], Ledger],
-    work: Callable[[Ledger, bool], None],
+    begin: Callable[[], RunResult],
+    work: Callable[[RunResult, bool], None],
     *,
     predicts_first: bool = False,
-) -> Ledger:
-    """`work` fills a ledger, and only predicts if told to. This is the one place where check mode parts from a run."""
-    ledger = begin()
-    if task.check_mode or ledger.is_refused or request.guards.approval or predicts_first:
-        work(ledger, True)
-        gate.review(task.cloud.transport.login.place(), ledger)
-        if task.check_mode or ledger.is_refused:
-            return ledger
-        ledger = begin()
-    work(ledger, False)
-    return ledger
+) -> RunResult:
+    """`work` fills the result, and only predicts if told to. Nowhere else does check mode part from a run."""
+    run_result = begin()
+    if task.check_mode or run_result.is_refused or request.guards.approval or predicts_first:
+        work(run_result, True)
+        gate.review(task.cloud.transport.login.place(), run_result)
+        if task.check_mode or run_result.is_refused:
+            return run_result
+        run_result = begin()
+    work(run_result, False)
+    return run_result
 
 
-def conclude(task: Task, request: Request, ledger: Ledger, names: Sequence[str], extra: Json) -> Report:
+def conclude(task: Task, request: Request, run_result: RunResult, names: Sequence[str], extra: Json) -> Report:
     # Only the names of borrowed ports' networks are at stake, which is no reason to lose the result.
     with time_budget(NAMING_SECONDS), suppress(PortkeeperError):
-        ledger.names = network_names(task.cloud, ledger.observation, ledger.names)
+        run_result.names = network_names(task.cloud, run_result.state, run_result.names)
     place = task.cloud.transport.login.place()
-    report = task_report(request, ledger, place, names, predicted=task.check_mode or ledger.is_refused)
+    report = task_report(request, run_result, place, names, predicted=task.check_mode or run_result.is_refused)
     report.values |= extra
     return report

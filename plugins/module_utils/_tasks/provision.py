@@ -6,27 +6,28 @@ import secrets
 from dataclasses import replace
 from functools import partial
 
-from .._apply.fleet import Fleet
-from .._apply.gate import Gate
-from .._apply.teardown import Teardown, is_final
 from .._base.parallel import together
-from .._model.doomed import Undeclared
-from .._model.ledger import Ledger
+from .._engine.facts import Facts
+from .._instance.drift.finding import drift_message
+from .._instance.fleet import Fleet
+from .._instance.guards.limits import cap_prune, check_guards
+from .._instance.provision import Proposal, plan_provision
+from .._instance.reading.observe import observe
+from .._instance.reading.scope import scope_of
+from .._instance.removal.plan import undeclared
+from .._instance.removal.teardown import Teardown, is_final
+from .._kinds.floating_ip.record import FloatingIp
+from .._kinds.security_group.record import SecurityGroup
+from .._model.deletion import Undeclared
 from .._model.marks import Mark
-from .._model.observation import Observation
 from .._model.plan import Plan
-from .._model.records import FloatingIp, Resource, SecurityGroup
-from .._model.spec import Request
-from .._observing.facts import FactFinder
-from .._observing.instances import observe
-from .._observing.scope import scope_of
+from .._model.resource import Resource
+from .._model.result import RunResult
+from .._model.state import CloudState
 from .._planning.catalog import Catalog
-from .._planning.drift import drift_message
-from .._planning.guards import cap_prune, trip
-from .._planning.provision import Proposal, plan_provision
-from .._planning.teardown import undeclared
+from .._planning.request import Request
 from .._report.report import Report
-from .instances import carry_out, conclude
+from .instances import carry_out, conclude, gate_of
 from .module import Task
 
 # As many as orphan_port_cleanup takes in `exclude`.
@@ -36,59 +37,56 @@ MAX_SPARED = 200
 class Provision:
     def __init__(self, task: Task, request: Request) -> None:
         self._task, self._request = task, request
-        self._finder, self._gate = FactFinder(task.cloud), Gate(request)
+        self._gate = gate_of(request)
         self._leftovers: set[str] = set()
 
     def run(self) -> Report:
-        task, request, finder = self._task, self._request, self._finder
-        scope = scope_of(request)
+        task, request = self._task, self._request
+        facts, scope = Facts.of(task.cloud), scope_of(request)
         first, _ = together(
             partial(observe, task.cloud, replace(scope, names=None) if request.prune else scope),
-            partial(finder.answering, Catalog(finder.facts, request).ask_ahead),
+            Catalog(facts, request).ask_ahead,
         )
-        run_id = secrets.token_hex(4)
-        proposal = finder.answering(
-            lambda: plan_provision(request, first, finder.facts, run_id, check_mode=task.check_mode)
-        )
+        proposal = plan_provision(request, first, facts, secrets.token_hex(4), check_mode=task.check_mode)
         if proposal.problems.messages():
-            ledger = self._begin(proposal)
+            run_result = self._begin(proposal)
         else:
             begin, work = partial(self._begin, proposal), partial(self._work, proposal)
-            removes = any(is_final(doomed) for plan in proposal.plans for _, doomed in plan.removals)
+            removes = any(is_final(deletions) for plan in proposal.plans for _, deletions in plan.removals)
             removes = removes or bool(proposal.pruned or proposal.shared.surplus)
-            ledger = carry_out(task, request, self._gate, begin, work, predicts_first=removes)
-        extra = {"unresolved": list(ledger.unresolved), **self._gate.deletable(self._leftovers)}
-        if ledger.is_refused:
-            ledger.observation = first
-        elif ledger.errors:
-            extra["spared"] = _old_addresses(proposal.shared.observation, request.mark)
-        return conclude(task, request, ledger, request.names, extra)
+            run_result = carry_out(task, request, self._gate, begin, work, predicts_first=removes)
+        extra = {"unresolved": list(run_result.unresolved), **self._gate.deletable(self._leftovers)}
+        if run_result.is_refused:
+            run_result.state = first
+        elif run_result.errors:
+            extra["spared"] = _old_addresses(proposal.shared.state, request.mark)
+        return conclude(task, request, run_result, request.names, extra)
 
-    def _begin(self, proposal: Proposal) -> Ledger:
+    def _begin(self, proposal: Proposal) -> RunResult:
         catalog = proposal.catalog
-        ledger = Ledger(
-            proposal.shared.observation,
+        run_result = RunResult(
+            proposal.shared.state,
             names=catalog.names,
             unresolved=list(catalog.unresolved),
-            undeclared=undeclared(self._request, proposal.shared.observation, proposal.pruned),
+            undeclared=undeclared(self._request, proposal.shared.state, proposal.pruned),
             quotas=proposal.quotas,
         )
         for plan in (proposal.shared, *proposal.plans):
-            ledger.drift[plan.mark.instance] = plan.drift
+            run_result.drift[plan.mark.instance] = plan.drift
             for warning in (*plan.warnings, *([drift_message(plan)] if plan.drift else [])):
-                ledger.warnings.add(plan.mark.instance, warning)
-        ledger.refusals.extend(proposal.problems)
-        if not ledger.is_refused:
-            doomed = [item for plan in proposal.plans for item in plan.losses]
-            doomed += [item for departure in proposal.pruned for item in departure.doomed]
+                run_result.warnings.add(plan.mark.instance, warning)
+        run_result.refusals.extend(proposal.problems)
+        if not run_result.is_refused:
+            deletions = [item for plan in proposal.plans for item in plan.losses]
+            deletions += [item for removal in proposal.pruned for item in removal.deletions]
             shared = proposal.shared
-            trip(self._request, doomed, [r for r in shared.surplus if not _is_twin(r, shared)], ledger)
-            cap_prune(self._request, proposal.pruned, ledger)
-        return ledger
+            check_guards(self._request, deletions, [r for r in shared.surplus if not _is_twin(r, shared)], run_result)
+            cap_prune(self._request, proposal.pruned, run_result)
+        return run_result
 
-    def _work(self, proposal: Proposal, ledger: Ledger, predicts: bool) -> None:
+    def _work(self, proposal: Proposal, run_result: RunResult, predicts: bool) -> None:
         task, shared = self._task, proposal.shared
-        teardown = Teardown(task.cloud, task.progress, self._request, shared.observation, ledger, self._gate, predicts)
+        teardown = Teardown(task.cloud, task.progress, self._request, shared.state, run_result, self._gate, predicts)
         if predicts:
             teardown.foresee([shared, *proposal.plans])
         else:
@@ -96,37 +94,37 @@ class Provision:
                 task.cloud,
                 task.progress,
                 proposal.request,
-                ledger,
+                run_result,
                 self._gate,
                 proposal.run_id,
                 look=lambda instances: observe(
                     task.cloud, scope_of(replace(proposal.request, instances=tuple(instances)))
                 ),
-                plan=lambda *given: self._finder.answering(partial(proposal.replan, *given)),
+                plan=proposal.replan,
             )
             shared = fleet.apply(shared, proposal.plans)
             self._leftovers = fleet.leftovers
         # Last, and only after success, so that a failed replacement does not cost what it was to replace.
-        has_succeeded = not ledger.errors
+        has_succeeded = not run_result.errors
         if has_succeeded:
             teardown.remove_instances(proposal.pruned)
-        if not ledger.errors:
+        if not run_result.errors:
             twins = [r for r in shared.surplus if isinstance(r, SecurityGroup) and _is_twin(r, shared)]
             teardown.remove_shared([resource for resource in shared.surplus if resource not in twins], Undeclared)
             teardown.remove_shared(twins, Undeclared, unless_in_use=True)
         if predicts and has_succeeded:
             # What is known to fail at the end is no reason to boot anything first.
-            for name, causes in ledger.errors.items():
+            for name, causes in run_result.errors.items():
                 for cause in causes:
-                    ledger.refusals.add(name, cause)
-        ledger.observation = ledger.observation.without(r for r in shared.surplus if r in teardown.removed)
+                    run_result.refusals.add(name, cause)
+        run_result.state = run_result.state.without(r for r in shared.surplus if r in teardown.removed)
 
 
 def _is_twin(surplus: Resource, shared: Plan) -> bool:
     return surplus.name in shared.labels.values() and not surplus.protected
 
 
-def _old_addresses(first: Observation, shared: Mark) -> list[dict[str, str]]:
+def _old_addresses(first: CloudState, shared: Mark) -> list[dict[str, str]]:
     marks = first.marks(shared.deployment)
     old = [{"kind": FloatingIp.kind, "name": a.name} for mark in marks for a in first.marked(mark, FloatingIp)]
     return old if len(old) <= MAX_SPARED else [{"kind": FloatingIp.kind}]

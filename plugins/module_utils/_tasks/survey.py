@@ -7,70 +7,76 @@ from collections.abc import Iterator, Sequence
 from .._base.errors import CloudError
 from .._base.parallel import together
 from .._cloud.client import Cloud
-from .._model.infrastructure import INFRASTRUCTURE
+from .._instance.reading.observe import network_names, observe
+from .._instance.reading.scope import Scope
+from .._kinds.floating_ip.record import FloatingIp
+from .._kinds.port.record import Port
+from .._kinds.registry import KINDS, optional_records
+from .._kinds.security_group.record import SecurityGroup
+from .._kinds.server.lookups import port_ids_of
+from .._kinds.server.record import Server
+from .._kinds.volume.record import Volume
 from .._model.marks import Mark
-from .._model.observation import Observation
-from .._model.records import FloatingIp, Port, Resource, SecurityGroup, Server, Volume
-from .._model.reservation import reservations
-from .._observing.instances import network_names, observe
-from .._observing.scope import Scope
-from .._report.infrastructure import infrastructure
+from .._model.resource import Resource
+from .._model.state import CloudState
+from .._planning.reservation import reservations
 from .._report.instances import Describer, Result
+from .._report.shared import shared_results
 
 
 def running_instances(cloud: Cloud, deployments: Sequence[str] | None) -> list[Result]:
     """The instances that have a server, of these deployments or of all."""
     deployment = deployments[0] if deployments and len(deployments) == 1 else None
-    observation = observe(cloud, Scope(deployment, without=[SecurityGroup, Volume]))
-    if observation.cell_down:
+    state = observe(cloud, Scope(deployment, without=[SecurityGroup, Volume]))
+    if state.cell_down:
         raise CloudError("a cell of Nova is down, so its servers would be missing from the inventory")
-    describer = Describer(observation, network_names(cloud, observation, {}))
-    marks = [mark for mark in observation.marks(None) if deployments is None or mark.deployment in deployments]
-    return [describer.instance(mark) for mark in marks if _has_server(observation, mark)]
+    describer = Describer(state, network_names(cloud, state, {}))
+    marks = [mark for mark in state.marks(None) if deployments is None or mark.deployment in deployments]
+    return [describer.instance(mark) for mark in marks if _has_server(state, mark)]
 
 
 def survey(cloud: Cloud, deployment: str | None) -> Result:
-    observation, quotas = together(lambda: observe(cloud, Scope(deployment, extra=INFRASTRUCTURE)), cloud.quotas)
-    describer = Describer(observation, network_names(cloud, observation, {}))
-    marks = observation.marks(deployment)
+    state, quotas = together(lambda: observe(cloud, Scope(deployment, extra=optional_records())), cloud.quotas)
+    describer = Describer(state, network_names(cloud, state, {}))
+    marks = state.marks(deployment)
     shared = [mark for mark in marks if not mark.instance]
     return {
         "deployments": sorted({mark.deployment for mark in marks}),
-        "instances": [describer.instance(mark) for mark in marks if _has_server(observation, mark)],
+        "instances": [describer.instance(mark) for mark in marks if _has_server(state, mark)],
         "managed_ports": [
             {**port, "deployment": mark.deployment} for mark in shared for port in describer.managed_ports(mark)
         ],
         "security_groups": describer.security_groups(marks),
-        **infrastructure(observation, shared),
+        **shared_results(state, shared),
         "kept_volumes": [
             _entry(mark, volume)
             for mark in marks
-            for volume in observation.marked(mark, Volume)
+            for volume in state.marked(mark, Volume)
             if volume.keep and not volume.server_ids
         ],
-        "leftovers": [_entry(mark, resource) for mark in marks for resource in _leftovers(observation, mark, marks)],
+        "leftovers": [_entry(mark, resource) for mark in marks for resource in _leftovers(state, mark, marks)],
         "quotas": {name: quota._asdict() for name, quota in quotas.items()},
-        "complete": not observation.cell_down,
+        "complete": not state.cell_down,
     }
 
 
-def _has_server(observation: Observation, mark: Mark) -> bool:
-    return any(server.status != "SOFT_DELETED" for server in observation.marked(mark, Server))
+def _has_server(state: CloudState, mark: Mark) -> bool:
+    return any(server.status != "SOFT_DELETED" for server in state.marked(mark, Server))
 
 
-def _leftovers(observation: Observation, mark: Mark, marks: Sequence[Mark]) -> Iterator[Resource]:
+def _leftovers(state: CloudState, mark: Mark, marks: Sequence[Mark]) -> Iterator[Resource]:
     """What carries the mark and serves no server or managed port."""
-    resources = observation.everything(mark)
+    resources = state.everything(mark)
     if reservations(resources):
         return
     if mark.instance:
-        alive = _has_server(observation, mark)
-        used = observation.port_ids_of(observation.marked(mark, Server), mark)
+        alive = _has_server(state, mark)
+        used = port_ids_of(state, state.marked(mark, Server), mark)
     else:
-        used = {port.id for port in observation.marked(mark, Port)}
-        alive = bool(used) or any(_has_server(observation, other) for other in marks if other.shared == mark)
+        used = {port.id for port in state.marked(mark, Port)}
+        alive = bool(used) or any(_has_server(state, other) for other in marks if other.shared == mark)
     for resource in resources:
-        if isinstance(resource, INFRASTRUCTURE):
+        if KINDS[type(resource)].optional:
             continue
         if isinstance(resource, Volume):
             idle = not resource.keep and not (alive and resource.server_ids)

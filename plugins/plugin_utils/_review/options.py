@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._cleanup.recognisers.registry import TOOLS
 from ...module_utils._options.reading import boolean, is_blank
-from ...module_utils._sweep.recognisers.registry import TOOLS
 
 Json = dict[str, Any]
 

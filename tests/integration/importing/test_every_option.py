@@ -9,7 +9,12 @@ from ansible_collections.portkeeper.openstack.plugins.modules import instance_wi
 from tests.integration.importing.helpers import disk, group_with, imported, tcp, there_and_back
 from tests.support import faults
 
-SOURCES = Path(__file__).parents[3] / "plugins/module_utils/_importing"
+MODULE_UTILS = Path(__file__).parents[3] / "plugins/module_utils"
+SOURCES = [
+    *MODULE_UTILS.glob("_importing/*.py"),
+    *MODULE_UTILS.glob("_kinds/*/importing.py"),
+    MODULE_UTILS / "_instance/importing.py",
+]
 POOL = [{"start": "10.7.0.100", "end": "10.7.0.200"}]
 ROUTES = [{"destination": "10.99.0.0/24", "nexthop": "10.7.0.9"}]
 SPACED = {"motd": "one\ntwo\n", "prompt": "$ ", "empty": ""}
@@ -141,7 +146,7 @@ def test_every_option_that_an_import_can_write_makes_the_round_trip(cloud, proxy
         "groups.py": arguments["managed_security_groups"],
         "ports.py": [{key: entry.get(key) for key in ("ports", "floating_ip")} for entry in arguments["instances"]],
     }
-    for path in SOURCES.glob("*.py"):
+    for path in SOURCES:
         assert options_named_in(path) - keys_in(parts.get(path.name, arguments)) == set(), path.name
     assert not there_and_back(cloud, run_module, arguments).warnings
 

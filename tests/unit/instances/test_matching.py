@@ -3,11 +3,19 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.addresses import leading_address
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import FixedIp, Port, Rule
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.rules import difference, meaning
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.spec import FixedIpSpec, PortSpec
-from ansible_collections.portkeeper.openstack.plugins.module_utils._planning.matching import match_ports
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.addresses import leading_address
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.matching import match_ports
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import (
+    FixedIp,
+    FixedIpSpec,
+    Port,
+    PortSpec,
+)
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import Rule
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.rules import (
+    difference,
+    meaning,
+)
 
 
 def made_from(spec, number):

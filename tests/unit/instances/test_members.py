@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import Port
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.labels import (
     description_as_tags,
     former_description,
 )
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Port
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.instances import parse
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options
 

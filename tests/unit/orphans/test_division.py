@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.infrastructure import Network, Router, Subnet
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.blocking import answer
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.idle import LONG_STOPPED, idle
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.reading.division import Division
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import judge
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.network.record import Network, Subnet
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import FixedIp
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.router.record import Router
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.projects import Project
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import FixedIp
-from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.blocking import answer
-from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.division import Division
-from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.idle import LONG_STOPPED, idle
-from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.verdicts import judge
 
 from .builders import EVERYTHING, evidence, floating_ip, group, port, request, server, trunk, verdicts, volume
 
@@ -68,7 +69,7 @@ def test_the_shares_of_one_network_add_up_to_little_more_than_the_cloud():
 
     shares = [division.share_of(Project(id=owner, name="")) for owner in division.owners]
 
-    assert sum(len(share.ports) for share in shares) == 2000 + 100
+    assert sum(len(share.resources) for share in shares) == 2000 + 100
 
 
 def test_what_is_idle():
@@ -79,7 +80,7 @@ def test_what_is_idle():
         server("running", status="ACTIVE", age=LONG_STOPPED),
         volume("kept", owner="shop/db", keep="true"),
         volume("leaked", owner="shop/web"),
-        other_volumes=[volume("spare"), volume("new", age=1), volume("used", server_ids=("running",), status="in-use")],
+        *[volume("spare"), volume("new", age=1), volume("used", server_ids=("running",), status="in-use")],
     )
 
     found = {resource.id: reason for resource, reason, _ in idle(judge(request(), seen), request(min_age="10m"))}
@@ -87,7 +88,7 @@ def test_what_is_idle():
     assert found == {"failed": "error", "forgotten": "stopped", "kept": "unattached", "spare": "unattached"}
 
 
-def fabric(kind, name, **fields):
+def topology(kind, name, **fields):
     return kind(id=name, name=name, **{"project_id": "ours", **fields})
 
 
@@ -101,10 +102,10 @@ def test_a_running_server_of_a_deleted_project_keeps_its_whole_way_out():
         server("web", status="ACTIVE"),
         port("nic", server="web", network_id="inner", fixed_ips=(FixedIp("inner-v4", "10.0.0.5"),)),
         *(plug("first", "inner"), plug("first", "transit"), plug("edge", "transit")),
-        fabric=[
-            *(fabric(Router, name) for name in ("first", "edge")),
-            *(fabric(Network, name) for name in networks),
-            *(fabric(Subnet, f"{name}-v4", network_id=name) for name in networks),
+        *[
+            *(topology(Router, name) for name in ("first", "edge")),
+            *(topology(Network, name) for name in networks),
+            *(topology(Subnet, f"{name}-v4", network_id=name) for name in networks),
         ],
     )
     share = Division(whole).share_of(Project(id="ours", name="", state="deleted"))
@@ -115,14 +116,17 @@ def test_a_running_server_of_a_deleted_project_keeps_its_whole_way_out():
 
 
 def test_a_share_knows_the_networks_that_are_lent_to_it():
-    networks = [fabric(Network, "prod", project_id="theirs", shared=True), fabric(Network, "own", project_id="theirs")]
+    networks = [
+        topology(Network, "prod", project_id="theirs", shared=True),
+        topology(Network, "own", project_id="theirs"),
+    ]
 
-    assert Division(evidence(fabric=networks)).share_of(Project(id="ours", name="")).network_names == {"prod"}
+    assert Division(evidence(*networks)).share_of(Project(id="ours", name="")).network_names == {"prod"}
 
 
 def test_an_orphan_that_goes_with_its_own_project_no_longer_blocks_anothers_network():
-    network = fabric(Network, "app")
-    division = Division(evidence(port("orphan", project_id="theirs"), port("used", server="s"), fabric=[network]))
+    network = topology(Network, "app")
+    division = Division(evidence(port("orphan", project_id="theirs"), port("used", server="s"), *[network]))
     shares = [division.share_of(Project(id=name, name="")) for name in ("ours", "theirs")]
 
     assert [holder.id for holder in answer(network, shares, {"orphan"}).holders] == ["used"]

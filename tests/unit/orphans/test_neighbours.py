@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._observing import second_look
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.reading import second_look
 from tests.unit.orphans.builders import port
 
 

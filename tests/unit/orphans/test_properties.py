@@ -3,13 +3,23 @@
 import random
 from dataclasses import replace
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Rule, Server, Stack
-from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.evidence import Unknown
-from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.verdicts import judge
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.evidence import Unknown
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import judge
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.floating_ip.record import FloatingIp
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import Port
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import (
+    Rule,
+    SecurityGroup,
+)
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.server.record import Server
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.trunk.record import Trunk
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.volume.record import Volume
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.stacks import Stack
 from tests.unit.orphans.builders import EVERYTHING, evidence, floating_ip, group, port, request, server, trunk, volume
 
 FAILED = Unknown("it failed")
-LOOKUPS = ("volumes", "servers", "shared_ids", "naming_rules", "network_names", "stacks")
+LISTINGS = (Volume, Server)
+LOOKUPS = ("shared_ids", "naming_rules", "network_names", "stacks")
 CAPO = "Created by cluster-api-provider-openstack cluster prod"
 JUJU = "juju-0f0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a22-5b0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a11"
 PORTS = ("m-0", "m-1", "vm-port-0", "a", "b", "c", "d", "e")
@@ -74,13 +84,15 @@ def going(asked, seen):
 
 
 def with_one_failure(seen):
+    for kind in LISTINGS:
+        yield kind, seen.with_listing(kind, FAILED)
     for lookup in LOOKUPS:
         yield lookup, replace(seen, **{lookup: FAILED})
     for server_id in seen.unlisted_servers:
         yield "server", replace(seen, unlisted_servers={**seen.unlisted_servers, server_id: FAILED})
     for lost in seen.listed_servers.values():
-        listed = [Server(id=lost.id, status="UNKNOWN") if found is lost else found for found in seen.servers]
-        yield "cell", replace(seen, servers=listed)
+        listed = [Server(id=lost.id, status="UNKNOWN") if found is lost else found for found in seen.all(Server)]
+        yield "cell", seen.with_listing(Server, listed)
 
 
 def test_a_failed_lookup_never_turns_keep_into_delete():
@@ -92,20 +104,22 @@ def test_a_failed_lookup_never_turns_keep_into_delete():
             assert after <= before, (lookup, asked, seen)
             if after < before:
                 mattered.add(lookup)
-    assert mattered == {*LOOKUPS, "server", "cell"}
+    assert mattered == {*LISTINGS, *LOOKUPS, "server", "cell"}
 
 
 def test_nothing_that_stays_depends_on_what_goes():
     for asked, seen in cases(300):
         gone = going(asked, seen)
-        staying = [found for found in seen.resources.values() if found.id not in gone]
-        needed = {group_id for found in seen.ports if found in staying for group_id in found.security_groups}
-        needed |= {rule.remote_group_id for found in seen.groups if found in staying for rule in found.rules}
-        needed |= {port_id for found in seen.trunks if found in staying for port_id in found.port_ids}
-        needed |= {found.id for found in seen.ports if found.server_id and seen.server(found.server_id)}
-        targets = (seen.port_of(found) for found in seen.floating_ips if found in staying)
+        staying = [found for found in seen.candidates.values() if found.id not in gone]
+        needed = {group_id for found in seen.all(Port) if found in staying for group_id in found.security_groups}
+        needed |= {
+            rule.remote_group_id for found in seen.all(SecurityGroup) if found in staying for rule in found.rules
+        }
+        needed |= {port_id for found in seen.all(Trunk) if found in staying for port_id in found.port_ids}
+        needed |= {found.id for found in seen.all(Port) if found.server_id and seen.server(found.server_id)}
+        targets = (seen.port_of(found) for found in seen.all(FloatingIp) if found in staying)
         needed |= {found.id for found in targets if found and not found.mark}
-        live = {found.mark for found in seen.servers if found.mark}
+        live = {found.mark for found in seen.all(Server) if found.mark}
         needed |= {found.id for found in seen.owned if found.mark in live | {mark.shared for mark in live}}
         assert not gone & needed
 
@@ -115,11 +129,10 @@ def test_approval_only_narrows_and_a_whole_plan_is_approvable():
         planned = going(asked, seen)
         part = frozenset(sorted(planned)[::2])
         assert going(replace(asked, approved=frozenset(planned)), seen) == planned
-        assert going(replace(asked, approved=frozenset(seen.resources)), seen) == planned
+        assert going(replace(asked, approved=frozenset(seen.candidates)), seen) == planned
         assert going(replace(asked, approved=part), seen) <= part
 
 
 def test_the_order_of_replies_changes_no_verdict():
     for asked, seen in cases(120):
-        turned = {name: getattr(seen, name)[::-1] for name in ("ports", "floating_ips", "groups", "servers")}
-        assert going(asked, replace(seen, **turned)) == going(asked, seen)
+        assert going(asked, replace(seen, resources=seen.resources[::-1])) == going(asked, seen)

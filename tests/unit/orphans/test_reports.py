@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.recognisers.registry import TOOLS
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.cleanup import read_request
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options
-from ansible_collections.portkeeper.openstack.plugins.module_utils._sweep.recognisers.registry import TOOLS
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._review import files
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._review.metrics import metrics
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._review.options import module_options

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._apply.gate import Gate
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
+from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.declaration import declaration_of
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.approval import Approval
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.ledger import Ledger
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.connection import Place
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.plan import Change
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Place
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.saved_plan import declaration_of
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.result import RunResult
 from ansible_collections.portkeeper.openstack.plugins.module_utils._report.plan_text import plan_text
 from ansible_collections.portkeeper.openstack.plugins.module_utils._report.saved_plan import saved_plan
+from ansible_collections.portkeeper.openstack.plugins.module_utils._tasks.instances import gate_of
 from tests.unit.planning.world import port, propose, request_of, server, volume
 
 PLACE = Place("ours", "acme", "RegionOne")
@@ -36,12 +36,12 @@ RELEASED = Path(__file__).with_name("plan-version-1.json")
 
 def ledger_of(options, resources):
     proposal = propose(options, resources)
-    ledger = Ledger(proposal.shared.observation, quotas=proposal.quotas, unresolved=list(proposal.catalog.unresolved))
+    ledger = RunResult(proposal.shared.state, quotas=proposal.quotas, unresolved=list(proposal.catalog.unresolved))
     for plan in (proposal.shared, *proposal.plans):
         ledger.predict(plan)
         ledger.drift[plan.mark.instance] = plan.drift
     for departure in proposal.pruned:
-        ledger.changes[departure.mark.instance] += map(Change.deletion, departure.doomed)
+        ledger.changes[departure.mark.instance] += map(Change.deletion, departure.deletions)
         ledger.kept[departure.mark.instance] = departure.kept
     return ledger
 
@@ -57,7 +57,7 @@ def text_of(options, resources):
 
 def refusals(plan, options=DECLARED, place=PLACE):
     ledger = ledger_of(options, EXISTING)
-    Gate(request_of(options | {"approved_plan": plan})).review(place, ledger)
+    gate_of(request_of(options | {"approved_plan": plan})).review(place, ledger)
     return " ".join(ledger.refusals.messages())
 
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model import facts
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model import operations as op
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import Flavor, Image, Quota
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.reservation import (
+from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.drift.replacement import Retire
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.server.record import Flavor, Image
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.resource import Quota
+from ansible_collections.portkeeper.openstack.plugins.module_utils._planning import questions
+from ansible_collections.portkeeper.openstack.plugins.module_utils._planning.reservation import (
     Inherited,
     Reservation,
     reservation_on,
@@ -20,7 +21,7 @@ DATA = {"volumes": [{"name": "data", "size": 1}]}
 
 
 def problems(options, resources=(), **answers):
-    given = {getattr(facts, name): answer for name, answer in answers.items()}
+    given = {getattr(questions, name): answer for name, answer in answers.items()}
     return " ".join(propose(options, list(resources), answers=given).problems.messages())
 
 
@@ -56,7 +57,7 @@ def test_a_flavor_and_an_image_must_agree(key, of_flavor, of_image, conflicts):
 
 
 def test_a_disabled_flavor_and_an_image_that_is_not_active_are_refused():
-    flavors = [replace(flavor, disabled=True) for flavor in ANSWERS[facts.FLAVORS]]
+    flavors = [replace(flavor, disabled=True) for flavor in ANSWERS[questions.FLAVORS]]
     assert "large is disabled" in problems({"flavor": "large", "on_drift": "resize"}, RUNNING, FLAVORS=flavors)
     images = [Image(id="debian", name="debian", status="deactivated", usable=False)]
     assert "is deactivated" in problems(REPLACING, RUNNING, IMAGES=images)
@@ -95,7 +96,7 @@ def test_no_server_is_deleted_under_a_quota_of_0():
 def test_on_ovn_a_mac_that_may_fail_the_boot_stops_a_replacement():
     pair = {"ip_address": "10.0.0.9", "mac_address": "fa:16:3e:00:00:09"}
     options = REPLACING | {"ports": [{"network": "app", "allowed_address_pairs": [pair]}]}
-    ovn = ANSWERS[facts.EXTENSIONS] | {"rbac-security-groups"}
+    ovn = ANSWERS[questions.EXTENSIONS] | {"rbac-security-groups"}
     assert "leave that pair out" in problems(options, RUNNING, EXTENSIONS=ovn) and not problems(options, RUNNING)
 
 
@@ -108,8 +109,8 @@ def test_metadata_is_not_noted_where_another_project_can_read_it():
 
 @pytest.mark.parametrize(("pinned", "kept"), [("east", "east"), ("", ""), (None, "nova")])
 def test_a_new_server_is_pinned_as_the_old_one_was_or_may_have_been(pinned, kept):
-    [plan] = propose(REPLACING, RUNNING, answers={facts.PLACED_SERVER: server(pinned_zone=pinned)}).plans
-    [retirement] = [step.operation for step in plan.steps if isinstance(step.operation, op.Retire)]
+    [plan] = propose(REPLACING, RUNNING, answers={questions.PLACED_SERVER: server(pinned_zone=pinned)}).plans
+    [retirement] = [step.operation for step in plan.steps if isinstance(step.operation, Retire)]
     assert retirement.reservation.inherited.availability_zone == kept
 
 

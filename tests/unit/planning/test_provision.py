@@ -1,12 +1,14 @@
 """From a declaration and what exists, to a plan."""
 
+from collections import Counter
 from dataclasses import fields, is_dataclass, replace
 
 import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model import facts
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import FixedIp, Rule
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import FixedIp
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import Rule
+from ansible_collections.portkeeper.openstack.plugins.module_utils._planning import questions
 from tests.unit.orphans.builders import NOW, floating_ip, group, trunk
 from tests.unit.planning.world import EGRESS, OWNER, port, propose, server, volume
 
@@ -272,7 +274,7 @@ def test_a_cell_that_is_down_makes_a_missing_server_unknown():
 
 
 def test_a_cloud_without_cinder_refuses_volumes():
-    assert "has no Cinder" in propose(DATA, [], answers={facts.HAS_CINDER: False}).problems.of("web-1")
+    assert "has no Cinder" in propose(DATA, [], answers={questions.HAS_CINDER: False}).problems.of("web-1")
 
 
 def test_names_that_do_not_exist_yet_stand_for_themselves():
@@ -295,7 +297,8 @@ def test_only_what_a_plan_needs_is_asked_and_a_fleet_asks_no_more_than_one_insta
     propose({}, [], asked=one)
     propose({"instances": "web-[1:50]"}, [], asked=many)
     propose({}, RUNNING, asked=unchanged)
-    assert one == many and {"flavors", "images", "quotas"} <= set(one) - set(unchanged)
+    assert Counter(one) == Counter(many)
+    assert {questions.FLAVORS, questions.IMAGES, questions.QUOTA_USE} <= set(one) - set(unchanged)
 
 
 def has_code(value):

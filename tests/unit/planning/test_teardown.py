@@ -27,10 +27,10 @@ OUTCOMES = {
 }
 
 
-@pytest.mark.parametrize(("options", "resources", "doomed", "kept"), OUTCOMES.values(), ids=OUTCOMES)
-def test_what_goes_and_what_stays(options, resources, doomed, kept):
+@pytest.mark.parametrize(("options", "resources", "deletions", "kept"), OUTCOMES.values(), ids=OUTCOMES)
+def test_what_goes_and_what_stays(options, resources, deletions, kept):
     [departure], _ = dismiss(options, resources)
-    assert sorted(item.resource.id for item in departure.doomed) == doomed.split()
+    assert sorted(item.resource.id for item in departure.deletions) == deletions.split()
     assert sorted(resource.id for resource in departure.kept) == kept.split() and not departure.errors
 
 

@@ -3,32 +3,26 @@
 from dataclasses import replace
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.problems import Problems
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model import facts
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.infrastructure import (
-    Network,
-    Router,
-    ServerGroup,
-    Subnet,
-)
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.observation import Observation
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.records import (
-    FixedIp,
-    Flavor,
-    Image,
-    Named,
-    Port,
-    Quota,
+from ansible_collections.portkeeper.openstack.plugins.module_utils._engine.facts import Facts
+from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.provision import plan_provision
+from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.reading.witnesses import verify_marks
+from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.removal.plan import plan_teardown
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.network.record import Network, Subnet
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import FixedIp, Port
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.router.record import Router
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import (
     Rule,
     SecurityGroup,
-    Server,
-    VolumeType,
 )
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.witnesses import cross_examine
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.server.record import Flavor, Image, Server
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.server_group.record import ServerGroup
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.volume.record import VolumeType
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.resource import Named, Quota
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.state import CloudState
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.instances import parse
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options
-from ansible_collections.portkeeper.openstack.plugins.module_utils._planning.provision import plan_provision
-from ansible_collections.portkeeper.openstack.plugins.module_utils._planning.teardown import plan_teardown
+from ansible_collections.portkeeper.openstack.plugins.module_utils._planning import questions
 from tests.unit.orphans import builders
 from tests.unit.orphans.builders import NOW
 
@@ -48,34 +42,34 @@ SUBNETS = [
 GROUPS = [SecurityGroup(id=name, name=name, project_id="ours") for name in ("default", "theirs")]
 EGRESS = Rule(direction="egress")
 ANSWERS = {
-    facts.EXTENSIONS: frozenset(EXTENSIONS.split()),
-    facts.HAS_CINDER: True,
-    facts.NOVA_VERSION: 100,
-    facts.CINDER_VERSION: 70,
-    facts.FLAVORS: [Flavor(id="small", name="small", vcpus=1), Flavor(id="large", name="large", vcpus=8)],
-    facts.KEY_PAIRS: [Named(id="deploy", name="deploy")],
-    facts.SERVER_GROUPS: [ServerGroup(id="apart", name="apart")],
-    facts.MEMBER_QUOTA: 10,
-    facts.DEFAULT_QUOTAS: {},
-    facts.VOLUME_QUOTAS: {},
-    facts.VOLUME_SNAPSHOTS: {},
-    facts.PLACED_SERVER: None,
-    facts.ZONES: [Named(id="nova", name="nova"), Named(id="east", name="east")],
-    facts.VOLUME_TYPES: [VolumeType(id="ssd", name="ssd"), VolumeType(id="hdd", name="hdd", zones=("nova",))],
-    facts.VOLUME_ZONES: ["nova", "east"],
-    facts.DEFAULT_TYPE_ZONES: (),
-    facts.DEFAULT_GROUPS: GROUPS[:1],
-    facts.DEFAULT_RULES: [EGRESS],
-    facts.ROUTERS: [Router(id="edge", name="edge", external_network_ids=("public",))],
-    facts.STACKS: [],
-    facts.IMAGES: [Image(id=name, name=name) for name in ("debian", "ubuntu")],
-    facts.NETWORKS: NETWORKS,
-    facts.SUBNETS: SUBNETS,
-    facts.SUBNETS_OF: SUBNETS,
-    facts.GROUPS: GROUPS,
-    facts.QOS_POLICIES: [],
-    facts.QUOTA_USE: {"cores": Quota(2, 6), "ports": Quota(0, -1), "metadata_items": Quota(0, 8)},
-    facts.ALL_NAMES: GROUPS,
+    questions.EXTENSIONS: frozenset(EXTENSIONS.split()),
+    questions.HAS_CINDER: True,
+    questions.NOVA_VERSION: 100,
+    questions.CINDER_VERSION: 70,
+    questions.FLAVORS: [Flavor(id="small", name="small", vcpus=1), Flavor(id="large", name="large", vcpus=8)],
+    questions.KEY_PAIRS: [Named(id="deploy", name="deploy")],
+    questions.SERVER_GROUPS: [ServerGroup(id="apart", name="apart")],
+    questions.MEMBER_QUOTA: 10,
+    questions.DEFAULT_QUOTAS: {},
+    questions.VOLUME_QUOTAS: {},
+    questions.VOLUME_SNAPSHOTS: {},
+    questions.PLACED_SERVER: None,
+    questions.ZONES: [Named(id="nova", name="nova"), Named(id="east", name="east")],
+    questions.VOLUME_TYPES: [VolumeType(id="ssd", name="ssd"), VolumeType(id="hdd", name="hdd", zones=("nova",))],
+    questions.VOLUME_ZONES: ["nova", "east"],
+    questions.DEFAULT_TYPE_ZONES: (),
+    questions.DEFAULT_GROUPS: GROUPS[:1],
+    questions.DEFAULT_RULES: [EGRESS],
+    questions.ROUTERS: [Router(id="edge", name="edge", external_network_ids=("public",))],
+    questions.STACKS: [],
+    questions.IMAGES: [Image(id=name, name=name) for name in ("debian", "ubuntu")],
+    questions.NETWORKS: NETWORKS,
+    questions.SUBNETS: SUBNETS,
+    questions.SUBNETS_OF: SUBNETS,
+    questions.GROUPS: GROUPS,
+    questions.QOS_POLICIES: [],
+    questions.QUOTA_USE: {"cores": Quota(2, 6), "ports": Quota(0, -1), "metadata_items": Quota(0, 8)},
+    questions.ALL_NAMES: GROUPS,
 }
 
 
@@ -125,25 +119,23 @@ def request_of(options):
 
 
 def observed(resources, **seen):
-    return cross_examine(Observation(resources, NOW, **seen), "shop", None, ())
+    return verify_marks(CloudState(resources, NOW, **seen), "shop", None, ())
 
 
 def propose(options, resources, *, answers=(), asked=None, **seen):
-    """Plans as a task does: again after each question."""
-    request, known = request_of(options), {}
     ports = [resource for resource in resources if isinstance(resource, Port)]
     gateway = Port(id="gateway", device_id="edge", fixed_ips=(FixedIp("subnet", "10.0.0.1"),))
-    answers = {**ANSWERS, facts.PORTS_WITH_IPS: ports, facts.PORTS_WITH_MACS: ports, **dict(answers)}
-    answers |= {facts.ROUTER_PORTS: [], facts.ROUTER_PORTS.about("app"): [gateway]}
-    while True:
-        try:
-            return plan_provision(
-                request, observed(resources, **seen), facts.Facts("ours", known), "run", check_mode=True
-            )
-        except facts.Unanswered as unanswered:
-            known |= {question: answers.get(question, answers[question.about(None)]) for question in unanswered.args}
-            if asked is not None:
-                asked += [question.topic for question in unanswered.args]
+    answers = {**ANSWERS, questions.PORTS_WITH_IPS: ports, questions.PORTS_WITH_MACS: ports, **dict(answers)}
+    answers |= {questions.ROUTER_PORTS: [], questions.ROUTER_PORTS.about("app"): [gateway]}
+
+    def answer(question):
+        if asked is not None:
+            asked.append(question.about(None))
+        return answers.get(question, answers[question.about(None)])
+
+    return plan_provision(
+        request_of(options), observed(resources, **seen), Facts("ours", answer), "run", check_mode=True
+    )
 
 
 def dismiss(options, resources, **seen):

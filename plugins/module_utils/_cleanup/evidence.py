@@ -1,0 +1,122 @@
+"""What a cleanup has seen. A lookup that failed is a value here, and every verdict reads it as a reason to keep."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from .._kinds.floating_ip.record import FloatingIp
+from .._kinds.port.record import ROUTER_OWNERS, Port
+from .._kinds.registry import KINDS
+from .._kinds.router.record import Interface
+from .._kinds.security_group.record import Rule
+from .._kinds.server.record import Server
+from .._kinds.trunk.record import Trunk
+from .._kinds.volume.record import Volume, VolumeSnapshot
+from .._model.resource import R, Resource
+from .._model.stacks import Stack
+from .._model.state import CloudState
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A lookup that failed, or was not made."""
+
+    cause: str
+
+
+NOT_ASKED = Unknown("the cloud was not asked")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence(CloudState):
+    """With the answers to what only a cleanup asks.
+
+    Other projects' ports and floating IPs are among the resources, as far as they can be seen: they may block ours.
+    Networks, subnets and routers are there for a deleted project, and where a question is about them.
+    """
+
+    unread: Mapping[type[Resource], str] = field(
+        default_factory=lambda: dict.fromkeys((Volume, VolumeSnapshot, Server), NOT_ASKED.cause)
+    )
+    # Keystone has said that the project is deleted.
+    project_gone: bool = False
+    # `now` is by Neutron's clock.
+    cinder_now: float
+    external_network_ids: Collection[str] = ()
+    # Servers that a port names and the listing lacks, by ID. None is Nova's own 404.
+    unlisted_servers: Mapping[str, Server | Unknown | None] = field(default_factory=dict)
+    # Of groups, and across projects, of networks too.
+    shared_ids: Collection[str] | Unknown = NOT_ASKED
+    # Rules that name a nominated group. Those of other projects' groups are in no other listing.
+    naming_rules: Sequence[Rule] | Unknown = NOT_ASKED
+    # Of networks and subnets. They outlive a sleeping cluster's servers.
+    network_names: Collection[str] | Unknown = NOT_ASKED
+    # None where the cloud has no Heat.
+    stacks: Sequence[Stack] | Unknown | None = NOT_ASKED
+
+    def with_listing(self, kind: type[R], listed: Sequence[R] | Unknown) -> Evidence:
+        """In place of all that it had of this kind."""
+        resources = [resource for resource in self.resources if not isinstance(resource, kind)]
+        unread = {other: cause for other, cause in self.unread.items() if other is not kind}
+        if isinstance(listed, Unknown):
+            unread[kind] = listed.cause
+        else:
+            resources += listed
+        cell_down = any(isinstance(server, Server) and server.in_down_cell for server in resources)
+        return replace(self, resources=resources, unread=unread, cell_down=cell_down)
+
+    def unknown(self, kind: type[Resource]) -> Unknown | None:
+        return Unknown(self.unread[kind]) if kind in self.unread else None
+
+    @cached_property
+    def candidates(self) -> dict[str, Resource]:
+        """By ID and in the order of deletion, what a cleanup could take. Nobody else's volume is among them."""
+        listed = (r for kind in KINDS if kind is not Server for r in self.all(kind) if r.mark or kind is not Volume)
+        return {
+            r.id: Interface.of(r) if isinstance(r, Port) and self.is_ownerless(r) and is_interface(r) else r
+            for r in listed
+        }
+
+    def is_ownerless(self, resource: Resource) -> bool:
+        return self.project_gone and resource.project_id == self.project_id
+
+    @cached_property
+    def owned(self) -> list[Resource]:
+        return [resource for resource in self.candidates.values() if resource.project_id == self.project_id]
+
+    @cached_property
+    def listed_servers(self) -> dict[str, Server]:
+        return {server.id: server for server in self.all(Server)}
+
+    @cached_property
+    def portless_servers(self) -> list[Server]:
+        """Nothing in the API says which ports such a server was asked to use."""
+        bound = {port.device_id for port in self.all(Port)}
+        return [server for server in self.listed_servers.values() if server.id not in bound]
+
+    def server(self, server_id: str) -> Server | Unknown | None:
+        return self.listed_servers.get(server_id) or self.unlisted_servers.get(server_id, NOT_ASKED)
+
+    def port_of(self, resource: Resource) -> Port | None:
+        """The port itself, a trunk's parent, or what a floating IP points at."""
+        found = self.candidates.get(resource.port_id or "") if isinstance(resource, (Trunk, FloatingIp)) else resource
+        return found if isinstance(found, Port) else None
+
+    def server_is_gone(self, port: Port | None) -> bool:
+        return bool(port and port.server_id and self.server(port.server_id) is None)
+
+    def age(self, resource: Resource) -> float:
+        """Seconds since its last change."""
+        return max(
+            0, (self.cinder_now if isinstance(resource, (Volume, VolumeSnapshot)) else self.now) - resource.updated
+        )
+
+    def failures(self) -> list[str]:
+        lookups = (*map(self.unknown, self.unread), *vars(self).values(), *self.unlisted_servers.values())
+        return list(dict.fromkeys(item.cause for item in lookups if isinstance(item, Unknown) and item != NOT_ASKED))
+
+
+def is_interface(port: Port) -> bool:
+    return port.device_owner in ROUTER_OWNERS and bool(port.device_id)

@@ -1,0 +1,129 @@
+"""Proves a plan again, just before each batch of deletions."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+from ..._base.parallel import together
+from ..._cloud.client import Cloud
+from ..._kinds.port.record import Port
+from ..._kinds.router.record import NETWORKING, Interface
+from ..._kinds.security_group.record import SecurityGroup
+from ..._kinds.server.record import Server
+from ..._kinds.trunk.record import Trunk
+from ..._model.blocker import Blocker
+from ..._model.resource import Resource
+from ..keeping.rules import keep_tag_blocker
+from ..keeping.ties import pointed_at_by
+from ..request import CleanupRequest
+from ..verdicts import Verdicts, judge
+from .project import LISTING_STACKS, attempt
+
+# Neutron cannot be asked who lists an address as a pair, nor which ports have changed, so the networks' ports are
+# listed before each batch. A listing of more than this many is out of date by its own duration when it ends. It serves
+# for as long again, which keeps such listings to half of a run.
+MOST_PORTS_ALWAYS_LISTED = 1000
+_NO_LONGER_SELECTED = Blocker("changed", "changed while it was being examined, and is no longer selected")
+
+
+class Neighbours:
+    """The ports that share a network with what is to go. One serves all the projects that a token sees."""
+
+    def __init__(self) -> None:
+        # Both by network.
+        self._good_until: dict[str, float] = {}
+        self._with_pairs: dict[str, list[Port]] = {}
+
+    def news(self, cloud: Cloud, network_ids: Sequence[str]) -> list[Port]:
+        """Of other projects' ports, only those with a pair can hold anything."""
+        began = time.monotonic()
+        due = [key for key in network_ids if self._good_until.get(key, began) <= began]
+        ports = cloud.neutron.ports.visible(network_id=due)
+        if len(ports) > MOST_PORTS_ALWAYS_LISTED:
+            self._good_until |= dict.fromkeys(due, 2 * time.monotonic() - began)
+        self._with_pairs |= {key: [] for key in due}
+        for port in (port for port in ports if port.address_pairs):
+            self._with_pairs[port.network_id].append(port)
+        paired = (port for key in network_ids for port in self._with_pairs[key])
+        return [*paired, *(port for port in ports if port.project_id == cloud.project_id)]
+
+
+class SecondLook:
+    """The proof of an Orphan: the same verdicts, on evidence that is brought up to date where it bears on the batch.
+
+    What has been deleted stays in the evidence, where it is judged to go and so holds nothing.
+    """
+
+    def __init__(self, cloud: Cloud, request: CleanupRequest, plan: Verdicts, neighbours: Neighbours) -> None:
+        self._cloud = cloud
+        self._going = planned = frozenset(resource.id for resource in plan.going)
+        self._request = replace(request, approved=planned)
+        self._evidence = plan.evidence
+        self._blockers: dict[str, Blocker] = {}
+        self._network_ids = sorted({port.network_id for port in map(plan.evidence.port_of, plan.going) if port})
+        self._neighbours = neighbours
+        # Deleting changes a trunk's ports, a subnet's network and the groups that name a group: no sign of life.
+        self._touched_by_us: set[str] = set()
+        for resource in plan.going:
+            if isinstance(resource, NETWORKING):
+                self._touched_by_us.add(resource.id)
+            elif isinstance(resource, Trunk):
+                self._touched_by_us.update(resource.port_ids)
+            elif isinstance(resource, SecurityGroup):
+                named = {rule.remote_group_id for rule in resource.rules} - {resource.id}
+                self._touched_by_us.update([resource.id] if named & planned else [])
+
+    def __call__(self, batch: Sequence[Resource]) -> dict[str, Blocker]:
+        neutron, seen = self._cloud.neutron, self._evidence
+        marks = sorted({str(mark) for r in batch if r.mark for mark in (r.mark, r.mark.shared)})
+        unmarked_ports = [resource.id for resource in batch if isinstance(resource, Port) and not resource.mark]
+        has_ports, has_others = any(map(seen.port_of, batch)), not all(resource.mark for resource in batch)
+        servers, stacks, addresses, *listings = together(
+            self._servers,
+            lambda: attempt(LISTING_STACKS, self._cloud.heat.stacks) if has_others else seen.stacks,
+            lambda: neutron.floating_ips.visible(port_id=unmarked_ports),
+            lambda: self._neighbours.news(self._cloud, self._network_ids) if has_ports else [],
+            lambda: self._topology() if isinstance(batch[0], NETWORKING) else [],
+            # A run that has just begun shows in these.
+            lambda: neutron.ports.owned(description=marks),
+            lambda: neutron.groups.owned(description=marks),
+            lambda: [v for v in self._cloud.cinder.volumes(self._request.deployment) if v.mark] if marks else [],
+        )
+        fresh = map(self._with_true_age, chain(*listings, batch))
+        news = [resource for resource in fresh if resource != seen.candidates.get(resource.id)]
+        if news or servers is not None or stacks != seen.stacks:
+            # The evidence has an interface as a port.
+            seen = seen.having(resource for resource in news if not isinstance(resource, Interface))
+            seen = seen if servers is None else seen.with_listing(Server, servers)
+            self._evidence = replace(seen, now=neutron.now(), cinder_now=self._cloud.cinder.now(), stacks=stacks)
+            plan = judge(self._request, self._evidence)
+            self._going = frozenset(resource.id for resource in plan.going)
+            self._blockers = {resource.id: blocker for resource, blocker in plan.kept}
+        # Floating IPs go before ports, so one that is still there stays.
+        blockers = {address.port_id: pointed_at_by(address) for address in addresses}
+        blockers |= {resource.id: blocker for resource in batch if (blocker := keep_tag_blocker(resource))}
+        return blockers | {
+            r.id: self._blockers.get(r.id, _NO_LONGER_SELECTED) for r in batch if r.id not in self._going
+        }
+
+    def _servers(self) -> list[Server] | None:
+        """None if they are as they were. The costly listing is repeated only when the cheap one shows a difference."""
+        listed = self._cloud.nova.server_names()
+        known = {server.id: server.name for server in self._evidence.listed_servers.values()}
+        return None if listed.names == known and not listed.cell_down else self._cloud.nova.servers()
+
+    def _topology(self) -> list[Resource]:
+        """Those that go later: one that has been tagged to keep needs its parts."""
+        neutron, ids = (
+            self._cloud.neutron,
+            sorted(r.id for r in self._evidence.resources if isinstance(r, NETWORKING) and r.id in self._going),
+        )
+        return [*neutron.networks.visible(id=ids), *neutron.subnets.visible(id=ids), *neutron.routers.visible(id=ids)]
+
+    def _with_true_age(self, resource: Resource) -> Resource:
+        if resource.id in self._touched_by_us and (seen := self._evidence.candidates.get(resource.id)):
+            return replace(resource, updated=seen.updated)
+        return resource

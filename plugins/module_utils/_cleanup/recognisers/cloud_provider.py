@@ -1,0 +1,64 @@
+"""Kubernetes' OpenStack cloud provider and its ingress controller. Their descriptions end with the cluster's name."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+from ..._kinds.floating_ip.record import FloatingIp
+from ..._kinds.port.record import Port
+from ..._kinds.security_group.record import SecurityGroup
+from ..._kinds.server.record import Server
+from ..._model.blocker import Blocker
+from ..._model.resource import Resource
+from .base import UUID, Recogniser, alive
+
+_SERVICE_GROUP = re.compile(rf"lb-sg-{UUID}-.+")
+_SERVICE = re.compile(r"Security Group for \S+/\S+ Service LoadBalancer in cluster (?P<cluster>\S+)")
+_INGRESS_GROUP = "kube_ingress_"
+_INGRESS = re.compile(r"Security group created for Ingress \S+/\S+ from cluster (?P<cluster>\S+)")
+# Not anchored at the end: an owner who keeps an address may add a note to it.
+_ADDRESS = re.compile(
+    r"Floating IP for Kubernetes (?:external service|ingress) .+? from cluster (?P<cluster>[\w.-]*\w)"
+)
+# The default, and what Magnum passes. Neither says which servers are the cluster's.
+_ANONYMOUS = re.compile(rf"kubernetes|{UUID}")
+
+
+class CloudProvider(Recogniser):
+    @staticmethod
+    def made(resource: Resource, port: Port | None) -> bool:
+        """Never an address: `keep-floatingip` leaves one exactly as a leak does, and it may outlive its cluster."""
+        if not isinstance(resource, SecurityGroup):
+            return False
+        if resource.name.startswith(_INGRESS_GROUP):
+            return bool(_INGRESS.fullmatch(resource.description))
+        return bool(_SERVICE_GROUP.fullmatch(resource.name) and _SERVICE.fullmatch(resource.description))
+
+    def blocker(self, resource: Resource) -> Blocker | None:
+        name = _cluster(resource)
+        if not name:
+            return None
+        cluster = f"Kubernetes cluster {name}"
+        witness = self._ports_by_cluster.get(name) or self.servers_by_stem.get(name) or self._servers_by_value.get(name)
+        if not witness and _ANONYMOUS.fullmatch(name) and self.evidence.listed_servers:
+            server = next(iter(self.evidence.listed_servers.values()))
+            return Blocker("installation_alive", f"belongs to {cluster}, of which {server} may be a node", (server,))
+        return alive(cluster, witness) or self.network_blocker(cluster, name)
+
+    @cached_property
+    def _ports_by_cluster(self) -> dict[str, Port]:
+        return self.needed_ports_by(_cluster)
+
+    @cached_property
+    def _servers_by_value(self) -> dict[str, Server]:
+        return {value: server for server in self.evidence.listed_servers.values() for value in server.metadata.values()}
+
+
+def _cluster(resource: Resource) -> str | None:
+    found = None
+    if isinstance(resource, FloatingIp):
+        found = _ADDRESS.match(resource.description)
+    elif isinstance(resource, SecurityGroup):
+        found = _SERVICE.match(resource.description) or _INGRESS.match(resource.description)
+    return found["cluster"] if found else None

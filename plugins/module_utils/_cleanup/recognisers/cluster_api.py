@@ -1,0 +1,68 @@
+"""Cluster API's OpenStack provider. A cluster's key is NAMESPACE-NAME; from v0.11, ports carry the name alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from ..._kinds.floating_ip.record import FloatingIp
+from ..._kinds.port.record import Port
+from ..._kinds.security_group.record import SecurityGroup
+from ..._kinds.server.record import Server
+from ..._kinds.trunk.record import Trunk
+from ..._model.blocker import Blocker
+from ..._model.resource import Resource
+from ..wording import held_by_server
+from .base import Recogniser, alive, stems
+
+_CREATED = "Created by cluster-api-provider-openstack "
+_DESCRIPTION = re.compile(_CREATED + r"cluster(?: (?P<key>\S*))?")
+_POOL = _CREATED + "OpenStackFloatingIPPool "
+_GROUP = re.compile(r"k8s-cluster-(?P<key>.+)-secgroup-(?:controlplane|worker|bastion|all|lbaas)")
+_GROUP_DESCRIPTION = "Cluster API managed group"
+
+
+class ClusterApi(Recogniser):
+    @staticmethod
+    def made(resource: Resource, port: Port | None) -> bool:
+        if isinstance(resource, SecurityGroup):
+            return resource.description == _GROUP_DESCRIPTION and bool(_key(resource))
+        if isinstance(resource, Trunk) and not resource.description and port:
+            resource = port
+        return bool(_DESCRIPTION.fullmatch(resource.description))
+
+    def blocker(self, resource: Resource) -> Blocker | None:
+        if isinstance(resource, Port):
+            # Nova unbinds a failed server's ports, and then only the name ties them to it.
+            server = self._machine(resource.name) if self.made(resource, None) and not resource.server_id else None
+            return held_by_server("was made for", server) if server else None
+        if resource.description.startswith(_POOL):
+            return Blocker("installation_alive", "belongs to a Cluster API pool, whose addresses wait detached")
+        if isinstance(resource, (SecurityGroup, FloatingIp)) and (key := _key(resource)):
+            cluster = f"Cluster API cluster {key}"
+            witnesses = (self._signs_of_life.get(name) or self.servers_by_stem.get(name) for name in _tails(key))
+            witness = next(filter(None, witnesses), None)
+            return alive(cluster, witness) or self.network_blocker(cluster, f"k8s-clusterapi-cluster-{key}")
+        return None
+
+    def _machine(self, port_name: str) -> Server | None:
+        names = list(stems(port_name))
+        # v0.10 puts the namespace before the name of a bastion's port.
+        names += [tail for name in names if name.endswith("-bastion") for tail in _tails(name)]
+        return next(filter(None, map(self.servers_by_name.get, names)), None)
+
+    @cached_property
+    def _signs_of_life(self) -> dict[str, Port]:
+        return self.needed_ports_by(_key)
+
+
+def _key(resource: Resource) -> str | None:
+    is_group = isinstance(resource, SecurityGroup)
+    found = _GROUP.fullmatch(resource.name) if is_group else _DESCRIPTION.fullmatch(resource.description)
+    return found["key"] if found else None
+
+
+def _tails(key: str) -> Iterator[str]:
+    """Both parts of a key may hold hyphens, so any ending may be the cluster's name."""
+    return (stem[::-1] for stem in stems(key[::-1]))

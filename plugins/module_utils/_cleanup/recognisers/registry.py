@@ -1,0 +1,37 @@
+"""The tools that `made_by` knows. One row here and one file beside it add another."""
+
+from __future__ import annotations
+
+from ..._kinds.port.record import Port
+from ..._model.resource import Resource
+from .base import Recogniser
+from .cloud_provider import CloudProvider
+from .cluster_api import ClusterApi
+from .gardener import Gardener
+from .heat import HeatStacks
+from .juju import Juju
+from .kuryr import Kuryr
+from .magnum import Magnum
+
+OURSELVES = "portkeeper"
+# The surest come first.
+RECOGNISERS: dict[str, type[Recogniser]] = {
+    "cluster_api": ClusterApi,
+    "juju": Juju,
+    "gardener": Gardener,
+    "cloud_provider_openstack": CloudProvider,
+    "kuryr": Kuryr,
+    "magnum": Magnum,
+    "heat": HeatStacks,
+}
+TOOLS = (OURSELVES, *RECOGNISERS)
+
+
+def is_made_by(tool: str, resource: Resource, port: Port | None) -> bool:
+    if resource.mark or tool == OURSELVES:
+        return bool(resource.mark) and tool == OURSELVES
+    return RECOGNISERS[tool].made(resource, port)
+
+
+def maker_of(resource: Resource, port: Port | None) -> str | None:
+    return next((tool for tool in TOOLS if is_made_by(tool, resource, port)), None)

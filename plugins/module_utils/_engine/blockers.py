@@ -1,0 +1,64 @@
+"""What forbids a deletion, whoever wants it. Check mode and the second look both come from `find_blockers`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .._model.blocker import CHANGED, PROTECTED, Blocker
+from .._model.deletion import Deletion
+from .._model.resource import Resource
+from .._model.state import CloudState
+from .kind import Reader, kind_of
+
+
+def read_state(reader: Reader, deletions: Sequence[Deletion], records: Sequence[Resource]) -> CloudState:
+    """All that `find_blockers` needs. `records` are the resources of the deletions, as they are now."""
+    reasons = {item.resource.id: item.why for item in deletions}
+    users = kind_of(type(records[0])).read_users(reader, records, reasons)
+    reads = dict.fromkeys(read for reason in reasons.values() for read in reason.reads)
+    proof = [found for read in reads for found in read(reader, [one for one in deletions if read in one.why.reads])]
+    by_id = {found.id: reader.foreseen.get(found.id, found) for found in (*proof, *users.records, *records)}
+    return CloudState(
+        list(by_id.values()),
+        reader.cloud.nova.now(),  # leases go by Nova's clock
+        reader.gone,
+        project_id=reader.cloud.project_id,
+        leaving=reader.leaving,
+        deleted=reader.deleted,
+        uses=users.uses,
+    )
+
+
+def find_blockers(deletions: Sequence[Deletion], state: CloudState) -> dict[str, Blocker]:
+    """By ID, for resources of one kind that all still exist. Pure."""
+    found = {item.resource.id: blocker for item in deletions if (blocker := _stale(item, state))}
+    reasons = {item.resource.id: item.why for item in deletions if item.resource.id not in found}
+    if reasons:
+        resources = [state.by_id[key] for key in reasons]
+        # What has lost its reason goes on blocking the rest.
+        state = replace(state, leaving=set(state.leaving) - found.keys()) if found else state
+        for key, blocker in kind_of(type(resources[0])).blockers(resources, reasons, state):
+            if blocker:
+                found.setdefault(key, blocker)
+    return found
+
+
+def _stale(deletion: Deletion, state: CloudState) -> Blocker | None:
+    seen, why, now = deletion.resource, deletion.why, state.by_id[deletion.resource.id]
+    if now.mark != seen.mark or (not now.mark and now.description != seen.description):
+        return CHANGED
+    if now.project_id != state.project_id:
+        return Blocker("other_project", "belongs to another project")
+    blocker = kind_of(type(seen)).blocker_since(seen, now) or why.doubt(now, state)
+    return blocker or (PROTECTED if now.protected and not why.unprotected else None)
+
+
+def blockers_of_wiping(deletions: Sequence[Deletion], state: CloudState) -> list[str]:
+    """A rebuild deletes nothing, and needs the proof of a deletion all the same."""
+    causes = []
+    for item in deletions:
+        now = state.by_id.get(item.resource.id)
+        blocker = _stale(item, state) if now else CHANGED
+        causes += [f"{item.resource} {blocker.detail}"] if blocker else []
+    return causes

@@ -1,0 +1,245 @@
+"""The one code path that deletes. Rollback, teardown, prune and cleanup differ only in what they choose, and why."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from .._base.budget import pause
+from .._base.errors import Conflict, NotFound, PortkeeperError
+from .._base.parallel import each
+from .._base.polling import POLL_SECONDS
+from .._base.progress import Progress
+from .._cloud.client import Cloud
+from .._model.blocker import Blocker
+from .._model.deletion import Deletion, DeletionResult
+from .._model.marks import Mark
+from .._model.resource import Resource
+from .blockers import find_blockers, read_state
+from .kind import Reader, kind_of, registered_kinds
+
+# So many share one second look. It bounds the time between that look and a deletion.
+BATCH = 50
+LOOKS = 3
+
+
+class Deleter:
+    """Deletes bundles of resources. What shares a bundle with a slow one, such as a server, waits for that to go.
+
+    Nothing here raises: one failure stops only what depends on it, and the outcome accounts for every resource.
+    """
+
+    def __init__(
+        self,
+        cloud: Cloud,
+        bundles: Iterable[Sequence[Deletion]],
+        *,
+        removed: Collection[Resource] = (),
+        gone: Collection[str] = (),
+        rejudge: Callable[[Sequence[Resource]], Mapping[str, Blocker]] | None = None,
+        let_go: Callable[[Resource], None] | None = None,
+        admit: Callable[[Deletion], None] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """`removed` is what an earlier Deleter took, or would take. `gone` has the IDs that were answered with 404.
+
+        `rejudge` proves an Orphan again. It gets fresh records of one kind.
+        `admit` is called for whatever is about to go, and then `let_go` for a slow one. Each keeps it by raising.
+        """
+        self._cloud = cloud
+        bundles = list(bundles)
+        self._deletions = {item.resource.id: item for bundle in bundles for item in bundle}
+        self._bundles = [[item.resource for item in bundle] for bundle in bundles if bundle]
+        self._leaving = {*self._deletions, *(resource.id for resource in removed)}
+        self._reader = Reader(cloud, self._leaving, {resource.id for resource in removed}, set(gone))
+        self._rejudge = rejudge or (lambda _: {})
+        self._let_go = let_go or (lambda _: None)
+        self._admit = admit or (lambda _: None)
+        self._progress = progress or Progress()
+        self._outcome = DeletionResult()
+        self._slow = {
+            k.record: k.slow_deletion(self._reader, self._outcome) for k in registered_kinds() if k.slow_deletion
+        }
+
+    def predict(self, foreseen: Mapping[str, Resource] | None = None) -> DeletionResult:
+        """What `run` would do, by reads alone, once the earlier steps had made these changes."""
+        self._reader.foreseen, self._rejudge = foreseen or {}, lambda _: {}
+        # Protection refuses a run before it comes to this, and the plan that it refused is shown whole.
+        self._deletions = {
+            key: replace(one, why=replace(one.why, unprotected=True)) for key, one in self._deletions.items()
+        }
+        for batch in self._slow_batches():
+            for resource in self._predict(batch):
+                self._let_go(resource)
+                self._note_gone(resource)
+        for batch in _by_kind(self._take_freed()):
+            self._outcome.removed += [self._deletions[resource.id] for resource in self._predict(batch)]
+        return self._outcome
+
+    def _predict(self, batch: Sequence[Resource]) -> list[Resource]:
+        try:
+            return self._unblocked(batch)
+        except PortkeeperError as error:
+            self._fail(batch, error)
+            return []
+
+    def run(self) -> DeletionResult:
+        self._progress.start(len(self._deletions), "deletions")
+        batches = self._slow_batches()
+        slow = [resource for batch in batches for resource in batch]
+        going: dict[tuple[type[Resource], Mark], list[Resource]] = defaultdict(list)
+        for resource, accepted in zip(slow, each(self._ask_to_delete, slow, self._cloud.concurrency), strict=True):
+            if accepted and resource.mark:
+                going[type(resource), resource.mark.shared].append(resource)
+        self._remove_freed()
+        for (record, deployment), resources in going.items():
+            self._await(self._slow[record].polls(deployment), resources)
+        for batch in batches:
+            self._slow[type(batch[0])].finish([one for one in batch if one.id in self._reader.deleted])
+        return self._outcome
+
+    def _slow_batches(self) -> list[list[Resource]]:
+        return _by_kind(resource for bundle in self._bundles for resource in bundle if type(resource) in self._slow)
+
+    def _reread(self, resources: Sequence[Resource]) -> list[Resource]:
+        """Those that still exist. All are of one kind."""
+        ids = [resource.id for resource in resources]
+        return [found for found in kind_of(type(resources[0])).reread(self._reader, ids) if found and found.id in ids]
+
+    def _keep(self, resource: Resource, blocker: Blocker) -> None:
+        self._leaving.discard(resource.id)
+        self._outcome.held.append((resource, blocker))
+        self._progress.advance(done=1)
+
+    def _fail(self, resources: Sequence[Resource], cause: object) -> None:
+        for resource in resources:
+            self._leaving.discard(resource.id)
+            self._outcome.failed.append((resource, str(cause)))
+        self._progress.advance(failed=len(resources))
+
+    def _succeed(self, resource: Resource) -> None:
+        self._outcome.removed.append(self._deletions[resource.id])
+        self._progress.advance(done=1)
+
+    def _unblocked(self, records: Sequence[Resource]) -> list[Resource]:
+        """Keep those that something holds, and return the others."""
+        if not records:
+            return []
+        deletions = [self._deletions[record.id] for record in records]
+        retractions = self._rejudge(records)
+        found = find_blockers(deletions, replace(read_state(self._reader, deletions, records), retractions=retractions))
+        for record in records:
+            if record.id in found:
+                self._keep(record, found[record.id])
+        return [record for record in records if record.id not in found]
+
+    def _ask_to_delete(self, seen: Resource) -> bool:
+        """Whether there is now a deletion to wait for. One look for many would be stale for the last."""
+        try:
+            fresh = self._reread([seen])
+            if fresh and not self._unblocked(fresh):
+                return False
+            for now in fresh:
+                self._admit(replace(self._deletions[seen.id], resource=now))
+            self._let_go(seen)
+            if fresh and self._slow[type(seen)].ask(fresh[0]):
+                return True
+            self._note_gone(seen)
+        except PortkeeperError as error:
+            self._fail([seen], error)
+        return False
+
+    def _await(self, polls: Iterator[Collection[str]], going: list[Resource]) -> None:
+        while going:
+            try:
+                ended = each(partial(self._has_ended, listed=next(polls)), going, self._cloud.concurrency)
+                going = [resource for resource, done in zip(going, ended, strict=True) if not done]
+            except PortkeeperError as error:
+                self._fail(going, error)
+                going = []
+            self._remove_freed()
+
+    def _has_ended(self, seen: Resource, listed: Collection[str]) -> bool:
+        try:
+            if seen.id in listed or not self._slow[type(seen)].has_gone(seen):
+                return False
+            self._note_gone(seen)
+        except PortkeeperError as error:
+            self._fail([seen], error)
+        return True
+
+    def _note_gone(self, resource: Resource) -> None:
+        self._reader.deleted.add(resource.id)
+        self._succeed(resource)
+
+    def _take_freed(self) -> list[Resource]:
+        """The contents of the bundles whose slow ones are gone. If one of those stays, they are kept with it."""
+        freed: list[Resource] = []
+        waiting = []
+        for bundle in self._bundles:
+            slow = [resource for resource in bundle if type(resource) in self._slow]
+            contents = [resource for resource in bundle if type(resource) not in self._slow]
+            if stays := next((one for one in slow if one.id not in self._leaving), None):
+                for resource in contents:
+                    self._keep(resource, Blocker(f"{stays.kind}_exists", f"stays with {stays}", (stays,)))
+            elif all(one.id in self._reader.deleted for one in slow):
+                freed += contents
+            else:
+                waiting.append(bundle)
+        self._bundles = waiting
+        return freed
+
+    def _remove_freed(self) -> None:
+        for of_kind in _by_kind(self._take_freed()):
+            size = len(of_kind) if kind_of(type(of_kind[0])).judged_whole else BATCH
+            for start in range(0, len(of_kind), size):
+                self._remove_batch(of_kind[start : start + size])
+
+    def _remove_batch(self, batch: list[Resource]) -> None:
+        for reader in range(1, LOOKS + 1):
+            try:
+                if reader > 1:
+                    pause(POLL_SECONDS / 2, "waiting to look again")
+                fresh = self._reread(batch)
+                free = self._unblocked(fresh)
+            except PortkeeperError as error:
+                self._fail(batch, error)
+                return
+            existing = {resource.id for resource in fresh}
+            for seen in batch:
+                if seen.id not in existing:
+                    self._succeed(seen)
+            stale = each(partial(self._try_deleting, last=reader == LOOKS), free, self._cloud.concurrency)
+            batch = [resource for resource, again in zip(free, stale, strict=True) if again]
+            if not batch:
+                return
+
+    def _try_deleting(self, resource: Resource, *, last: bool) -> bool:
+        """Whether the resource changed under us, and needs another look."""
+        kind = kind_of(type(resource))
+        try:
+            self._admit(self._deletions[resource.id])
+            try:
+                kind.delete(self._cloud, resource)
+            except Conflict as error:
+                if error.status == 409 and not last:
+                    kind.loosen(self._reader, resource)
+                raise
+        except NotFound:
+            self._succeed(resource)
+        except PortkeeperError as error:
+            if isinstance(error, Conflict) and not last:
+                return True
+            self._fail([resource], error)
+        else:
+            self._succeed(resource)
+        return False
+
+
+def _by_kind(resources: Iterable[Resource]) -> list[list[Resource]]:
+    kinds: dict[type[Resource], list[Resource]] = {kind.record: [] for kind in registered_kinds()}
+    for resource in resources:
+        kinds[type(resource)].append(resource)
+    return [of_kind for of_kind in kinds.values() if of_kind]

@@ -1,0 +1,179 @@
+"""state: present. From a declaration, what was observed and the facts, to a plan for each instance."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from .._base.errors import InputError
+from .._base.problems import Problems
+from .._base.words import some
+from .._engine.facts import Facts
+from .._kinds.port.managed import with_network_ids
+from .._kinds.port.ovn import check_pairs
+from .._kinds.port.record import managed_port_ref
+from .._kinds.server.record import LADDER, Server
+from .._model.deletion import Undeclared
+from .._model.plan import InstanceRemoval
+from .._model.resource import Quota, noun_of
+from .._model.stacks import stacks_by_resource
+from .._model.state import CloudState
+from .._planning.catalog import Catalog
+from .._planning.draft import Draft
+from .._planning.questions import STACKS
+from .._planning.request import ADOPT_ALL, InstanceSpec, Request
+from .drift.finding import drift_refusal
+from .guards.losses import (
+    BLANK,
+    refuse_blanks,
+    refuse_moved_names,
+    refuse_protected_losses,
+    refuse_protected_shared_losses,
+    refuse_releases,
+)
+from .guards.quotas import check_room
+from .guards.safeguards import plan_instance_safeguards, plan_shared_safeguards
+from .moves import find_moves, plan_move
+from .plan import plan_instance
+from .removal.plan import plan_removal
+from .resolve import Resolver
+from .shared import plan_shared, plan_shared_kinds
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The first plans of a provision, with all that speaks against them."""
+
+    # With its names resolved.
+    request: Request
+    catalog: Catalog
+    run_id: str
+    shared: Draft
+    plans: Sequence[Draft]
+    pruned: Sequence[InstanceRemoval]
+    quotas: Mapping[str, tuple[Quota, int]]
+    # With any of these, the plans are not to be believed.
+    problems: Problems
+
+    @cached_property
+    def _disturbed(self) -> set[str | None]:
+        return {plan.mark.instance for plan in self.plans if any(c.action in LADDER for c in plan.changes)}
+
+    def replan(
+        self, state: CloudState, instances: Sequence[InstanceSpec], own: Collection[str]
+    ) -> tuple[Draft, Sequence[Draft]]:
+        """Too late to refuse the whole task, so a problem that has arisen since fails the one that it concerns."""
+        problems = Problems()
+        draft = partial(Draft, catalog=self.catalog, problems=problems, own_ids=own, run_id=self.run_id)
+        # The guards have judged the first plans, so drift that has arisen since is not applied.
+        shared, plans = _drafts(self.request, state, instances, draft, self._disturbed)
+        for plan in (shared, *plans):
+            plan.error = plan.error or problems.of(plan.mark.instance)
+            if plan.drift and self.request.on_drift != "warn" and not plan.waits_for:
+                plan.error = plan.error or drift_refusal(plan)
+        return shared, plans
+
+
+def plan_provision(request: Request, seen: CloudState, facts: Facts, run_id: str, *, check_mode: bool) -> Proposal:
+    catalog, problems = Catalog(facts, request, tolerant=check_mode and request.plan_unresolved), Problems()
+    present = seen.instance_names(request.mark.deployment)
+    if request.prune and (unmatched := request.guards.unmatched_patterns({*present, *request.declared})):
+        raise InputError(unmatched)
+    pruned = [plan_removal(request, seen, name, Undeclared) for name in present if request.prunes(name)]
+    _refuse_blank_sparing(request, pruned, problems)
+    catalog.ask_ahead_of_boot([s for s in request.instances or () if not seen.marked(request.mark.of(s.name), Server)])
+    # Only so that the catalog knows of it, since names that are yet to be resolved lead there.
+    plan_shared_kinds(
+        Draft(mark=request.mark, state=seen, catalog=catalog, problems=problems, adopts_all=request.adopts_all),
+        request,
+    )
+    # Nothing is pruned until its successors are known to run.
+    request = replace(Resolver(request, seen, catalog, problems).resolve(), wait=request.wait or bool(pruned))
+    draft = partial(Draft, catalog=catalog, problems=problems, run_id=run_id)
+    shared, plans = _drafts(request, seen, request.instances or (), draft, request.declared)
+    _refuse_contested_adoption(facts, (shared, *plans))
+    check_pairs(request, plans)
+    for plan in (shared, *plans):
+        is_told = request.on_drift in LADDER and (plan.error or problems.of(plan.mark.instance))
+        if plan.drift and request.on_drift != "warn" and not is_told:
+            problems.add(plan.mark.instance, drift_refusal(plan))
+        if plan.error and request.on_failure == "rollback_all":
+            problems.add(plan.mark.instance, plan.error)
+    quotas = {} if problems.messages() else check_room(facts, [p for p in (shared, *plans) if not p.error], problems)
+    return Proposal(request, catalog, run_id, shared, plans, pruned, quotas, problems)
+
+
+def _drafts(
+    request: Request,
+    seen: CloudState,
+    instances: Sequence[InstanceSpec],
+    draft: Callable[..., Draft],
+    may_disrupt: Collection[str | None],
+) -> tuple[Draft, list[Draft]]:
+    ladder = LADDER[: LADDER.index(request.on_drift) + 1] if request.on_drift in LADDER else ()
+    if moves := find_moves(seen, request.mark, instances):
+        seen = seen.having(record for move in moves.values() for record in move.records)
+    shared = draft(mark=request.mark, state=seen, adopts_all=request.adopts_all)
+    retired = {} if shared.problems.of(None) else plan_shared(shared, request)
+    plans = []
+    for spec in instances:
+        plan = draft(mark=request.mark.of(spec.name), state=seen, adopts_all=spec.adopt == ADOPT_ALL)
+        plan.existing, plan.labels, plan.readdressed = dict(shared.existing), dict(shared.labels), shared.readdressed
+        plan.ladder = ladder if spec.name in may_disrupt else ()
+        plan.unprotected = spec.name in request.guards.unprotect
+        if (move := moves.get(spec.name)) and move.error:
+            plan.error = f"moved_from: {move.error}"
+        else:
+            placed = replace(spec, ports=tuple(with_network_ids(shared, port) for port in spec.ports))
+            plan_instance(plan, placed, retired, wait=request.wait)
+        if move:
+            plan_move(plan, move, request.declared)
+        plan_instance_safeguards(plan)
+        plans.append(plan)
+    has_copies = any(r.protected and r.mark and not isinstance(r, Server) for r in seen.resources)
+    # What an earlier release made gets the task's `protect` with its next change, and not before.
+    is_due = has_copies or not request.declared or any(plan.changes for plan in (shared, *plans))
+    plan_shared_safeguards(shared, request, with_default=is_due)
+    _refuse_unasked_removals(request, shared, plans)
+    return shared, plans
+
+
+def _refuse_unasked_removals(request: Request, shared: Draft, plans: Sequence[Draft]) -> None:
+    prunes, blanks = (request.whole or request).prune, request.guards.blanks
+    for plan in (plan for plan in plans if plan.spec and not plan.error):
+        spec = plan.spec or InstanceSpec("")
+        refuse_blanks(plan, spec.ports, [*spec.blanks, *(path for path in blanks if path == "defaults")])
+        refuse_protected_losses(plan, spec)
+        refuse_moved_names(plan, spec)
+        if not (prunes or plan.problems.of(spec.name)):
+            refuse_releases(plan, spec.ports)
+    ports = [replace(port, ref=managed_port_ref(port.name or "")) for port in request.managed_ports or ()]
+    refuse_protected_shared_losses(shared, request)
+    refuse_blanks(shared, ports, [path for path in blanks if path.startswith("managed_ports[")])
+    if not prunes:
+        refuse_releases(shared, ports)
+
+
+def _refuse_blank_sparing(request: Request, pruned: Sequence[InstanceRemoval], problems: Problems) -> None:
+    """Any of these options may have been meant to name one of them."""
+    blanks = {*request.guards.blanks, *(path for spec in request.instances or () for path in spec.blanks)}
+    if names := [removal.mark.instance or "" for removal in pruned if removal.deletions]:
+        for option in sorted(blanks & {"moved_from", "prune_except", "instances", "declared_instances"}):
+            cause = f"{BLANK}, and prune would take {some(names)}"
+            problems.add(None, f"{option}: {cause}; give the value, or leave the option out")
+
+
+def _refuse_contested_adoption(facts: Facts, plans: Sequence[Draft]) -> None:
+    adoptions = [(plan, change) for plan in plans for change in plan.changes if change.action == "adopt"]
+    readable = facts[STACKS] if adoptions else None
+    stacks = stacks_by_resource(readable or ())
+    takers = Counter(change.id for _, change in adoptions)
+    for plan, change in adoptions:
+        what = f"{noun_of(change.kind)} {change.name} ({change.id})"
+        if takers[change.id] > 1:
+            plan.complain("adopt", f"{what} can be only one instance's")
+        if stack := stacks.get(change.id or ""):
+            advice = "to take it over, give it deletion_policy: Retain there, and then remove it from the stack"
+            plan.complain("adopt", f"{what} belongs to Heat stack {stack}; {advice}")

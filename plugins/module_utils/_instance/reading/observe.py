@@ -1,0 +1,201 @@
+"""Reads what exists, in a number of requests that does not grow with the fleet."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import chain
+from typing import Any
+
+from ..._base.errors import CloudError, NoAnswer
+from ..._base.parallel import each, together
+from ..._cloud.client import Cloud
+from ..._engine.kind import Kind
+from ..._kinds.port.record import ROUTER_OWNERS, SUBPORT_OWNER, Port
+from ..._kinds.registry import KINDS
+from ..._kinds.router.record import Interface, with_promised_marks
+from ..._kinds.security_group.record import SecurityGroup
+from ..._kinds.server.record import Server
+from ..._kinds.trunk.record import Trunk
+from ..._kinds.volume.record import Volume
+from ..._model.marks import Mark
+from ..._model.resource import Resource
+from ..._model.state import CloudState
+from .scope import Scope
+from .witnesses import verify_marks
+
+# Beyond so many, one listing is cheaper than asking for each.
+MOST_SINGLE_LOOKUPS = 3
+
+
+def observe(cloud: Cloud, scope: Scope) -> CloudState:
+    if scope.sources:
+        return _observe_with_sources(cloud, scope)
+    try:
+        return _observe(cloud, scope)
+    except NoAnswer as error:
+        if not (scope.volumes_optional and error.service == cloud.cinder.title):
+            raise
+        return replace(_observe(cloud, replace(scope, without=[Volume]), ask_cinder=False), unread={Volume: str(error)})
+
+
+def _observe_with_sources(cloud: Cloud, scope: Scope) -> CloudState:
+    """The old marks first: what a simultaneous run moves meanwhile is then seen twice, and never missed."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for mark in scope.sources:
+        names[mark.deployment].add(mark.instance or "")
+    olds = [observe(cloud, Scope(deployment, some, thorough=True)) for deployment, some in names.items()]
+    return reduce(CloudState.joined, olds, observe(cloud, replace(scope, sources=())))
+
+
+def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> CloudState:
+    neutron = cloud.neutron
+    marks = None
+    if scope.deployment and scope.names is not None:
+        marks = [str(Mark(scope.deployment, name)) for name in (None, *scope.names)]
+    # Ports and servers are read in an order of their own, since each is evidence about the other.
+    others = [kind for record, kind in KINDS.items() if record not in {Port, Server, *scope.without}]
+    others = [kind for kind in others if not kind.optional or kind.record in scope.extra]
+    (ports, servers, gone, cell_down), *listings = together(
+        partial(_ports_and_servers, cloud, scope, marks),
+        *(
+            partial(_listed, kind, cloud, None if scope.borrowed_volumes else scope.deployment, marks)
+            for kind in others
+        ),
+    )
+    rest = CloudState(list(chain(*listings)))
+    groups, trunks, volumes = rest.all(SecurityGroup), rest.all(Trunk), rest.all(Volume)
+    if scope.names is not None:
+        relevant = [s for s in servers if (s.mark.instance if s.mark else s.name) in scope.names or s.id in scope.ids]
+    else:
+        relevant = [server for server in servers if server.mark]
+    unseen_ports = {port_id for server in relevant for port_id in server.manifest.ports} - {port.id for port in ports}
+    unseen_volumes = {volume_id for server in relevant for volume_id in server.volume_ids} - {v.id for v in volumes}
+    # Nova lets go of ports and volumes before a server goes, which may have happened between the listings.
+    stale_ports = {port.id for port in ports if port.server_id in gone and not _is_within(scope, port.mark)}
+    stale_volumes = _any_held_by_an_unlisted_server(scope, volumes, servers)
+    # What is declared and not found by its mark may have lost the mark.
+    lacking_ports = set(scope.managed_port_names) - {port.name for port in ports}
+    may_exist = servers or ports or scope.adopts or scope.has_cloud_names
+    lacking_groups = set(scope.group_names) - {group.name for group in groups} if may_exist else set()
+    adopted = [s.id for s in relevant if scope.adopts or (scope.thorough and s.mark and s.manifest.adopted)]
+    later = together(
+        lambda: neutron.ports.owned(id=sorted(unseen_ports | stale_ports | _subport_ids(relevant, trunks, ports))),
+        lambda: neutron.ports.owned(device_id=adopted),
+        lambda: neutron.ports.owned(name=sorted(lacking_ports)),
+        lambda: neutron.groups.owned(name=sorted(lacking_groups)),
+        lambda: neutron.groups.owned(id=sorted(set(scope.ids) - {r.id for r in (*servers, *groups)})),
+        lambda: cloud.cinder.volumes() if ask_cinder and (unseen_volumes or stale_volumes) else [],
+    )
+    found: list[Resource] = [*ports, *rest.resources, *chain(*later)]
+    found += _around(cloud, scope, later[1], trunks, {resource.id for resource in found})
+    found = [Interface.of(r) if isinstance(r, Port) and r.device_owner in ROUTER_OWNERS else r for r in found]
+    found = [resource for resource in found if Interface in scope.extra or not isinstance(resource, Interface)]
+    own = {resource.id: resource for resource in found if resource.project_id == cloud.project_id}
+    seen = CloudState([*with_promised_marks(own.values(), own.values()), *servers], neutron.now(), gone, cell_down)
+    return verify_marks(seen, scope.deployment, scope.names, {*scope.port_names, *scope.managed_port_names})
+
+
+def _listed(kind: Kind[Any], cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Resource]:
+    """Whoever may not list an optional kind has made none."""
+    try:
+        return kind.listed(cloud, deployment, marks)
+    except CloudError as error:
+        if not (kind.optional and error.status == 403):
+            raise
+        return []
+
+
+def _around(
+    cloud: Cloud, scope: Scope, ports: Sequence[Port], trunks: Sequence[Trunk], known: set[str]
+) -> list[Resource]:
+    """The subports of these ports of adopted servers, and for a teardown their groups."""
+    parents = {port.id for port in ports}
+    subports = {key for trunk in trunks if trunk.port_id in parents for key in trunk.port_ids}
+    groups = {key for port in ports for key in port.security_groups} if scope.thorough else set()
+    neutron = cloud.neutron
+    return [*neutron.ports.owned(id=sorted(subports - known)), *neutron.groups.owned(id=sorted(groups - known))]
+
+
+def _subport_ids(servers: Sequence[Server], trunks: Sequence[Trunk], seen: Sequence[Port]) -> set[str]:
+    parents = {port_id for server in servers for port_id in server.manifest.ports}
+    return {key for trunk in trunks if trunk.mark and trunk.port_id in parents for key in trunk.port_ids} - {
+        port.id for port in seen
+    }
+
+
+def _ports_and_servers(
+    cloud: Cloud, scope: Scope, marks: list[str] | None
+) -> tuple[list[Port], list[Server], set[str], bool]:
+    marked, borrowed, (servers, cell_down) = together(
+        lambda: KINDS[Port].listed(cloud, scope.deployment, marks),
+        lambda: cloud.neutron.ports.called(scope.ports if marks else (), project_id=cloud.project_id),
+        lambda: _servers(cloud, scope),
+    )
+    if _any_without_server([port for port in marked if _is_within(scope, port.mark)], servers):
+        # Only a listing begun after a port was seen shows that the port had no server then.
+        servers, cell_down = _servers(cloud, scope)
+    listed = {server.id for server in servers}
+    named = {
+        port.server_id: port
+        for port in (*borrowed, *marked)
+        if port.server_id and port.server_id not in listed
+        if port.name in scope.ports or port.id in scope.ports or _is_within(scope, port.mark)
+    }
+    asked = dict(zip(named, each(lambda item: _ask_for(cloud, *item), named.items(), cloud.concurrency), strict=True))
+    gone = {server_id for server_id, server in asked.items() if server is None}
+    return [*marked, *borrowed], [*servers, *filter(None, asked.values())], gone, cell_down
+
+
+def _any_without_server(ports: Sequence[Port], servers: Sequence[Server]) -> bool:
+    """A managed port needs none, and a subport's is that of its trunk's parent."""
+    listed = {server.id for server in servers}
+    recorded = {port_id for server in servers for port_id in server.manifest.ports}
+    nics = (port for port in ports if port.mark and port.mark.instance and port.device_owner != SUBPORT_OWNER)
+    return any(port.device_id not in listed and port.id not in recorded for port in nics)
+
+
+def _any_held_by_an_unlisted_server(scope: Scope, volumes: Sequence[Volume], servers: Sequence[Server]) -> bool:
+    listed = {server.id for server in servers}
+    return any(
+        _is_within(scope, volume.mark) or volume.id in scope.borrowed_volumes or volume.name in scope.borrowed_volumes
+        for volume in volumes
+        if not (volume.multiattach or listed.issuperset(volume.server_ids))
+    )
+
+
+def _is_within(scope: Scope, mark: Mark | None) -> bool:
+    return bool(mark and scope.deployment in {None, mark.deployment})
+
+
+def _ask_for(cloud: Cloud, server_id: str, port: Port) -> Server | None:
+    try:
+        return cloud.nova.server(server_id)
+    except CloudError as error:
+        # Until Nova says otherwise, the port's instance has this server.
+        mark = port.mark if port.mark and port.mark.instance else None
+        return Server(id=server_id, mark=mark, status="UNKNOWN", fault=str(error))
+
+
+def _servers(cloud: Cloud, scope: Scope) -> tuple[list[Server], bool]:
+    """The deployment's servers, and any other that has one of the names: a namesake, or ours without its tag."""
+    nova = cloud.nova
+    if scope.deployment and scope.names is not None:
+        tag, names = Mark(scope.deployment).server_tag, set(scope.names)
+        tagged, server_names = together(lambda: nova.servers(tag), nova.server_names)
+        untagged = server_names.names.keys() - {server.id for server in tagged}
+        others = {key for key in untagged if server_names.names[key] in names or key in scope.ids}
+        is_missing = scope.thorough and untagged and not names <= {s.mark.instance for s in tagged if s.mark}
+        if len(others) <= MOST_SINGLE_LOOKUPS and not is_missing:
+            return [*tagged, *filter(None, each(nova.server, others))], server_names.cell_down
+    servers = nova.servers()
+    return servers, any(server.in_down_cell for server in servers)
+
+
+def network_names(cloud: Cloud, seen: CloudState, known: Mapping[str, str]) -> dict[str, str]:
+    """`known`, with the networks of our ports and of those that we borrow."""
+    recorded = {key for server in seen.all(Server) for key in server.manifest.ports}
+    unknown = {port.network_id for port in seen.all(Port) if port.mark or port.id in recorded} - known.keys()
+    return {**known, **{network.id: network.name for network in cloud.neutron.networks.visible(id=sorted(unknown))}}

@@ -1,0 +1,35 @@
+"""What a floating IP is, in the cloud and in a declaration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ..._model.resource import Resource
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FloatingIp(Resource):
+    """Its `name` is its address."""
+
+    kind: ClassVar[str] = "floating_ip"
+    network_id: str = ""
+    port_id: str | None = None
+    fixed_address: str | None = None
+    forwards_ports: bool = False
+    router_id: str | None = None
+
+    @property
+    def attached_to(self) -> str | None:
+        return self.port_id
+
+
+@dataclass(frozen=True)
+class FloatingIpSpec:
+    network: str | None = None
+    address: str | None = None
+    subnet: str | None = None
+
+
+def floating_ip_ref(port_ref: str) -> str:
+    return f"{port_ref}.floating_ip"

@@ -1,0 +1,53 @@
+"""Finds the addresses that a plan gives to a port while another port still has them, which Neutron would refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from ipaddress import ip_interface
+
+from ..._engine.facts import Facts, Question
+from ..._planning.draft import Claim, Draft
+from ..._planning.questions import PORTS_WITH_IPS, PORTS_WITH_MACS
+from .record import Port, PortSpec
+
+_OVN_METADATA_OWNER = "network:distributed"
+
+
+def addresses_of(port: Port) -> set[tuple[str, str]]:
+    return {(port.network_id, address) for address in (port.mac_address, *(f.ip_address for f in port.fixed_ips))}
+
+
+def claim_addresses(plan: Draft, option: str, network_id: str, addresses: Sequence[str | None]) -> None:
+    """What an earlier step of the same plan gives up is free."""
+    plan.claims += [Claim(option, network_id, a) for a in addresses if a and (network_id, a) not in plan.freed]
+
+
+def claim_pairs(plan: Draft, spec: PortSpec, network_id: str) -> None:
+    pairs = (ip_interface(pair.ip_address) for pair in spec.allowed_address_pairs or () if pair.ip_address)
+    single = (str(pair.ip) for pair in pairs if pair.network.num_addresses == 1)
+    plan.claims += [Claim(f"{spec.ref}.allowed_address_pairs", network_id, address, paired=True) for address in single]
+
+
+def clash_questions(plans: Sequence[Draft]) -> list[Question[list[Port]]]:
+    claimed = {c.address for plan in plans for c in plan.claims if c.network_id not in plan.catalog.unresolved}
+    macs = frozenset(address for address in claimed if address.count(":") == 5 and "::" not in address)
+    return [PORTS_WITH_IPS.about(frozenset(claimed - macs)), PORTS_WITH_MACS.about(macs)] if claimed else []
+
+
+def refuse_clashes(facts: Facts, plans: Sequence[Draft]) -> None:
+    """The first plan is that for what is shared. It is carried out first, and the others side by side."""
+    holders = {
+        key: port for question in clash_questions(plans) for port in facts[question] for key in addresses_of(port)
+    }
+    unhindered = [p for p in plans if not p.error and not any(c[1:3] in holders for c in p.claims if not c.paired)]
+    freed = {key for plan in unhindered for key in plan.freed}
+    for plan in plans:
+        for option, network_id, address, paired in plan.claims:
+            holder = holders.get((network_id, address))
+            if holder and paired and holder.device_owner == _OVN_METADATA_OWNER:
+                plan.complain(option, f"{address} is the address of the network's metadata port, which OVN refuses")
+            if not holder or paired or (plan.mark.instance and (network_id, address) in freed):
+                continue
+            # One that a simultaneous run has just made for the same purpose is settled between the runs.
+            if holder.mark != plan.mark or plan.state.get(Port, holder.id):
+                plan.complain(option, f"{address} is taken by {holder}; have that give it up in an earlier run")

@@ -1,0 +1,137 @@
+"""What a port is, in the cloud and in a declaration."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from ..._model.resource import Json, Resource
+from ..floating_ip.record import FloatingIpSpec
+
+SUBPORT_OWNER = "trunk:subport"
+ROUTER_OWNERS = [
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+]
+# Neutron deletes these with their network, subnet or interface.
+CLOUDS_OWN = {
+    "network:dhcp",
+    "network:distributed",
+    "network:floatingip_agent_gateway",
+    "network:router_centralized_snat",
+}
+
+
+class FixedIp(NamedTuple):
+    subnet_id: str
+    ip_address: str
+
+
+class DhcpOption(NamedTuple):
+    opt_name: str
+    opt_value: str
+    ip_version: int
+
+
+class AddressPair(NamedTuple):
+    ip_address: str
+    mac_address: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Port(Resource):
+    kind: ClassVar[str] = "port"
+    network_id: str = ""
+    device_id: str = ""
+    device_owner: str = ""
+    status: str = "DOWN"
+    mac_address: str = ""
+    fixed_ips: tuple[FixedIp, ...] = ()
+    security_groups: tuple[str, ...] = ()
+    address_pairs: tuple[AddressPair, ...] = ()
+    port_security_enabled: bool | None = None
+    qos_policy_id: str | None = None
+    dns_name: str = ""
+    dns_domain: str = ""
+    admin_state_up: bool = True
+    dhcp_options: tuple[DhcpOption, ...] = ()
+    vnic_type: str = "normal"
+    binding_profile: Mapping[str, Any] | None = None
+    # None where policy hides it.
+    host: str | None = None
+    # On a routed network, a port gets its address only once it is bound to a host.
+    awaits_address: bool = False
+
+    @property
+    def attached_to(self) -> str | None:
+        return self.device_id
+
+    @property
+    def contents(self) -> Json:
+        return {"fixed_ips": [fixed.ip_address for fixed in self.fixed_ips]}
+
+    @property
+    def bound_by_nova(self) -> bool:
+        # Containers' ports look like Nova's, but Nova's 404 on their device proves nothing.
+        return self.device_owner.startswith("compute:") and self.device_owner not in {"compute:zun", "compute:kuryr"}
+
+    @property
+    def server_id(self) -> str | None:
+        return self.device_id if self.device_id and self.bound_by_nova else None
+
+
+@dataclass(frozen=True)
+class FixedIpSpec:
+    subnet: str | None = None
+    ip_address: str | None = None
+
+
+@dataclass(frozen=True)
+class PairSpec:
+    ip_address: str | None = None
+    port: str | None = None
+    mac_address: str | None = None
+
+
+@dataclass(frozen=True)
+class PortSpec:
+    # Where it was declared, such as `ports[0]`. It is also the port's symbol.
+    ref: str
+    name: str | None = None
+    existing: str | None = None
+    primary: bool = False
+    device_tag: str | None = None
+    network: str | None = None
+    fixed_ips: tuple[FixedIpSpec, ...] | None = None
+    security_groups: tuple[str, ...] | None = None
+    port_security_enabled: bool | None = None
+    allowed_address_pairs: tuple[PairSpec, ...] | None = None
+    mac_address: str | None = None
+    vnic_type: str | None = None
+    binding_profile: Mapping[str, Any] | None = None
+    # For these three, "" means none.
+    dns_name: str | None = None
+    qos_policy: str | None = None
+    dns_domain: str | None = None
+    admin_state_up: bool | None = None
+    extra_dhcp_opts: tuple[DhcpOption, ...] | None = None
+    tags: tuple[str, ...] | None = None
+    floating_ip: FloatingIpSpec | None = None
+    # None for a port that is not a trunk's parent.
+    subports: tuple[PortSpec, ...] | None = None
+    trunk_name: str | None = None
+    segmentation_id: int | None = None
+    segmentation_type: str = "vlan"
+    ignore_changes: frozenset[str] = frozenset()
+    # Of a managed port.
+    protect: bool | None = None
+    # Whether it says floating_ip: false, which lets an address go.
+    declines_floating_ip: bool = field(default=False, compare=False)
+    # The name or ID that `network` was resolved from.
+    typed_network: str = field(default="", compare=False)
+
+
+def managed_port_ref(name: str) -> str:
+    return f"managed port {name}"

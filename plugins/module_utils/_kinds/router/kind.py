@@ -1,0 +1,70 @@
+"""How routers and their interfaces are listed and deleted."""
+
+from __future__ import annotations
+
+from ..._cloud.client import Cloud
+from ..._cloud.neutron import Table
+from ..._engine.kind import Reader
+from ..._model.resource import Json
+from ..._model.state import CloudState
+from ..._planning.draft import Draft
+from ..._planning.request import Request
+from ..network.kind import TopologyKind
+from ..port.record import ROUTER_OWNERS
+from .plan import plan_routers
+from .record import Interface, Router, with_promised_marks
+
+
+class Interfaces(TopologyKind[Interface]):
+    record = Interface
+    # It stays with its router or subnet, and goes when a declaration parts them.
+    protectable = False
+
+    def table(self, cloud: Cloud) -> Table[Interface]:
+        return cloud.neutron.interfaces
+
+    def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Interface]:
+        return self.table(cloud).owned(device_owner=ROUTER_OWNERS)
+
+    def reread(self, reader: Reader, ids: list[str]) -> list[Interface]:
+        neutron, found = reader.cloud.neutron, super().reread(reader, ids)
+        unmarked = [interface for interface in found if interface.router_id and not interface.description]
+        routers = neutron.routers.visible(id=sorted({interface.router_id for interface in unmarked}))
+        subnets = neutron.subnets.visible(id=sorted({key for interface in unmarked for key in interface.subnet_ids}))
+        return with_promised_marks(found, [*routers, *subnets])
+
+    def delete(self, cloud: Cloud, resource: Interface) -> None:
+        neutron = cloud.neutron
+        routers = neutron.routers.visible(id=[resource.router_id] if resource.router_id else [])
+        if not routers:
+            return super().delete(cloud, resource)
+        # Neutron refuses while a route leads through it.
+        subnets = neutron.subnets.visible(id=sorted(resource.subnet_ids) if routers[0].own_routes else [])
+        if routes := [route for route in routers[0].own_routes if any(s.covers(route.nexthop) for s in subnets)]:
+            neutron.edit_routes(resource.router_id, (), routes)
+        return neutron.remove_interface(resource.router_id, resource.id)
+
+    def quota(self, resource: Interface) -> dict[str, int]:
+        return {"ports": 1}
+
+
+class Routers(TopologyKind[Router]):
+    record = Router
+    option = "managed_routers"
+
+    def table(self, cloud: Cloud) -> Table[Router]:
+        return cloud.neutron.routers
+
+    def delete(self, cloud: Cloud, resource: Router) -> None:
+        # Without If-Match: Neutron takes the gateway off first, and then trips over its own new revision.
+        cloud.neutron.routers.delete(resource.id)
+
+    def plan(self, plan: Draft, request: Request) -> None:
+        plan_routers(plan, request)
+
+    def describe(self, resource: Router, state: CloudState) -> Json:
+        interfaces = (i for i in state.all(Interface) if resource.id and i.router_id == resource.id)
+        return {
+            "external_addresses": list(resource.external_addresses),
+            "subnet_ids": sorted(key for interface in interfaces for key in interface.subnet_ids),
+        }

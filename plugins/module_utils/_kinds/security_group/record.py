@@ -1,0 +1,63 @@
+"""What a security group is, in the cloud and in a declaration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ..._model.naming import SharedSpec
+from ..._model.resource import Resource
+
+OWN_GROUP = "own group"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rule:
+    id: str = ""
+    security_group_id: str = ""
+    direction: str = "ingress"
+    ethertype: str = "IPv4"
+    protocol: str | None = None
+    port_range_min: int | None = None
+    port_range_max: int | None = None
+    remote_ip_prefix: str | None = None
+    remote_group_id: str | None = None
+    remote_address_group_id: str | None = None
+    description: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SecurityGroup(Resource):
+    kind: ClassVar[str] = "security_group"
+    rules: tuple[Rule, ...] = ()
+    shared: bool = False
+    stateful: bool = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NamingRule(Resource):
+    """A rule that names another group. Its `name` is that of the group that it is in."""
+
+    kind: ClassVar[str] = "security_group_rule"
+    group_id: str
+    named_id: str
+
+    @staticmethod
+    def of(rule: Rule, group_name: str = "") -> NamingRule:
+        owner, named = rule.security_group_id, rule.remote_group_id or ""
+        return NamingRule(id=rule.id, name=group_name, group_id=owner, named_id=named)
+
+    def __str__(self) -> str:
+        return f"rule {self.id} of security group {self.name or self.group_id}"
+
+
+@dataclass(frozen=True)
+class GroupSpec(SharedSpec):
+    rules: tuple[Rule, ...] | None = None
+    default_rules: bool | None = None
+    stateful: bool | None = None
+    ignore_changes: frozenset[str] = frozenset()
+
+
+def managed_group_ref(name: str) -> str:
+    return f"managed group {name}"

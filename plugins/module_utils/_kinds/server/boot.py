@@ -1,0 +1,151 @@
+"""Requests a server, and waits for it to run."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ..._base.budget import pause
+from ..._base.errors import CloudError, NoAnswer
+from ..._base.polling import POLL_SECONDS
+from ..._model.marks import Manifest
+from ..._model.resource import Json
+from ..._planning.request import InstanceSpec
+from ..port.operations import learn_address
+from ..port.record import Port, PortSpec
+from ..volume.operations import sole_use
+from ..volume.record import ref_of
+from .manifests import own_metadata
+from .record import Server
+from .run import ServerRun
+
+# How long a server has to show up after its request went unanswered.
+LOST_REPLY_SECONDS = 15
+
+
+class Boot(NamedTuple):
+    spec: InstanceSpec
+    body: Json
+    hints: Json
+    # The disks that the image brings.
+    disks: Sequence[Json]
+    manifest: Manifest
+
+    def apply(self, run: ServerRun) -> None:
+        spec, body, hints, disks, manifest = self
+        request = {
+            **body,
+            "networks": [
+                {"port": run.id_of(port.existing or port.ref), **({"tag": port.device_tag} if port.device_tag else {})}
+                for port in spec.ports
+            ],
+            "metadata": {**body["metadata"], **own_metadata(spec, manifest, run)},
+        }
+        if spec.all_volumes or disks:
+            request["block_device_mapping_v2"] = [*disks, *_block_devices(self, run)]
+        try:
+            with run.creating(Server):
+                run.server_id = run.cloud.nova.create_server(request, hints)
+        except NoAnswer as error:
+            run.server_id = _search(run, error)
+        run.turn.close()
+        run.pending.server_id = run.server_id if manifest.pending else ""
+        dns_names = Manifest.read(request["metadata"]).dns_names
+        run.record(
+            "server", Server(id=run.server_id, name=spec.name, mark=run.mark, manifest=Manifest(dns_names=dns_names))
+        )
+
+
+def _block_devices(order: Boot, run: ServerRun) -> Iterator[Json]:
+    spec, image_id = order.spec, order.body["imageRef"]
+    # Once any device is listed, Nova wants the first one listed too.
+    if not spec.boot_volume and not any(disk.get("boot_index") == 0 for disk in order.disks):
+        yield {"uuid": image_id, "source_type": "image", "destination_type": "local", "boot_index": 0}
+    for volume in spec.all_volumes:
+        yield {
+            "uuid": run.id_of(ref_of(volume)),
+            "source_type": "volume",
+            "destination_type": "volume",
+            "boot_index": 0 if volume is spec.boot_volume else -1,
+            "delete_on_termination": False,
+        }
+
+
+def _search(run: ServerRun, error: NoAnswer) -> str:
+    """The request is never sent again: two servers that name one port unbind it from each other."""
+    listings = run.cloud.nova.poll(run.mark).listings("looking for the server")
+    ends, is_last = time.monotonic() + LOST_REPLY_SECONDS, False
+    with run.idle():
+        while not is_last:
+            is_last = time.monotonic() >= ends
+            for server in next(listings).values():
+                if server.mark == run.mark and not run.state.get(Server, server.id):
+                    run.may_yet_appear.discard(Server)
+                    return server.id
+    raise CloudError(f"{error}, and no server appeared")
+
+
+class AwaitTurn(NamedTuple):
+    """It lasts until the server is requested. It comes before the ports, which must not wait long for their server."""
+
+    group_id: str
+    multiattach_ids: Sequence[str]
+
+    def apply(self, run: ServerRun) -> None:
+        if self.group_id:
+            run.turn.enter_context(_next_in_group(self.group_id, run))
+        run.turn.enter_context(sole_use(self.multiattach_ids, run))
+
+
+@contextmanager
+def _next_in_group(group_id: str, run: ServerRun) -> Iterator[None]:
+    """Nova's scheduler goes by where a group's members are, and so misplaces those that it is given together."""
+    with run.queues.turn([group_id], run.idle):
+        if previous := run.queues.newest_member.get(group_id):
+            with run.idle():
+                while (server := run.cloud.nova.server(previous)) and server.status == "BUILD" and not server.placed:
+                    pause(POLL_SECONDS / 4, f"waiting for {server} of the same server group to be given a host")
+        yield
+        run.queues.newest_member[group_id] = run.server_id
+
+
+class AwaitBoot(NamedTuple):
+    spec: InstanceSpec
+
+    def apply(self, run: ServerRun) -> None:
+        with run.idle():
+            bound = _ports_once_running(run)
+        given = [run.get(Port, port.existing or port.ref) for port in self.spec.ports]
+        if lost := [str(port) for port in given if port.id not in bound]:
+            raise CloudError(f"it started without {', '.join(lost)}")
+        for port in self.spec.ports:
+            learn_address(port, run)
+
+
+def addressed_port(spec: PortSpec, run: ServerRun) -> Port:
+    """On a routed network that takes the boot, even for a run that does not wait."""
+    if run.server_id and run.get(Port, spec.existing or spec.ref).awaits_address:
+        with run.idle():
+            _ports_once_running(run)
+    return learn_address(spec, run)
+
+
+def _ports_once_running(run: ServerRun) -> set[str]:
+    nova = run.cloud.nova
+    for boots in run.cloud.poll_boots(run.mark).listings("waiting for it to become ACTIVE", run.server_id):
+        if run.server_id in boots.active:
+            return boots.active[run.server_id]
+        if run.server_id in boots.building:
+            continue
+        server = nova.server(run.server_id)
+        if server is None or server.status in {"DELETED", "SOFT_DELETED"}:
+            raise CloudError("it was deleted while it was being built")
+        if server.status == "ERROR":
+            # Nova sets the status a moment before it records the reason.
+            fault = server.fault or (nova.server(server.id) or server).fault
+            raise CloudError(f"it went to ERROR: {fault or 'Nova gave no reason'}")
+        if server.status not in {"BUILD", "UNKNOWN"}:
+            break
+    return {port.id for port in run.cloud.neutron.ports.owned(device_id=run.server_id)}

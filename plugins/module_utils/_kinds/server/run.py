@@ -1,0 +1,158 @@
+"""A run that may have a server: its claim on that, and its turns at what the cloud cannot give to two at once."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+
+from ..._base.budget import pause
+from ..._cloud.client import Cloud
+from ..._engine.gate import Gate
+from ..._engine.run import Run
+from ..._model.deletion import Deletion, DeletionResult, MadeByThisRun
+from ..._model.marks import Mark
+from ..._model.plan import RIVAL_SECONDS, Plan
+from ..._model.resource import Resource
+from ..._model.state import CloudState
+from ..._planning.draft import Draft
+from ..port.record import Port
+from .lookups import port_ids_of
+from .pending import Pending
+from .record import Server
+
+
+class Queues:
+    """One for each server group and each multiattach volume, by its ID."""
+
+    def __init__(self) -> None:
+        self._locks: dict[str, threading.Lock] = {}
+        # The server that was last requested in each server group.
+        self.newest_member: dict[str, str] = {}
+
+    @contextmanager
+    def turn(self, keys: Iterable[str], idle: Callable[[], AbstractContextManager[None]]) -> Iterator[None]:
+        with ExitStack() as held:
+            for key in sorted(set(keys)):
+                with idle():
+                    held.enter_context(self._locks.setdefault(key, threading.Lock()))
+            yield
+
+
+class ServerRun(Run):
+    """The run of an instance, or of what instances share."""
+
+    def __init__(
+        self,
+        cloud: Cloud,
+        mark: Mark,
+        run_id: str,
+        idle: Callable[[], AbstractContextManager[None]],
+        queues: Queues,
+        *,
+        keeps_server: bool,
+    ) -> None:
+        """With `keeps_server`, a rollback leaves a server that this run has made, and all that it has."""
+        super().__init__(cloud, mark, idle)
+        self.queues, self._keeps_server = queues, keeps_server
+        # Holds this run's place in the queues.
+        self.turn = ExitStack()
+        self.server_id = ""
+        self.pending = Pending(cloud.nova, run_id)
+        # Ends the run's right to roll back. A step leaves it here, for when nothing can call for a rollback any more.
+        self.confirmation: Callable[[], None] | None = None
+        self._maybe_made: set[str] = set()
+
+    @property
+    def made_server(self) -> bool:
+        return any(isinstance(resource, Server) for resource in self.made.values())
+
+    @property
+    def own_ids(self) -> set[str]:
+        return super().own_ids | self._maybe_made
+
+    def confirm(self) -> None:
+        if self.confirmation:
+            self._attempt("server", self.confirmation)
+            self.confirmation, self.pending.server_id = None, ""
+            super().commit()
+
+    def commit(self) -> None:
+        """A new server can still be taken back whole."""
+        if not self.made_server:
+            super().commit()
+
+    def settle(self) -> None:
+        self.confirm()
+        self._maybe_made.clear()
+        super().settle()
+
+    def _begin(self, plan: Plan) -> None:
+        super()._begin(plan)
+        server = _server_of(plan)
+        self.server_id, self.confirmation = server.id if server else "", None
+
+    def _carry_out(self, plan: Plan, gate: Gate) -> None:
+        with self.turn:
+            super()._carry_out(plan, gate)
+
+    def _wait(self, plan: Plan, doing: str) -> None:
+        server = _server_of(plan)
+        if plan.waits_for and server and server.busy:
+            for listed in self.cloud.nova.poll(self.mark).listings(doing):
+                if server.id not in listed or not listed[server.id].busy:
+                    return
+        super()._wait(plan, doing)
+
+    def _as_own_work(self, resources: Iterable[Resource]) -> list[Deletion]:
+        # A port that this run made and that stays may be another run's by now, and its address with it.
+        ports = (*self.resources.values(), *self.state.all(Port))
+        serving = {port.id for port in ports if isinstance(port, Port) and port.id not in self.made}
+        why = MadeByThisRun(pending=self.pending.name, serving=serving)
+        return [Deletion(resource, why) for resource in resources]
+
+    def _delete(self, deletions: Sequence[Deletion]) -> DeletionResult:
+        outcome = super()._delete(deletions)
+        if self.pending.server_id in self.deleted:
+            self.pending.server_id = ""
+        return outcome
+
+    def _take_back(self, remains: list[str]) -> None:
+        if self._keeps_server and self.made_server:
+            return
+        with self.pending.rollback() if self.made or self.undo else nullcontext() as taken:
+            if taken:
+                remains.append(f"{taken} has been taken over by another run, so all that it has stays")
+                return
+            super()._take_back(remains)
+            if not remains:
+                self.pending.give_up()
+
+    def _made_in_rounds(self) -> list[list[Resource]]:
+        """A managed port goes before its floating IP. Its revision tells of a new user, and the address's does not."""
+        first = [one for one in self.made.values() if isinstance(one, Port) and not self.mark.instance]
+        return [[*first], [resource for resource in self.made.values() if resource not in first]]
+
+    def _claim_one(self, resource: Resource) -> None:
+        # An instance's ports may equally be a rival's, who is about to boot from them.
+        if isinstance(resource, Port) and self.mark.instance:
+            self._maybe_made.add(resource.id)
+        else:
+            super()._claim_one(resource)
+
+    def _claim_the_unanswered(self, look: Callable[[], CloudState]) -> None:
+        while self._unanswered or self._maybe_made:
+            state = look()
+            self._claim(state)
+            self._maybe_made -= port_ids_of(state, state.marked(self.mark, Server), self.mark)
+            ports = [port for port in state.marked(self.mark, Port) if port.id in self._maybe_made]
+            young_for = max((port.created + RIVAL_SECONDS - state.now for port in ports), default=0)
+            if young_for > 0:
+                pause(young_for + 1, "waiting to see whose the ports of an unanswered request are")
+            else:
+                self.made |= {port.id: port for port in ports}
+                self._maybe_made.clear()
+
+
+def _server_of(plan: Plan) -> Server | None:
+    return plan.server if isinstance(plan, Draft) else None

@@ -1,0 +1,94 @@
+"""How volumes are listed, and what blocks their deletion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from ..._base.budget import pause
+from ..._base.errors import CloudError
+from ..._base.parallel import each
+from ..._base.polling import POLL_SECONDS
+from ..._cloud.client import Cloud
+from ..._engine.kind import Blockers, Kind, Reader, Reasons, Users
+from ..._model.blocker import Blocker
+from ..._model.labels import Labels
+from ..._model.marks import KEEP_KEY
+from ..._model.resource import Json
+from ..._model.state import CloudState
+from ..._planning.questions import VOLUME_SNAPSHOTS
+from .record import Volume
+
+_SETTLED = {"available", "error", "error_deleting", "error_extending", "error_restoring"}
+_RELEASE_POLLS = 60
+KEPT = Blocker("kept_volume", "has been set to keep")
+
+
+class Volumes(Kind[Volume]):
+    record = Volume
+
+    def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Volume]:
+        return cloud.cinder.volumes(deployment)
+
+    def reread(self, reader: Reader, ids: list[str]) -> list[Volume | None]:
+        return each(partial(_once_released, reader), ids, reader.cloud.concurrency)
+
+    def read_users(self, reader: Reader, resources: Sequence[Volume], reasons: Reasons) -> Users:
+        return Users(uses=snapshot_blockers(reader))
+
+    def blocker_since(self, seen: Volume, now: Volume) -> Blocker | None:
+        return KEPT if now.keep and not seen.keep else None
+
+    def blockers(self, resources: Sequence[Volume], reasons: Reasons, state: CloudState) -> Blockers:
+        for volume in resources:
+            if others := sorted(key for key in volume.server_ids if not state.is_gone(key)):
+                yield volume.id, Blocker("in_use", f"is attached to server {', '.join(others)}")
+            yield volume.id, state.uses.get(volume.id)
+
+    def delete(self, cloud: Cloud, resource: Volume) -> None:
+        cinder = cloud.cinder
+        try:
+            cinder.delete_volume(resource.id)
+        except CloudError:
+            # A repeated request finds the volume already going, and is refused.
+            if (now := cinder.volume(resource.id)) and now.status != "deleting":
+                raise
+        while now := cinder.volume(resource.id):
+            if now.status != "deleting":
+                raise CloudError(f"Cinder left it in status {now.status}")
+            pause(POLL_SECONDS / 2, f"waiting for {resource} to go")
+
+    def create(self, cloud: Cloud, body: Json) -> Volume:
+        return cloud.cinder.create_volume(body)
+
+    def relabel(self, cloud: Cloud, resource: Volume, labels: Labels) -> Volume:
+        """The mark comes last, so that the next run finishes what a killed one left."""
+        if labels.fields:
+            cloud.cinder.update(resource.id, labels.fields)
+        if labels.metadata:
+            cloud.cinder.set_metadata(resource.id, labels.metadata)
+        cloud.cinder.delete_metadata(resource.id, labels.remove_keys)
+        return labels.applied_to(resource)
+
+    def quota(self, resource: Volume) -> dict[str, int]:
+        return {"volumes": 1, "gigabytes": resource.size}
+
+
+def snapshot_blockers(reader: Reader) -> dict[str, Blocker]:
+    """By a volume's ID. One reading is enough, since Cinder itself refuses a volume that has a newer snapshot."""
+    return {
+        key: Blocker("has_snapshot", f"has the snapshot {name}; delete that, or set {KEEP_KEY} to true")
+        for key, name in reader.facts[VOLUME_SNAPSHOTS].items()
+    }
+
+
+def _once_released(reader: Reader, volume_id: str) -> Volume | None:
+    """Cinder refuses to delete a volume that is being made, or that a deleted server has yet to let go of."""
+    polls = 0
+    while (volume := reader.cloud.cinder.volume(volume_id)) and volume.status not in _SETTLED:
+        if volume.status not in {"creating", "downloading", "deleting"}:
+            polls += 1
+            if polls > _RELEASE_POLLS or set(volume.server_ids) - reader.deleted - reader.gone:
+                break
+        pause(POLL_SECONDS, f"waiting for {volume}, which is {volume.status}")
+    return volume

@@ -1,0 +1,101 @@
+"""A deletion, the reason for it, and what became of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from .blocker import Blocker
+from .resource import Resource
+from .state import CloudState
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeleteReason:
+    """Why a resource is to go. It is proven again just before the deletion."""
+
+    # The stable code that results give.
+    reason: ClassVar[str]
+    # Each gets the engine's Reader and the deletions, and reads more records that the proof needs.
+    reads: ClassVar[tuple[Callable[[Any, Sequence[Deletion]], Sequence[Resource]], ...]] = ()
+    # The IDs of what stays, and may lose what is attached to it.
+    serving: Collection[str] = ()
+    unprotected: bool = False
+
+    def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
+        """Why this is no longer a reason to delete the resource, whose mark is known to be unchanged."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """A resource that is to go, as it was seen, and why."""
+
+    resource: Resource
+    why: DeleteReason
+
+    @property
+    def instance(self) -> str | None:
+        return self.resource.mark.instance if self.resource.mark else None
+
+
+class Requested(DeleteReason):
+    """The user named its instance or deployment. The mark is all the proof there is."""
+
+    reason = "teardown"
+
+    def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
+        return None
+
+
+class Undeclared(Requested):
+    """The declaration no longer has it."""
+
+    reason = "undeclared"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MadeByThisRun(DeleteReason):
+    """A rollback takes back what its run has made."""
+
+    reason = "rollback"
+    # The name that the run has recorded on its work. Any other run that takes that over replaces it.
+    pending: str = ""
+    unprotected: bool = True
+
+    def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
+        taken = now.pending_run not in {None, self.pending}
+        return Blocker("taken_over", "has been taken over by another run") if taken else None
+
+
+class Orphan(DeleteReason):
+    """A cleanup has found that nothing needs it."""
+
+    reason = "orphan"
+
+    def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
+        return state.retractions.get(now.id)
+
+
+@dataclass
+class DeletionResult:
+    """Every resource that was to go is in `removed`, `held` or `failed`."""
+
+    removed: list[Deletion] = field(default_factory=list)
+    held: list[tuple[Resource, Blocker]] = field(default_factory=list)
+    failed: list[tuple[Resource, str]] = field(default_factory=list)
+    # Those of the removed that the cloud keeps for a while.
+    soft_deleted: list[Resource] = field(default_factory=list)
+    # Those of the removed that had borrowed something which could not be given back as it was.
+    unrestored: list[tuple[Resource, str]] = field(default_factory=list)
+
+    def causes(self) -> dict[str, str]:
+        """By ID, why each resource that remains does so."""
+        failed = {resource.id: f"could not be deleted: {cause}" for resource, cause in self.failed}
+        return failed | {resource.id: blocker.detail for resource, blocker in self.held}
+
+    def remains(self) -> list[str]:
+        causes = self.causes()
+        staying = [f"{resource} {causes[resource.id]}" for resource, _ in (*self.failed, *self.held)]
+        return staying + [cause for _, cause in self.unrestored]

@@ -1,0 +1,123 @@
+"""What every resource has, whatever its kind."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+from .marks import MARK_KEY, NAME_TAG, PROTECT_KEY, WAS_TAG, Mark, is_other_version
+
+Json = dict[str, Any]
+
+
+def is_uuid(value: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", value, re.IGNORECASE))
+
+
+def noun_of(kind: str) -> str:
+    return kind.replace("_ip", " IP").replace("_", " ")
+
+
+def timestamp(iso: str | None) -> float:
+    """Seconds since the epoch. An unknown time is infinitely recent, so that nothing counts as old by default."""
+    if not iso:
+        return float("inf")
+    return datetime.fromisoformat(iso[:19]).replace(tzinfo=timezone.utc).timestamp()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Resource:
+    """Something that we may create or delete."""
+
+    kind: ClassVar[str]
+    # One that the cloud lets nobody edit is never adopted, and keeps its mark in a release.
+    editable: ClassVar[bool] = True
+    id: str
+    name: str = ""
+    project_id: str = ""
+    description: str = ""
+    mark: Mark | None = None
+    tags: tuple[str, ...] = ()
+    created: float = 0
+    updated: float = 0
+    revision: int | None = None
+
+    @property
+    def name_tags(self) -> list[str]:
+        return [tag for tag in self.tags if tag.startswith(NAME_TAG)]
+
+    @property
+    def misnamed(self) -> bool:
+        """It has a deployment's mark, and neither the name nor the tag of something that it shares."""
+        mark = self.mark
+        return bool(mark and not (mark.instance or self.name_tags or self.name.startswith(mark.group_name(""))))
+
+    @property
+    def protected(self) -> bool:
+        return PROTECT_KEY in self.tags
+
+    @property
+    def was_tags(self) -> list[str]:
+        return [tag for tag in self.tags if tag.startswith(WAS_TAG)]
+
+    @property
+    def is_unclaimed(self) -> bool:
+        """No release of ours has marked it, or its mark is only a copy."""
+        return not (self.mark or is_other_version(getattr(self, "metadata", {}).get(MARK_KEY, self.description)))
+
+    @property
+    def attached_to(self) -> str | None:
+        """The ID of the one resource that it is on."""
+        return None
+
+    @property
+    def pending_run(self) -> str | None:
+        """For a kind that records it: the run that may still take its work on this resource back."""
+        return None
+
+    @property
+    def contents(self) -> Json:
+        """What is lost with it, as a plan says it."""
+        return {}
+
+    def __str__(self) -> str:
+        noun = noun_of(self.kind)
+        return f"{noun} {self.name} ({self.id})" if self.name else f"{noun} {self.id}"
+
+
+R = TypeVar("R", bound=Resource)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MetadataResource(Resource):
+    """A resource whose mark is in its metadata. Any other's is its description."""
+
+    metadata: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def protected(self) -> bool:
+        return self.metadata.get(PROTECT_KEY, "false") != "false"
+
+    def derived_from(self, metadata: Mapping[str, str]) -> Json:
+        """Its other fields that are read from the metadata."""
+        return {}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Named:
+    """Something that we only refer to."""
+
+    id: str
+    name: str
+    # Whether the project may use it. An admin also sees every other project's, which must not answer to a name.
+    usable: bool = True
+
+
+class Quota(NamedTuple):
+    """A negative limit means none."""
+
+    used: int
+    limit: int

@@ -1,0 +1,39 @@
+"""What a kind adds to `Kind` if a deployment shares it, under an option of its own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._engine.kind import Kind, registered_kinds
+from .._model.naming import managed_ref
+from .._model.resource import Json, R
+from .._model.state import CloudState
+from .draft import Draft
+from .request import Request
+
+
+class SharedKind(Kind[R]):
+    """It is listed only for a task that needs it, and goes only by prune or by its own run's rollback."""
+
+    optional = True
+    # Results list them under this name too. Empty for a kind that is declared within another's entries.
+    option = ""
+
+    def is_needed(self, request: Request) -> bool:
+        return self.option in request.shared
+
+    def plan(self, plan: Draft, request: Request) -> None:
+        """Add the steps for its entries in `request.shared`, and put what prune takes in the plan's surplus."""
+
+    def declared_protection(self, request: Request) -> dict[str, bool | None]:
+        """By symbol, what each entry says of `protect`."""
+        return {managed_ref(self.record, spec.name): spec.protect for spec in request.shared.get(self.option, ())}
+
+    def describe(self, resource: R, state: CloudState) -> Json:
+        """What results say of one, beside its name and ID."""
+        return {}
+
+
+def shared_kinds() -> list[SharedKind[Any]]:
+    """In the order of their making, which is the reverse of their deletion."""
+    return [kind for kind in reversed(registered_kinds()) if isinstance(kind, SharedKind)]
