@@ -83,7 +83,7 @@ def own_servers(cloud, subnets, groups):
         "inner",
         name="nic",
         fixed_ips=[on(0)],
-        allowed_address_pairs=[{"ip_address": "10.7.0.5", "mac_address": "fa:16:3e:00:00:05"}],
+        allowed_address_pairs=[{"ip_address": "10.7.0.5", "mac_address": "00:00:5e:00:01:05"}],  # OVN takes only VRRP's
         extra_dhcp_opts=[{"opt_name": "bootfile-name", "opt_value": "a b ", "ip_version": 4}],
         qos_policy_id=cloud.id("qos_policy", "lab-qos"),
         dns_domain="nic.example.",
@@ -142,12 +142,12 @@ def test_every_option_that_an_import_can_write_makes_the_round_trip(cloud, proxy
     assert (web["metadata"], web["description"]) == (SPACED, " front ")
     assert web["ports"][0]["port_security_enabled"] and web["ports"][0]["extra_dhcp_opts"][0]["opt_value"] == "a b "
     parts = {
-        "networks.py": [arguments["managed_networks"], arguments["managed_routers"]],
-        "groups.py": arguments["managed_security_groups"],
-        "ports.py": [{key: entry.get(key) for key in ("ports", "floating_ip")} for entry in arguments["instances"]],
+        "network": [arguments["managed_networks"], arguments["managed_routers"]],
+        "security_group": arguments["managed_security_groups"],
+        "port": [{key: entry.get(key) for key in ("ports", "floating_ip")} for entry in arguments["instances"]],
     }
     for path in SOURCES:
-        assert options_named_in(path) - keys_in(parts.get(path.name, arguments)) == set(), path.name
+        assert options_named_in(path) - keys_in(parts.get(path.parent.name, arguments)) == set(), path
     assert not there_and_back(cloud, run_module, arguments).warnings
 
 
