@@ -38,9 +38,10 @@ def test_one_of_several_regions_has_to_be_named(cloud, proxy, cleanup, first_for
     assert not cleanup(region_name="Two").ok().warnings
 
 
-def test_an_active_port_is_never_an_orphan(shop, proxy, cleanup):
+def test_an_active_port_is_never_an_orphan(cloud, shop, proxy, cleanup):
     provision = partial(shop.present, ports=[{"network": "app", "floating_ip": "public"}])
     provision().ok()
+    cloud.wait_for("port", cloud.ports()[0], "ACTIVE")
 
     def another_regions_nova(request, _forward):
         if request.path in {"/servers", "/servers/detail"}:
