@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._options.reading import boolean
+from ..module_utils._schema.values import boolean
 from ..plugin_utils._failure import Failure
 from ..plugin_utils._review.files import prepare
 from ..plugin_utils._review.options import module_options, spans_projects

@@ -10,7 +10,8 @@ from ansible.utils.display import Display
 
 from ..module_utils._base.errors import bulleted
 from ..module_utils._base.words import printable, some
-from ..module_utils._options.reading import Options, boolean, text
+from ..module_utils._schema.reading import Options
+from ..module_utils._schema.values import boolean, text_up_to
 from ..plugin_utils._failure import Failure
 from ..plugin_utils._role_inputs import owner_only
 
@@ -21,7 +22,7 @@ class ActionModule(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         options, imported = Options(self._task.args, "portkeeper_import_"), self._task.args["imported"]
         options.require("dest")
-        path = Path(options.get("dest", lambda name: text(name, 4096), "")).expanduser()
+        path = Path(options.get("dest", text_up_to(4096), "")).expanduser()
         overwrite = options.get("overwrite", boolean, False)
         if options.problems:
             raise Failure("nothing was written", bulleted(options.problems))

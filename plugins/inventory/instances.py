@@ -5,9 +5,9 @@
 from __future__ import annotations
 
 from ..module_utils._base.errors import InputError, PortkeeperError
-from ..module_utils._options.connection import CONNECTION_OPTIONS
-from ..module_utils._options.reading import Options
+from ..module_utils._options.connection import ALIASES, CONNECTION_OPTIONS
 from ..module_utils._report.instances import Result
+from ..module_utils._schema.reading import Options
 
 DOCUMENTATION = r"""
 name: instances
@@ -125,15 +125,13 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             raise AnsibleParserError(str(error)) from None
 
     def _read_source(self, config: Mapping[str, Any]) -> Source:
-        canonical = {alias: name for name, aliases in CONNECTION_OPTIONS.items() for alias in aliases}
-        values = {canonical.get(key, key): value for key, value in config.items()}
+        values = {ALIASES.get(key, key): value for key, value in config.items()}
         for key in values.keys() & {*CONNECTION_OPTIONS, "deployments"}:
             # The SDK needs plain text, and str() is what decrypts a vaulted value.
             values[key] = json.loads(json.dumps(self.templar.template(values[key]), default=str))
         options = Options(values)
         source = read_source(options)
-        options.known.update(self.option_definitions)
-        options.refuse_unknown()
+        options.refuse_unknown(set(self.option_definitions))
         options.raise_problems()
         return source
 

@@ -21,9 +21,9 @@ from ..module_utils._base.words import some
 from ..module_utils._model.resource import noun_of
 from ..module_utils._options.connection import CONNECTION_OPTIONS
 from ..module_utils._options.guards import DEFAULT_LIMIT
-from ..module_utils._options.instances import SHARED_OPTIONS, parse
-from ..module_utils._options.reading import Options
+from ..module_utils._options.task import SHARED_OPTIONS, parse
 from ..module_utils._planning.request import Guards
+from ..module_utils._schema.reading import Options
 
 _WHAT = (
     "deployment",

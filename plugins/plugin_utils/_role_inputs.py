@@ -15,9 +15,10 @@ from ansible.module_utils.common.yaml import yaml_load
 from ansible.module_utils.parsing.convert_bool import BOOLEANS_TRUE
 
 from ..module_utils._base.words import nearest
-from ..module_utils._options.instances import INSTANCE_OPTIONS, PROTECTABLE
-from ..module_utils._options.reading import is_blank, unknown_option
-from ..module_utils._options.structures import mapping
+from ..module_utils._options.instances import INSTANCE_OPTIONS
+from ..module_utils._options.task import PROTECTABLE
+from ..module_utils._schema.reading import is_blank, unknown_option
+from ..module_utils._schema.structures import mapping
 
 PREFIX = "portkeeper_"
 INSTANCE_PREFIX = PREFIX + "instance_"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..module_utils._options.structures import check_size
+from ..module_utils._schema.structures import check_size
 
 _EXPRESSION = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
 # These hold all other variables, or all hosts.

@@ -15,8 +15,10 @@ from ..module_utils._base.words import as_host_name
 from ..module_utils._cloud.client import Cloud
 from ..module_utils._model.connection import Connection
 from ..module_utils._options.connection import read_connection
-from ..module_utils._options.reading import Options, choice, deployment_name, list_of, text
+from ..module_utils._options.names import deployment_name
 from ..module_utils._report.instances import Result
+from ..module_utils._schema.reading import Options
+from ..module_utils._schema.values import choice, list_of, text
 from ..module_utils._tasks.survey import running_instances
 from ._hosts import host_name
 
@@ -46,7 +48,7 @@ class Source:
 
 
 def read_source(options: Options) -> Source:
-    deployments = options.get("deployments", list_of(deployment_name)) or []
+    deployments = list(options.get("deployments", list_of(deployment_name)) or ())
     # Only checked here: Ansible evaluates an expression only if it comes from its own reading of the file.
     options.get("hostnames", _expressions)
     return Source(

@@ -1,6 +1,10 @@
-"""`make docs`: write docs/reference anew."""
+"""`make docs`: write anew all that comes from the declarations of the options, and then docs/reference from that."""
 
+from .generators.everything import files
 from .reference import DIRECTORY, pages
+
+for path, text in files().items():
+    path.write_text(text)
 
 current = pages()
 DIRECTORY.mkdir(exist_ok=True)

@@ -16,6 +16,7 @@ ANSIBLE_FRAGMENTS = {
     "ansible.builtin.constructed": "Ansible's options for constructed variables and groups",
     "ansible.builtin.inventory_cache": "its `cache` options",
 }
+MOST_ROWS_REPEATED = 8
 
 Blocks = Iterator[str]
 
@@ -80,11 +81,19 @@ def _page(item: Documented) -> Blocks:
 
 
 def _fields(fields: Json, nesting: str, shown: dict[int, str], path: str = "") -> Blocks:
-    """One table, then one for each field that has fields. Those that YAML repeats by an anchor are shown once."""
-    yield _table(
-        ("Name", "Type", "Meaning"), ((f"`{k}`", _type(field), _meaning(field)) for k, field in fields.items())
-    )
-    for key, field in fields.items():
+    """One table, then one for each field that has fields. What YAML repeats at length is shown once."""
+    new = {key: field for key, field in fields.items() if id(field) not in shown}
+    if len(fields) - len(new) <= MOST_ROWS_REPEATED:
+        new = fields
+    repeated: dict[str, list[str]] = {}
+    for key in (key for key in fields if key not in new):
+        repeated.setdefault(shown[id(fields[key])], []).append(f"`{key}`")
+    for field in new.values():
+        shown.setdefault(id(field), f"in `{path[:-1]}`" if path else "at the top")
+    if new:
+        yield _table(("Name", "Type", "Meaning"), ((f"`{k}`", _type(it), _meaning(it)) for k, it in new.items()))
+    yield from (f"As {place}: {', '.join(names)}." for place, names in repeated.items())
+    for key, field in new.items():
         if nested := field.get(nesting):
             inner = path + key + ("[]" if field.get("type") == "list" else "")
             yield f"### `{inner}`"

@@ -29,19 +29,21 @@ _INCOMPLETE = re.compile(
 _TEMPLATE = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
-class _Loader(yaml.SafeLoader):
+class TextLoader(yaml.SafeLoader):
     """Reads !vault and !unsafe as text."""
 
 
-_Loader.add_multi_constructor("!", lambda _loader, _tag, node: node.value)
+TextLoader.add_multi_constructor("!", lambda _loader, _tag, node: node.value)
 
 
 def problems_in(example: str) -> list[str]:
     names = {item.name for item in everything()}
     problems = [
-        f"{PREFIX}{n} does not exist" for n in re.findall(rf"(?<!group/){PREFIX}(\w+)", example) if n not in names
+        f"{PREFIX}{n} does not exist"
+        for n in re.findall(rf"(?<!group/){re.escape(PREFIX)}(\w+)", example)
+        if n not in names
     ]
-    for document in yaml.load_all(example, _Loader):
+    for document in yaml.load_all(example, TextLoader):
         problems += _document(_without_templates(document))
     return problems
 

@@ -7,7 +7,7 @@ import yaml
 from tests.packaging import builds
 from tests.support.runs import ROOT
 
-SHIPPED = {"awx", "docs", "examples", "meta", "playbooks", "plugins", "roles"}
+SHIPPED = {"awx", "docs", "examples", "meta", "playbooks", "plugins", "roles", "schemas"}
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_a_survey_asks_what_its_role_takes(role):
     assert all(questions[name]["required"] for name, option in options.items() if option.get("required"))
     assert not [name for name in options if name.startswith("portkeeper_result")]
     for name, question in questions.items():
-        assert options[name]["type"] == "raw"
+        assert options[name]["type"] in {"raw", "str"} and "choices" not in options[name]
         assert question["question_name"] and isinstance(question["required"], bool)
         kind = {"text": str, "textarea": str, "multiplechoice": str, "integer": int}[question["type"]]
         if "default" in question:

@@ -235,7 +235,7 @@ class Neutron(Service):
     def _network(self, raw: Json) -> Network:
         external = bool(raw.get("router:external"))
         return Network(
-            **_common(raw),
+            **common_fields(raw),
             usable=external or raw["shared"] or raw.get("project_id") == self.project_id,
             external=external,
             shared=raw["shared"],
@@ -248,7 +248,7 @@ class Neutron(Service):
         gateways = list(filter(None, (raw.get("external_gateway_info"), *(raw.get("external_gateways") or ()))))
         addresses = {fixed["ip_address"] for gateway in gateways for fixed in gateway.get("external_fixed_ips") or ()}
         return Router(
-            **_common(raw),
+            **common_fields(raw),
             external_network_ids=tuple(dict.fromkeys(gateway["network_id"] for gateway in gateways)),
             external_addresses=tuple(sorted(addresses)),
             routes=tuple(sorted(Route(route["destination"], route["nexthop"]) for route in raw.get("routes") or ())),
@@ -266,7 +266,8 @@ def _if_match(revision: int | None) -> dict[str, str]:
     return {} if revision is None else {"If-Match": f"revision_number={revision}"}
 
 
-def _common(raw: Json) -> dict[str, Any]:
+def common_fields(raw: Json) -> dict[str, Any]:
+    """Those of a Resource."""
     return {
         "id": raw["id"],
         "name": raw.get("name") or raw.get("floating_ip_address") or "",
@@ -283,7 +284,7 @@ def _common(raw: Json) -> dict[str, Any]:
 def _port(raw: Json) -> Port:
     pairs, dhcp = raw.get("allowed_address_pairs") or (), raw.get("extra_dhcp_opts") or ()
     return Port(
-        **_common(raw),
+        **common_fields(raw),
         network_id=intern(raw["network_id"]),
         device_id=raw["device_id"] or "",
         device_owner=raw["device_owner"] or "",
@@ -307,7 +308,7 @@ def _port(raw: Json) -> Port:
 
 def _floating_ip(raw: Json) -> FloatingIp:
     return FloatingIp(
-        **_common(raw),
+        **common_fields(raw),
         network_id=raw["floating_network_id"],
         port_id=raw["port_id"],
         fixed_address=raw["fixed_ip_address"],
@@ -320,7 +321,7 @@ def _trunk(raw: Json) -> Trunk:
     subports = (
         Subport(item["port_id"], item["segmentation_type"], item["segmentation_id"]) for item in raw["sub_ports"]
     )
-    return Trunk(**_common(raw), port_id=raw["port_id"], subports=tuple(sorted(subports)))
+    return Trunk(**common_fields(raw), port_id=raw["port_id"], subports=tuple(sorted(subports)))
 
 
 def _rule(raw: Json) -> Rule:
@@ -330,7 +331,7 @@ def _rule(raw: Json) -> Rule:
 def _group(raw: Json) -> SecurityGroup:
     rules = tuple(map(_rule, raw.get("security_group_rules") or ()))
     return SecurityGroup(
-        **_common(raw), rules=rules, shared=bool(raw.get("shared")), stateful=raw.get("stateful", True)
+        **common_fields(raw), rules=rules, shared=bool(raw.get("shared")), stateful=raw.get("stateful", True)
     )
 
 
@@ -342,4 +343,4 @@ def _subnet(raw: Json) -> Subnet:
     settings = {key: raw[key] for key in _SUBNET_SETTINGS if key in raw}
     for key in settings.keys() & {"allocation_pools", "host_routes"}:
         settings[key] = sorted(settings[key], key=lambda item: sorted(item.items()))
-    return Subnet(**_common(raw), network_id=raw["network_id"], cidr=raw["cidr"], settings=settings)
+    return Subnet(**common_fields(raw), network_id=raw["network_id"], cidr=raw["cidr"], settings=settings)

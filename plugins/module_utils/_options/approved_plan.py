@@ -1,4 +1,4 @@
-"""Reads approved_plan. Only null means that there is none: whatever else is empty approves nothing."""
+"""The option approved_plan. Only null means that there is none: whatever else is empty approves nothing."""
 
 from __future__ import annotations
 
@@ -9,14 +9,10 @@ from typing import Any
 from .._model.approval import Approval
 from .._model.connection import Place
 from .._model.saved_plan import VERSION, checksum
-from .reading import Options
+from .._schema.option import Option
+from .._schema.values import Value
 
 _PLAN_AGAIN = "plan again, and give that plan unchanged"
-
-
-def read_approval(options: Options) -> Approval | None:
-    approval = options.get("approved_plan", _approval, Approval())
-    return None if options.values.get("approved_plan") is None else approval
 
 
 def _approval(value: Any) -> Approval:
@@ -34,3 +30,16 @@ def _approval(value: Any) -> Approval:
     if plan.get("checksum") != checksum(plan):
         raise ValueError(f"is damaged: it does not match its checksum; {_PLAN_AGAIN}")
     return Approval(plan["actions"], Place(plan["project_id"], plan["project"], plan["region"]), plan["declaration"])
+
+
+APPROVED_PLAN = Option(
+    "approved_plan",
+    Value(_approval, name="dict"),
+    """The RV(plan) of an earlier run, as a value or as JSON. This run then does nothing that the plan does not hold.
+    Empty text, like an empty mapping, approves nothing.
+
+    A plan that is damaged, of an unknown version, or for another project, region or declaration is refused before any
+    write, and so is a run that needs more or other work. Less work is fine.""",
+    blank_means={},
+    since="1.1.0",
+)

@@ -5,35 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._base.problems import Problems
-from .._model.marks import MAX_INSTANCE_LENGTH, Mark
+from .._kinds.server.options import filled_in
+from .._model.marks import Mark
 from .._planning.request import ADOPT_ALL, InstanceSpec
-from .reading import Options, deployment_name, text
-from .user_data import filled_in
+from .._schema.reading import Options
 
 # Options that the parser turns into others.
 SHORTHANDS = ("floating_ip", "user_data_template")
 # Of each pair, the one that is given nearer to the instance replaces the other.
 ALTERNATIVES = (("availability_zone", "availability_zones"), ("user_data", "user_data_template"))
-
-
-class Source(NamedTuple):
-    """moved_from, in which what is left out is the instance's own."""
-
-    deployment: str | None
-    name: str | None
-
-
-def read_source(options: Options) -> Source:
-    for key in Source._fields:
-        options.refuse_blank(key)
-    if not (options.given("deployment") | options.given("name")):
-        options.complain("name", "give this, deployment or both")
-    return Source(
-        options.get("deployment", deployment_name), options.get("name", lambda name: text(name, MAX_INSTANCE_LENGTH))
-    )
 
 
 def merged(defaults: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:

@@ -34,7 +34,7 @@ class UneditableKind(SharedKind[R]):
         raise NotImplementedError
 
     def plan(self, plan: Draft, request: Request) -> None:
-        for spec in request.shared[self.option]:
+        for spec in self.entries(request) or ():
             self.plan_entry(plan, spec)
         plan.surplus += plan.unclaimed(self.record) if request.prunes_shared else []
 

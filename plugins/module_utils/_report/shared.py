@@ -15,10 +15,10 @@ def shared_results(seen: CloudState, marks: Iterable[Mark], planned: Sequence[Ch
     """By option. `planned` adds what is yet to be made, of which only the name is known."""
     ours = [resource for mark in marks for resource in seen.everything(mark)]
     results = {}
-    for kind in (kind for kind in shared_kinds() if kind.option):
+    for kind, option in ((kind, kind.option) for kind in shared_kinds() if kind.option):
         found = sorted((one for one in ours if isinstance(one, kind.record)), key=lambda one: (one.name, one.id))
         coming = (c for c in planned if c.kind == kind.record.kind and c.action in {"create", "adopt"})
-        results[kind.option] = [
+        results[option.name] = [
             {
                 "cloud_name": one.name,
                 "id": one.id or None,

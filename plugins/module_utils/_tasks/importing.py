@@ -9,27 +9,18 @@ from .._instance.importing import declare
 from .._instance.reading.project import read_project
 from .._model.marks import Mark
 from .._model.resource import Json
-from .._options import instances
-from .._options.reading import Options, choice, deployment_name, texts
+from .._options.task import parse
 from .._report.declaration import inventory, vars_file
 from .._report.report import Report
+from .._schema.reading import Options
 from .module import Task
 
 _FORMATS = {"vars": vars_file, "inventory": inventory}
 
 
-def parse(options: Options) -> ImportRequest:
-    options.require("deployment")
-    return ImportRequest(
-        Mark(options.get("deployment", deployment_name, "")),
-        options.get("servers", texts),
-        options.get("format", choice(*_FORMATS), "vars"),
-    )
-
-
 def _problems(mark: Mark, values: Json) -> list[str]:
     options = Options({"deployment": mark.deployment, **values})
-    instances.parse(options)
+    parse(options)
     return options.problems
 
 

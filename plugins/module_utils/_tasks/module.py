@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, NoReturn, TypeVar
 
@@ -14,9 +14,10 @@ from .._base.budget import stop_on_signals, time_budget
 from .._base.errors import InputError, PortkeeperError, bulleted
 from .._base.progress import Progress
 from .._cloud.client import Cloud
-from .._options.connection import CONNECTION_OPTIONS, read_connection
-from .._options.reading import Options, refuse_unwieldy, text, unknown_option
+from .._options.connection import CONNECTION_OPTIONS, PROGRESS_FILE, read_connection
 from .._report.report import Report
+from .._schema.option import Declarations, declare
+from .._schema.reading import Options, refuse_unwieldy, unknown_option
 
 Request = TypeVar("Request")
 
@@ -31,9 +32,9 @@ class Task:
 class _QuietModule(AnsibleModule):
     """Never echoes its arguments. Secrets may sit anywhere in them, even inside text, where no_log cannot reach."""
 
-    def __init__(self, aliases: Mapping[str, Sequence[str]]) -> None:
-        self._names = {name for option, others in aliases.items() for name in (option, *others)}
-        spec = {name: {"type": "raw", "aliases": list(others)} for name, others in aliases.items()}
+    def __init__(self, declared: Declarations) -> None:
+        self._known = {name: option for option in declared.values() for name in (option.name, *option.aliases)}
+        spec = {name: {"type": "raw", "aliases": list(option.aliases)} for name, option in declared.items()}
         super().__init__(argument_spec=spec, supports_check_mode=True)  # type: ignore[no-untyped-call]
 
     def log(self, *_args: Any, **_kwargs: Any) -> None:
@@ -41,8 +42,9 @@ class _QuietModule(AnsibleModule):
 
     def fail_json(self, msg: str, **kwargs: Any) -> NoReturn:
         # Ansible's own words list every option, and suggest none.
-        if unknown := [key for key in self.params if key not in self._names and not key.startswith("_ansible_")]:
-            msg = bulleted(f"{key}: {unknown_option(key, self._names - {'progress_file'})}" for key in unknown)
+        if unknown := [key for key in self.params if key not in self._known and not key.startswith("_ansible_")]:
+            offered = {name: option for name, option in self._known.items() if option is not PROGRESS_FILE}
+            msg = bulleted(f"{key}: {unknown_option(key, offered)}" for key in unknown)
         super().fail_json(msg=msg, invocation={}, **kwargs)
         raise AssertionError
 
@@ -53,14 +55,19 @@ class Module(Generic[Request]):
     question, and turns a MAC that YAML misread into a plausible string.
     """
 
-    option_names: Collection[str]
+    options: Declarations
     parse: Callable[[Options], Request]
     work: Callable[[Task, Request], Report]
 
     @property
+    def all_options(self) -> Declarations:
+        """Its own, and those that every module takes, so that one entry of module_defaults serves them all."""
+        return {**self.options, **declare(PROGRESS_FILE), **CONNECTION_OPTIONS}
+
+    @property
     def aliases(self) -> dict[str, tuple[str, ...]]:
         """Each option with its other names."""
-        return {**dict.fromkeys((*self.option_names, "progress_file"), ()), **CONNECTION_OPTIONS}
+        return {name: option.aliases for name, option in self.all_options.items()}
 
     def perform(self, params: Mapping[str, Any], *, check_mode: bool, diff: bool) -> dict[str, Any]:
         """Parse, connect and work, in a process that is the task's own. Return the task's result."""
@@ -71,7 +78,7 @@ class Module(Generic[Request]):
         try:
             refuse_unwieldy(params)
             connection, request = read_connection(options), self.parse(options)
-            progress = Progress(options.get("progress_file", lambda path: text(path, 4096)))
+            progress = Progress(options.read(PROGRESS_FILE))
             options.raise_problems()
             with time_budget(connection.timeout):
                 cloud = Cloud(connection, read_only=check_mode)
@@ -86,7 +93,7 @@ class Module(Generic[Request]):
 
     def main(self) -> None:
         atexit.register(gc.freeze)  # spares the last search for cycles
-        module = _QuietModule(self.aliases)
+        module = _QuietModule(self.all_options)
         result = self.perform(module.params, check_mode=module.check_mode, diff=module._diff)
         for warning in result.pop("warnings", ()):
             module.warn(warning)

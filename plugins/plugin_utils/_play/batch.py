@@ -14,7 +14,8 @@ from ...module_utils._base.errors import bulleted
 from ...module_utils._base.words import some
 from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...module_utils._options.guards import read_guards
-from ...module_utils._options.reading import Options, boolean, choice, positive_duration
+from ...module_utils._schema.reading import Options
+from ...module_utils._schema.values import boolean, choice, positive_duration
 from .._role_inputs import COLLECTION, PLAN_FILE_NEEDS_CHECK, PREFIX, save_plan
 from .calls import PROVISION, TEARDOWN, Call, check_names, gather
 from .findings import Findings, hosts_label

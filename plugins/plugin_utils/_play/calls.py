@@ -13,8 +13,11 @@ from ansible.constants import LOCALHOST
 from ansible.errors import AnsibleError
 
 from ...module_utils._options.connection import CONNECTION_OPTIONS
-from ...module_utils._options.instances import INSTANCE_OPTIONS, OPTIONS
-from ...module_utils._options.reading import MAX_INSTANCES, as_declared, boolean, is_blank
+from ...module_utils._options.instances import INSTANCE_OPTIONS
+from ...module_utils._options.names import MAX_INSTANCES, as_declared
+from ...module_utils._options.task import OPTIONS
+from ...module_utils._schema.reading import is_blank
+from ...module_utils._schema.values import boolean
 from .._role_inputs import (
     INSTANCE_PREFIX,
     PREFIX,

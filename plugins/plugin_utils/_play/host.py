@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
 
-from ...module_utils._options.connection import CONNECTION_OPTIONS
-from ...module_utils._options.instances import SHARED_OPTIONS
-from ...module_utils._options.reading import declared_names, deployment_name, is_blank, text
-from ...module_utils._options.structures import check_size
+from ...module_utils._options.connection import ALIASES
+from ...module_utils._options.names import declared_names, deployment_name
+from ...module_utils._options.task import SHARED_OPTIONS
+from ...module_utils._schema.reading import is_blank
+from ...module_utils._schema.structures import check_size
+from ...module_utils._schema.values import text
 from .._role_inputs import ACTION_GROUP, INSTANCE_PREFIX, PREFIX
 
 Json = dict[str, Any]
 
-_CANONICAL = {alias: name for name, aliases in CONNECTION_OPTIONS.items() for alias in aliases}
 # Null must not turn one of these off, so it reaches the module as empty text.
 _NEVER_NULL = ("max_deletions", "approved_plan")
 
@@ -96,7 +97,7 @@ class Host:
         """Those of these task-wide options that are given, over the play's module_defaults."""
         defaults = {key: value for some in self._keywords.module_defaults for key, value in some.items()}
         group = self.evaluate("module_defaults", defaults[ACTION_GROUP]) if ACTION_GROUP in defaults else None
-        settings = {_CANONICAL.get(key, key): value for key, value in (group or {}).items() if value is not None}
+        settings = {ALIASES.get(key, key): value for key, value in (group or {}).items() if value is not None}
         for option in filter(self.has, options):
             value = self.evaluate(PREFIX + option, self.variables[PREFIX + option])
             if not is_blank(value):

@@ -9,9 +9,10 @@ from contextlib import suppress
 from ansible.errors import AnsibleError
 
 from ...module_utils._base.words import some
-from ...module_utils._options.members import read_source
-from ...module_utils._options.reading import Options, texts
-from ...module_utils._options.structures import mapping
+from ...module_utils._options.settings import MOVED_FROM
+from ...module_utils._schema.reading import Options
+from ...module_utils._schema.structures import mapping
+from ...module_utils._schema.values import texts
 from .._pruning import is_capped
 from .._role_inputs import PREFIX
 from .calls import PROVISION, Call
@@ -75,5 +76,5 @@ def _moved_from(host: Host, deployment: str) -> tuple[str, str] | None:
     given = host.get("instance_moved_from")
     if given is None and host.has("defaults"):
         given = (host.get("defaults", mapping) or {}).get("moved_from")
-    source = Options({"moved_from": given}).section("moved_from", read_source, "name")
+    source = Options({"moved_from": given}).read(MOVED_FROM)
     return source and (source.deployment or deployment, source.name or host.instance_name())

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._cleanup.recognisers.registry import TOOLS
-from ...module_utils._options.reading import boolean, is_blank
+from ...module_utils._schema.reading import is_blank
+from ...module_utils._schema.values import boolean
 
 Json = dict[str, Any]
 

@@ -9,7 +9,7 @@ import yaml
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.connection import read_connection
-from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options, refuse_unwieldy
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options, refuse_unwieldy
 
 WORDS = (
     *("", " ", "a", "false", "true", "all", "0", "-1", "1e999", "9" * 5000, "\N{SUPERSCRIPT TWO}", "\u0663", "\ud800"),

@@ -5,10 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark, is_other_version
-from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import (
-    deployment_name,
-    instance_names,
-)
+from ansible_collections.portkeeper.openstack.plugins.module_utils._options.names import deployment_name, instance_names
 
 
 def test_format_1_is_read_whole():

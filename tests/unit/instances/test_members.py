@@ -7,8 +7,8 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._model.labels
     description_as_tags,
     former_description,
 )
-from ansible_collections.portkeeper.openstack.plugins.module_utils._options.instances import parse
-from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._options.task import parse
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
 
 BASE = {"deployment": "shop", "image": "i", "flavor": "f", "ports": ["app"]}
 

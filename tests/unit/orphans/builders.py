@@ -13,7 +13,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.trunk.
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.volume.record import Volume
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.cleanup import read_request
-from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
 
 NOW = 1_000_000
 EVERYTHING = [{"name": "*"}, {"kind": "floating_ip"}]

@@ -8,7 +8,7 @@ import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.recognisers.registry import TOOLS
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.cleanup import read_request
-from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._review import files
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._review.metrics import metrics
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._review.options import module_options

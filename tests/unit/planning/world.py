@@ -20,9 +20,9 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.volume
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.resource import Named, Quota
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.state import CloudState
-from ansible_collections.portkeeper.openstack.plugins.module_utils._options.instances import parse
-from ansible_collections.portkeeper.openstack.plugins.module_utils._options.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._options.task import parse
 from ansible_collections.portkeeper.openstack.plugins.module_utils._planning import questions
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
 from tests.unit.orphans import builders
 from tests.unit.orphans.builders import NOW
 

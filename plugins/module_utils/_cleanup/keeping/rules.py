@@ -10,7 +10,7 @@ from ..._kinds.port.kind import bare_metal_blocker, plugged_in
 from ..._kinds.port.record import SUBPORT_OWNER, Port
 from ..._kinds.port.vips import vips_of
 from ..._kinds.router.record import NETWORKING
-from ..._kinds.security_group.kind import SHARED
+from ..._kinds.security_group.kind import SHARED_GROUP
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
 from ..._kinds.trunk.record import Trunk
@@ -153,7 +153,7 @@ class KeepRules:
         if isinstance(shared, Unknown):
             return unproven("may be shared with another project", shared)
         if group.shared or group.id in shared:
-            return SHARED
+            return SHARED_GROUP
         return unproven("may be named by a rule", rules) if isinstance(rules, Unknown) else None
 
     def _hidden_server(self, resource: Resource) -> Blocker | None:

@@ -11,12 +11,13 @@ from ..._model.resource import Json
 from ..._model.state import CloudState
 from ..._planning.draft import Draft
 from ..._planning.uneditable import EDITS_NONE, UneditableKind, find_or_create
+from .options import MANAGED_KEY_PAIRS
 from .record import KeyPair, KeyPairSpec, key_comment, key_pair_name
 
 
 class KeyPairs(UneditableKind[KeyPair]):
     record = KeyPair
-    option = "managed_key_pairs"
+    option = MANAGED_KEY_PAIRS
 
     def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[KeyPair]:
         return cloud.nova.key_pairs()

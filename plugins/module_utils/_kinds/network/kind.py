@@ -19,6 +19,7 @@ from ..._planning.shared_kind import SharedKind
 from ..port.record import ROUTER_OWNERS
 from ..port.uses import servers_of
 from ..router.record import Interface
+from .options import MANAGED_NETWORKS
 from .plan import plan_networks
 from .record import Network, Subnet
 from .topology import topology_blockers
@@ -73,7 +74,7 @@ class Subnets(TopologyKind[Subnet]):
 
 class Networks(TopologyKind[Network]):
     record = Network
-    option = "managed_networks"
+    option = MANAGED_NETWORKS
 
     def table(self, cloud: Cloud) -> Table[Network]:
         return cloud.neutron.networks

@@ -11,6 +11,7 @@ from ..._planning.draft import Draft
 from ..._planning.request import Request
 from ..network.kind import TopologyKind
 from ..port.record import ROUTER_OWNERS
+from .options import MANAGED_ROUTERS
 from .plan import plan_routers
 from .record import Interface, Router, with_promised_marks
 
@@ -50,7 +51,7 @@ class Interfaces(TopologyKind[Interface]):
 
 class Routers(TopologyKind[Router]):
     record = Router
-    option = "managed_routers"
+    option = MANAGED_ROUTERS
 
     def table(self, cloud: Cloud) -> Table[Router]:
         return cloud.neutron.routers

@@ -18,7 +18,7 @@ from ..port.uses import servers_of
 from ..server.record import Server
 from .record import NamingRule, Rule, SecurityGroup
 
-SHARED = Blocker("shared", "is shared with another project")
+SHARED_GROUP = Blocker("shared", "is shared with another project")
 
 
 class SecurityGroups(NeutronKind[SecurityGroup]):
@@ -39,7 +39,7 @@ class SecurityGroups(NeutronKind[SecurityGroup]):
         owners = neutron.groups.visible(id=sorted({rule.security_group_id for rule in rules} - reader.leaving))
         named = islice((port for port in ports if port.id not in reader.leaving), MAX_HOLDERS_NAMED)
         users = [*ports, *owners, *servers_of(reader, named), *map(NamingRule.of, rules)]
-        return Users(users, dict.fromkeys(shared, SHARED))
+        return Users(users, dict.fromkeys(shared, SHARED_GROUP))
 
     def blockers(self, resources: Sequence[SecurityGroup], reasons: Reasons, state: CloudState) -> Blockers:
         holders: dict[str, list[Resource]] = defaultdict(list)

@@ -13,12 +13,13 @@ from ..._planning.draft import Draft
 from ..._planning.questions import NOVA_VERSION
 from ..._planning.uneditable import EDITS_NONE, UneditableKind, find_or_create
 from ..server.record import Server
+from .options import MANAGED_SERVER_GROUPS
 from .record import NOVA_GROUP_RULES, ServerGroup, ServerGroupSpec, server_group_name
 
 
 class ServerGroups(UneditableKind[ServerGroup]):
     record = ServerGroup
-    option = "managed_server_groups"
+    option = MANAGED_SERVER_GROUPS
 
     def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[ServerGroup]:
         return cloud.nova.server_groups()

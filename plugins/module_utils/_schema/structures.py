@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
+
+S = TypeVar("S", bound=Sized)
 
 MAX_DEPTH = 50
 MAX_VALUES = 1_000_000
@@ -76,14 +78,19 @@ def _without_comments(source: str) -> str:
     return re.sub(r"(?m)(^|\s)#.*|^---\s*$", "", source)
 
 
-def looks_like_yaml(value: object) -> bool:
+def _looks_like_yaml(value: object) -> bool:
     start = r"\s*(\{|\[(?!\w+:\w+(:\d+)?\])|-\s|\w+:\s)"
     return isinstance(value, str) and bool(re.match(start, _without_comments(value)))
 
 
+def is_structured(value: object) -> bool:
+    """Whether it is a mapping, or text that is to be read as YAML."""
+    return isinstance(value, Mapping) or _looks_like_yaml(value)
+
+
 def is_plain_list(value: object) -> bool:
     """Whether `items` would split it at commas and line ends."""
-    return isinstance(value, str) and not looks_like_yaml(value)
+    return isinstance(value, str) and not _looks_like_yaml(value)
 
 
 def _scalar(loader: Any, node: Any) -> str:
@@ -141,6 +148,13 @@ def items(value: Any) -> list[Any]:
     if value is None:
         return []
     return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def within(limit: int | None, entries: S) -> S:
+    """The entries, unless there are more than the limit."""
+    if limit is not None and len(entries) > limit:
+        raise ValueError(f"has {len(entries)} entries, and the limit is {limit}")
+    return entries
 
 
 def named_items(value: Any) -> list[Any]:
