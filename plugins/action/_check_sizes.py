@@ -3,23 +3,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from ansible.plugins.action import ActionBase
-
-from ..plugin_utils._failure import Failure
-from ..plugin_utils._role_inputs import PREFIX, names_of
-from ..plugin_utils._sizes import oversized
+from ..plugin_utils._ansible import Json, RunningTask, TaskAction
+from ..plugin_utils._roles.sizes import refuse_oversized
 
 
-class ActionModule(ActionBase):
-    _requires_connection = False
-
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task, manager = self._task, self._task.get_variable_manager()
-        inputs = {PREFIX + name for name in names_of()}
-        for name in (task_vars or {})["ansible_play_batch"]:
-            variables = manager.get_vars(play=task.get_play(), host=manager._inventory.get_host(name), task=task)
-            for cause in oversized(inputs & variables.keys(), variables):
-                raise Failure("nothing was done", f"host {name}: {cause}", refused=True)
+class ActionModule(TaskAction):
+    def perform(self, task: RunningTask) -> Json:
+        # Otherwise it is left to the role, which loads its hosts' variables anyway.
+        for host in task.variables["ansible_play_batch"] if task.precedes_validation else ():
+            is_own = host == task.variables["inventory_hostname"]
+            refuse_oversized(task.variables if is_own else task.play.variables_of(host))
         return {"changed": False}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..modules.deployment_info import MODULE
-from ..plugin_utils._action import Action
+from ..plugin_utils._running.start import ModuleAction
 
 
-class ActionModule(Action):
+class ActionModule(ModuleAction):
     module = MODULE

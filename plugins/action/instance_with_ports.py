@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
-from typing import Any
+from collections.abc import Collection
 
 from ..modules.instance_with_ports import MODULE
-from ..plugin_utils._action import Action
-from ..plugin_utils._interruption import at_work
-from ..plugin_utils._pruning import EarlierTasks, mutual_pruning
+from ..plugin_utils._ansible import Json, RunningTask, TaskAction
+from ..plugin_utils._running.mutual_pruning import unless_runs_conflict
+from ..plugin_utils._running.start import run_module
+from ..plugin_utils._variables import HostVariables
 
 
-class ActionModule(Action):
-    module = MODULE
+class ActionModule(TaskAction):
+    def perform(self, task: RunningTask) -> Json:
+        def options_of(host: HostVariables, names: Collection[str]) -> Json:
+            """Evaluate the options that the task itself gives. Those from module_defaults stay as they are."""
+            written = task.written_args
+            inherited = {name: task.args[name] for name in names if name in task.args and name not in written}
+            return inherited | {name: host.evaluate(name, written[name]) for name in names if name in written}
 
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task, environment = self._task, dict[str, Any]()
-        self._compute_environment_string(environment)  # type: ignore[no-untyped-call]
-        earlier = EarlierTasks(task, environment)
-        mistake = mutual_pruning(task, self._templar, task_vars or {}) if task.args.get("prune") else None
-        if mistake := mistake or earlier.conflict():
-            return {"failed": True, "changed": False, "refused": True, "msg": mistake}
-        may_roll_back = self._runs_here() and not task.check_mode and task.args.get("state") != "absent"
-        with at_work() if may_roll_back else nullcontext():
-            result = super().run(tmp, task_vars)
-        if not result.get("refused"):
-            earlier.record()
-        return result
+        return unless_runs_conflict(task, task.args, options_of, lambda: run_module(task, MODULE))

@@ -44,7 +44,7 @@ _value:
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..plugin_utils._hosts import group_names, host_name
+from ..plugin_utils._host_names import group_names, host_name
 
 
 def hosts(instances: Iterable[Mapping[str, Any]], address: str = "access_ip") -> list[dict[str, Any]]:

@@ -96,35 +96,32 @@ from collections.abc import Mapping
 from ipaddress import ip_address
 from typing import Any
 
-from ansible import constants
 from ansible.errors import AnsibleError, AnsibleParserError, AnsibleUndefinedVariable
-from ansible.inventory.data import InventoryData
-from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
-from ansible.utils.unsafe_proxy import wrap_var
 
-from ..plugin_utils._hosts import SOURCE_ENDINGS, group_names
-from ..plugin_utils._source import Source, read_source
+from ..plugin_utils._ansible import InventoryPlugin, as_data, change_default, setting
+from ..plugin_utils._host_names import SOURCE_ENDINGS, group_names
+from ..plugin_utils._inventory_source import InventorySource, read_source
 
 
-class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
+class InventoryModule(InventoryPlugin):
     NAME = "portkeeper.openstack.instances"
-    inventory: InventoryData
 
     def verify_file(self, path: str) -> bool:
         return path.endswith(SOURCE_ENDINGS) and bool(super().verify_file(path))
 
-    def parse(self, inventory: InventoryData, loader: Any, path: str, cache: bool = True) -> None:
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
-        config = self._read_config_data(path)
+        config = self.read_file(path)
         try:
             source = self._read_source(config)
             for host, instance in self._hosts(source, self._instances(source, path, refresh=not cache)).items():
                 self._add_host(host, instance, instance[source.address])
         except (PortkeeperError, AnsibleError) as error:
-            _end_the_command()
+            # Ansible would only warn of the failed source, and a play without its hosts would succeed.
+            change_default("INVENTORY_ANY_UNPARSED_IS_FAILED", True)
             raise AnsibleParserError(str(error)) from None
 
-    def _read_source(self, config: Mapping[str, Any]) -> Source:
+    def _read_source(self, config: Mapping[str, Any]) -> InventorySource:
         values = {ALIASES.get(key, key): value for key, value in config.items()}
         for key in values.keys() & {*CONNECTION_OPTIONS, "deployments"}:
             # The SDK needs plain text, and str() is what decrypts a vaulted value.
@@ -135,21 +132,18 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         options.raise_problems()
         return source
 
-    def _instances(self, source: Source, path: str, *, refresh: bool) -> list[Result]:
+    def _instances(self, source: InventorySource, path: str, *, refresh: bool) -> list[Result]:
         if not self.get_option("cache"):
             return source.instances()
         key = f"{self.get_cache_key(path)}_{source.fingerprint()}"
         # Cached as one text, since Ansible's decoders give a meaning to keys such as __ansible_vault.
-        cached = None if refresh else self._cache.get(key)
-        if cached is None:
-            cached = self._cache[key] = json.dumps(source.instances())
-        return list(json.loads(cached))
+        return list(json.loads(self.cached(key, lambda: json.dumps(source.instances()), refresh=refresh)))
 
-    def _hosts(self, source: Source, instances: list[Result]) -> dict[str, Result]:
+    def _hosts(self, source: InventorySource, instances: list[Result]) -> dict[str, Result]:
         hosts: dict[str, Result] = {}
         for instance in instances:
             host = source.host_name(instance, self._chosen_name(instance))
-            if host in constants.LOCALHOST:
+            if host in setting("LOCALHOST"):
                 raise InputError([f"hostnames: {_label(instance)} would be {host}, which is the controller"])
             if host in hosts and instance[source.address]:
                 raise InputError([f"hostnames: {_label(hosts[host])} and {_label(instance)} would both be {host}"])
@@ -165,7 +159,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     def _chosen_name(self, instance: Result) -> str | None:
         for expression in self.get_option("hostnames") or ():
             try:
-                name = self._compose(expression, wrap_var({**instance, "portkeeper": instance}))
+                name = self.evaluate(expression, {**instance, "portkeeper": instance})
             except AnsibleError as error:
                 if isinstance(error, AnsibleUndefinedVariable) and not self.get_option("strict"):
                     continue
@@ -184,7 +178,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
     def _add_host(self, host: str, instance: Result, address: str) -> None:
         self.inventory.add_host(host)
-        variables = {"ansible_host": str(ip_address(address)), "portkeeper": wrap_var(instance)}
+        variables = {"ansible_host": str(ip_address(address)), "portkeeper": as_data(instance)}
         for name, value in variables.items():
             self.inventory.set_variable(host, name, value)
         for group in group_names(instance):
@@ -192,17 +186,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
                 self.display.warning(f"{host} is not put in the group {group}, since a host has that name")
             else:
                 self.inventory.add_host(host, self.inventory.add_group(group))
-        strict = self.get_option("strict")
-        self._set_composite_vars(self.get_option("compose"), self.inventory.hosts[host].get_vars(), host, strict)
-        self._add_host_to_composed_groups(self.get_option("groups"), {}, host, strict)
-        self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, host, strict)
-
-
-def _end_the_command() -> None:
-    """Ansible would only warn of the failed source, and a play without its hosts would succeed."""
-    setting = "INVENTORY_ANY_UNPARSED_IS_FAILED"
-    if constants.config.get_config_value_and_origin(setting)[1] == "default":
-        setattr(constants, setting, True)
+        self.construct(host)
 
 
 def _label(instance: Result) -> str:

@@ -6,8 +6,8 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from ansible_collections.portkeeper.openstack.plugins.plugin_utils._review.files import write
-from tests.unit.orphans.reviews import HOSTILE, item, review
+from ansible_collections.portkeeper.openstack.plugins.plugin_utils._reports.files import write
+from tests.unit.plugin_utils.reports.builders import HOSTILE, item, review
 
 
 @pytest.fixture

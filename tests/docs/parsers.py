@@ -9,7 +9,7 @@ import yaml
 
 from plugins.module_utils._options.connection import ALIASES, read_connection
 from plugins.module_utils._schema.reading import Options
-from plugins.plugin_utils._source import read_source
+from plugins.plugin_utils._inventory_source import read_source
 
 from .sources import PREFIX, Json, documented
 

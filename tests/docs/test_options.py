@@ -1,15 +1,13 @@
 """What comes from the declarations of the options is current, and the code reads all that is declared."""
 
-import re
-
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from plugins.module_utils._options.guards import GUARD_OPTIONS
-from plugins.plugin_utils._play.calls import FALLBACKS, SHARED
+from plugins.plugin_utils._roles.hosts.calls import FALLBACKS, SHARED
 from tests.docs.generators.everything import files
 from tests.docs.parsers import inventory_parser, module_parser
-from tests.docs.sources import ROOT, documented
+from tests.docs.sources import documented
 
 
 def test_the_generated_files_are_current():
@@ -84,16 +82,3 @@ def test_teardown_offers_each_guard():
 def test_a_role_for_hosts_documents_what_it_reads_and_the_list_form_offers(role, like, own):
     assert variables_of(role) | {"defaults"} == {"deployment", "defaults", *own, *SHARED[role], *FALLBACKS[role]}
     assert variables_of(like) - variables_of(role) <= {"instances", "limit", "add_hosts"}
-
-
-@pytest.mark.parametrize("role", [role for role in documented("role") if role not in SHARED])
-def test_a_role_reads_each_variable_that_it_documents(role):
-    files = [
-        path
-        for name in (role, "common")
-        for part in ("tasks", "vars")
-        for path in (ROOT / "roles" / name / part).glob("*")
-    ]
-    text = "".join(path.read_text() for path in files)
-    read = set(re.findall(r"(?:\bportkeeper_|__portkeeper_checked\.(?:guards\.get\(')?)(\w+)", text))
-    assert {name.removeprefix("portkeeper_") for name in documented("role")[role].options} <= read

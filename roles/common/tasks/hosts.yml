@@ -13,16 +13,16 @@
     - name: Act on the hosts together, and clean up whatever happens
       run_once: true
       delegate_to: localhost
+      diff: false
       block:
         - name: Bring the instances to their declared state
-          portkeeper.openstack._act_on_hosts:
-            role: "{{ __portkeeper_role }}"
+          portkeeper.openstack._hosts_role: {role: "{{ __portkeeper_role }}", step: apply}
           # For every host, so that none counts as having entered the next use of a role.
-          register: __portkeeper_turn
+          register: __portkeeper_entered
 
       always:
         - name: Delete what was left without a server, and show the outcome
-          portkeeper.openstack._close_hosts:
+          portkeeper.openstack._hosts_role: {role: "{{ __portkeeper_role }}", step: close_batch}
           register: __portkeeper_batch
 
         - name: Pass the outcome on to later jobs
@@ -44,13 +44,13 @@
       delegate_facts: true
 
     - name: Report each host's change or failure
-      portkeeper.openstack._show_outcome:
-        text: ""
-        error: "{{ __portkeeper_batch.news[inventory_hostname] }}"
-        is_untold: true
-      when: inventory_hostname in __portkeeper_batch.news
-      changed_when: not __portkeeper_batch.news[inventory_hostname]
-      run_once: "{{ not __portkeeper_batch.news }}"
+      portkeeper.openstack._hosts_role:
+        role: "{{ __portkeeper_role }}"
+        step: report_host
+        error: "{{ __portkeeper_batch.errors[inventory_hostname] }}"
+      when: inventory_hostname in __portkeeper_batch.errors
+      changed_when: not __portkeeper_batch.errors[inventory_hostname]
+      run_once: "{{ not __portkeeper_batch.errors }}"
 
 - name: Wait until the hosts can be reached
   ansible.builtin.wait_for_connection:

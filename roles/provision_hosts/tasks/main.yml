@@ -4,4 +4,4 @@
   ansible.builtin.include_tasks: ../../common/tasks/hosts.yml
   vars:
     __portkeeper_role: provision_hosts
-  register: __portkeeper_turn
+  register: __portkeeper_entered

@@ -7,7 +7,7 @@ from ansible.inventory.manager import split_host_pattern
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.portkeeper.openstack.plugins.plugin_utils._hosts import group_names, host_name
+from ansible_collections.portkeeper.openstack.plugins.plugin_utils._host_names import group_names, host_name
 
 texts = st.text("a2E_-.%:,[]{}*?!&~ /\né\N{SNOWMAN}", min_size=1, max_size=8)
 

@@ -1,0 +1,89 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The steps of the roles provision, teardown and release. It is private, and has no module."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ..module_utils._report.plan_text import cleanup_text
+from ..modules import instance_with_ports, orphan_port_cleanup
+from ..plugin_utils._ansible import Json
+from ..plugin_utils._roles.driver import RoleAction, RoleDriver
+from ..plugin_utils._roles.failure import TaskFailure
+from ..plugin_utils._roles.leftovers import cleanup_options
+from ..plugin_utils._roles.list_form import instances_to_clean, module_options, provision_options_of
+from ..plugin_utils._roles.plan_files import PLAN_FILE_NEEDS_CHECK, plan_file_of, read_approved, save_plan
+from ..plugin_utils._roles.vetoes import deployment_vetoes
+from ..plugin_utils._running.mutual_pruning import unless_runs_conflict
+from ..plugin_utils._variables import BadVariable, is_false
+
+# What the roles register the steps check and clean_up as.
+_CHECKED = "__portkeeper_checked"
+_CLEANED = "__portkeeper_cleaned"
+
+
+def check(driver: RoleDriver) -> Json:
+    """Refuse mistakes in the variables, read the approved plan, and empty the file of the plan to come."""
+    host, check_mode, approved = driver.host, driver.task.check_mode, None
+    driver.check_variables()
+    plan_file = plan_file_of(host)
+    with driver.findings.catching():
+        approved = read_approved(host.get("approved_plan"))
+        # So that an older plan is never taken for that of a check that fails.
+        save_plan(plan_file if check_mode else "", {})
+    if plan_file and not (check_mode or host.has("approved_plan")):
+        driver.findings.error(PLAN_FILE_NEEDS_CHECK)
+    if driver.role == "teardown":
+        with driver.findings.catching():
+            deployment_vetoes(host)
+    driver.refuse_errors()
+    adds_hosts = driver.role == "provision" and not is_false(host.get("add_hosts"))
+    return {"approved_plan": approved, "plan_file": plan_file if check_mode else "", "adds_hosts": adds_hosts}
+
+
+def apply(driver: RoleDriver) -> Json:
+    """Run instance_with_ports, and return its result."""
+    try:
+        own, connection = module_options(driver.role, driver.host), driver.connection()
+    except BadVariable as cause:
+        return {"failed": True, "refused": True, "msg": str(cause)}
+    if (approved := driver.task.variables[_CHECKED]["approved_plan"]) is not None:
+        own["approved_plan"] = approved
+    options = connection | own
+    run = partial(driver.run, instance_with_ports, options)
+    return unless_runs_conflict(driver.task, options, provision_options_of, run)
+
+
+def clean_up(driver: RoleDriver) -> Json | None:
+    """Delete what is left without a server. Also after a run without a change, since a server may have vanished."""
+    result = driver.task.variables["portkeeper_result"]
+    # A plan that succeeds accounts for every leftover, and may take some back that would look like orphans here.
+    is_sound_plan = driver.task.check_mode and not result.get("failed")
+    # A run that was refused has made nothing, and must delete nothing.
+    if driver.role == "release" or is_sound_plan or result.get("refused"):
+        return None
+    options = module_options(driver.role, driver.host)
+    cleanup = cleanup_options(options, result, instances_to_clean(options, result))
+    return driver.run(orphan_port_cleanup, driver.connection() | cleanup)
+
+
+def report(driver: RoleDriver) -> None:
+    """Print the outcome, save the plan, and fail if the run did."""
+    result, cleanup, checked = map(driver.task.variables.__getitem__, ("portkeeper_result", _CLEANED, _CHECKED))
+    parts = [result.get("plan_text", "").strip(), cleanup_text(cleanup, predicted=driver.task.check_mode)]
+    errors = [result.get("msg"), cleanup.get("msg") and f"The cleanup failed: {cleanup['msg']}"]
+    if checked["plan_file"] and not result.get("failed"):
+        try:
+            save_plan(checked["plan_file"], result["plan"])
+            parts.append(f"The plan is saved in {checked['plan_file']}")
+        except ValueError as cause:
+            errors.append(str(cause))
+    first, *others = [*filter(None, errors)] or [None]
+    driver.show((*parts, *others))
+    # A failure without `refused` is not in the module's words, and Ansible has failed the host with it already.
+    if first and ("refused" in result or not result.get("msg")):
+        raise TaskFailure("the run did not succeed", first)
+
+
+class ActionModule(RoleAction):
+    steps = (check, apply, clean_up, report)

@@ -1,0 +1,81 @@
+"""An inventory file: which instances it asks for, and how they are to be reached."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..module_utils._base.budget import time_budget
+from ..module_utils._base.words import as_host_name
+from ..module_utils._cloud.client import Cloud
+from ..module_utils._model.connection import Connection
+from ..module_utils._options.connection import read_connection
+from ..module_utils._options.names import deployment_name
+from ..module_utils._report.instances import Result
+from ..module_utils._schema.reading import Options
+from ..module_utils._schema.values import choice, list_of, text
+from ..module_utils._tasks.survey import running_instances
+from ._host_names import host_name
+
+
+@dataclass(frozen=True)
+class InventorySource:
+    connection: Connection
+    # None means all of them.
+    deployments: list[str] | None
+    address: str
+    host_suffix: str
+
+    def instances(self) -> list[Result]:
+        if self.deployments == []:
+            return []
+        with time_budget(self.connection.timeout):
+            return running_instances(Cloud(self.connection, read_only=True), self.deployments)
+
+    def host_name(self, instance: Result, chosen: str | None) -> str:
+        return (as_host_name(chosen) if chosen else host_name(instance)) + self.host_suffix
+
+    def fingerprint(self) -> str:
+        """Return a part of the cache's key, so that one cloud's hosts are never served as another's."""
+        environment = {name: value for name, value in os.environ.items() if name.startswith("OS_")}
+        identity = [self.deployments, _without_secrets(self.connection.sdk_options), _without_secrets(environment)]
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def read_source(options: Options) -> InventorySource:
+    deployments = list(options.get("deployments", list_of(deployment_name)) or ())
+    # Only checked here: Ansible evaluates an expression only if it comes from its own reading of the file.
+    options.get("hostnames", _expressions)
+    return InventorySource(
+        connection=read_connection(options),
+        # An empty variable must not aim a play at every deployment.
+        deployments=deployments if "deployments" in options.values else None,
+        address=options.get("address", choice("access_ip", "primary_ip"), "access_ip"),
+        host_suffix=options.get("host_suffix", _suffix, ""),
+    )
+
+
+def _expressions(value: Any) -> None:
+    if not (isinstance(value, list) and all(isinstance(item, str) and "{{" not in item for item in value)):
+        raise ValueError("must be a list of expressions without braces, such as [metadata.fqdn, name]")
+
+
+def _suffix(value: Any) -> str:
+    suffix = text(value)
+    if not re.fullmatch(r"[\w.-]+", suffix):
+        raise ValueError(f"{suffix!r} must be letters, digits and _.- only")
+    return suffix
+
+
+def _without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out passwords, since a hash in a file's name would let guesses at them be tested."""
+    return {
+        key: _without_secrets(value) if isinstance(value, Mapping) else value
+        for key, value in settings.items()
+        if not re.search(r"(?i)password|secret|passcode", key)
+    }

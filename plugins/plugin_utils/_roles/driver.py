@@ -1,0 +1,88 @@
+"""The driver of all roles. A task of a role names a step, which reads variables and runs modules through the driver.
+
+The steps are in the private action plugins, one for each family of roles, so that a run loads only what it needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import ModuleType
+from typing import Any, ClassVar
+
+from ansible.utils.display import Display
+
+from ...module_utils._base.errors import bulleted
+from ...module_utils._options.connection import CONNECTION_OPTIONS
+from .._ansible import Json, RunningTask, TaskAction, setting
+from .._running.start import run_module
+from .._variables import COLLECTION, BadVariable, HostVariables, os_variables
+from .failure import Refusal
+from .findings import Findings
+from .inputs import check_inputs
+from .sizes import refuse_oversized
+
+
+class RoleDriver:
+    """What a step of a role works with: the task, its host's variables, the modules, and what was found wrong."""
+
+    def __init__(self, task: RunningTask) -> None:
+        self.task = task
+        self.role: str = task.args["role"]
+        self.host = HostVariables(task, task.variables)
+        self.findings = Findings(names_hosts=self.role.endswith("_hosts"))
+        self.module_warnings: list[Any] = []
+
+    def check_variables(self) -> None:
+        """Note the mistakes in the host's variables, for a role that acts for each host by itself."""
+        refuse_oversized(self.host.raw)
+        check_inputs(self.role, self.task, [self.host], self.findings)
+
+    def refuse_errors(self) -> None:
+        if errors := self.findings.errors:
+            raise Refusal(bulleted(errors))
+
+    def connection(self) -> Json:
+        """Return the connection options that the host's variables give, over the play's module_defaults."""
+        return self.host.settings(CONNECTION_OPTIONS.keys() - {"wait"})
+
+    def run(
+        self, module: ModuleType, options: Json, cloud: Mapping[str, str] | None = None, predicts: bool = False
+    ) -> Json:
+        """Run a module. `cloud` replaces the task's OS_ variables, which are those of the host that it runs for."""
+        task, environment = self.task, self.task.environment()
+        if cloud is not None:
+            replaced = os_variables(environment)
+            environment = {key: value for key, value in environment.items() if key not in replaced} | {**cloud}
+        name = COLLECTION + module.__name__.rpartition(".")[2]
+        nested = task.for_module(name, options, environment, check_mode=predicts or task.check_mode)
+        result = run_module(nested, module.MODULE)
+        self.module_warnings += result.pop("warnings", ())
+        return result
+
+    def show(self, parts: Iterable[str | None]) -> None:
+        """Print these paragraphs as plain text."""
+        if (text := "\n\n".join(filter(None, parts))) and not self.task.no_log:
+            # Another callback's standard output may be JSON.
+            Display().display(f"\n{text}\n\n", stderr="json" in setting("DEFAULT_STDOUT_CALLBACK"))
+
+
+def check(driver: RoleDriver) -> None:
+    """The first step of a role: refuse mistakes in the variables."""
+    driver.check_variables()
+    driver.refuse_errors()
+
+
+class RoleAction(TaskAction):
+    """The private action plugin of a role. A task's argument `step` names the function of `steps` that it runs."""
+
+    steps: ClassVar[Sequence[Callable[[RoleDriver], Json | None]]]
+
+    def perform(self, task: RunningTask) -> Json:
+        [step] = (step for step in self.steps if step.__name__ == task.args["step"])
+        driver = RoleDriver(task)
+        try:
+            result = step(driver) or {}
+        except BadVariable as cause:
+            raise Refusal(str(cause)) from None
+        warnings = [*driver.findings.warnings, *driver.module_warnings]
+        return {"changed": False, **result, **({"warnings": warnings} if warnings else {})}

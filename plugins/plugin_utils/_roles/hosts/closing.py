@@ -1,0 +1,90 @@
+"""Ends a batch: runs the cleanups, and says what each host and later jobs are first_hosts."""
+
+from __future__ import annotations
+
+from ....module_utils._options.connection import CONNECTION_OPTIONS
+from ....module_utils._report.plan_text import cleanup_text
+from ....modules import orphan_port_cleanup
+from ..._ansible import Json
+from ..driver import RoleDriver
+from .play_hosts import PlayHosts
+from .state import PlayState
+
+
+def close_batch(driver: RoleDriver) -> Json:
+    """Clean up, print the outcome, and return it for the role's last tasks."""
+    state = PlayState.of(driver.task)
+    _clean_up(driver, state)
+    outcome = _by_host(state, check_mode=driver.task.check_mode)
+    driver.show(state.texts)
+    if state.entered:
+        state.entered, state.texts, state.cleanups = [], [], []
+        state.save()
+    return outcome | {"stats": _stats(state)}
+
+
+def _clean_up(driver: RoleDriver, state: PlayState) -> None:
+    play_hosts = PlayHosts(driver.task)
+    for cleanup in state.cleanups:
+        host = play_hosts[cleanup["hosts"][0]]
+        connection = {k: v for k, v in host.settings(CONNECTION_OPTIONS).items() if k in CONNECTION_OPTIONS}
+        result = driver.run(orphan_port_cleanup, connection | cleanup["options"], host.cloud_environment())
+        state.texts.append(cleanup_text(result, predicted=False))
+        state.orphans += result.get("deleted", ())
+        if result.get("failed"):
+            cause = f"The cleanup failed: {result.get('msg')}"
+            # The first failure is the one that a host, or its rescue: section, gets.
+            if any("msg" in state.outcomes.get(name, {"msg": ""}) for name in cleanup["hosts"]):
+                state.texts.append(cause)
+            else:
+                state.fail([name for name in cleanup["hosts"] if name in play_hosts.batch] or play_hosts.batch, cause)
+
+
+def _by_host(state: PlayState, *, check_mode: bool) -> Json:
+    """Return each host's facts, its error or else "" for a change, and how long it is waited for."""
+    hosts, errors, waits = [], {}, {}
+    first_hosts: dict[str, str] = {}
+    for name in (name for name in state.entered if name in state.outcomes):
+        outcome, access = dict(state.outcomes[name]), state.access.get(name)
+        instance, cause = outcome.pop("instance", None), outcome.get("msg")
+        facts = {"name": name, "result": outcome | {"failed": bool(cause)}}
+        hosts.append(facts)
+        if cause:
+            errors[name] = _error(state, cause, first_hosts.setdefault(cause, name), name)
+            continue
+        errors |= {name: ""} if outcome["changed"] else {}
+        facts |= {"instance": instance} if instance else {}
+        if access and instance and instance["id"]:
+            address = instance.get(access["address"] or "access_ip")
+            facts |= {"address": address} if address else {}
+            if access["wait"] and not check_mode and (address or access["address"] == "none"):
+                waits[name] = access["wait"]
+    return {"hosts": hosts, "errors": errors, "waits": waits}
+
+
+def _error(state: PlayState, cause: str, first: str, host: str) -> str:
+    """Word a host's error so that a cause is printed only for the first host that has it."""
+    if host != first:
+        return f"for the same cause as {first}"
+    if "\n" not in cause:
+        return cause
+    # In a failed task's JSON, several lines are hard to read.
+    state.texts.append(cause)
+    return "for the causes that are listed above"
+
+
+def _stats(state: PlayState) -> Json:
+    """Return the data for set_stats, of all batches so far, under the names that the list form uses."""
+    instances = {host: outcome["instance"] for host, outcome in state.outcomes.items() if "instance" in outcome}
+    shared, has_failed = state.shared.values(), any("msg" in outcome for outcome in state.outcomes.values())
+    values = {
+        "deployment": ",".join(dict.fromkeys(part["deployment"] for part in shared)),
+        "instances": list(instances.values()),
+        "addresses": {host: instance["access_ip"] for host, instance in instances.items() if instance["id"]},
+        "managed_ports": [port for part in shared for port in part["managed_ports"]],
+        "security_groups": [group for part in shared for group in part["security_groups"]],
+        "actions": state.actions,
+        "orphans": state.orphans,
+        "plan": {} if has_failed else state.plan,
+    }
+    return {f"portkeeper_result_{name}": value for name, value in values.items()}

@@ -1,0 +1,74 @@
+"""Runs one of our modules: shows its progress, and where that changes nothing else, starts it by a fork."""
+
+from __future__ import annotations
+
+import gc
+import json
+import re
+import sys
+from functools import partial
+from typing import Any, ClassVar
+
+from ...module_utils._tasks.module import Module
+from .._ansible import Json, RunningTask, TaskAction
+from .fork import call_in_fork, preload_sdk
+from .interruption import rollback_notice
+from .progress import progress_file
+
+# What the SDK reads as it runs. Other variables, such as PYTHONPATH or LANG, may need a new interpreter.
+_LATE_VARIABLE = re.compile(r"OS_\w+|(?i:\w+_proxy)")
+
+# Ansible's main process loads this file, so every later task of the run inherits the import.
+# On macOS, looking up the system's proxy crashes a fork.
+_CAN_FORK = sys.platform == "linux" and preload_sdk()
+
+
+class ModuleAction(TaskAction):
+    """The action plugin of a module."""
+
+    module: ClassVar[Module[Any]]
+
+    def perform(self, task: RunningTask) -> Json:
+        return run_module(task, self.module)
+
+
+def run_module(task: RunningTask, module: Module[Any]) -> Json:
+    # This is a forked worker, in which a search for cycles would copy the parent's pages. The main
+    # process is left alone, since it also runs other people's plugins.
+    gc.set_threshold(500_000)
+    if not task.runs_on_controller:
+        return task.execute()
+    # Only instance_with_ports has a rollback.
+    may_roll_back = "rollback_timeout" in module.aliases and not task.check_mode and task.args.get("state") != "absent"
+    with rollback_notice(may_roll_back):
+        if task.no_log or "progress_file" in task.args:
+            return _start_here(task, module)
+        with progress_file() as path:
+            task.args["progress_file"] = path
+            try:
+                return _start_here(task, module)
+            finally:
+                # A retry by `until` gets the same arguments.
+                task.args.pop("progress_file", None)
+
+
+def _start_here(task: RunningTask, module: Module[Any]) -> Json:
+    environment, params = task.environment(), _params(task.args, module)
+    can_fork = _CAN_FORK and all(map(_LATE_VARIABLE.fullmatch, environment)) and task.interpreter() == sys.executable
+    if params is None or not can_fork:
+        return task.execute()
+    perform = partial(module.perform, params, check_mode=task.check_mode, diff=task.diff)
+    return call_in_fork(perform, task.loader.get_basedir(), environment)
+
+
+def _params(args: Json, module: Module[Any]) -> Json | None:
+    """Return the options as a module gets them. None leaves it to Ansible to convert them, or to word their mistake."""
+    aliases = module.aliases
+    canonical = {alias: name for name, others in aliases.items() for alias in (name, *others)}
+    given = {canonical[key]: value for key, value in args.items() if key in canonical}
+    if len(given) < len(args):
+        return None
+    try:
+        return {**dict.fromkeys(aliases), **json.loads(json.dumps(given))}
+    except TypeError:
+        return None
