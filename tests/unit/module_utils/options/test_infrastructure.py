@@ -1,7 +1,7 @@
 import pytest
 
 from tests.integration.infrastructure.helpers import KEY, V4, V6
-from tests.unit.instances.test_members import read
+from tests.unit.module_utils.options.test_members import read
 
 PRIVATE = "-----BEGIN OPENSSH PRIVATE KEY-----\nc2VjcmV0\n-----END OPENSSH PRIVATE KEY-----\n"
 

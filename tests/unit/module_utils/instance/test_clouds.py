@@ -14,8 +14,18 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.server
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.volume.record import Volume
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.resource import Quota
 from ansible_collections.portkeeper.openstack.plugins.module_utils._planning import questions
-from tests.unit.orphans.builders import floating_ip
-from tests.unit.planning.world import ANSWERS, NETWORKS, OWNER, SUBNETS, dismiss, port, propose, server, volume
+from tests.unit.module_utils.builders import floating_ip
+from tests.unit.module_utils.instance.world import (
+    ANSWERS,
+    NETWORKS,
+    OWNER,
+    SUBNETS,
+    dismiss,
+    port,
+    propose,
+    server,
+    volume,
+)
 
 DISKS = ({"snapshot_id": "root", "boot_index": 0, "volume_size": 2}, {"snapshot_id": "more", "volume_size": 5})
 POOL = [Subnet(id=f"pool-{n}", name=f"pool-{n}", network_id="public", cidr=f"192.0.{n}.0/24") for n in (2, 3)]

@@ -14,7 +14,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._model.result
 from ansible_collections.portkeeper.openstack.plugins.module_utils._report.plan_text import plan_text
 from ansible_collections.portkeeper.openstack.plugins.module_utils._report.saved_plan import saved_plan
 from ansible_collections.portkeeper.openstack.plugins.module_utils._tasks.instances import gate_of
-from tests.unit.planning.world import port, propose, request_of, server, volume
+from tests.unit.module_utils.instance.world import port, propose, request_of, server, volume
 
 PLACE = Place("ours", "acme", "RegionOne")
 DECLARED = {

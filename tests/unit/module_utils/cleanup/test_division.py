@@ -13,8 +13,18 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.networ
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import FixedIp
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.router.record import Router
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.projects import Project
-
-from .builders import EVERYTHING, evidence, floating_ip, group, port, request, server, trunk, verdicts, volume
+from tests.unit.module_utils.builders import (
+    EVERYTHING,
+    evidence,
+    floating_ip,
+    group,
+    port,
+    request,
+    server,
+    trunk,
+    verdicts,
+    volume,
+)
 
 OWNERS = ("ours", "theirs", "third")
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.reading import second_look
-from tests.unit.orphans.builders import port
+from tests.unit.module_utils.builders import port
 
 
 @pytest.mark.parametrize(("size", "between_batches", "is_seen"), [(999, 0, True), (5000, 10, True), (5000, 9, False)])

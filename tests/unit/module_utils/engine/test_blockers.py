@@ -25,7 +25,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._model.deleti
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.resource import Resource
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.state import CloudState
-from tests.unit.orphans.builders import NOW, floating_ip, group, port, server, trunk, volume
+from tests.unit.module_utils.builders import NOW, floating_ip, group, port, server, trunk, volume
 
 WEB = "shop/web-1"
 TEARDOWN = Requested()

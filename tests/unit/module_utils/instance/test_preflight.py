@@ -13,7 +13,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._planning.res
     Reservation,
     reservation_on,
 )
-from tests.unit.planning.world import ANSWERS, port, propose, server, volume
+from tests.unit.module_utils.instance.world import ANSWERS, port, propose, server, volume
 
 REPLACING = {"config_drive": True, "on_drift": "replace", "user_data": "#cloud-config", "scheduler_hints": {}}
 RUNNING = [server(), port()]

@@ -6,7 +6,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._base.words i
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import judge
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.waiting import worthwhile_wait
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import Rule
-from tests.unit.orphans.builders import (
+from tests.unit.module_utils.builders import (
     EVERYTHING,
     evidence,
     floating_ip,

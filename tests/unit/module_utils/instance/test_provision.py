@@ -9,8 +9,8 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import FixedIp
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import Rule
 from ansible_collections.portkeeper.openstack.plugins.module_utils._planning import questions
-from tests.unit.orphans.builders import NOW, floating_ip, group, trunk
-from tests.unit.planning.world import EGRESS, OWNER, port, propose, server, volume
+from tests.unit.module_utils.builders import NOW, floating_ip, group, trunk
+from tests.unit.module_utils.instance.world import EGRESS, OWNER, port, propose, server, volume
 
 RUNNING = [server(), port()]
 DATA = {"volumes": [{"name": "data", "size": 1}]}

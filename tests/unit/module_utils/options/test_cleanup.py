@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
-from tests.unit.orphans.builders import request
+from tests.unit.module_utils.builders import request
 
 ID = "5b0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a11"
 PLACE = {"keystone": "keystone.example.org:5000", "region": "RegionOne"}

@@ -14,7 +14,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.parallel import together
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.polling import SharedPoll
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.login import root_cause
-from tests.unit.cloud.scripted import Scripted
+from tests.unit.module_utils.cloud.scripted import Scripted
 
 
 @pytest.fixture(autouse=True)

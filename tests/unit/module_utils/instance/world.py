@@ -23,8 +23,8 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._model.state 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.task import parse
 from ansible_collections.portkeeper.openstack.plugins.module_utils._planning import questions
 from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
-from tests.unit.orphans import builders
-from tests.unit.orphans.builders import NOW
+from tests.unit.module_utils import builders
+from tests.unit.module_utils.builders import NOW
 
 OWNER = "shop/web-1"
 EXTENSIONS = "security-group port-security allowed-address-pairs binding standard-attr-tag router trunk"

@@ -15,7 +15,17 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.server
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.trunk.record import Trunk
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.volume.record import Volume
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.stacks import Stack
-from tests.unit.orphans.builders import EVERYTHING, evidence, floating_ip, group, port, request, server, trunk, volume
+from tests.unit.module_utils.builders import (
+    EVERYTHING,
+    evidence,
+    floating_ip,
+    group,
+    port,
+    request,
+    server,
+    trunk,
+    volume,
+)
 
 FAILED = Unknown("it failed")
 LISTINGS = (Volume, Server)

@@ -3,7 +3,7 @@ import pytest
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.evidence import Unknown
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.recognisers.registry import maker_of
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.stacks import Stack
-from tests.unit.orphans.builders import EVERYTHING, evidence, floating_ip, group, port, server, trunk, verdicts
+from tests.unit.module_utils.builders import EVERYTHING, evidence, floating_ip, group, port, server, trunk, verdicts
 
 CAPO = "Created by cluster-api-provider-openstack cluster "
 POOL = "Created by cluster-api-provider-openstack OpenStackFloatingIPPool edge"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.unit.orphans.builders import NOW, floating_ip
-from tests.unit.planning.world import OWNER, dismiss, port, server, volume
+from tests.unit.module_utils.builders import NOW, floating_ip
+from tests.unit.module_utils.instance.world import OWNER, dismiss, port, server, volume
 
 KEEPING = {"volumes": [{"name": "data", "size": 1, "keep": True}]}
 HOLDER = server(volume_ids=("web-1-data",))
