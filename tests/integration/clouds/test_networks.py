@@ -96,8 +96,7 @@ def test_a_fault_at_the_port_that_is_made_singly(cloud, shop, proxy):
         run = partial(shop.present, name=fault, ports=["routed", "db"])
         despite(fault, proxy, lambda request: request.matches("POST /ports") and "port" in request.body, run)
         ports = cloud.ports(description=plant.mark(f"shop/{fault}"))
-        # OVN reports a port as up some time after Nova has the server running.
-        assert len([cloud.wait_for("port", port, "ACTIVE") for port in ports]) == 2
+        assert [port["device_id"] for port in ports] == [cloud.id("server", fault)] * 2
 
 
 def test_a_port_of_standalone_ironic_is_kept(cloud, run_module):
