@@ -198,9 +198,9 @@ class Deleter:
                 self._remove_batch(of_kind[start : start + size])
 
     def _remove_batch(self, batch: list[Resource]) -> None:
-        for reader in range(1, LOOKS + 1):
+        for look in range(1, LOOKS + 1):
             try:
-                if reader > 1:
+                if look > 1:
                     pause(POLL_SECONDS / 2, "waiting to look again")
                 fresh = self._reread(batch)
                 free = self._unblocked(fresh)
@@ -211,7 +211,7 @@ class Deleter:
             for seen in batch:
                 if seen.id not in existing:
                     self._succeed(seen)
-            stale = each(partial(self._try_deleting, last=reader == LOOKS), free, self._cloud.concurrency)
+            stale = each(partial(self._try_deleting, last=look == LOOKS), free, self._cloud.concurrency)
             batch = [resource for resource, again in zip(free, stale, strict=True) if again]
             if not batch:
                 return

@@ -5,13 +5,13 @@ from __future__ import annotations
 from .._kinds.port.managed import plan_managed_ports
 from .._kinds.port.plan import GroupContext
 from .._kinds.port.record import Port
+from .._kinds.registry import shared_kinds
 from .._kinds.security_group.plan import plan_managed_groups
 from .._kinds.security_group.record import SecurityGroup
 from .._kinds.server.record import Server
 from .._planning.doubts import doubt_about
 from .._planning.draft import Draft
 from .._planning.request import Request
-from .._planning.shared_kind import shared_kinds
 
 
 def plan_shared(plan: Draft, request: Request) -> dict[str, str | None]:

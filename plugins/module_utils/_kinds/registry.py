@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from .._engine.kind import register
 from .._model.resource import Resource
+from .._planning.shared_kind import SharedKind
 from .floating_ip.kind import FloatingIps
 from .key_pair.kind import KeyPairs
 from .network.kind import Networks, Subnets
@@ -34,3 +37,8 @@ KINDS = register(
 def optional_records() -> list[type[Resource]]:
     """Of the kinds that are listed only for a task that asks for them."""
     return [record for record, kind in KINDS.items() if kind.optional]
+
+
+def shared_kinds() -> list[SharedKind[Any]]:
+    """In the order of their making, which is the reverse of their deletion."""
+    return [kind for kind in reversed([*KINDS.values()]) if isinstance(kind, SharedKind)]

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .._kinds.port.options import MANAGED_PORTS
-from .._kinds.registry import KINDS
+from .._kinds.registry import shared_kinds
 from .._kinds.security_group.options import MANAGED_SECURITY_GROUPS
 from .._model.marks import DEFAULT_DEPLOYMENT, MAX_DEPLOYMENT_LENGTH, Mark
 from .._planning.request import InstanceSpec, Request
-from .._planning.shared_kind import SharedKind
 from .._schema.option import Option, declare
 from .._schema.reading import Options
 from .._schema.sections import repeated
@@ -25,7 +24,7 @@ from .teardown import protected_names, read_for_teardown, shared_entries
 # Ports, rules and volumes, counted for each instance that has them.
 MAX_PARTS = 250_000
 
-_OF_KINDS = [kind.option for kind in reversed([*KINDS.values()]) if isinstance(kind, SharedKind) and kind.option]
+_OF_KINDS = [kind.option for kind in shared_kinds() if kind.option]
 # Each is parsed, documented, and offered by the provision roles and the JSON Schema.
 SHARED = (MANAGED_SECURITY_GROUPS, MANAGED_PORTS, *_OF_KINDS)
 SHARED_OPTIONS = declare(*SHARED)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._engine.kind import Kind, registered_kinds
+from .._engine.kind import Kind
 from .._model.naming import managed_ref
 from .._model.resource import Json, R
 from .._model.state import CloudState
@@ -37,8 +37,3 @@ class SharedKind(Kind[R]):
     def describe(self, resource: R, state: CloudState) -> Json:
         """What results say of one, beside its name and ID."""
         return {}
-
-
-def shared_kinds() -> list[SharedKind[Any]]:
-    """In the order of their making, which is the reverse of their deletion."""
-    return [kind for kind in reversed(registered_kinds()) if isinstance(kind, SharedKind)]

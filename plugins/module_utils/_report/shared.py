@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from .._kinds.registry import shared_kinds
 from .._model.marks import Mark
 from .._model.plan import Change
 from .._model.resource import Json
 from .._model.state import CloudState
-from .._planning.shared_kind import shared_kinds
 
 
 def shared_results(seen: CloudState, marks: Iterable[Mark], planned: Sequence[Change] = ()) -> dict[str, list[Json]]:

@@ -10,6 +10,7 @@ from ..._kinds.floating_ip.operations import CreateAddress
 from ..._kinds.floating_ip.record import FloatingIp, floating_ip_ref
 from ..._kinds.port.operations import CreatePorts
 from ..._kinds.port.record import Port, managed_port_ref
+from ..._kinds.registry import shared_kinds
 from ..._kinds.security_group.record import managed_group_ref
 from ..._kinds.server.record import Server
 from ..._kinds.volume.record import Volume
@@ -19,7 +20,6 @@ from ..._model.plan import Change, Step
 from ..._model.resource import Resource
 from ..._planning.draft import Draft
 from ..._planning.request import NO_LEASE, InstanceSpec, Request
-from ..._planning.shared_kind import shared_kinds
 
 
 def with_outlasting_protection(plan: Draft, spec: InstanceSpec) -> InstanceSpec:

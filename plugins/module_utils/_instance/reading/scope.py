@@ -6,13 +6,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..._kinds.port.record import managed_port_ref
+from ..._kinds.registry import shared_kinds
 from ..._kinds.security_group.record import GroupSpec
 from ..._kinds.server.record import REPLACE
 from ..._kinds.volume.record import Volume
 from ..._model.marks import Mark
 from ..._model.resource import Resource
 from ..._planning.request import InstanceSpec, Request
-from ..._planning.shared_kind import shared_kinds
 
 
 @dataclass(frozen=True)

@@ -85,8 +85,8 @@ class Servers(Kind[Server]):
     def read_users(self, reader: Reader, resources: Sequence[Server], reasons: Reasons) -> Users:
         transient = [key for server in resources for key in server.transient_volume_ids]
         volumes = list(filter(None, each(reader.cloud.cinder.volume, transient, reader.cloud.concurrency)))
-        loses_volumes = any(reader.leaving.intersection(server.volume_ids) for server in resources)
-        return Users(volumes, snapshot_blockers(reader) if loses_volumes else {})
+        leaving = [key for server in resources for key in server.volume_ids if key in reader.leaving]
+        return Users(volumes, snapshot_blockers(reader, leaving) if leaving else {})
 
     def blockers(self, resources: Sequence[Server], reasons: Reasons, state: CloudState) -> Blockers:
         for server in resources:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ..._base.budget import pause
@@ -34,7 +34,7 @@ class Volumes(Kind[Volume]):
         return each(partial(_once_released, reader), ids, reader.cloud.concurrency)
 
     def read_users(self, reader: Reader, resources: Sequence[Volume], reasons: Reasons) -> Users:
-        return Users(uses=snapshot_blockers(reader))
+        return Users(uses=snapshot_blockers(reader, (volume.id for volume in resources)))
 
     def blocker_since(self, seen: Volume, now: Volume) -> Blocker | None:
         return KEPT if now.keep and not seen.keep else None
@@ -74,11 +74,13 @@ class Volumes(Kind[Volume]):
         return {"volumes": 1, "gigabytes": resource.size}
 
 
-def snapshot_blockers(reader: Reader) -> dict[str, Blocker]:
+def snapshot_blockers(reader: Reader, volume_ids: Iterable[str]) -> dict[str, Blocker]:
     """By a volume's ID. One reading is enough, since Cinder itself refuses a volume that has a newer snapshot."""
+    names = reader.facts[VOLUME_SNAPSHOTS]
     return {
-        key: Blocker("has_snapshot", f"has the snapshot {name}; delete that, or set {KEEP_KEY} to true")
-        for key, name in reader.facts[VOLUME_SNAPSHOTS].items()
+        key: Blocker("has_snapshot", f"has the snapshot {names[key]}; delete that, or set {KEEP_KEY} to true")
+        for key in volume_ids
+        if key in names
     }
 
 
