@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from ..plugin_utils._ansible import Json, RunningTask, TaskAction
-from ..plugin_utils._roles.sizes import refuse_oversized
+from ..plugin_utils._roles.names import refuse_oversized
 
 
 class ActionModule(TaskAction):

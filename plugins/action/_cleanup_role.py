@@ -13,7 +13,7 @@ from ..plugin_utils._reports.files import checked_paths, write
 from ..plugin_utils._reports.options import module_options, spans_projects
 from ..plugin_utils._reports.summary import summary
 from ..plugin_utils._roles.driver import RoleAction, RoleDriver, check
-from ..plugin_utils._roles.failure import Refusal, TaskFailure
+from ..plugin_utils._roles.findings import Refusal, TaskFailure
 from ..plugin_utils._roles.names import variable_names
 from ..plugin_utils._variables import is_true
 

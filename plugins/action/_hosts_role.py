@@ -7,7 +7,7 @@ import re
 
 from ..plugin_utils._ansible import Json
 from ..plugin_utils._roles.driver import RoleAction, RoleDriver
-from ..plugin_utils._roles.failure import Refusal, TaskFailure
+from ..plugin_utils._roles.findings import Refusal, TaskFailure
 from ..plugin_utils._roles.hosts.batch import Batch
 from ..plugin_utils._roles.hosts.closing import close_batch
 from ..plugin_utils._roles.hosts.play_hosts import IS_READ

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from ..module_utils._base.errors import bulleted
 from ..module_utils._base.words import printable, some
-from ..module_utils._schema.reading import Options
+from ..module_utils._schema.option import Options
 from ..module_utils._schema.values import boolean, text_up_to
 from ..modules import declaration_info
 from ..plugin_utils._ansible import Json
 from ..plugin_utils._roles.driver import RoleAction, RoleDriver, check
-from ..plugin_utils._roles.failure import TaskFailure
+from ..plugin_utils._roles.findings import TaskFailure
 from ..plugin_utils._roles.plan_files import owner_only
 
 
@@ -29,8 +29,8 @@ def write_declaration(driver: RoleDriver) -> Json:
     imported, check_mode = driver.task.variables["__portkeeper_imported"], driver.task.check_mode
     options = Options(driver.host.given(["dest", "overwrite"], "import_"), "portkeeper_import_")
     options.require("dest")
-    path = Path(options.get("dest", text_up_to(4096), "")).expanduser()
-    overwrite = options.get("overwrite", boolean, False)
+    path = Path(options.get("dest", text_up_to(4096)) or "").expanduser()
+    overwrite = bool(options.get("overwrite", boolean))
     if options.problems:
         raise TaskFailure("nothing was written", bulleted(options.problems))
     try:

@@ -9,7 +9,7 @@ from ..module_utils._report.plan_text import cleanup_text
 from ..modules import instance_with_ports, orphan_port_cleanup
 from ..plugin_utils._ansible import Json
 from ..plugin_utils._roles.driver import RoleAction, RoleDriver
-from ..plugin_utils._roles.failure import TaskFailure
+from ..plugin_utils._roles.findings import TaskFailure
 from ..plugin_utils._roles.leftovers import cleanup_options
 from ..plugin_utils._roles.list_form import instances_to_clean, module_options, provision_options_of
 from ..plugin_utils._roles.plan_files import PLAN_FILE_NEEDS_CHECK, plan_file_of, read_approved, save_plan
@@ -32,7 +32,7 @@ def check(driver: RoleDriver) -> Json:
         # So that an older plan is never taken for that of a check that fails.
         save_plan(plan_file if check_mode else "", {})
     if plan_file and not (check_mode or host.has("approved_plan")):
-        driver.findings.error(PLAN_FILE_NEEDS_CHECK)
+        driver.findings.errors.add(None, PLAN_FILE_NEEDS_CHECK)
     if driver.role == "teardown":
         with driver.findings.catching():
             deployment_vetoes(host)

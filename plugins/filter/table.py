@@ -45,7 +45,7 @@ _value:
 
 from collections.abc import Callable
 
-from ..plugin_utils._reports.table import table
+from ..plugin_utils._reports.summary import table
 
 
 class FilterModule:

@@ -71,10 +71,10 @@ notes:
 """
 
 from ..module_utils._options.info import IMPORT_OPTIONS, read_import
-from ..module_utils._tasks.importing import work
 from ..module_utils._tasks.module import Module
+from ..module_utils._tasks.survey import import_project
 
-MODULE = Module(IMPORT_OPTIONS, read_import, work)
+MODULE = Module(IMPORT_OPTIONS, read_import, import_project)
 
 if __name__ == "__main__":
     MODULE.main()

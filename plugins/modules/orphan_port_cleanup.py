@@ -87,15 +87,15 @@ options:
         description: The kind of resource.
         type: str
         choices:
-          - port
-          - security_group
           - floating_ip
+          - network
+          - port
+          - router
+          - router_interface
+          - security_group
+          - subnet
           - trunk
           - volume
-          - router_interface
-          - router
-          - subnet
-          - network
       name:
         description: A pattern for the whole name. A floating IP's name is its address.
         type: str
@@ -130,25 +130,25 @@ options:
     type: list
     elements: str
     choices:
-      - ports
-      - security_groups
       - floating_ips
+      - networks
+      - ports
+      - routers
+      - router_interfaces
+      - security_groups
+      - subnets
       - trunks
       - volumes
-      - router_interfaces
-      - routers
-      - subnets
-      - networks
     default:
-      - ports
-      - security_groups
       - floating_ips
+      - networks
+      - ports
+      - routers
+      - router_interfaces
+      - security_groups
+      - subnets
       - trunks
       - volumes
-      - router_interfaces
-      - routers
-      - subnets
-      - networks
   projects:
     description:
       - The projects to examine in place of the token's, by name or ID. A deleted one is given by
@@ -357,18 +357,19 @@ projects:
     error:
       description: Why it could not be read, or null.
       type: str
-    deleted:
-      description: How many items of RV(deleted) are its own.
-      type: int
-    kept:
-      description: How many of RV(kept).
-      type: int
-    errors:
-      description: How many of RV(errors).
-      type: int
-    idle:
-      description: How many of RV(idle).
-      type: int
+    <<: &counts
+      deleted:
+        description: How many items it has in RV(deleted).
+        type: int
+      kept:
+        description: How many in RV(kept).
+        type: int
+      errors:
+        description: How many in RV(errors).
+        type: int
+      idle:
+        description: How many in RV(idle).
+        type: int
     public_addresses:
       description: The IPv4 addresses of external networks that RV(deleted) gives back.
       type: int
@@ -386,22 +387,11 @@ cloud:
   returned: once the project has been examined, also on failure
   type: dict
 summary:
-  description: Counts.
+  description: The counts of the whole run.
   returned: once the project has been examined, also on failure
   type: dict
   contains:
-    deleted:
-      description: The length of RV(deleted).
-      type: int
-    kept:
-      description: The length of RV(kept).
-      type: int
-    errors:
-      description: The length of RV(errors).
-      type: int
-    idle:
-      description: The length of RV(idle).
-      type: int
+    <<: *counts
     unreadable_projects:
       description: How many of RV(projects) could not be read.
       type: int

@@ -7,18 +7,18 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..module_utils._base.budget import time_budget
 from ..module_utils._base.words import as_host_name
 from ..module_utils._cloud.client import Cloud
 from ..module_utils._model.connection import Connection
-from ..module_utils._options.connection import read_connection
+from ..module_utils._options.connection import TIMEOUT, read_connection
 from ..module_utils._options.names import deployment_name
 from ..module_utils._report.instances import Result
-from ..module_utils._schema.reading import Options
-from ..module_utils._schema.values import choice, list_of, text
+from ..module_utils._schema.option import Option, Options, declare
+from ..module_utils._schema.values import choice, list_of, text, texts
 from ..module_utils._tasks.survey import running_instances
 from ._host_names import host_name
 
@@ -47,29 +47,59 @@ class InventorySource:
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def read_source(options: Options) -> InventorySource:
-    deployments = list(options.get("deployments", list_of(deployment_name)) or ())
-    # Only checked here: Ansible evaluates an expression only if it comes from its own reading of the file.
-    options.get("hostnames", _expressions)
-    return InventorySource(
-        connection=read_connection(options),
-        # An empty variable must not aim a play at every deployment.
-        deployments=deployments if "deployments" in options.values else None,
-        address=options.get("address", choice("access_ip", "primary_ip"), "access_ip"),
-        host_suffix=options.get("host_suffix", _suffix, ""),
-    )
-
-
 def _expressions(value: Any) -> None:
     if not (isinstance(value, list) and all(isinstance(item, str) and "{{" not in item for item in value)):
         raise ValueError("must be a list of expressions without braces, such as [metadata.fqdn, name]")
 
 
-def _suffix(value: Any) -> str:
-    suffix = text(value)
+def _plain(suffix: str) -> str:
     if not re.fullmatch(r"[\w.-]+", suffix):
         raise ValueError(f"{suffix!r} must be letters, digits and _.- only")
     return suffix
+
+
+_OWN_OPTIONS = declare(
+    Option("plugin", choice("portkeeper.openstack.instances"), "Marks the file as this plugin's.", required=True),
+    Option(
+        "deployments",
+        list_of(deployment_name),
+        "The deployments to show. If left out, all of the project's. If empty, none.",
+    ),
+    Option(
+        "address",
+        choice(
+            access_ip="The primary port's floating IP, or its fixed address if it has none.",
+            primary_ip="The primary port's fixed address.",
+        ),
+        "What C(ansible_host) is.",
+        default="access_ip",
+    ),
+    # Only checked here: Ansible evaluates an expression only if it comes from its own reading of the file.
+    Option(
+        "hostnames",
+        texts.parsed_by(_expressions),
+        """Expressions for a host's name, in order of preference. They see C(portkeeper), and each of its fields by
+        itself. The first that gives a text or a number names the host. If none does, it is C(INSTANCE.DEPLOYMENT).
+
+        V([name]) lays the addresses over a static inventory. Two servers with one name are an error.""",
+        since="1.1.0",
+    ),
+    Option(
+        "host_suffix",
+        text.then(_plain),
+        "Text to end each host's name with, such as V(.eu), when several projects or regions have a deployment.",
+    ),
+)
+SOURCE_OPTIONS = _OWN_OPTIONS | declare(
+    replace(TIMEOUT, description="How long reading the cloud may take, as seconds or as text such as V(30s) or V(2m).")
+)
+
+
+def read_source(options: Options) -> InventorySource:
+    parsed = options.read_all(_OWN_OPTIONS)
+    # An empty variable must not aim a play at every deployment.
+    deployments = list(parsed.get("deployments", ())) if "deployments" in options.values else None
+    return InventorySource(read_connection(options), deployments, parsed["address"], parsed.get("host_suffix", ""))
 
 
 def _without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:

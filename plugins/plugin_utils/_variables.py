@@ -12,7 +12,7 @@ from ansible.module_utils.parsing.convert_bool import BOOLEANS_FALSE, BOOLEANS_T
 
 from ..module_utils._options.connection import ALIASES
 from ..module_utils._options.task import SHARED_OPTIONS
-from ..module_utils._schema.reading import is_blank
+from ..module_utils._schema.option import is_blank
 from ..module_utils._schema.structures import check_size
 from ._ansible import Json, RunningTask
 

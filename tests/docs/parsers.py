@@ -8,7 +8,7 @@ from functools import cache
 import yaml
 
 from plugins.module_utils._options.connection import ALIASES, read_connection
-from plugins.module_utils._schema.reading import Options
+from plugins.module_utils._schema.option import Options
 from plugins.plugin_utils._inventory_source import read_source
 
 from .sources import PREFIX, Json, documented
@@ -33,6 +33,11 @@ def module_parser(name: str) -> Parser:
 
 
 @cache
+def _read_inventory(options: Options) -> object:
+    options.values = {"plugin": PREFIX + "instances", **options.values}
+    return read_source(options)
+
+
 def inventory_parser() -> Parser:
     inventory = documented("inventory")["instances"]
     ansible_fragments = (
@@ -41,4 +46,4 @@ def inventory_parser() -> Parser:
         if not name.startswith(PREFIX)
     )
     options = (yaml.safe_load(source.ModuleDocFragment.DOCUMENTATION)["options"] for source in ansible_fragments)
-    return Parser(frozenset(inventory.options).union(*options), read_source)
+    return Parser(frozenset(inventory.options).union(*options), _read_inventory)

@@ -1,10 +1,15 @@
-"""The one exception family. Each message is fit to show to a user as it is."""
+"""The one exception family, and a collector of mistakes. Each message is fit to show to a user as it is."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from .words import some
 
 MAX_PROBLEMS_SHOWN = 30
+NAMES_SHOWN = 3
 
 
 class PortkeeperError(Exception):
@@ -54,3 +59,50 @@ def bulleted(messages: Iterable[str]) -> str:
     if len(distinct) > MAX_PROBLEMS_SHOWN:
         lines.append(f"- and {len(distinct) - MAX_PROBLEMS_SHOWN} more")
     return "\n".join(lines)
+
+
+@contextmanager
+def tolerating(*statuses: int) -> Iterator[None]:
+    """Go on after the block if the cloud answers with one of these, as it does for what it keeps from a member."""
+    try:
+        yield
+    except CloudError as error:
+        if error.status not in statuses:
+            raise
+
+
+def some_of(noun: str, names: Sequence[str]) -> str:
+    return f"{noun}{'s' * (len(names) > 1)} {some(names, NAMES_SHOWN)}"
+
+
+def instances_label(names: Sequence[str]) -> str:
+    return f"{some_of('instance', names)}: " if names else ""
+
+
+class Problems:
+    def __init__(self, label: Callable[[Sequence[str]], str] = instances_label) -> None:
+        self._label = label
+        self._names: dict[str, dict[str, None]] = defaultdict(dict)
+        self._by_instance: dict[str | None, list[str]] = defaultdict(list)
+
+    def add(self, instance: str | None, *messages: str) -> None:
+        for message in messages:
+            self._names[message].update({instance: None} if instance else {})
+            self._by_instance[instance].append(message)
+
+    def extend(self, other: Problems) -> None:
+        for instance, messages in other._by_instance.items():
+            self.add(instance, *messages)
+
+    @contextmanager
+    def blaming(self, instance: str | None, option: str) -> Iterator[None]:
+        try:
+            yield
+        except Unusable as cause:
+            self.add(instance, f"{option}: {cause}")
+
+    def of(self, instance: str | None) -> str | None:
+        return "; ".join(dict.fromkeys(self._by_instance.get(instance, ()))) or None
+
+    def messages(self) -> list[str]:
+        return [self._label(list(names)) + message for message, names in self._names.items()]

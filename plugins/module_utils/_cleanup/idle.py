@@ -8,7 +8,7 @@ from dataclasses import replace
 from .._base.words import span
 from .._kinds.server.record import Server
 from .._kinds.volume.record import Volume, VolumeSnapshot
-from .evidence import Evidence
+from .._orphans.evidence import Evidence
 from .request import CleanupRequest
 from .verdicts import Verdicts
 

@@ -1,11 +1,15 @@
-"""What the user asked of a cleanup."""
+"""What the user asked of a cleanup, and which resources that puts up for examination. Nothing here lets one go."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from .._model.resource import Resource
+from .._base.errors import InputError, Problems, Unusable
+from .._model.naming import one
+from .._model.resource import Resource, noun_of
+from .._orphans.evidence import Evidence
+from .._orphans.swept_kind import swept_kind_of
 from .selectors import SWEPT_KINDS, Selector
 
 OWN_MIN_AGE = 600.0
@@ -53,3 +57,73 @@ class CleanupRequest:
     @property
     def selectors(self) -> tuple[Selector, ...]:
         return (*(self.select or ()), *self.exclude)
+
+
+def resolve(request: CleanupRequest, known: Sequence[Resource]) -> CleanupRequest:
+    """With IDs in place of the names in its selectors."""
+    problems = Problems()
+
+    def find(where: str, kind: str, reference: str | None, network: Resource | None = None) -> Resource | None:
+        candidates = (
+            r for r in known if r.kind == kind and (not network or getattr(r, "network_id", "") == network.id)
+        )
+        with problems.blaming(None, where + kind):
+            if reference and not (found := one(noun_of(kind), reference, candidates)):
+                raise Unusable(f"there is no {noun_of(kind)} {reference!r}{' on that network' * bool(network)}")
+            return found if reference else None
+        return None
+
+    def resolved(selector: Selector) -> Selector:
+        network = find(selector.where, "network", selector.network)
+        subnet = find(selector.where, "subnet", selector.subnet, network)
+        group = find(selector.where, "security_group", selector.security_group)
+        return replace(
+            selector,
+            network=getattr(subnet, "network_id", network.id if network else None),
+            subnet=subnet.id if subnet else None,
+            cidr=getattr(subnet, "cidr", None),
+            security_group=group.id if group else None,
+            blocked=find(selector.where + "blocking.", *selector.blocking) if selector.blocking else None,
+        )
+
+    select, exclude = request.select and tuple(map(resolved, request.select)), tuple(map(resolved, request.exclude))
+    if problems.messages():
+        raise InputError(problems.messages())
+    return replace(request, select=select, exclude=exclude)
+
+
+def nominate(request: CleanupRequest, evidence: Evidence) -> list[Resource]:
+    asked_about = {resource.id for resource in request.asked_about}
+    open_to_it = [r for r in evidence.candidates.values() if r.kind in request.kinds and r.id not in asked_about]
+    # A neighbour is examined with its own project.
+    open_to_it = [r for r in open_to_it if r.project_id == evidence.project_id or not request.is_across_projects]
+    chosen = {resource.id for resource in open_to_it if _is_asked_for(resource, request, evidence)}
+    # What holds the thing that is asked about, and is on a port, goes only together with that.
+    routed = (r for r in open_to_it for key in asked_about if r.id in chosen and swept_kind_of(r).holds(r, key))
+    chosen.update([port.id for port in map(evidence.port_of, routed) if port and evidence.server_is_gone(port)])
+    return [resource for resource in open_to_it if resource.id in chosen]
+
+
+def is_excluded(resource: Resource, request: CleanupRequest, evidence: Evidence) -> bool:
+    gone = bool(request.exclude) and evidence.server_is_gone(evidence.port_of(resource))
+    return any(entry.matches(resource, evidence, server_gone=gone) for entry in request.exclude)
+
+
+def _is_asked_for(resource: Resource, request: CleanupRequest, evidence: Evidence) -> bool:
+    kind, mark = swept_kind_of(resource), resource.mark
+    if request.select is not None:
+        port = evidence.port_of(resource)
+        # A port whose server could not be looked up is examined too, so that the result says why it stays.
+        gone = bool(port and port.server_id and not isinstance(evidence.server(port.server_id), Resource))
+        return any(
+            kind.is_selectable(resource, entry.keys, server_gone=gone)
+            and entry.matches(resource, evidence, server_gone=gone)
+            for entry in request.select
+        )
+    if not mark or resource.project_id != evidence.project_id or request.deployment not in {None, mark.deployment}:
+        return False
+    if request.instances is None:
+        return kind.is_selectable(resource, (), server_gone=False)
+    return mark.instance in request.instances or bool(
+        request.instances and not mark.instance and kind.follows_instances
+    )

@@ -3,26 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from ipaddress import ip_address, ip_network
+from dataclasses import dataclass, fields
+from functools import cached_property
 
-from .._kinds.floating_ip.record import FloatingIp
-from .._kinds.network.record import Network, Subnet
-from .._kinds.port.record import CLOUDS_OWN, Port
-from .._kinds.router.record import NETWORKING, Router
-from .._kinds.security_group.record import SecurityGroup
-from .._kinds.trunk.record import Trunk
-from .._kinds.volume.record import Volume
+from .._kinds.registry import KINDS
 from .._model.resource import Resource
+from .._orphans.evidence import Evidence
+from .._orphans.swept_kind import SweptKind, swept_kind_of
 from .recognisers.registry import is_made_by
 
-_SWEPT: tuple[type[Resource], ...] = (Port, SecurityGroup, FloatingIp, Trunk, Volume, *NETWORKING)
-SWEPT_KINDS = tuple(kind.kind for kind in _SWEPT)
+SWEPT_KINDS = sorted(kind.record.kind for kind in KINDS.values() if isinstance(kind, SweptKind))
 
-BLOCKED_KINDS = tuple(kind.kind for kind in (Network, Subnet, Router, SecurityGroup))
-
-# These come and go with a network, a router or a floating IP.
-_BY_NEUTRON = {*CLOUDS_OWN, "network:floatingip", "network:router_gateway"}
+BLOCKED_KINDS = ("network", "subnet", "router", "security_group")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,52 +43,22 @@ class Selector:
         named = [(kind, getattr(self, kind)) for kind in ("network", "subnet", "security_group") if getattr(self, kind)]
         return [*named, *([self.blocking] if self.blocking else [])]
 
-    def matches(self, resource: Resource, port: Port | None, *, server_gone: bool, project_gone: bool = False) -> bool:
-        """`port` is the resource itself, a trunk's parent, or what a floating IP points at."""
+    @cached_property
+    def keys(self) -> set[str]:
+        return {known.name for known in fields(self) if getattr(self, known.name)}
+
+    def matches(self, resource: Resource, evidence: Evidence, *, server_gone: bool) -> bool:
+        kind, port, blocked = swept_kind_of(resource), evidence.port_of(resource), self.blocked
         return bool(
             (not self.kind or self.kind == resource.kind)
             and (not self.server_gone or server_gone)
-            and (not self.project_gone or project_gone)
-            and (not self.blocked or _stands_in_the_way(resource, port, self.blocked))
+            and (not self.project_gone or evidence.is_ownerless(resource))
+            and (not blocked or kind.holds(resource, blocked.id) or (port and blocked.id in port.place_ids))
             and (not self.name or self.name.match(resource.name))
             and (not self.description or self.description.match(resource.description))
             and (not self.tag or any(map(self.tag.match, resource.tags)))
             and (not self.made_by or is_made_by(self.made_by, resource, port))
-            and self._is_in_place(resource, port)
-            and self._is_in_group(resource, port)
+            and (not self.network or kind.is_in(resource, port, self.network))
+            and (not self.subnet or kind.is_in(resource, port, self.subnet, self.cidr))
+            and (not self.security_group or kind.is_in(resource, port, self.security_group))
         )
-
-    def may_nominate(self, resource: Resource, *, server_gone: bool = False) -> bool:
-        """What is costly to lose, or is only referred to, must be asked for in so many words."""
-        if isinstance(resource, NETWORKING):
-            return self.project_gone
-        if isinstance(resource, Port) and (self.project_gone or self.blocked) and resource.device_owner in _BY_NEUTRON:
-            return False
-        if isinstance(resource, Volume) and self.project_gone:
-            return False
-        if isinstance(resource, FloatingIp) and not resource.mark:
-            return bool(self.kind or self.made_by or self.project_gone or (self.blocked and server_gone))
-        if isinstance(resource, SecurityGroup) and self.security_group:
-            return bool(self.kind)
-        return not isinstance(resource, Volume) or bool(resource.mark)
-
-    def _is_in_place(self, resource: Resource, port: Port | None) -> bool:
-        if isinstance(resource, FloatingIp):
-            on_subnet = not self.cidr or ip_address(resource.name) in ip_network(self.cidr)
-            return on_subnet and self.network in {None, resource.network_id}
-        if isinstance(resource, (Network, Subnet)):
-            network_id = resource.network_id if isinstance(resource, Subnet) else resource.id
-            return self.network in {None, network_id} and self.subnet in {None, resource.id}
-        if port is None:
-            return not self.network and not self.subnet
-        on_subnet = not self.subnet or any(fixed.subnet_id == self.subnet for fixed in port.fixed_ips)
-        return on_subnet and self.network in {None, port.network_id}
-
-    def _is_in_group(self, resource: Resource, port: Port | None) -> bool:
-        return self.security_group in {None, resource.id, *(port.security_groups if port else ())}
-
-
-def _stands_in_the_way(resource: Resource, port: Port | None, blocked: Resource) -> bool:
-    if isinstance(blocked, Router):
-        return isinstance(resource, FloatingIp) and resource.router_id == blocked.id
-    return bool(port and blocked.id in {port.network_id, *port.security_groups, *(f.subnet_id for f in port.fixed_ips)})

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections import deque
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
 
-from .._model.blocker import Blocker
+from .._engine.kind import by_kind
+from .._model.deletion import Blocker
 from .._model.resource import Resource
-from .evidence import Evidence
-from .keeping.networking import networking_blockers
-from .keeping.rules import KeepRules
-from .keeping.ties import Ties
-from .nomination import is_excluded, nominate
-from .request import CleanupRequest
+from .._orphans.evidence import Evidence, Unknown
+from .._orphans.swept_kind import swept_kind_of
+from .keeping.rules import KeepRules, blockers_by_kind
+from .request import CleanupRequest, is_excluded, nominate
 
 _EXCLUDED = Blocker("excluded", "matches an entry of exclude")
 _NOT_APPROVED = Blocker("not_approved", "is not in approved")
+_FREE = Blocker("asked_about", "is what blocking asks about, and nothing that stays holds it")
 
 
 @dataclass(frozen=True)
@@ -36,37 +38,56 @@ def judge(request: CleanupRequest, evidence: Evidence) -> Verdicts:
     nominated = nominate(request, evidence)
     if not nominated:
         return Verdicts(evidence, [], [])
-    nominated_ids = {resource.id for resource in nominated}
-    rules, ties = KeepRules(request, evidence, nominated_ids), Ties(evidence)
-    beneath = filter(None, map(evidence.port_of, nominated))
-
+    going = {resource.id for resource in nominated}
+    examined = {r.id: r for r in (*nominated, *filter(None, map(evidence.port_of, nominated)))}
+    # What keeps a resource counts as a use of it, and so keeps what is on it.
     blockers: dict[str, Blocker] = {}
-    for resource in {resource.id: resource for resource in (*nominated, *beneath)}.values():
-        if blocker := _EXCLUDED if is_excluded(resource, request, evidence) else rules.blocker(resource):
-            blockers[resource.id] = blocker
-    for resource, blocker in ties.of_other_projects():
-        blockers.setdefault(resource.id, blocker)
-    unexamined = [resource for resource in evidence.candidates.values() if resource.id not in nominated_ids]
-    _spread(ties, blockers, [*(resource for resource in nominated if resource.id in blockers), *unexamined])
+    all_leaving = evidence.for_deletion(evidence.candidates, evidence.uses)
+    rules, state = KeepRules(request, evidence, going, all_leaving), replace(all_leaving, leaving=going, uses=blockers)
 
+    def keep(found: Mapping[str, Blocker | None]) -> bool:
+        new = {key: blocker for key, blocker in found.items() if blocker and key in examined and key not in blockers}
+        blockers.update(new)
+        going.difference_update(new)
+        return bool(new)
+
+    def spread() -> None:
+        # A kind is asked only once those before it have no more to keep.
+        while any(
+            keep(blockers_by_kind(some, state))
+            for some in by_kind(r for r in examined.values() if r.id not in blockers)
+        ) or keep(rules.ours.needed_by_members(going)):
+            pass
+
+    keep({key: _EXCLUDED if is_excluded(r, request, evidence) else rules.blocker(r) for key, r in examined.items()})
+    spread()
     # Last, so that `not_approved` is said only of what could otherwise go.
-    if request.approved is not None:
-        unapproved = [r for r in nominated if r.id not in blockers and r.id not in request.approved]
-        blockers |= {resource.id: _NOT_APPROVED for resource in unapproved}
-        _spread(ties, blockers, unapproved)
-
-    blockers |= networking_blockers(evidence, nominated, blockers)
-    going = nominated_ids - blockers.keys()
-    kept = [(r, ties.explain(r, blockers[r.id], going)) for r in nominated if r.id in blockers]
+    if request.approved is not None and keep(dict.fromkeys(going - request.approved, _NOT_APPROVED)):
+        spread()
+    kept = [(r, swept_kind_of(r).explained(r, blockers[r.id], state)) for r in nominated if r.id in blockers]
     return Verdicts(evidence, [resource for resource in nominated if resource.id in going], kept)
 
 
-def _spread(ties: Ties, blockers: dict[str, Blocker], staying: list[Resource]) -> None:
-    queue = deque(staying)
-    while queue:
-        resource = queue.popleft()
-        needed = ties.of_needed(resource, blockers[resource.id]) if resource.id in blockers else ()
-        for other, blocker in (*needed, *ties.of_staying(resource)):
-            if other.id not in blockers:
-                blockers[other.id] = blocker
-                queue.append(other)
+def answer(blocked: Resource, seen: Sequence[Evidence], gone: set[str]) -> Blocker:
+    """For `blocking`: what will still stand in the way once the plans for these projects are carried out."""
+    rules = [rule for one in seen if not isinstance(one.naming_rules, Unknown) for rule in one.naming_rules]
+    servers = {key: answer for one in seen for key, answer in one.unlisted_servers.items()}
+    whole = seen[0].having(resource for one in seen for resource in one.resources)
+    state = replace(whole, unlisted_servers=servers, naming_rules=rules).for_deletion(gone, {})
+    users = swept_kind_of(blocked).held_by(blocked, state)
+    return replace(users, reason="in_use") if users else _FREE
+
+
+def worthwhile_wait(request: CleanupRequest, plan: Verdicts, longest: float) -> tuple[int, Verdicts]:
+    """The shortest wait that frees all that `longest` would, in seconds, and the plan as it will be then."""
+
+    def after(seconds: int) -> Verdicts:
+        seen = plan.evidence
+        return judge(request, replace(seen, now=seen.now + seconds, cinder_now=seen.cinder_now + seconds))
+
+    limit = min(int(longest), ceil(max(request.own_min_age, request.others_min_age)) + 1)
+    most = len(after(limit).going)
+    if most == len(plan.going):
+        return 0, plan
+    wait = bisect_left(range(limit + 1), most, key=lambda seconds: len(after(seconds).going))
+    return wait, after(wait)

@@ -7,14 +7,12 @@ import re
 from collections.abc import Collection, Mapping
 from functools import partial
 
+from .._base.errors import tolerating
 from .._base.polling import SharedPoll
 from .._kinds.volume.record import CINDER_GROWS, Volume, VolumeSnapshot, VolumeType
 from .._model.marks import DEPLOYMENT_KEY, ID_KEY, IMAGE_KEY, MARK_KEY, SNAPSHOT_KEY, Mark
-from .._model.projects import Project
 from .._model.resource import Json, Quota, timestamp
-from .hidden import unless_hidden
 from .service import Service, segment
-from .transport import Transport
 
 # From this microversion an attachment can be completed.
 _COMPLETES = 44
@@ -24,10 +22,6 @@ class Cinder(Service):
     title = "Cinder"
     catalog_type = "block-storage"
     api_version = "3"
-
-    def __init__(self, transport: Transport, other: Project | None = None) -> None:
-        super().__init__(transport, other)
-        self._polls: dict[str, SharedPoll[dict[str, Volume]]] = {}
 
     def volumes(self, deployment: str | None = None) -> list[Volume]:
         """The project's volumes, or at least those of one deployment. A cloud without Cinder has none."""
@@ -48,9 +42,7 @@ class Cinder(Service):
         return list(map(_snapshot, self.listing_if_allowed("/snapshots", "snapshots", self._owner)))
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Volume]]:
-        name = mark.deployment
-        poll = SharedPoll(lambda _: {volume.id: volume for volume in self.volumes(name)})
-        return self._polls.setdefault(name, poll)
+        return self.shared_poll(mark.deployment, lambda _: {one.id: one for one in self.volumes(mark.deployment)})
 
     def create_volume(self, body: Json) -> Volume:
         return self._volume(self._part(self.request("POST", "/volumes", {"volume": body}), "volume"))
@@ -112,7 +104,7 @@ class Cinder(Service):
         }
 
     def detailed_quotas(self) -> dict[str, Quota]:
-        with unless_hidden():
+        with tolerating(403, 404):
             shown = self._part(self.request("GET", f"/os-quota-sets/{self.project_id}?usage=true"), "quota_set")
             return {name: Quota(raw["in_use"], raw["limit"]) for name, raw in shown.items() if isinstance(raw, dict)}
         return {}

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from copy import copy
-from functools import partial
 
+from .._base.errors import tolerating
 from .._base.parallel import each
-from .._base.polling import SharedPoll
 from .._kinds.server.record import METADATA_QUOTA
-from .._model.connection import Connection
-from .._model.marks import Mark
-from .._model.projects import Project
+from .._model.connection import Connection, Project
 from .._model.resource import Quota
-from .boots import Boots, look_at_boots
 from .cinder import Cinder
 from .glance import Glance
 from .heat import Heat
-from .hidden import unless_hidden
 from .login import Login
 from .neutron import QUOTA_NAMES, Neutron
 from .nova import Nova
@@ -42,7 +37,6 @@ class Cloud:
         self.heat = Heat(transport, other)
         self.octavia = Octavia(transport, other)
         self.project_id = self.neutron.project_id
-        self._boot_polls: dict[str, SharedPoll[Boots]] = {}
         return self
 
     def looking_at(self, project: Project) -> Cloud:
@@ -57,10 +51,6 @@ class Cloud:
         transport.login = transport.login.rescoped(project.id)
         return copy(self)._connect(transport)
 
-    def poll_boots(self, mark: Mark) -> SharedPoll[Boots]:
-        poll = SharedPoll(partial(look_at_boots, self.nova, self.neutron, mark))
-        return self._boot_polls.setdefault(mark.deployment, poll)
-
     def quotas(self, names: Collection[str] | None = None) -> dict[str, Quota]:
         """Use and limit of at least the named quotas, or of all. Those that the cloud hides are left out."""
         services: dict[Nova | Neutron | Cinder, set[str]] = {
@@ -74,6 +64,6 @@ class Cloud:
 
 
 def _visible_quotas(service: Nova | Neutron | Cinder) -> dict[str, Quota]:
-    with unless_hidden():
+    with tolerating(403, 404):
         return service.quotas()
     return {}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from math import ceil
 
-from .._base.errors import CloudError
+from .._base.errors import tolerating
 from .._kinds.server.record import Image
 from .._model.resource import Json, is_uuid
 from .service import Query, Service
@@ -23,11 +23,8 @@ class Glance(Service):
 
     def images_called(self, reference: str) -> list[Image]:
         if is_uuid(reference):
-            try:
+            with tolerating(404):
                 return [self._image(self.request("GET", f"/images/{reference}"))]
-            except CloudError as error:
-                if error.status != 404:
-                    raise
         # Glance reads the text before a colon as an operator.
         query = {"name": f"eq:{reference}" if ":" in reference else reference}
         # Operators hide an image's old builds, so those answer to its name only if no other does.
@@ -48,12 +45,9 @@ class Glance(Service):
             or raw.get("owner") == self.project_id
         ):
             return True
-        try:
+        with tolerating(404):
             return bool(self.request("GET", f"/images/{raw['id']}/members/{self.project_id}")["status"] == "accepted")
-        except CloudError as error:
-            if error.status != 404:
-                raise
-            return False
+        return False
 
     def _image(self, raw: Json) -> Image:
         ours = raw.get("visibility") != "private" or raw.get("owner") == self.project_id

@@ -1,20 +1,35 @@
-"""Heat: which stacks exist, and what they own."""
+"""Heat: which stacks exist, and what they own, which is not ours to adopt or delete."""
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-from .._base.errors import CloudError
+from .._base.errors import CloudError, tolerating
 from .._base.parallel import each
-from .._model.projects import Project
+from .._model.connection import Project
 from .._model.resource import Json
-from .._model.stacks import Stack
 from .service import Service, segment
 from .transport import Transport
 
 # Heat lowers this to the deepest nesting that it allows.
 _EVERY_LEVEL = 100
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stack:
+    """A stack with all that is nested in it."""
+
+    name: str
+    resource_names: frozenset[str] = frozenset()
+    resource_ids: frozenset[str] = frozenset()
+
+
+def stacks_by_resource(stacks: Iterable[Stack]) -> dict[str, str]:
+    """The name of the stack that has each ID. Heat's ID of a link, such as a router's interface, has both ends'."""
+    return {key: stack.name for stack in stacks for owned in stack.resource_ids for key in re.split("[:=]", owned)}
 
 
 class Heat(Service):
@@ -32,12 +47,9 @@ class Heat(Service):
 
     def stacks_if_allowed(self) -> list[Stack] | None:
         """None if policy keeps Heat from this user, as it does on some clouds."""
-        try:
+        with tolerating(403):
             return self.stacks() or []
-        except CloudError as error:
-            if error.status != 403:
-                raise
-            return None
+        return None
 
     def of_every_project(self) -> dict[str, list[Json]] | None:
         """By project, what `described` takes."""
@@ -52,9 +64,6 @@ class Heat(Service):
 
     def described(self, listed: Iterable[Json]) -> list[Stack]:
         return each(self._stack, listed)
-
-    def stack_names(self) -> list[str]:
-        return sorted(raw["stack_name"] for raw in self._listed()) if self.available else []
 
     def _listed(self) -> list[Json]:
         return self.listing("/stacks", "stacks", {"show_hidden": "true", "tenant": self.project_id})

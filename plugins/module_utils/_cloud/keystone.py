@@ -5,7 +5,7 @@ from __future__ import annotations
 from urllib.parse import urlsplit
 
 from .._base.errors import CloudError
-from .._model.projects import DELETED, DISABLED, ENABLED, UNKNOWN, Project
+from .._model.connection import DELETED, DISABLED, ENABLED, UNKNOWN, Project
 from .._model.resource import Json, is_uuid
 from .service import Service
 
@@ -27,8 +27,8 @@ class Keystone(Service):
         url = min((endpoint.url for endpoint in near or endpoints), default=getattr(auth, "auth_url", None) or "")
         return str(urlsplit(url).netloc).rpartition("@")[2].lower()
 
-    def _following(self, reply: Json) -> dict[str, str]:
-        page = super()._following(reply)
+    def _next_page(self, reply: Json) -> dict[str, str]:
+        page = super()._next_page(reply)
         self.cut_short |= bool(reply.get("truncated") and not page)
         return page
 

@@ -16,8 +16,8 @@ from .._kinds.port.record import AddressPair, DhcpOption, FixedIp, Port
 from .._kinds.router.record import Interface, Route, Router
 from .._kinds.security_group.record import Rule, SecurityGroup
 from .._kinds.trunk.record import Subport, Trunk
+from .._model.connection import Project
 from .._model.marks import Mark
-from .._model.projects import Project
 from .._model.resource import Json, Named, Quota, is_uuid, timestamp
 from .service import Service, segment
 from .transport import Transport
@@ -53,7 +53,7 @@ class Table(Generic[R]):
     """One kind of Neutron resource."""
 
     def __init__(
-        self, neutron: Neutron, path: str, read: Callable[[Json], R], extension: str | None = None, only: str = ""
+        self, neutron: Neutron, path: str, read: Callable[[Json], R], extension: str = "", only: str = ""
     ) -> None:
         self._neutron, self.path, self._read, self._extension = neutron, path, read, extension
         self._plural = path.rpartition("/")[2].replace("-", "_")
@@ -130,7 +130,7 @@ class Neutron(Service):
         self.networks = Table(self, "/networks", self._network)
         self.subnets = Table(self, "/subnets", _subnet)
         self.routers = Table(self, "/routers", self._router, "router")
-        self.interfaces = Table(self, "/ports", _interface, "router", _PORT_FIELDS)
+        self.interfaces = Table(self, "/ports", lambda raw: Interface.of(_port(raw)), "router", _PORT_FIELDS)
         self.subnet_pools = Table(self, "/subnetpools", self._subnet_pool, "subnet_allocation")
         self.qos_policies = Table(self, "/qos/policies", self._qos_policy, "qos")
 
@@ -333,10 +333,6 @@ def _group(raw: Json) -> SecurityGroup:
     return SecurityGroup(
         **common_fields(raw), rules=rules, shared=bool(raw.get("shared")), stateful=raw.get("stateful", True)
     )
-
-
-def _interface(raw: Json) -> Interface:
-    return Interface.of(_port(raw))
 
 
 def _subnet(raw: Json) -> Subnet:

@@ -8,16 +8,15 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 
-from .._base.errors import CloudError, NotFound
+from .._base.errors import CloudError, NotFound, tolerating
 from .._base.parallel import Once
 from .._base.polling import SharedPoll
 from .._kinds.key_pair.record import KeyPair, mark_of_key
 from .._kinds.server.record import METADATA_QUOTA, NOVA_REIMAGES, Action, Flavor, Server
 from .._kinds.server_group.record import NOVA_GROUP_RULES, ServerGroup, mark_of_server_group
+from .._model.connection import Project
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
-from .._model.projects import Project
 from .._model.resource import Json, Named, Quota, timestamp
-from .hidden import unless_hidden
 from .service import Service, segment
 from .transport import Transport
 
@@ -46,8 +45,6 @@ class Nova(Service):
         super().__init__(transport, other)
         self.highest_version = Once(self._read_version)
         self._preferred = PREFERRED_MICROVERSION
-        self._polls: dict[str, SharedPoll[dict[str, Server]]] = {}
-        self._brief_polls: dict[tuple[str, ...], SharedPoll[dict[str, str]]] = {}
 
     def _read_version(self) -> int:
         root = re.sub(r"(/v2(\.1)?)/[^/]+$", r"\1", self.url)
@@ -78,13 +75,9 @@ class Nova(Service):
         return list(map(_server, self.listing("/servers/detail", "servers", query)))
 
     def shows_every_project(self) -> bool:
-        try:
-            self.request("GET", "/servers?all_tenants=1&limit=1")
-        except CloudError as error:
-            if error.status != 403:
-                raise
-            return False
-        return True
+        with tolerating(403):
+            return "servers" in self.request("GET", "/servers?all_tenants=1&limit=1")
+        return False
 
     def names(self, mark: Mark, *statuses: str) -> dict[str, str]:
         """Of the deployment's servers, in these statuses or any, by ID. Details cost Nova about seven times as much.
@@ -123,12 +116,10 @@ class Nova(Service):
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Server]]:
         """The deployment's servers by ID, shared by everyone who waits for one of them."""
-        tag = mark.server_tag
-        return self._polls.setdefault(tag, SharedPoll(lambda _: {server.id: server for server in self.servers(tag)}))
+        return self.shared_poll(mark.server_tag, lambda _: {one.id: one for one in self.servers(mark.server_tag)})
 
     def poll_names(self, mark: Mark, *statuses: str) -> SharedPoll[dict[str, str]]:
-        poll = SharedPoll(lambda _: self.names(mark, *statuses))
-        return self._brief_polls.setdefault((mark.server_tag, *statuses), poll)
+        return self.shared_poll((mark.server_tag, *statuses), lambda _: self.names(mark, *statuses))
 
     def create_server(self, body: Json, scheduler_hints: Json) -> str:
         """Return only the ID: the reply also holds the administrator's password."""
@@ -257,14 +248,14 @@ class Nova(Service):
         return [Named(id=raw["zoneName"], name=raw["zoneName"], usable=raw["zoneState"]["available"]) for raw in listed]
 
     def member_quota(self) -> int:
-        with unless_hidden():
+        with tolerating(403, 404):
             return int(
                 self._part(self.request("GET", "/limits"), "limits")["absolute"].get("maxServerGroupMembers", -1)
             )
         return -1
 
     def default_quotas(self) -> dict[str, int]:
-        with unless_hidden():
+        with tolerating(403, 404):
             return dict(self._part(self.request("GET", f"/os-quota-sets/{self.project_id}/defaults"), "quota_set"))
         return {}
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar, cast
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-from .._base.errors import CloudError, NoAnswer, NotFound
+from .._base.errors import CloudError, NoAnswer, NotFound, tolerating
 from .._base.parallel import Once, each
-from .._base.polling import LAG_SECONDS, despite_lag
-from .._model.projects import Project
+from .._base.polling import LAG_SECONDS, SharedPoll, despite_lag
+from .._model.connection import Project
 from .._model.resource import Json
 from .transport import Transport
 
@@ -19,6 +20,7 @@ MAX_FILTER_LENGTH = 6000
 LISTING_ATTEMPTS = 3
 
 Query = Mapping[str, Any]
+T = TypeVar("T")
 
 
 def segment(value: str) -> str:
@@ -42,6 +44,7 @@ class Service:
         self._owner: Query = {"all_tenants": 1, **({"project_id": other.id} if other.id else {})} if other else {}
         self._catalog_url = Once(lambda: transport.login.endpoint(self.catalog_type, self.api_version))
         self._clock_offset = time.time() - time.monotonic()
+        self._polls: dict[Hashable, SharedPoll[Any]] = {}
 
     @property
     def available(self) -> bool:
@@ -57,6 +60,10 @@ class Service:
     def now(self) -> float:
         """The time by this service's clock, as of its last reply's Date."""
         return time.monotonic() + self._clock_offset
+
+    def shared_poll(self, key: Hashable, fetch: Callable[[set[str]], T]) -> SharedPoll[T]:
+        """One for everyone who waits under this key."""
+        return self._polls.setdefault(key, SharedPoll(fetch))
 
     def headers(self) -> dict[str, str]:
         return {}
@@ -95,21 +102,17 @@ class Service:
 
     def get(self, path: str, key: str) -> Json | None:
         """The resource, or None on the service's own 404."""
-        ids = [path.rpartition("/")[2]]
-        return despite_lag(lambda: self._get(path, key), lambda found: not found and self.just_made(ids))
 
-    def _get(self, path: str, key: str) -> Json | None:
-        try:
-            found: Json = self._part(self.request("GET", path), key)
-        except NotFound:
+        def read() -> Json | None:
+            with suppress(NotFound):
+                return cast(Json, self._part(self.request("GET", path), key))
             return None
-        return found
+
+        return despite_lag(read, lambda found: not found and self.just_made([path.rpartition("/")[2]]))
 
     def delete(self, path: str, headers: Mapping[str, str] | None = None) -> None:
-        try:
+        with suppress(NotFound):
             self.request("DELETE", path, headers=headers)
-        except NotFound:
-            return
 
     def edit_tags(self, path: str, add: Collection[str], remove: Collection[str]) -> None:
         """As a whole list, freshly read: the services misread a tag in a URL that has a dot or is not ASCII."""
@@ -138,12 +141,9 @@ class Service:
         return list({item["id"]: item for batch in batches for item in batch}.values())
 
     def listing_if_allowed(self, path: str, key: str, query: Query | None = None) -> list[Json]:
-        try:
+        with tolerating(403):
             return self.listing(path, key, query)
-        except CloudError as error:
-            if error.status != 403:
-                raise
-            return []
+        return []
 
     def _all_pages(self, path: str, key: str, query: Query) -> list[Json]:
         items: list[Json] = []
@@ -164,32 +164,30 @@ class Service:
             items += self._part(reply, key, list)
             if not all(isinstance(item, dict) for item in reply[key]):
                 raise NoAnswer(f"{self.title} sent {key} that are no records")
-            page = self._following(reply)
+            page = self._next_page(reply)
             if not page:
                 return items
             if "marker" not in page or page["marker"] in markers:
                 raise CloudError(f"{self.title} sent a page of {key} that does not lead to the next one")
             markers.add(page["marker"])
 
-    def _following(self, reply: Json) -> dict[str, str]:
-        return _next_page(reply)
+    def _next_page(self, reply: Json) -> dict[str, str]:
+        """Only the position is taken from a link: behind a proxy, its host is often one that clients cannot reach."""
+        # Not always named after the items: Cinder's volume_types have volume_type_links.
+        links = [link for key, value in reply.items() if key.endswith("_links") for link in value or ()]
+        # Keystone's links are a mapping, and Glance's link stands alone.
+        holder = reply["links"] if isinstance(reply.get("links"), dict) else reply
+        href = next((link["href"] for link in links if link.get("rel") == "next"), holder.get("next"))
+        if not href:
+            return {}
+        return {name: value for name, value in parse_qsl(urlsplit(href).query) if name in {"marker", "limit"}} or {
+            "": ""
+        }
 
     def _part(self, reply: Json, key: str, shape: type = dict) -> Any:
         if not isinstance(reply.get(key), shape):
             raise NoAnswer(f"{self.title} sent a reply without {key}")
         return reply[key]
-
-
-def _next_page(reply: Json) -> dict[str, str]:
-    """Only the position is taken from a link: behind a proxy, its host is often one that clients cannot reach."""
-    # Not always named after the items: Cinder's volume_types have volume_type_links.
-    links = [link for key, value in reply.items() if key.endswith("_links") for link in value or ()]
-    # Keystone's links are a mapping, and Glance's link stands alone.
-    holder = reply["links"] if isinstance(reply.get("links"), dict) else reply
-    href = next((link["href"] for link in links if link.get("rel") == "next"), holder.get("next"))
-    if not href:
-        return {}
-    return {name: value for name, value in parse_qsl(urlsplit(href).query) if name in {"marker", "limit"}} or {"": ""}
 
 
 def _batches(name: str, values: Sequence[str]) -> Iterator[list[str]]:

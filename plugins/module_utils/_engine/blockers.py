@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .._model.blocker import CHANGED, PROTECTED, Blocker
-from .._model.deletion import Deletion
+from .._model.deletion import CHANGED, PROTECTED, Blocker, Deletion
 from .._model.resource import Resource
 from .._model.state import CloudState
-from .kind import Reader, kind_of
+from .kind import Blockers, Reader, kind_of
 
 
 def read_state(reader: Reader, deletions: Sequence[Deletion], records: Sequence[Resource]) -> CloudState:
@@ -38,9 +37,7 @@ def find_blockers(deletions: Sequence[Deletion], state: CloudState) -> dict[str,
         resources = [state.by_id[key] for key in reasons]
         # What has lost its reason goes on blocking the rest.
         state = replace(state, leaving=set(state.leaving) - found.keys()) if found else state
-        for key, blocker in kind_of(type(resources[0])).blockers(resources, reasons, state):
-            if blocker:
-                found.setdefault(key, blocker)
+        found |= first_blockers(kind_of(type(resources[0])).blockers(resources, reasons, state))
     return found
 
 
@@ -62,3 +59,11 @@ def blockers_of_wiping(deletions: Sequence[Deletion], state: CloudState) -> list
         blocker = _stale(item, state) if now else CHANGED
         causes += [f"{item.resource} {blocker.detail}"] if blocker else []
     return causes
+
+
+def first_blockers(found: Blockers) -> dict[str, Blocker]:
+    first: dict[str, Blocker] = {}
+    for key, blocker in found:
+        if blocker:
+            first.setdefault(key, blocker)
+    return first

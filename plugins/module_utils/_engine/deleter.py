@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from .._base.budget import pause
@@ -13,51 +13,40 @@ from .._base.parallel import each
 from .._base.polling import POLL_SECONDS
 from .._base.progress import Progress
 from .._cloud.client import Cloud
-from .._model.blocker import Blocker
-from .._model.deletion import Deletion, DeletionResult
+from .._model.deletion import Blocker, Deletion, DeletionResult
 from .._model.marks import Mark
 from .._model.resource import Resource
 from .blockers import find_blockers, read_state
-from .kind import Reader, kind_of, registered_kinds
+from .kind import Reader, by_kind, kind_of, registered_kinds
 
 # So many share one second look. It bounds the time between that look and a deletion.
 BATCH = 50
 LOOKS = 3
 
 
+@dataclass
 class Deleter:
     """Deletes bundles of resources. What shares a bundle with a slow one, such as a server, waits for that to go.
 
     Nothing here raises: one failure stops only what depends on it, and the outcome accounts for every resource.
     """
 
-    def __init__(
-        self,
-        cloud: Cloud,
-        bundles: Iterable[Sequence[Deletion]],
-        *,
-        removed: Collection[Resource] = (),
-        gone: Collection[str] = (),
-        rejudge: Callable[[Sequence[Resource]], Mapping[str, Blocker]] | None = None,
-        let_go: Callable[[Resource], None] | None = None,
-        admit: Callable[[Deletion], None] | None = None,
-        progress: Progress | None = None,
-    ) -> None:
-        """`removed` is what an earlier Deleter took, or would take. `gone` has the IDs that were answered with 404.
+    cloud: Cloud
+    bundles: Sequence[Sequence[Deletion]]
+    # What an earlier Deleter took, or would take, and the IDs that were answered with 404.
+    removed: Collection[Resource] = ()
+    gone: Collection[str] = ()
+    # `admit` is called for whatever is about to go, and then `let_go` for a slow one. Each keeps it by raising.
+    admit: Callable[[Deletion], None] = lambda _: None
+    let_go: Callable[[Resource], None] = lambda _: None
+    progress: Progress = field(default_factory=Progress)
 
-        `rejudge` proves an Orphan again. It gets fresh records of one kind.
-        `admit` is called for whatever is about to go, and then `let_go` for a slow one. Each keeps it by raising.
-        """
-        self._cloud = cloud
-        bundles = list(bundles)
-        self._deletions = {item.resource.id: item for bundle in bundles for item in bundle}
-        self._bundles = [[item.resource for item in bundle] for bundle in bundles if bundle]
-        self._leaving = {*self._deletions, *(resource.id for resource in removed)}
-        self._reader = Reader(cloud, self._leaving, {resource.id for resource in removed}, set(gone))
-        self._rejudge = rejudge or (lambda _: {})
-        self._let_go = let_go or (lambda _: None)
-        self._admit = admit or (lambda _: None)
-        self._progress = progress or Progress()
+    def __post_init__(self) -> None:
+        self._deletions = {item.resource.id: item for bundle in self.bundles for item in bundle}
+        self._bundles = [[item.resource for item in bundle] for bundle in self.bundles if bundle]
+        removed = {resource.id for resource in self.removed}
+        self._leaving = {*self._deletions, *removed}
+        self._reader = Reader(self.cloud, self._leaving, removed, set(self.gone))
         self._outcome = DeletionResult()
         self._slow = {
             k.record: k.slow_deletion(self._reader, self._outcome) for k in registered_kinds() if k.slow_deletion
@@ -65,16 +54,16 @@ class Deleter:
 
     def predict(self, foreseen: Mapping[str, Resource] | None = None) -> DeletionResult:
         """What `run` would do, by reads alone, once the earlier steps had made these changes."""
-        self._reader.foreseen, self._rejudge = foreseen or {}, lambda _: {}
+        self._reader.foreseen = foreseen or {}
         # Protection refuses a run before it comes to this, and the plan that it refused is shown whole.
         self._deletions = {
             key: replace(one, why=replace(one.why, unprotected=True)) for key, one in self._deletions.items()
         }
         for batch in self._slow_batches():
             for resource in self._predict(batch):
-                self._let_go(resource)
+                self.let_go(resource)
                 self._note_gone(resource)
-        for batch in _by_kind(self._take_freed()):
+        for batch in by_kind(self._take_freed()):
             self._outcome.removed += [self._deletions[resource.id] for resource in self._predict(batch)]
         return self._outcome
 
@@ -86,11 +75,11 @@ class Deleter:
             return []
 
     def run(self) -> DeletionResult:
-        self._progress.start(len(self._deletions), "deletions")
+        self.progress.start(len(self._deletions), "deletions")
         batches = self._slow_batches()
         slow = [resource for batch in batches for resource in batch]
         going: dict[tuple[type[Resource], Mark], list[Resource]] = defaultdict(list)
-        for resource, accepted in zip(slow, each(self._ask_to_delete, slow, self._cloud.concurrency), strict=True):
+        for resource, accepted in zip(slow, each(self._ask_to_delete, slow, self.cloud.concurrency), strict=True):
             if accepted and resource.mark:
                 going[type(resource), resource.mark.shared].append(resource)
         self._remove_freed()
@@ -101,7 +90,7 @@ class Deleter:
         return self._outcome
 
     def _slow_batches(self) -> list[list[Resource]]:
-        return _by_kind(resource for bundle in self._bundles for resource in bundle if type(resource) in self._slow)
+        return by_kind(resource for bundle in self._bundles for resource in bundle if type(resource) in self._slow)
 
     def _reread(self, resources: Sequence[Resource]) -> list[Resource]:
         """Those that still exist. All are of one kind."""
@@ -111,25 +100,26 @@ class Deleter:
     def _keep(self, resource: Resource, blocker: Blocker) -> None:
         self._leaving.discard(resource.id)
         self._outcome.held.append((resource, blocker))
-        self._progress.advance(done=1)
+        self.progress.advance(done=1)
 
     def _fail(self, resources: Sequence[Resource], cause: object) -> None:
         for resource in resources:
             self._leaving.discard(resource.id)
             self._outcome.failed.append((resource, str(cause)))
-        self._progress.advance(failed=len(resources))
+        self.progress.advance(failed=len(resources))
 
     def _succeed(self, resource: Resource) -> None:
         self._outcome.removed.append(self._deletions[resource.id])
-        self._progress.advance(done=1)
+        self.progress.advance(done=1)
 
     def _unblocked(self, records: Sequence[Resource]) -> list[Resource]:
         """Keep those that something holds, and return the others."""
         if not records:
             return []
         deletions = [self._deletions[record.id] for record in records]
-        retractions = self._rejudge(records)
-        found = find_blockers(deletions, replace(read_state(self._reader, deletions, records), retractions=retractions))
+        for why in {id(item.why): item.why for item in deletions}.values():
+            why.look_again(records)
+        found = find_blockers(deletions, read_state(self._reader, deletions, records))
         for record in records:
             if record.id in found:
                 self._keep(record, found[record.id])
@@ -142,8 +132,8 @@ class Deleter:
             if fresh and not self._unblocked(fresh):
                 return False
             for now in fresh:
-                self._admit(replace(self._deletions[seen.id], resource=now))
-            self._let_go(seen)
+                self.admit(replace(self._deletions[seen.id], resource=now))
+            self.let_go(seen)
             if fresh and self._slow[type(seen)].ask(fresh[0]):
                 return True
             self._note_gone(seen)
@@ -154,7 +144,7 @@ class Deleter:
     def _await(self, polls: Iterator[Collection[str]], going: list[Resource]) -> None:
         while going:
             try:
-                ended = each(partial(self._has_ended, listed=next(polls)), going, self._cloud.concurrency)
+                ended = each(partial(self._has_ended, listed=next(polls)), going, self.cloud.concurrency)
                 going = [resource for resource, done in zip(going, ended, strict=True) if not done]
             except PortkeeperError as error:
                 self._fail(going, error)
@@ -192,7 +182,7 @@ class Deleter:
         return freed
 
     def _remove_freed(self) -> None:
-        for of_kind in _by_kind(self._take_freed()):
+        for of_kind in by_kind(self._take_freed()):
             size = len(of_kind) if kind_of(type(of_kind[0])).judged_whole else BATCH
             for start in range(0, len(of_kind), size):
                 self._remove_batch(of_kind[start : start + size])
@@ -211,7 +201,7 @@ class Deleter:
             for seen in batch:
                 if seen.id not in existing:
                     self._succeed(seen)
-            stale = each(partial(self._try_deleting, last=look == LOOKS), free, self._cloud.concurrency)
+            stale = each(partial(self._try_deleting, last=look == LOOKS), free, self.cloud.concurrency)
             batch = [resource for resource, again in zip(free, stale, strict=True) if again]
             if not batch:
                 return
@@ -220,9 +210,9 @@ class Deleter:
         """Whether the resource changed under us, and needs another look."""
         kind = kind_of(type(resource))
         try:
-            self._admit(self._deletions[resource.id])
+            self.admit(self._deletions[resource.id])
             try:
-                kind.delete(self._cloud, resource)
+                kind.delete(self.cloud, resource)
             except Conflict as error:
                 if error.status == 409 and not last:
                     kind.loosen(self._reader, resource)
@@ -236,10 +226,3 @@ class Deleter:
         else:
             self._succeed(resource)
         return False
-
-
-def _by_kind(resources: Iterable[Resource]) -> list[list[Resource]]:
-    kinds: dict[type[Resource], list[Resource]] = {kind.record: [] for kind in registered_kinds()}
-    for resource in resources:
-        kinds[type(resource)].append(resource)
-    return [of_kind for of_kind in kinds.values() if of_kind]

@@ -7,12 +7,11 @@ from functools import partial
 
 from .._base.errors import PortkeeperError
 from .._base.words import some
-from .._model.approval import Approval
+from .._model.approval import Approval, as_action
 from .._model.connection import Place
 from .._model.plan import Change
 from .._model.resource import Json
 from .._model.result import RunResult
-from .._model.saved_plan import as_action
 
 _ADVICE = "plan again, and approve that"
 

@@ -6,12 +6,11 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, cast
 
 from .._cloud.client import Cloud
 from .._cloud.neutron import Table
-from .._model.blocker import Blocker
-from .._model.deletion import DeleteReason, DeletionResult
+from .._model.deletion import Blocker, DeleteReason, DeletionResult
 from .._model.labels import Labels
 from .._model.marks import Mark
 from .._model.resource import Json, R, Resource
@@ -78,6 +77,8 @@ class Kind(ABC, Generic[R]):
     # Whether it is listed only for a task that asks for it.
     optional = False
     protectable = True
+    # Whether one that a deployment shares goes with its last instance, and not only by prune.
+    follows_instances = False
     slow_deletion: type[SlowDeletion[R]] | None = None
 
     @abstractmethod
@@ -122,11 +123,16 @@ class Kind(ABC, Generic[R]):
 class NeutronKind(Kind[R]):
     """A kind that is a table of Neutron, and has its mark in its description."""
 
-    @abstractmethod
-    def table(self, cloud: Cloud) -> Table[R]: ...
+    # The attribute of the client, unless the kind makes its own `table`.
+    table_name: str
+    # Whether a task sees those without its marks too.
+    lists_all = False
+
+    def table(self, cloud: Cloud) -> Table[R]:
+        return cast(Table[R], getattr(cloud.neutron, self.table_name))
 
     def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[R]:
-        return self.table(cloud).owned(**({} if marks is None else {"description": marks}))
+        return self.table(cloud).owned(**({} if marks is None or self.lists_all else {"description": marks}))
 
     def reread(self, reader: Reader, ids: list[str]) -> list[R]:
         return self.table(reader.cloud).visible(id=ids)
@@ -172,3 +178,11 @@ def quota_of(resources: Iterable[Resource]) -> Counter[str]:
     for resource in resources:
         total.update(kind_of(type(resource)).quota(resource))
     return +total
+
+
+def by_kind(resources: Iterable[Resource]) -> list[list[Resource]]:
+    """In the order of deletion."""
+    kinds: dict[type[Resource], list[Resource]] = {kind.record: [] for kind in registered_kinds()}
+    for resource in resources:
+        kinds[type(resource)].append(resource)
+    return [of_kind for of_kind in kinds.values() if of_kind]

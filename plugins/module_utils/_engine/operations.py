@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 from .._base.errors import Conflict
 from .._model.deletion import Deletion
 from .._model.labels import Labels
+from .._model.marks import flag
 from .._model.resource import Json, Resource
 from .kind import NeutronKind, kind_of
 from .run import Rival, Run
@@ -80,3 +81,8 @@ class PlanAgain(NamedTuple):
 
     def apply(self, run: Run) -> None:
         raise Rival
+
+
+def set_safeguard(ref: str, key: str, value: bool) -> Relabel:
+    """A rollback only ever turns one on again: a failed run must not leave the resource deletable."""
+    return Relabel(ref, Labels(metadata={key: flag(value)}), lasting=value)

@@ -220,8 +220,7 @@ class Run:
 
     def settle(self) -> None:
         """All that has been done stays."""
-        self.made.clear()
-        self.undo.clear()
+        Run.commit(self)
         self.has_settled = True
 
     def _claim(self, state: CloudState) -> None:

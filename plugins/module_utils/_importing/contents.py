@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .._cloud.heat import Stack
 from .._kinds.network.record import Network, Subnet
 from .._kinds.port.record import Port
 from .._kinds.security_group.record import Rule
@@ -13,7 +14,6 @@ from .._kinds.server.record import Image
 from .._kinds.server_group.record import ServerGroup
 from .._model.marks import Mark
 from .._model.resource import Json, Named, Resource
-from .._model.stacks import Stack
 from .._model.state import CloudState
 
 

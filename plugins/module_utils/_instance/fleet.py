@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from .._base.budget import seconds_left, time_budget
@@ -24,8 +24,10 @@ from .._model.resource import Resource, noun_of
 from .._model.result import RunResult
 from .._model.state import CloudState
 from .._planning.draft import Draft
-from .._planning.request import InstanceSpec, Request
+from .._planning.request import InstanceSpec
 from .._planning.reservation import reservations
+from .provision import Proposal
+from .reading.observe import observe, scope_of
 
 
 @dataclass
@@ -34,15 +36,12 @@ class Fleet:
 
     cloud: Cloud
     progress: Progress
-    request: Request
+    proposal: Proposal
     run_result: RunResult
     gate: Gate
-    run_id: str
-    look: Callable[[Sequence[InstanceSpec]], CloudState]
-    # Plans what is shared and these instances, given the IDs of what the asking run has made.
-    plan: Callable[[CloudState, Sequence[InstanceSpec], Collection[str]], tuple[Draft, Sequence[Draft]]]
 
     def __post_init__(self) -> None:
+        self.request, self._plan = self.proposal.request, self.proposal.replan
         self._turns = Turns(self.cloud.concurrency)
         self._runs: dict[str | None, ServerRun] = {}
         self._errors = self.run_result.errors
@@ -60,7 +59,7 @@ class Fleet:
             self._converge(None, shared)
             with self._blaming(None):
                 if not errors:
-                    shared, plans = self.plan(self._look(instances), instances, self._runs[None].made)
+                    shared, plans = self._plan(self._look(instances), instances, self._runs[None].made)
                 # A rival's twin may have appeared after ours was found to be alone, and is about to be withdrawn.
                 unsettled = bool(shared.waits_for)
         if not errors:
@@ -118,20 +117,20 @@ class Fleet:
         runs = filter(None, map(self._runs.get, (None, *(spec.name for spec in instances))))
         ids = [resource.id for run in runs for resource in list(run.resources.values())]
         return despite_lag(
-            partial(self.look, instances),
+            partial(observe, self.cloud, scope_of(replace(self.request, instances=tuple(instances)))),
             lambda seen: self.cloud.nova.just_made(key for key in ids if not seen.get(Resource, key)),
         )
 
     def _replan(self, spec: InstanceSpec | None, run: ServerRun) -> Draft:
         instances = [spec] if spec else []
-        shared, plans = self.plan(self._look(instances), instances, run.made)
+        shared, plans = self._plan(self._look(instances), instances, run.made)
         if spec is None:
             return shared
         if any(change.action == "create" for change in shared.changes):
             # It went with the deployment's last other instance, while this one had yet to use it.
             with self._mending:
                 self._converge(None, self._replan(None, self._run(None)))
-            shared, plans = self.plan(self._look(instances), instances, run.made)
+            shared, plans = self._plan(self._look(instances), instances, run.made)
         if None in self._errors or any(change.action == "create" for change in shared.changes):
             plans[0].error = "something that the deployment shares was deleted while this task was running"
         plans[0].waits_for = plans[0].waits_for or shared.waits_for
@@ -141,7 +140,7 @@ class Fleet:
         mark, idle = self.request.mark.of(name), self._turns.idle if name else nullcontext
         keeps = self.request.on_failure == "keep"
         return self._runs.setdefault(
-            name, ServerRun(self.cloud, mark, self.run_id, idle, self._queues, keeps_server=keeps)
+            name, ServerRun(self.cloud, mark, self.proposal.run_id, idle, self._queues, keeps_server=keeps)
         )
 
     def _converge(self, spec: InstanceSpec | None, plan: Draft | None) -> None:
@@ -227,6 +226,6 @@ class Fleet:
                 servers = seen.marked(self.request.mark.of(spec.name), Server)
                 if all(server.dead if self.request.wait else server.status == "SOFT_DELETED" for server in servers):
                     self._errors[spec.name].append("its server failed or was deleted while this task was running")
-            if not self._errors and (shared := self.plan(seen, [], self._run(None).made)[0]).changes:
+            if not self._errors and (shared := self._plan(seen, [], self._run(None).made)[0]).changes:
                 self._converge(None, shared)
                 self.run_result.state = self._look(self._instances)

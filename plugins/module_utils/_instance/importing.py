@@ -8,14 +8,19 @@ from dataclasses import replace
 from typing import Any
 
 from .._base.errors import InputError
+from .._base.parallel import together
 from .._base.words import did_you_mean, glob
+from .._cloud.client import Cloud
+from .._cloud.heat import stacks_by_resource
 from .._importing.contents import Declaration, ImportRequest, ProjectContents
 from .._importing.naming import free_name
 from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.network.importing import NetworkEntries
+from .._kinds.network.record import Network
 from .._kinds.port.importing import PortEntries, nics_of, trunk_of
-from .._kinds.router.record import Interface
+from .._kinds.router.record import NETWORKING, Interface
 from .._kinds.security_group.importing import GroupEntries
+from .._kinds.security_group.record import SecurityGroup
 from .._kinds.server.importing import ServerEntries
 from .._kinds.server.record import Server
 from .._kinds.trunk.record import Trunk
@@ -23,9 +28,9 @@ from .._kinds.volume.record import Volume
 from .._model.labels import description_as_tags
 from .._model.marks import MAX_INSTANCE_LENGTH, MAX_TAGS
 from .._model.resource import Json, Resource
-from .._model.stacks import stacks_by_resource
 from .._model.state import CloudState
 from .._planning.request import ADOPT_ALL
+from .reading.observe import Scope, observe
 
 _NOT_READ = (
     "The cloud does not show user data, scheduler hints, device tags or the order of a server's ports. Add what a new "
@@ -34,7 +39,30 @@ _NOT_READ = (
 _NO_STACKS = "Heat does not show this user its stacks. Take out whatever belongs to one, or two tools would manage it."
 
 
-def declare(
+def read_project(cloud: Cloud) -> ProjectContents:
+    neutron = cloud.neutron
+    readers: dict[str, Any] = {
+        "seen": lambda: observe(cloud, Scope(None, extra=NETWORKING)),
+        "networks": neutron.networks.visible,
+        "subnets": neutron.subnets.visible,
+        "images": cloud.glance.images,
+        "qos_policies": neutron.qos_policies.visible,
+        "server_groups": cloud.nova.server_groups,
+        "zones": cloud.nova.zones,
+        "default_rules": neutron.default_rules,
+        "stacks": cloud.heat.stacks_if_allowed,
+    }
+    found = dict(zip(readers, together(*readers.values()), strict=True))
+    seen = found["seen"]
+    if len(found.pop("zones")) > 1:
+        pinned = {server.id: server.pinned_zone for server in cloud.nova.showing_placement().servers()}
+        seen = found["seen"] = seen.having(replace(s, pinned_zone=pinned.get(s.id)) for s in seen.all(Server))
+    networks = [network.id for network in seen.all(Network)]
+    shared = neutron.groups_shared_with_others([*networks, *(group.id for group in seen.all(SecurityGroup))])
+    return ProjectContents(**found, neighbours=neutron.ports.visible(network_id=networks), shared_ids=frozenset(shared))
+
+
+def describe_project(
     request: ImportRequest, project: ProjectContents, problems_of: Callable[[Json], Sequence[str]]
 ) -> Declaration:
     """`problems_of` is the parser of provision's options. What it would refuse is borrowed or left out."""
@@ -96,7 +124,7 @@ def _used_by(seen: CloudState, servers: Sequence[Server]) -> list[Resource]:
     ports = [port for server in servers for port in nics_of(seen, server)]
     ids = {key for server in servers for key in server.volume_ids}
     for port in ports:
-        ids |= {port.id, port.network_id, *port.security_groups, *(fixed.subnet_id for fixed in port.fixed_ips)}
+        ids |= {port.id, *port.place_ids}
         ids |= {held.id for held in (*seen.on(FloatingIp, port.id), *seen.on(Trunk, port.id))}
     ids |= {interface.router_id for interface in seen.all(Interface) if interface.network_id in ids}
     return sorted((resource for resource in seen.resources if resource.id in ids), key=str)

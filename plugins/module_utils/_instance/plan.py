@@ -7,20 +7,30 @@ from collections.abc import Mapping, Sequence
 from .._engine.kind import quota_of
 from .._engine.operations import Settle
 from .._kinds.floating_ip.plan import FloatingIpPlanner
-from .._kinds.port.attachments import check_borrowed_port, plan_attachment, plan_detachment, plan_unbinding
 from .._kinds.port.clashes import addresses_of
 from .._kinds.port.finding import find_ports, find_protected_ports
 from .._kinds.port.operations import ClaimBeside, DropClaim
-from .._kinds.port.plan import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_existing_port
+from .._kinds.port.plan import (
+    GroupContext,
+    check_borrowed_port,
+    creation_of,
+    expected,
+    new_port,
+    plan_attachment,
+    plan_detachment,
+    plan_dns_name,
+    plan_existing_port,
+    plan_unbinding,
+)
 from .._kinds.port.record import Port
 from .._kinds.security_group.plan import find_group, plan_group, plan_group_contents
 from .._kinds.security_group.record import OWN_GROUP, GroupSpec, SecurityGroup
+from .._kinds.server.actions import plan_power, plan_waking
 from .._kinds.server.boot import AwaitBoot
-from .._kinds.server.edits import plan_protection, plan_server_edit, prolongs_lease
+from .._kinds.server.edits import plan_protection, plan_server_edit
 from .._kinds.server.lookups import awaited_ports, live_servers, namesakes_of, port_ids_of
 from .._kinds.server.manifests import Confirm, plan_claim
 from .._kinds.server.plan import plan_boot, plan_turn
-from .._kinds.server.power import plan_power, plan_waking
 from .._kinds.server.record import REBUILD, REPLACE, RUNNING, Server
 from .._kinds.trunk.plan import plan_trunk
 from .._kinds.trunk.record import Trunk
@@ -33,12 +43,11 @@ from .._model.resource import Resource
 from .._planning.adoption import find_adoptable
 from .._planning.doubts import doubt_about
 from .._planning.draft import Draft
+from .._planning.named import plan_tags
 from .._planning.request import NO_LEASE, InstanceSpec
 from .._planning.reservation import Reservation, reservations
-from .._planning.tags import plan_tags
 from .drift.disruptions import has_failed_rebuild, plan_disruption, plan_finishing
-from .drift.finding import find_drift, fingerprints_at_adoption, with_image_as_declared
-from .drift.ignoring import instance_without_ignored
+from .drift.finding import find_drift, fingerprints_at_adoption, instance_without_ignored, with_image_as_declared
 from .drift.replacement import (
     find_reserved,
     is_being_replaced,
@@ -152,7 +161,7 @@ def _must_see_it_run(plan: Draft, spec: InstanceSpec, server: Server) -> bool:
         return True
     volumes = (plan.existing.get(ref_of(volume)) for volume in spec.all_volumes if volume.keep)
     unkept = any(isinstance(volume, Volume) and not volume.keep for volume in volumes)
-    lifts_lease = spec.expires_in == NO_LEASE and prolongs_lease(spec, server, plan.state.now)
+    lifts_lease = spec.expires_in == NO_LEASE and server.manifest.expires > 0
     return unkept or lifts_lease or bool(spec.protect and not server.protected)
 
 

@@ -7,20 +7,25 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from .._base.errors import InputError
-from .._base.problems import Problems
+from .._base.errors import InputError, Problems
 from .._base.words import some
+from .._cloud.heat import stacks_by_resource
 from .._engine.facts import Facts
-from .._kinds.port.managed import with_network_ids
+from .._kinds.port.managed import plan_managed_ports, with_network_ids
 from .._kinds.port.ovn import check_pairs
-from .._kinds.port.record import managed_port_ref
+from .._kinds.port.plan import GroupContext
+from .._kinds.port.record import Port
+from .._kinds.registry import shared_kinds
+from .._kinds.security_group.plan import plan_managed_groups
+from .._kinds.security_group.record import SecurityGroup
 from .._kinds.server.record import LADDER, Server
 from .._model.deletion import Undeclared
+from .._model.naming import managed_ref
 from .._model.plan import InstanceRemoval
 from .._model.resource import Quota, noun_of
-from .._model.stacks import stacks_by_resource
 from .._model.state import CloudState
 from .._planning.catalog import Catalog
+from .._planning.doubts import doubt_about
 from .._planning.draft import Draft
 from .._planning.questions import STACKS
 from .._planning.request import ADOPT_ALL, InstanceSpec, Request
@@ -39,7 +44,6 @@ from .moves import find_moves, plan_move
 from .plan import plan_instance
 from .removal.plan import plan_removal
 from .resolve import Resolver
-from .shared import plan_shared, plan_shared_kinds
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ def plan_provision(request: Request, seen: CloudState, facts: Facts, run_id: str
     _refuse_blank_sparing(request, pruned, problems)
     catalog.ask_ahead_of_boot([s for s in request.instances or () if not seen.marked(request.mark.of(s.name), Server)])
     # Only so that the catalog knows of it, since names that are yet to be resolved lead there.
-    plan_shared_kinds(
+    _plan_shared_kinds(
         Draft(mark=request.mark, state=seen, catalog=catalog, problems=problems, adopts_all=request.adopts_all),
         request,
     )
@@ -116,7 +120,7 @@ def _drafts(
     if moves := find_moves(seen, request.mark, instances):
         seen = seen.having(record for move in moves.values() for record in move.records)
     shared = draft(mark=request.mark, state=seen, adopts_all=request.adopts_all)
-    retired = {} if shared.problems.of(None) else plan_shared(shared, request)
+    retired = {} if shared.problems.of(None) else _plan_shared(shared, request)
     plans = []
     for spec in instances:
         plan = draft(mark=request.mark.of(spec.name), state=seen, adopts_all=spec.adopt == ADOPT_ALL)
@@ -149,7 +153,7 @@ def _refuse_unasked_removals(request: Request, shared: Draft, plans: Sequence[Dr
         refuse_moved_names(plan, spec)
         if not (prunes or plan.problems.of(spec.name)):
             refuse_releases(plan, spec.ports)
-    ports = [replace(port, ref=managed_port_ref(port.name or "")) for port in request.managed_ports or ()]
+    ports = [replace(port, ref=managed_ref(Port, port.name)) for port in request.managed_ports or ()]
     refuse_protected_shared_losses(shared, request)
     refuse_blanks(shared, ports, [path for path in blanks if path.startswith("managed_ports[")])
     if not prunes:
@@ -177,3 +181,30 @@ def _refuse_contested_adoption(facts: Facts, plans: Sequence[Draft]) -> None:
         if stack := stacks.get(change.id or ""):
             advice = "to take it over, give it deletion_policy: Retain there, and then remove it from the stack"
             plan.complain("adopt", f"{what} belongs to Heat stack {stack}; {advice}")
+
+
+def _plan_shared(plan: Draft, request: Request) -> dict[str, str | None]:
+    """Return the IDs of the groups that are to go, each with the symbol of the twin that takes its place.
+
+    The plan's surplus is not among its steps: it can go only after the instances have let go of it.
+    """
+    plan.warnings += map(doubt_about, plan.state.doubts(plan.mark))
+    _plan_shared_kinds(plan, request)
+    retired = plan_managed_groups(plan, request)
+    plan_managed_ports(plan, request, GroupContext(retired=retired))
+    deployment = plan.mark.deployment
+    has_server = any(plan.state.marked(mark, Server) for mark in plan.state.marks(deployment))
+    has_port = request.managed_ports or any(port not in plan.surplus for port in plan.marked(Port))
+    if not (request.instances or has_server or has_port):
+        if request.managed_groups:
+            plan.complain("managed_security_groups", "need an instance or a managed port, since they go with the last")
+        elif plan.surplus:
+            plan.surplus += [group for group in plan.marked(SecurityGroup) if group not in plan.surplus]
+    return retired
+
+
+def _plan_shared_kinds(plan: Draft, request: Request) -> None:
+    """Plan what lies beneath the ports and servers, and let the catalog answer for it."""
+    for kind in shared_kinds():
+        if kind.is_needed(request):
+            kind.plan(plan, request)

@@ -9,37 +9,36 @@ from functools import partial
 from ipaddress import ip_address, ip_network
 from itertools import islice
 
-from .._base.errors import Unusable
-from .._base.problems import Problems
+from .._base.errors import Problems, Unusable
 from .._kinds.floating_ip.record import FloatingIp, FloatingIpSpec
 from .._kinds.network.record import Network
-from .._kinds.port.record import FixedIpSpec, PairSpec, Port, PortSpec, managed_port_ref
-from .._kinds.security_group.record import OWN_GROUP, Rule, SecurityGroup, managed_group_ref
+from .._kinds.port.record import FixedIpSpec, Port, PortSpec
+from .._kinds.security_group.record import OWN_GROUP, Rule, SecurityGroup
 from .._kinds.server.record import Server
 from .._kinds.volume.record import Volume, VolumeSpec
 from .._model.marks import Mark
-from .._model.naming import the_one_in_use
+from .._model.naming import managed_ref, the_one_in_use
 from .._model.resource import R, Resource, noun_of
 from .._model.state import CloudState
-from .._planning.catalog import Catalog
+from .._planning.catalog import TAGS_EXTENSION, Catalog
 from .._planning.named import declared_name, is_renamed
 from .._planning.questions import HAS_CINDER
 from .._planning.request import InstanceSpec, Request
 
-# Neutron has had more than one alias for some.
-_ALIASES = {
-    "security_groups": ("security-group",),
-    "port_security_enabled": ("port-security",),
-    "allowed_address_pairs": ("allowed-address-pairs",),
-    "vnic_type": ("binding",),
-    "binding_profile": ("binding",),
-    "dns_name": ("dns-integration",),
-    "dns_domain": ("dns-domain-ports",),
-    "extra_dhcp_opts": ("extra_dhcp_opt",),
-    "qos_policy": ("qos",),
-    "tags": ("standard-attr-tag", "tag-ext"),
-    "floating_ip": ("router",),
-    "subports": ("trunk",),
+# By the field of a port that needs it.
+_EXTENSIONS = {
+    "security_groups": "security-group",
+    "port_security_enabled": "port-security",
+    "allowed_address_pairs": "allowed-address-pairs",
+    "vnic_type": "binding",
+    "binding_profile": "binding",
+    "dns_name": "dns-integration",
+    "dns_domain": "dns-domain-ports",
+    "extra_dhcp_opts": "extra_dhcp_opt",
+    "qos_policy": "qos",
+    "tags": TAGS_EXTENSION,
+    "floating_ip": "router",
+    "subports": "trunk",
 }
 
 
@@ -100,15 +99,14 @@ class Resolver:
         seen, mark = self._state, self._request.mark.of(self._instance)
         ids = {key for server in seen.marked(mark, Server) for key in server.manifest.ports}
         for port in seen.marked(mark, Port):
-            ids.update([port.network_id, *port.security_groups, *(fixed.subnet_id for fixed in port.fixed_ips)])
+            ids.update(port.place_ids)
         ids.update(address.network_id for address in seen.marked(mark, FloatingIp))
         return ids.union(r.remote_group_id or "" for group in seen.marked(mark, SecurityGroup) for r in group.rules)
 
     def _need(self, option: str, feature: str) -> bool:
-        aliases = _ALIASES[feature]
-        if not (supported := any(map(self._catalog.supports, aliases))):
+        if not (supported := self._catalog.supports(extension := _EXTENSIONS[feature])):
             self._problems.add(
-                self._instance, f"{option}: needs the Neutron extension {aliases[0]}, which this cloud lacks"
+                self._instance, f"{option}: needs the Neutron extension {extension}, which this cloud lacks"
             )
         return supported
 
@@ -124,7 +122,11 @@ class Resolver:
         with self._problems.blaming(self._instance, option):
             group = self._catalog.group(reference)
             name = declared_name(mark, group, self._request.managed_groups or ())
-            return managed_group_ref(self._groups[name]) if group.mark == mark and name in self._groups else group.id
+            return (
+                managed_ref(SecurityGroup, self._groups[name])
+                if group.mark == mark and name in self._groups
+                else group.id
+            )
         return reference
 
     def _managed_or_namesake(self, reference: str, name: str) -> str:
@@ -137,7 +139,7 @@ class Resolver:
             if meant in others:
                 self._catalog.names[meant.id] = meant.name
                 return meant.id
-        return managed_group_ref(name)
+        return managed_ref(SecurityGroup, name)
 
     def _group_list(self, references: tuple[str, ...] | None, option: str) -> tuple[str, ...] | None:
         return references and tuple(dict.fromkeys(self._group(reference, option) for reference in references))
@@ -149,7 +151,7 @@ class Resolver:
         )
 
     def _port(self, port: PortSpec) -> PortSpec:
-        for feature in _ALIASES:
+        for feature in _EXTENSIONS:
             value = getattr(port, feature)
             asked = value is not None if feature in {"subports", "port_security_enabled"} else value
             if asked and not self._need(f"{port.ref}.{feature.replace('subports', 'trunk')}", feature):
@@ -167,8 +169,8 @@ class Resolver:
         if not port.existing:
             port = self._addressed(port)
         with blaming(instance, f"{port.ref}.allowed_address_pairs"):
-            pairs = port.allowed_address_pairs
-            port = replace(port, allowed_address_pairs=pairs and tuple(map(self._pair, pairs)))
+            pairs = (replace(p, port=p.port and self._named_port(p.port)) for p in port.allowed_address_pairs or ())
+            port = replace(port, allowed_address_pairs=port.allowed_address_pairs and tuple(pairs))
         with blaming(instance, f"{port.ref}.qos_policy"):
             port = replace(port, qos_policy=port.qos_policy and self._catalog.qos_policy(port.qos_policy).id)
         with blaming(instance, f"{port.ref}.floating_ip"):
@@ -190,11 +192,7 @@ class Resolver:
                 first = next(fixed.subnet for fixed in port.fixed_ips or () if fixed.subnet)
                 network = self._catalog.network(self._catalog.subnet(first, None, self._in_use).network_id)
             fixed_ips = port.fixed_ips and tuple(self._fixed_ip(fixed, network, port) for fixed in port.fixed_ips)
-            v6 = {
-                subnet.id
-                for subnet in self._catalog.subnets_of(network.id)
-                if ":" in subnet.cidr or subnet.settings.get("ip_version") == 6
-            }
+            v6 = {subnet.id for subnet in self._catalog.subnets_of(network.id) if subnet.is_ipv6}
             if port.floating_ip and fixed_ips is not None and all(fixed.subnet in v6 for fixed in fixed_ips):
                 raise Unusable("a floating IP needs an IPv4 address on the port")
             return replace(port, network=network.id, fixed_ips=fixed_ips, typed_network=port.network or "")
@@ -224,13 +222,13 @@ class Resolver:
 
     def _named_port(self, reference: str) -> str:
         if reference in self._ports:
-            return managed_port_ref(reference)
+            return managed_ref(Port, reference)
         port = self._observed(Port, reference)
         if port.mark != self._request.mark or self._has_the_name_of_another(port):
             return port.id
         if port.name not in self._ports:
             raise Unusable(f"{port} is a managed port that this task prunes")
-        return managed_port_ref(port.name)
+        return managed_ref(Port, port.name)
 
     def _has_the_name_of_another(self, port: Port) -> bool:
         mark = self._request.mark
@@ -245,12 +243,9 @@ class Resolver:
         if port := self._state.get(Port, resolved):
             self._refuse_lending(port)
         for managed in self._request.managed_ports or ():
-            if managed_port_ref(managed.name or "") == resolved and managed.dns_name not in {None, "", self._instance}:
+            if managed_ref(Port, managed.name) == resolved and managed.dns_name not in {None, "", self._instance}:
                 raise Unusable("Nova takes no port whose dns_name differs from the instance's name")
         return resolved
-
-    def _pair(self, pair: PairSpec) -> PairSpec:
-        return replace(pair, port=pair.port and self._named_port(pair.port))
 
     def _floating_ip(self, wanted: FloatingIpSpec) -> FloatingIpSpec:
         network = self._catalog.network(wanted.network, self._in_use) if wanted.network else None
@@ -285,12 +280,12 @@ class Resolver:
             raise Unusable(f"{resource} belongs to instance {resource.mark.instance}, and would go with it")
 
     def _refuse_forward_pairs(self, managed_ports: tuple[PortSpec, ...]) -> None:
-        later = {managed_port_ref(port.name or "") for port in managed_ports}
+        later = {managed_ref(Port, port.name) for port in managed_ports}
         for port in managed_ports:
             for pair in port.allowed_address_pairs or ():
                 if pair.port in later:
                     self._problems.add(None, f"{port.ref}.allowed_address_pairs: declare {pair.port} before this port")
-            later.discard(managed_port_ref(port.name or ""))
+            later.discard(managed_ref(Port, port.name))
 
     def _refuse_double_claims(self, request: Request) -> None:
         claims: dict[tuple[str, str | None], list[tuple[str | None, str]]] = defaultdict(list)

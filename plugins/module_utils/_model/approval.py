@@ -1,22 +1,25 @@
-"""An approved plan, and whether an action is within it."""
+"""A plan as JSON, and whether an action is within one that was approved. This is stored data: see docs/plans.md."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from .connection import Place
 from .marks import PREFIX
+from .plan import Change
 from .resource import Json
 
 # These follow from the other changes, and are known only once the cloud has chosen IDs, addresses and the time.
 _BOOKKEEPING = {"finished", "lease", "ports", "primary_ip"}
 # In the `after` of what boots or rebuilds a server. Plans of 1.1.0 lack it, and approve the image by its name.
 IMAGE_ID = "image_id"
+VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -107,3 +110,16 @@ def _values(value: Any) -> dict[str, Any]:
     if isinstance(value, list):
         parts = [item for item in value if not str(item).startswith(PREFIX)]
     return {json.dumps(part, sort_keys=True): part for part in parts}
+
+
+def as_action(instance: str | None, change: Change) -> Json:
+    action = {"instance": instance, **vars(change), "id": change.id or None}
+    return dict(json.loads(json.dumps({key: value for key, value in action.items() if value is not None})))
+
+
+def checksum(plan: Mapping[str, Any]) -> str:
+    return digest({key: value for key, value in plan.items() if key != "checksum"})
+
+
+def digest(value: object, plain: Callable[[Any], Any] | None = None) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=plain).encode()).hexdigest()

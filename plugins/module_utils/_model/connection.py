@@ -1,9 +1,13 @@
-"""Which cloud a task works on, and how."""
+"""Which cloud and project a task works on, and how."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from .resource import Named
+
+ENABLED, DISABLED, DELETED, UNKNOWN = "enabled", "disabled", "deleted", "unknown"
 
 
 @dataclass(frozen=True)
@@ -19,3 +23,18 @@ class Place(NamedTuple):
     project_id: str
     project: str
     region: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Project(Named):
+    state: str = ENABLED
+
+    @property
+    def is_gone(self) -> bool:
+        return self.state == DELETED
+
+    def __str__(self) -> str:
+        return f"project {self.name or self.id}"
+
+
+EVERY_PROJECT = Project(id="", name="")

@@ -1,14 +1,41 @@
-"""A deletion, the reason for it, and what became of it."""
+"""A deletion, the reason for it, what may block it, and what became of it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from .blocker import Blocker
 from .resource import Resource
-from .state import CloudState
+
+if TYPE_CHECKING:
+    from .state import CloudState
+
+
+@dataclass(frozen=True)
+class Blocker:
+    """Why a resource stays: a stable code, a clause that can follow its name, and what holds it."""
+
+    reason: str
+    detail: str
+    holders: tuple[Resource, ...] = ()
+
+
+PROTECTED = Blocker("protected", "is protected; provision it with protect: false, or name it in unprotect")
+
+
+CHANGED = Blocker("changed", "changed hands while it was being examined")
+
+
+UNPROVEN = "unproven"
+
+
+MAX_HOLDERS_NAMED = 5
+
+
+def held_by_all(named: Sequence[str], count: int) -> str:
+    """The clause for so many holders, of which the first few are named."""
+    return "is held by " + ", ".join([*named, *[f"{count - len(named)} more"] * (count > len(named))])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,9 +50,12 @@ class DeleteReason:
     serving: Collection[str] = ()
     unprotected: bool = False
 
+    def look_again(self, batch: Sequence[Resource]) -> None:
+        """For a proof that has evidence of its own. It gets fresh records of one kind, before `doubt` is asked."""
+
     def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
         """Why this is no longer a reason to delete the resource, whose mark is known to be unchanged."""
-        raise NotImplementedError
+        return None
 
 
 @dataclass(frozen=True)
@@ -44,9 +74,6 @@ class Requested(DeleteReason):
     """The user named its instance or deployment. The mark is all the proof there is."""
 
     reason = "teardown"
-
-    def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
-        return None
 
 
 class Undeclared(Requested):
@@ -73,9 +100,6 @@ class Orphan(DeleteReason):
     """A cleanup has found that nothing needs it."""
 
     reason = "orphan"
-
-    def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
-        return state.retractions.get(now.id)
 
 
 @dataclass

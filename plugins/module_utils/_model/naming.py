@@ -46,5 +46,6 @@ class SharedSpec:
     protect: bool | None = None
 
 
-def managed_ref(kind: type[Resource], name: str) -> str:
+def managed_ref(kind: type[Resource], name: str | None) -> str:
+    """The symbol of something that the deployment shares."""
     return f"managed {noun_of(kind.kind)} {name}"

@@ -1,12 +1,13 @@
-"""What a run of instance_with_ports found and did, or would do."""
+"""What a task found and did, or would do."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from .._base.problems import Problems
+from .._base.errors import Problems
 from .plan import Change, Plan
 from .resource import Json, Quota, Resource
 from .state import CloudState
@@ -48,3 +49,14 @@ class RunResult:
         elif changes := plan.changes:
             self.changes[plan.mark.instance] += changes
             self.predicted[plan.mark.instance] = plan
+
+
+@dataclass
+class Report:
+    """With an `error` it fails, and still returns its values."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    changed: bool = False
+    error: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    diff: dict[str, Any] | None = None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar, cast
 
-from .blocker import Blocker
+from .deletion import Blocker
 from .marks import Mark
 from .resource import R, Resource
 
@@ -36,8 +36,6 @@ class CloudState:
     deleted: Collection[str] = ()
     # By ID, a use that no record shows.
     uses: Mapping[str, Blocker] = field(default_factory=dict)
-    # By ID, what a cleanup has against its own earlier verdict.
-    retractions: Mapping[str, Blocker] = field(default_factory=dict)
 
     @cached_property
     def _by_mark(self) -> dict[Mark | None, list[Resource]]:

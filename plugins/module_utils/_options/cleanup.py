@@ -10,8 +10,7 @@ from .._cleanup.request import DEFAULT_MAX_DELETIONS, CleanupRequest
 from .._cleanup.selectors import SWEPT_KINDS
 from .._model.marks import DEFAULT_DEPLOYMENT
 from .._model.resource import is_uuid
-from .._schema.option import Option, declare
-from .._schema.reading import Options
+from .._schema.option import Option, Options, declare
 from .._schema.sections import Section
 from .._schema.structures import items, mapping, named_items
 from .._schema.values import boolean, choice, duration, integer, list_of, text, text_up_to, texts, with_unit

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._model.connection import Connection
-from .._schema.option import Option, declare
-from .._schema.reading import Options
+from .._schema.option import Option, Options, declare
 from .._schema.structures import mapping
 from .._schema.values import Value, boolean, choice, integer, path, positive_duration, text
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from .._importing.contents import ImportRequest
 from .._model.marks import Mark
-from .._schema.option import Option, declare
-from .._schema.reading import Options
+from .._schema.option import Option, Options, declare
 from .._schema.values import choice, texts
 from .names import deployment_name
 

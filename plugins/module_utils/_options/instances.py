@@ -1,4 +1,4 @@
-"""Reads the instances that a task lists, each with its own options and the defaults."""
+"""Reads the instances that a task lists, and makes each from its own options and the defaults."""
 
 from __future__ import annotations
 
@@ -7,25 +7,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._base.problems import Problems, instances_label
+from .._base.errors import Problems, instances_label
+from .._kinds.server.options import filled_in
 from .._model.marks import MAX_INSTANCE_LENGTH, Mark
 from .._planning.request import ADOPT_ALL, InstanceSpec
-from .._schema.option import Option, declare
-from .._schema.reading import Options
+from .._schema.option import Option, Options, declare
 from .._schema.sections import Parsed, Section, SectionList, repeated
 from .._schema.structures import is_plain_list, mapping
-from .members import member, merged, refuse_conflicts
 from .names import MAX_INSTANCES, declared_names
 from .settings import ADOPT, SETTINGS
 
 # Each entry's names, with its own options as they were given.
 Entries = list[tuple[list[str], dict[str, Any]]]
+# Options that the parser turns into others.
+SHORTHANDS = ("floating_ip", "user_data_template")
+# Of each pair, the one that is given nearer to the instance replaces the other.
+ALTERNATIVES = (("availability_zone", "availability_zones"), ("user_data", "user_data_template"))
 
 
 def _settings(options: Options, parsed: Parsed) -> Parsed:
     """Only those that are given here, since an option's default must not replace what `defaults` says."""
     given = {key: value for key, value in parsed.items() if options.given(key)}
-    refuse_conflicts(options, given)
+    _refuse_conflicts(options, given)
     return given | {"blanks": options.own_blanks}
 
 
@@ -96,7 +99,7 @@ def read_entries(options: Options) -> Entries | None:
 
 def unparsed_defaults(options: Options) -> Options:
     """`defaults`, for a caller that needs only some of it."""
-    return Options(options.get("defaults", mapping, {}), "defaults.", options)
+    return Options(options.get("defaults", mapping) or {}, "defaults.", options)
 
 
 def read_instances(options: Options, mark: Mark) -> tuple[InstanceSpec, ...] | None:
@@ -106,15 +109,15 @@ def read_instances(options: Options, mark: Mark) -> tuple[InstanceSpec, ...] | N
     label = instances_label([name for expanded, _ in entries for name in expanded])
     shared = Options(options.values, label, options).read(DEFAULTS) if options.given("defaults") else None
     task = Options(options.values, label, options)
-    defaults = merged(shared or {}, _settings(task, task.read_all(SETTINGS)))
+    defaults = _merged(shared or {}, _settings(task, task.read_all(SETTINGS)))
     already_wrong = bool(options.problems)
     instances, problems = [], Problems()
     for expanded, entry in entries:
         item = Options(entry, instances_label(expanded), options)
-        settings = merged(defaults, _settings(item, item.read_all(SETTINGS)))
+        settings = _merged(defaults, _settings(item, item.read_all(SETTINGS)))
         item.refuse_unknown(INSTANCE_OPTIONS)
         for name in expanded:
-            instances.append(member(mark.of(name), settings, problems))
+            instances.append(_member(mark.of(name), settings, problems))
             for option in _missing(instances[-1]):
                 # An option that was given wrongly has its own message.
                 if not (item.given(option) or task.given(option) or (already_wrong and options.given("defaults"))):
@@ -141,3 +144,61 @@ def adopts_all(options: Options, instances: Sequence[InstanceSpec] | None) -> bo
         return any(spec.adopt == ADOPT_ALL for spec in instances)
     default, own = unparsed_defaults(options).read(ADOPT), options.read(ADOPT)
     return (own if options.given("adopt") else default) == ADOPT_ALL
+
+
+def _merged(defaults: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    replaced = {key for pair in ALTERNATIVES if own.keys() & pair for key in pair}
+    if any(port.floating_ip for port in _primary(own)):
+        replaced.add("floating_ip")
+    settings = {**{key: value for key, value in defaults.items() if key not in replaced}, **own}
+    inherited = (path for path in defaults.get("blanks", ()) if re.split(r"\W", path)[0] not in own)
+    settings["blanks"] = (*inherited, *own.get("blanks", ()))
+    if "metadata" in settings:
+        settings["metadata"] = {**defaults.get("metadata", {}), **own.get("metadata", {})}
+    return settings
+
+
+def _refuse_conflicts(options: Options, settings: Mapping[str, Any]) -> None:
+    """Among the settings that are given in one place."""
+    for first, second in ALTERNATIVES:
+        if first in settings and second in settings:
+            options.complain(second, f"cannot be combined with {first}")
+    if "floating_ip" in settings and any(
+        p.floating_ip not in {None, settings["floating_ip"]} for p in _primary(settings)
+    ):
+        options.complain("floating_ip", "the primary port has another; give it in one place")
+
+
+def _primary(settings: Mapping[str, Any]) -> list[Any]:
+    return [InstanceSpec("", ports=settings["ports"]).primary] if settings.get("ports") else []
+
+
+def _member(mark: Mark, settings: Mapping[str, Any], problems: Problems) -> InstanceSpec:
+    name = mark.instance or ""
+    spec = InstanceSpec(
+        name, **{key: value for key, value in settings.items() if key not in {*SHORTHANDS, "moved_from"}}
+    )
+    numbers = re.findall(r"[0-9]+", name)
+    if "floating_ip" in settings and spec.ports:
+        address, primary = settings["floating_ip"] or None, spec.primary
+        addressed = replace(primary, floating_ip=address, declines_floating_ip=not address)
+        spec = replace(spec, ports=tuple(addressed if port is primary else port for port in spec.ports))
+    if zones := spec.availability_zones:
+        # By the name alone, so that no member moves when others come and go.
+        position = sum(map(int, numbers)) - 1 if numbers else ord(name[-1].lower()) - ord("a")
+        spec = replace(spec, availability_zone=zones[position % len(zones)])
+    if template := settings.get("user_data_template"):
+        values = {"name": name, "deployment": mark.deployment, "zone": spec.availability_zone}
+        try:
+            spec = replace(
+                spec, user_data=filled_in(template, {**values, "number": str(int(numbers[-1])) if numbers else None})
+            )
+        except ValueError as cause:
+            problems.add(name, f"user_data_template: {cause}")
+    if source := settings.get("moved_from"):
+        spec = replace(spec, moved_from=Mark(source.deployment or mark.deployment, source.name or name))
+        if spec.moved_from == mark:
+            problems.add(name, "moved_from: is the instance itself")
+    if spec.id and spec.adopt is True:
+        problems.add(name, f"id: needs adopt: {ADOPT_ALL}")
+    return spec

@@ -9,8 +9,7 @@ from typing import Any
 from .._base.words import glob
 from .._cleanup.recognisers.registry import TOOLS
 from .._cleanup.selectors import BLOCKED_KINDS, SWEPT_KINDS, Selector
-from .._schema.option import Option, declare
-from .._schema.reading import Options
+from .._schema.option import Option, Options, declare
 from .._schema.sections import Parsed, Section, SectionList
 from .._schema.structures import is_structured, mapping
 from .._schema.values import Value, boolean, choice, text, word

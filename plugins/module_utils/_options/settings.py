@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .._kinds.floating_ip.options import INSTANCE_FLOATING_IP
+from .._kinds.floating_ip.kind import INSTANCE_FLOATING_IP
 from .._kinds.port.options import PORTS
 from .._kinds.security_group.options import SECURITY_GROUP_OPTIONS
 from .._kinds.server.options import SERVER_OPTIONS
 from .._kinds.volume.options import VOLUME_OPTIONS
 from .._planning.request import ADOPT_ALL, NO_LEASE
 from .._schema.common import ignore_changes
-from .._schema.option import Option, declare
-from .._schema.reading import Options
+from .._schema.option import Option, Options, declare
 from .._schema.sections import Parsed, Section
 from .._schema.values import Value, boolean, positive_duration, resource_id, texts, with_unit, word
 from .names import deployment_name, instance_name

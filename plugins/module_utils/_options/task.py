@@ -10,8 +10,7 @@ from .._kinds.registry import shared_kinds
 from .._kinds.security_group.options import MANAGED_SECURITY_GROUPS
 from .._model.marks import DEFAULT_DEPLOYMENT, MAX_DEPLOYMENT_LENGTH, Mark
 from .._planning.request import InstanceSpec, Request
-from .._schema.option import Option, declare
-from .._schema.reading import Options
+from .._schema.option import Option, Options, declare
 from .._schema.sections import repeated
 from .._schema.values import boolean, choice, integer, positive_duration, texts
 from .connection import WAIT

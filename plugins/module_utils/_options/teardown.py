@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from .._base.problems import instances_label
+from .._base.errors import instances_label
 from .._base.words import nearest
 from .._kinds.volume.options import KEEP
 from .._kinds.volume.record import VolumeSpec
 from .._model.marks import BOOT_VOLUME, Mark
 from .._planning.request import Guards, InstanceSpec
-from .._schema.reading import Options
+from .._schema.option import Options
 from .._schema.structures import is_structured, items, mapping, named_items
 from .._schema.values import text
 from .instances import DECLARED_INSTANCES, read_entries, unparsed_defaults
@@ -68,7 +68,7 @@ def _kept(parent: Options, option: str, value: Any) -> VolumeSpec:
     keep = options.read(KEEP)
     if keep and option == "volumes":
         options.require("name")
-    name = options.get("name", text, "") if keep and option == "volumes" else BOOT_VOLUME
+    name = options.get("name", text) or "" if keep and option == "volumes" else BOOT_VOLUME
     return VolumeSpec(option, name, keep=keep)
 
 

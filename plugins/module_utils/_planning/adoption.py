@@ -1,4 +1,4 @@
-"""Takes over what exists. It writes marks, and keeps the descriptions that they replace."""
+"""Puts our mark on what exists, and takes it off again. The description that it replaces is kept meanwhile."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from .._base.errors import Unusable
 from .._engine.operations import Relabel
 from .._kinds.port.record import Port
-from .._model.labels import Labels, description_as_tags
-from .._model.marks import MAX_TAGS
+from .._model.labels import Labels, description_as_tags, former_description, metadata_of
+from .._model.marks import MAX_TAGS, PREFIX, Mark
 from .._model.naming import one
-from .._model.plan import Change
-from .._model.resource import R, noun_of
+from .._model.plan import Change, Step
+from .._model.resource import R, Resource, noun_of
 from .draft import Draft
 
 
@@ -61,3 +61,21 @@ def plan_adoption(plan: Draft, ref: str, resource: R, tags: Sequence[str] = ()) 
     change = Change.update(resource, {"description": old}, {"description": mark}, "adopt")
     plan.add(subject, Relabel(ref, marking), change)
     return marking.applied_to(tagged)
+
+
+def release_steps(resource: Resource, *, lasting: bool = False) -> list[Step]:
+    mark, subject = resource.mark, str(resource)
+    assert mark
+    tags = [tag for tag in resource.tags if tag.startswith(PREFIX)]
+    if keys := [key for key in metadata_of(resource) if key.startswith(PREFIX)]:
+        change = Change.update(resource, {"mark": str(mark)}, {"mark": None}, "release")
+        return [Step(subject, Relabel(resource.id, Labels(remove_tags=tags, remove_keys=keys), lasting), [change])]
+    labels = Labels(description=former_description(resource), add_tags=[mark.leaving_tag] if tags else [])
+    change = Change.update(resource, {"description": resource.description}, labels.fields, "release")
+    steps = [Step(subject, Relabel(resource.id, labels, lasting), [change])]
+    return steps + [Step(subject, untagging(resource, mark)._replace(lasting=lasting))] * bool(tags)
+
+
+def untagging(resource: Resource, mark: Mark) -> Relabel:
+    tags = {mark.leaving_tag, *(tag for tag in resource.tags if tag.startswith(PREFIX))}
+    return Relabel(resource.id, Labels(remove_tags=sorted(tags)), lasting=True)

@@ -12,7 +12,6 @@ from .._base.words import did_you_mean
 from .._engine.facts import Facts, Question
 from .._kinds.key_pair.record import KeyPair, key_pair_name
 from .._kinds.network.record import Network, Subnet, SubnetPool
-from .._kinds.port.record import Port
 from .._kinds.router.record import Router
 from .._kinds.security_group.record import SecurityGroup
 from .._kinds.server.record import Flavor, Image
@@ -22,6 +21,8 @@ from .._model.naming import N, SharedSpec, managed_ref, one, the_one_in_use
 from .._model.resource import Named, R, Resource, is_uuid
 from . import questions as ask
 from .request import InstanceSpec, Request
+
+TAGS_EXTENSION = "standard-attr-tag"
 
 
 class Catalog:
@@ -221,15 +222,13 @@ class Catalog:
             return False
         if network_id.startswith(managed_ref(Network, "")):
             return True
-        if self._tolerant or not network_id or (interfaces := self._router_ports(network_id)) is None:
+        # Only a network's owner sees all of its ports.
+        if self._tolerant or not network_id or not self.owns_network(network_id):
             return False
+        interfaces = self.facts[ask.ROUTER_PORTS.about(network_id)]
         unjoined = {router.id for router in self.facts[ask.ROUTERS] if external_id not in router.external_network_ids}
         nearby = (p for p in interfaces if not subnet_ids or any(f.subnet_id in subnet_ids for f in p.fixed_ips))
         return all(port.device_id in unjoined for port in nearby)
-
-    def _router_ports(self, network_id: str) -> list[Port] | None:
-        """Only a network's owner sees all of its ports."""
-        return self.facts[ask.ROUTER_PORTS.about(network_id)] if self.owns_network(network_id) else None
 
     def owns_network(self, network_id: str) -> bool:
         if network_id.startswith(managed_ref(Network, "")):
@@ -239,11 +238,13 @@ class Catalog:
         return any(network.project_id == self.facts.project_id for network in networks)
 
     def supports(self, extension: str) -> bool:
-        return extension in self.facts[ask.EXTENSIONS]
+        """That of tags has had another alias."""
+        offered = self.facts[ask.EXTENSIONS]
+        return extension in offered or (extension == TAGS_EXTENSION and "tag-ext" in offered)
 
     @property
     def has_tags(self) -> bool:
-        return self.supports("standard-attr-tag") or self.supports("tag-ext")
+        return self.supports(TAGS_EXTENSION)
 
     @property
     def is_ovn(self) -> bool:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from .._base.problems import Problems
+from .._base.errors import Problems
 from .._base.words import emoji_in
 from .._engine.operations import Remove
 from .._kinds.server.record import Server
@@ -106,6 +106,12 @@ class Draft(Plan):
 
     def complain(self, option: str, cause: str) -> None:
         self.problems.add(self.mark.instance, f"{option}: {cause}")
+
+    def require_extension(self, option: str, extension: str, needer: str = "") -> bool:
+        """Return whether Neutron has it."""
+        if not (is_there := self.catalog.supports(extension)):
+            self.complain(option, f"{needer} needs the Neutron extension {extension}, which this cloud lacks".lstrip())
+        return is_there
 
     def refuse_emoji(self, **written: object) -> None:
         """By option, what is about to be given to Nova or Cinder, whose tables are utf8mb3 on every cloud."""

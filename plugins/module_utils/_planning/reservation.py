@@ -11,7 +11,7 @@ from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 from .._kinds.port.record import Port
-from .._model.blocker import Blocker
+from .._model.deletion import Blocker
 from .._model.marks import PREFIX, TAG_LENGTH, sound_fields
 from .._model.resource import Resource
 

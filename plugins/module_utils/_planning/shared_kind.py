@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
-from .._engine.kind import Kind
+from .._cloud.client import Cloud
+from .._engine.kind import Kind, Reader, Reasons, Users
+from .._engine.operations import Create
+from .._model.labels import Labels
 from .._model.naming import managed_ref
-from .._model.resource import Json, R
+from .._model.plan import Change
+from .._model.resource import Json, R, noun_of
 from .._model.state import CloudState
 from .._schema.common import SharedOption
 from .draft import Draft
 from .request import Request
+
+EDITS_NONE = "Nova edits none; declare it under a new name"
 
 
 class SharedKind(Kind[R]):
@@ -37,3 +45,45 @@ class SharedKind(Kind[R]):
     def describe(self, resource: R, state: CloudState) -> Json:
         """What results say of one, beside its name and ID."""
         return {}
+
+
+class UneditableKind(SharedKind[R]):
+    """One that the cloud lets nobody edit, such as a key pair."""
+
+    # It has no place to store `protect`, and holds nothing that a run could not make again.
+    protectable = False
+
+    def reread(self, reader: Reader, ids: list[str]) -> list[R]:
+        return self.listed(reader.cloud, None, None)
+
+    def read_users(self, reader: Reader, resources: Sequence[R], reasons: Reasons) -> Users:
+        return Users()
+
+    def relabel(self, cloud: Cloud, resource: R, labels: Labels) -> R:
+        raise NotImplementedError
+
+    def plan(self, plan: Draft, request: Request) -> None:
+        for spec in self.entries(request) or ():
+            self.plan_entry(plan, spec)
+        plan.surplus += plan.unclaimed(self.record) if request.prunes_shared else []
+
+    @abstractmethod
+    def plan_entry(self, plan: Draft, spec: Any) -> None: ...
+
+
+def find_or_create(plan: Draft, kind: type[R], name: str, body: Json, shown: Json) -> R | None:
+    """Return the one that exists. `shown` is what the plan says of a new one."""
+    ref, cloud_name = managed_ref(kind, name), body["name"]
+    plan.refuse_emoji(deployment=cloud_name)
+    twins = [one for one in plan.marked(kind) if one.name == cloud_name]
+    found, others = plan.settle(twins, lambda twin: getattr(twin, "members", ()))
+    plan.surplus += [other for other in others if not getattr(other, "members", ())]
+    if found:
+        plan.existing[ref] = found
+    else:
+        plan.needs[f"{kind.kind}s"] += 1
+        plan.add(
+            f"{noun_of(kind.kind)} {cloud_name}", Create(kind, ref, body), Change.creation(kind, cloud_name, shown)
+        )
+    plan.catalog.provide(found or kind(id=ref, name=cloud_name), name)
+    return found

@@ -9,26 +9,23 @@ from functools import cached_property
 from typing import Any
 
 from .._base.errors import bulleted
-from .._cleanup.blocking import answer
-from .._cleanup.evidence import Evidence, Unknown
 from .._cleanup.idle import idle
 from .._cleanup.recognisers.registry import maker_of
 from .._cleanup.request import CleanupRequest
-from .._cleanup.verdicts import Verdicts
+from .._cleanup.verdicts import Verdicts, answer
 from .._engine.kind import quota_of
 from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.port.record import Port
-from .._kinds.router.record import NETWORKING, Router
-from .._kinds.security_group.record import SecurityGroup
+from .._kinds.router.record import Router
 from .._kinds.server.record import Server
-from .._kinds.trunk.record import Trunk
 from .._kinds.volume.record import Volume, VolumeSnapshot
-from .._model.blocker import UNPROVEN, Blocker
-from .._model.deletion import DeletionResult
-from .._model.projects import Project
+from .._model.connection import Project
+from .._model.deletion import UNPROVEN, Blocker, DeletionResult
 from .._model.resource import Quota, Resource
+from .._model.result import Report
+from .._orphans.evidence import Evidence, Unknown
+from .._orphans.swept_kind import swept_kind_of
 from .._planning.reservation import shown_tags
-from .report import Report
 
 QUOTAS = ("ports", "floating_ips", "security_groups", "security_group_rules", "trunks", "volumes", "gigabytes")
 MAX_HOLDERS_RETURNED = 50
@@ -139,7 +136,7 @@ def _lists(request: CleanupRequest, swept: Swept, answers: Sequence[tuple[Resour
 
     def kept(resource: Resource, blocker: Blocker) -> Item:
         found = examined(resource, blocker.reason, blocker.detail)
-        if isinstance(resource, (SecurityGroup, *NETWORKING)):
+        if swept_kind_of(resource).lists_holders:
             holders = blocker.holders[:MAX_HOLDERS_RETURNED]
             found["held_by"] = [{"kind": holder.kind, "id": holder.id, "name": holder.name} for holder in holders]
         return found
@@ -199,13 +196,7 @@ def _proof(resource: Resource, evidence: Evidence) -> tuple[str, str]:
     if mark:
         owner = f"instance {mark.deployment}/{mark.instance}" if mark.instance else f"deployment {mark.deployment}"
         return "no_server", f"was made for {owner}, which has no server"
-    if isinstance(resource, SecurityGroup):
-        return "unused", "is used by no port and named by no rule that stays"
-    if isinstance(resource, (FloatingIp, Trunk)) and port:
-        return "unattached", f"is on {port}, which nothing uses"
-    if isinstance(resource, Port):
-        return "unattached", "has no device, and nothing refers to it"
-    return "unattached", "points at no port"
+    return swept_kind_of(resource).why_unused(resource, port)
 
 
 def _count(listed: Sequence[Item], key: str) -> dict[str, int]:

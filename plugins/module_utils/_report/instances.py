@@ -7,14 +7,17 @@ from datetime import datetime, timezone
 from typing import Any
 
 from .._kinds.floating_ip.record import FloatingIp, floating_ip_ref
-from .._kinds.port.addresses import in_order, leading_address
+from .._kinds.port.matching import in_order, leading_address
 from .._kinds.port.plan import expected, readdressed
 from .._kinds.port.record import Port, PortSpec
+from .._kinds.registry import shared_kinds
 from .._kinds.security_group.record import SecurityGroup
 from .._kinds.server.record import Server
 from .._kinds.trunk.record import Trunk
 from .._kinds.volume.record import Volume
 from .._model.marks import BOOT_VOLUME, PREFIX, Mark
+from .._model.plan import Change
+from .._model.resource import Json
 from .._model.state import CloudState
 from .._planning.draft import Draft
 
@@ -28,13 +31,9 @@ class Describer:
         self._state = state
         self._network_names = network_names
 
-    def server_of(self, mark: Mark) -> Server | None:
-        servers = self._state.marked(mark, Server)
-        return min(servers, key=lambda server: server.dead, default=None)
-
     def instance(self, mark: Mark) -> Result:
         """The instance as it is."""
-        state, server = self._state, self.server_of(mark)
+        state, server = self._state, min(self._state.marked(mark, Server), key=lambda one: one.dead, default=None)
         ports: list[Port] = []
         if server:
             ports = list(filter(None, (state.get(Port, port_id) for port_id in server.manifest.ports)))
@@ -175,3 +174,22 @@ def _volume(volume: Volume, mark: Mark) -> Result:
         "owned": owned,
         "keep": volume.keep or not owned,
     }
+
+
+def shared_results(seen: CloudState, marks: Iterable[Mark], planned: Sequence[Change] = ()) -> dict[str, list[Json]]:
+    """By option. `planned` adds what is yet to be made, of which only the name is known."""
+    ours = [resource for mark in marks for resource in seen.everything(mark)]
+    results = {}
+    for kind, option in ((kind, kind.option) for kind in shared_kinds() if kind.option):
+        found = sorted((one for one in ours if isinstance(one, kind.record)), key=lambda one: (one.name, one.id))
+        coming = (c for c in planned if c.kind == kind.record.kind and c.action in {"create", "adopt"})
+        results[option.name] = [
+            {
+                "cloud_name": one.name,
+                "id": one.id or None,
+                "deployment": one.mark and one.mark.deployment,
+                **kind.describe(one, seen),
+            }
+            for one in (*found, *(kind.record(id=change.id or "", name=change.name) for change in coming))
+        ]
+    return results

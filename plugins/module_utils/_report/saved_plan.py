@@ -1,16 +1,20 @@
-"""Writes a run's result as a plan that can be read, saved and approved."""
+"""Writes a run's result as a plan that can be read, saved and approved. Its digest hashes the names of fields."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
 
-from .._instance.declaration import declaration_of
+from .._model.approval import VERSION, as_action, checksum, digest
 from .._model.connection import Place
 from .._model.marks import Mark
 from .._model.resource import Json, Resource
 from .._model.result import RunResult
-from .._model.saved_plan import VERSION, as_action, checksum
-from .._planning.request import Request
+from .._planning.request import InstanceSpec, Request
+
+# The fields of a Request that only say how to go about it. A plan is bound to all others.
+_HOW = {"single", "wait", "on_failure", "on_drift", "plan_unresolved", "rollback_timeout", "guards", "batch_size"}
 
 
 def saved_plan(request: Request, run_result: RunResult, place: Place, names: Sequence[str]) -> Json:
@@ -48,3 +52,23 @@ def _entry(instance: str | None, resource: Resource) -> Json:
 
 def _why_kept(mark: Mark, resource: Resource) -> str:
     return "borrowed" if resource.mark != mark else "keep" if mark.instance else "shared"
+
+
+def declaration_of(request: Request) -> str:
+    """The same however the options were typed, and in every release that reads this version."""
+    request = request.whole or request
+    guards = request.guards
+    vetoes = {name or "": spec for name, spec in guards.vetoes.items() if spec != InstanceSpec("")}
+    declared = {key: value for key, value in _plain(request).items() if key not in _HOW}
+    declared |= declared.pop("shared")
+    return digest([declared, guards.limit and sorted(guards.limit), vetoes], _plain)
+
+
+def _plain(value: Any) -> Any:
+    """Without the fields that have their default, so that a later release may add some, or that no comparison sees."""
+    if isinstance(value, frozenset):
+        return sorted(value)
+    given = {f.name: getattr(value, f.name) for f in fields(value) if f.compare and getattr(value, f.name) != f.default}
+    # Jinja's set filters give these in another order in each run.
+    unordered = given.keys() & {"instances", "tags", "groups", "security_groups"}
+    return given | {key: sorted(given[key], key=lambda item: getattr(item, "name", item)) for key in unordered}

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from .._base.errors import bulleted
-from .._base.problems import Problems
-from .._kinds.port.record import managed_port_ref
+from .._base.errors import Problems, bulleted
+from .._kinds.port.record import Port
 from .._kinds.security_group.record import SecurityGroup
 from .._model.connection import Place
 from .._model.marks import Mark
-from .._model.plan import Change, Plan
-from .._model.result import RunResult
+from .._model.naming import managed_ref
+from .._model.plan import Plan
+from .._model.resource import Json
+from .._model.result import Report, RunResult
 from .._planning.draft import Draft
 from .._planning.request import Request
-from .instances import Describer, Result, security_group
+from .instances import Describer, Result, security_group, shared_results
 from .plan_text import plan_text
-from .report import Report
 from .saved_plan import saved_plan
-from .shared import shared_results
 
 
 def task_report(
@@ -30,8 +29,7 @@ def task_report(
     plans = {name: p for name, p in run_result.predicted.items() if isinstance(p, Draft) and not refused}
     failures = Problems()
     for owner, errors in run_result.errors.items():
-        for error in errors:
-            failures.add(owner, error)
+        failures.add(owner, *errors)
     instances = []
     for name in names:
         plan = plans.get(name)
@@ -59,7 +57,7 @@ def task_report(
             for group in _groups(request.mark.of(name), describer, plans.get(name))
         ],
         **shared_results(run_result.state, [request.mark], plans[None].changes if None in plans else ()),
-        "actions": _actions(run_result.changes),
+        "actions": _brief(saved["actions"]),
         "deletions": run_result.deletions,
         "undeclared": list(run_result.undeclared),
         "refused": refused,
@@ -82,7 +80,7 @@ def _managed_ports(request: Request, describer: Describer, plan: Draft | None) -
     declared = request.managed_ports or ()
     if plan:
         for spec in declared:
-            found[spec.name] = describer.planned_port(plan, replace(spec, ref=managed_port_ref(spec.name or "")))
+            found[spec.name] = describer.planned_port(plan, replace(spec, ref=managed_ref(Port, spec.name)))
     return [found.pop(spec.name) for spec in declared if spec.name in found] + list(found.values())
 
 
@@ -93,18 +91,10 @@ def _groups(mark: Mark, describer: Describer, plan: Plan | None) -> list[Result]
     return [*describer.security_groups([mark]), *(security_group(mark, change.name, change.id) for change in new)]
 
 
-def _actions(changes: Mapping[str | None, Sequence[Change]]) -> list[Result]:
+def _brief(actions: Iterable[Json]) -> list[Result]:
     """One entry for each thing done to a resource. Finishing what the task made is part of making it."""
     return [
-        {
-            "instance": instance,
-            "action": change.action,
-            "kind": change.kind,
-            "name": change.name,
-            "id": change.id or None,
-            **({"reason": change.reason} if change.reason else {}),
-        }
-        for instance, some in changes.items()
-        for change in some
-        if change.id or change.action != "update"
+        {"instance": None, "id": None} | {key: value for key, value in action.items() if key not in {"before", "after"}}
+        for action in actions
+        if "id" in action or action["action"] != "update"
     ]

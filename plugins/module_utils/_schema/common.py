@@ -9,8 +9,7 @@ from typing import Any
 
 from .._model.marks import PREFIX, TAG_LENGTH, Mark
 from .._model.naming import SharedSpec
-from .option import Option, declare
-from .reading import Options, unknown_option
+from .option import Option, Options, declare, unknown_option
 from .sections import Section, SectionList, repeated
 from .values import Value, boolean, choice, list_of, resource_id, text, text_up_to
 
@@ -73,6 +72,8 @@ class SharedOption(Option[Any]):
 
     # What one entry is called in messages.
     noun: str
+    # For a kind that results list under the option's name: their keys beside the name, ID and deployment.
+    returns: tuple[str, ...] = ()
 
     @property
     def takes_protect(self) -> bool:

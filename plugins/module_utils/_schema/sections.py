@@ -8,8 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 
-from .option import Declarations, OptionType
-from .reading import Options
+from .option import Declarations, Options, OptionType
 from .structures import is_plain_list, is_structured, items, mapping, named_items, within
 
 T = TypeVar("T")

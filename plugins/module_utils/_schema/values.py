@@ -12,8 +12,7 @@ from ansible.module_utils.parsing import convert_bool
 
 from .._model.marks import VALUE_LENGTH
 from .._model.resource import is_uuid
-from .option import OptionType
-from .reading import Options, is_blank
+from .option import Options, OptionType, is_blank
 from .structures import free_form, items, within
 
 T = TypeVar("T")

@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from .._base.budget import pause, seconds_left
 from .._base.errors import InputError
-from .._cleanup.evidence import Unknown
 from .._cleanup.keeping.rules import TAGGED_KEEP
 from .._cleanup.reading.project import EvidenceReader
 from .._cleanup.reading.projects import Surveyor
-from .._cleanup.reading.second_look import Neighbours, SecondLook
-from .._cleanup.references import resolve
-from .._cleanup.request import CleanupRequest
-from .._cleanup.verdicts import Verdicts, judge
-from .._cleanup.waiting import worthwhile_wait
+from .._cleanup.reading.proof import JudgedOrphan, Neighbours
+from .._cleanup.request import CleanupRequest, resolve
+from .._cleanup.verdicts import Verdicts, judge, worthwhile_wait
 from .._cloud.client import Cloud
 from .._cloud.keystone import Keystone
 from .._engine.deleter import Deleter
 from .._kinds.volume.record import Volume
+from .._model.connection import Project
 from .._model.deletion import Deletion, DeletionResult, Orphan
-from .._model.projects import Project
-from .._model.resource import Resource
+from .._model.result import Report
+from .._orphans.evidence import Unknown
 from .._report.cleanup import QUOTAS, Swept, report
-from .._report.report import Report
 from .module import Task
 
 # Blockers that no wider look can overturn.
@@ -69,10 +64,7 @@ def _sweep_own_project(task: Task, request: CleanupRequest) -> Report:
         plan = _plan(reader, request)
 
     refused = plan.unmarked_count > request.max_deletions
-    deleter = _deleter(task, task.cloud, request, plan, plan.going, Neighbours())
-    outcome = (
-        DeletionResult(_as_orphans(plan.going)) if refused else deleter.predict() if task.check_mode else deleter.run()
-    )
+    outcome = _carry_out(task, task.cloud, request, plan, Neighbours(), refused)
     place = task.cloud.transport.login.place()
     swept = Swept(Project(id=place.project_id, name=place.project), plan, outcome)
     return report(request, _describe(task.cloud), [swept], quotas=quotas, warnings=warnings, refused=refused)
@@ -88,44 +80,34 @@ def _sweep_projects(task: Task, request: CleanupRequest) -> Report:
     request, surveyed = surveyor.survey(request, to_delete=not task.check_mode)
     plans = [(found, judge(request, found.evidence)) for found in surveyed if not isinstance(found.evidence, Unknown)]
     refused = not is_survey and sum(plan.unmarked_count for _, plan in plans) > request.max_deletions
-
     neighbours: dict[object, Neighbours] = defaultdict(Neighbours)
-
-    def carry_out(cloud: Cloud, plan: Verdicts) -> DeletionResult:
-        deleter = partial(_deleter, task, cloud, request, plan, neighbours=neighbours[cloud.transport])
-        if refused or not plan.going:
-            return DeletionResult(_as_orphans(plan.going))
-        if not task.check_mode:
-            return deleter(plan.going).run()
-        # A look for each project would cost more than the survey, and only for a volume can it find anything new.
-        outcome = deleter([resource for resource in plan.going if isinstance(resource, Volume)]).predict()
-        outcome.removed += _as_orphans([resource for resource in plan.going if not isinstance(resource, Volume)])
-        return outcome
-
-    return report(
-        request,
-        _describe(task.cloud),
-        [Swept(found.project, plan, carry_out(found.cloud, plan)) for found, plan in plans],
-        unreadable=[(found.project, found.evidence) for found in surveyed if isinstance(found.evidence, Unknown)],
-        warnings=surveyor.warnings,
-        refused=refused,
-    )
+    swept = [
+        Swept(one.project, plan, _carry_out(task, one.cloud, request, plan, neighbours[one.cloud.transport], refused))
+        for one, plan in plans
+    ]
+    unreadable = [(found.project, found.evidence) for found in surveyed if isinstance(found.evidence, Unknown)]
+    warnings = surveyor.warnings
+    return report(request, _describe(task.cloud), swept, unreadable=unreadable, warnings=warnings, refused=refused)
 
 
-def _as_orphans(resources: Sequence[Resource]) -> list[Deletion]:
-    return [Deletion(resource, Orphan()) for resource in resources]
-
-
-def _deleter(
-    task: Task, cloud: Cloud, request: CleanupRequest, plan: Verdicts, going: Sequence[Resource], neighbours: Neighbours
-) -> Deleter:
-    return Deleter(
-        cloud,
-        [_as_orphans(going)],
-        gone=[key for key, server in plan.evidence.unlisted_servers.items() if server is None],
-        rejudge=SecondLook(cloud, request, plan, neighbours),
-        progress=task.progress,
-    )
+def _carry_out(
+    task: Task, cloud: Cloud, request: CleanupRequest, plan: Verdicts, neighbours: Neighbours, refused: bool
+) -> DeletionResult:
+    why = Orphan() if task.check_mode else JudgedOrphan(cloud, request, plan, neighbours)
+    deletions = [Deletion(resource, why) for resource in plan.going]
+    if refused or not deletions:
+        return DeletionResult(deletions)
+    gone = [key for key, server in plan.evidence.unlisted_servers.items() if server is None]
+    if not task.check_mode:
+        return Deleter(cloud, [deletions], gone=gone, progress=task.progress).run()
+    # The verdicts have asked the same blockers. Another look for each project would cost more than the survey, and
+    # only for a volume can it find anything new.
+    unsure = {
+        one.resource.id: one for one in deletions if isinstance(one.resource, Volume) or not request.is_across_projects
+    }
+    outcome = Deleter(cloud, [[*unsure.values()]], gone=gone).predict()
+    outcome.removed += [one for one in deletions if one.resource.id not in unsure]
+    return outcome
 
 
 def _describe(cloud: Cloud) -> dict[str, str]:

@@ -2,56 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from .._base.budget import time_budget
 from .._base.errors import PortkeeperError
 from .._engine.gate import Gate
-from .._instance.declaration import declaration_of
 from .._instance.reading.observe import network_names
-from .._model.resource import Json
-from .._model.result import RunResult
+from .._instance.removal.remover import Remover
+from .._model.marks import Mark
+from .._model.result import Report, RunResult
+from .._model.state import CloudState
 from .._planning.request import Request
 from .._report.plan_text import in_words
-from .._report.report import Report
+from .._report.saved_plan import declaration_of
 from .._report.task import task_report
 from .module import Task
 
 NAMING_SECONDS = 30
 
 
-def gate_of(request: Request) -> Gate:
-    approval = request.guards.approval
-    return Gate(approval, declaration_of(request) if approval else "", in_words)
+class InstancesTask(ABC):
+    """One task of instance_with_ports. It plans as it is made, and `run` does the rest."""
 
+    def __init__(self, task: Task, request: Request) -> None:
+        self.task, self.cloud, self.request = task, task.cloud, request
+        approval = request.guards.approval
+        self.gate = Gate(approval, declaration_of(request) if approval else "", in_words)
 
-def carry_out(
-    task: Task,
-    request: Request,
-    gate: Gate,
-    begin: Callable[[], RunResult],
-    work: Callable[[RunResult, bool], None],
-    *,
-    predicts_first: bool = False,
-) -> RunResult:
-    """`work` fills the result, and only predicts if told to. Nowhere else does check mode part from a run."""
-    run_result = begin()
-    if task.check_mode or run_result.is_refused or request.guards.approval or predicts_first:
-        work(run_result, True)
-        gate.review(task.cloud.transport.login.place(), run_result)
-        if task.check_mode or run_result.is_refused:
-            return run_result
-        run_result = begin()
-    work(run_result, False)
-    return run_result
+    @abstractmethod
+    def run(self) -> Report: ...
 
+    @abstractmethod
+    def begin(self) -> RunResult:
+        """A fresh result, with the warnings and what the guards have against the plan."""
 
-def conclude(task: Task, request: Request, run_result: RunResult, names: Sequence[str], extra: Json) -> Report:
-    # Only the names of borrowed ports' networks are at stake, which is no reason to lose the result.
-    with time_budget(NAMING_SECONDS), suppress(PortkeeperError):
-        run_result.names = network_names(task.cloud, run_result.state, run_result.names)
-    place = task.cloud.transport.login.place()
-    report = task_report(request, run_result, place, names, predicted=task.check_mode or run_result.is_refused)
-    report.values |= extra
-    return report
+    @abstractmethod
+    def work(self, run_result: RunResult, predicts: bool) -> None:
+        """Fill the result, and only predict if told to."""
+
+    def carry_out(self, *, predicts_first: bool = False) -> RunResult:
+        """Nowhere else does check mode part from a run."""
+        run_result, check_mode = self.begin(), self.task.check_mode
+        if check_mode or run_result.is_refused or self.request.guards.approval or predicts_first:
+            self.work(run_result, True)
+            self.gate.review(self.cloud.transport.login.place(), run_result)
+            if check_mode or run_result.is_refused:
+                return run_result
+            run_result = self.begin()
+        self.work(run_result, False)
+        return run_result
+
+    def remover(self, seen: CloudState, run_result: RunResult, predicts: bool) -> Remover:
+        return Remover(self.cloud, self.task.progress, self.request, seen, run_result, self.gate, predicts)
+
+    def conclude(self, run_result: RunResult, marks: Iterable[Mark], **extra: Any) -> Report:
+        # Only the names of borrowed ports' networks are at stake, which is no reason to lose the result.
+        with time_budget(NAMING_SECONDS), suppress(PortkeeperError):
+            run_result.names = network_names(self.cloud, run_result.state, run_result.names)
+        place, names = self.cloud.transport.login.place(), [mark.instance or "" for mark in marks]
+        predicted = self.task.check_mode or run_result.is_refused
+        report = task_report(self.request, run_result, place, names, predicted=predicted)
+        report.values |= extra
+        return report

@@ -14,10 +14,9 @@ from .._base.budget import stop_on_signals, time_budget
 from .._base.errors import InputError, PortkeeperError, bulleted
 from .._base.progress import Progress
 from .._cloud.client import Cloud
+from .._model.result import Report
 from .._options.connection import CONNECTION_OPTIONS, PROGRESS_FILE, read_connection
-from .._report.report import Report
-from .._schema.option import Declarations, declare
-from .._schema.reading import Options, refuse_unwieldy, unknown_option
+from .._schema.option import Declarations, Options, declare, refuse_unwieldy, unknown_option
 
 Request = TypeVar("Request")
 
@@ -63,11 +62,6 @@ class Module(Generic[Request]):
     def all_options(self) -> Declarations:
         """Its own, and those that every module takes, so that one entry of module_defaults serves them all."""
         return {**self.options, **declare(PROGRESS_FILE), **CONNECTION_OPTIONS}
-
-    @property
-    def aliases(self) -> dict[str, tuple[str, ...]]:
-        """Each option with its other names."""
-        return {name: option.aliases for name, option in self.all_options.items()}
 
     def perform(self, params: Mapping[str, Any], *, check_mode: bool, diff: bool) -> dict[str, Any]:
         """Parse, connect and work, in a process that is the task's own. Return the task's result."""

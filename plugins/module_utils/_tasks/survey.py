@@ -1,14 +1,16 @@
-"""Describes what exists, for deployment_info and the inventory. Reads only."""
+"""Describes what exists, for deployment_info, declaration_info and the inventory. Reads only."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from .._base.errors import CloudError
 from .._base.parallel import together
 from .._cloud.client import Cloud
-from .._instance.reading.observe import network_names, observe
-from .._instance.reading.scope import Scope
+from .._importing.contents import ImportRequest
+from .._instance.importing import describe_project, read_project
+from .._instance.reading.observe import Scope, network_names, observe
 from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.port.record import Port
 from .._kinds.registry import KINDS, optional_records
@@ -17,11 +19,17 @@ from .._kinds.server.lookups import port_ids_of
 from .._kinds.server.record import Server
 from .._kinds.volume.record import Volume
 from .._model.marks import Mark
-from .._model.resource import Resource
+from .._model.resource import Json, Resource
+from .._model.result import Report
 from .._model.state import CloudState
+from .._options.task import parse
 from .._planning.reservation import reservations
-from .._report.instances import Describer, Result
-from .._report.shared import shared_results
+from .._report.declaration import inventory, vars_file
+from .._report.instances import Describer, Result, shared_results
+from .._schema.option import Options
+from .module import Task
+
+_FORMATS = {"vars": vars_file, "inventory": inventory}
 
 
 def running_instances(cloud: Cloud, deployments: Sequence[str] | None) -> list[Result]:
@@ -96,3 +104,15 @@ def _entry(mark: Mark, resource: Resource) -> Result:
         "deployment": mark.deployment,
         "instance": mark.instance,
     }
+
+
+def _problems(mark: Mark, values: Json) -> list[str]:
+    options = Options({"deployment": mark.deployment, **values})
+    parse(options)
+    return options.problems
+
+
+def import_project(task: Task, request: ImportRequest) -> Report:
+    declaration = describe_project(request, read_project(task.cloud), partial(_problems, request.mark))
+    names = [entry.options["name"] for entry in declaration.instances]
+    return Report({"text": _FORMATS[request.format](declaration), "instances": names, "notes": declaration.notes})

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ...module_utils._schema.reading import is_blank
+from ...module_utils._schema.option import is_blank
 from .._ansible import Json
 from .document import as_json
 from .metrics import metrics

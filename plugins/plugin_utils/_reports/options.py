@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._cleanup.recognisers.registry import TOOLS
-from ...module_utils._schema.reading import is_blank
+from ...module_utils._schema.option import is_blank
 from .._ansible import Json
 from .._variables import is_true
 

@@ -1,14 +1,14 @@
-"""What the cleanup role prints."""
+"""What the cleanup role prints, as lines of aligned text."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from ...module_utils._base.words import printable
 from .._ansible import Json
 from .document import project_name
-from .table import table
 
 MAX_PROJECTS = 10
 MAX_KEPT = 20
@@ -74,3 +74,19 @@ def _counts(by_code: Mapping[str, int]) -> str:
 
 def _shortened(text: str) -> str:
     return text[: MAX_DESCRIPTION - 3] + "..." if text and len(text) > MAX_DESCRIPTION else text
+
+
+def table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], limit: int = 50) -> list[str]:
+    rows = list(rows)
+    if not rows:
+        return []
+    cells = [[column.upper() for column in columns]]
+    cells += [[_cell(row.get(column)) for column in columns] for row in rows[:limit]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
+    return [*lines, f"and {len(rows) - limit} more"] if len(rows) > limit else lines
+
+
+def _cell(value: object) -> str:
+    shown = ", ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+    return printable(shown) or "-"

@@ -16,10 +16,9 @@ from ...module_utils._options.connection import CONNECTION_OPTIONS
 from .._ansible import Json, RunningTask, TaskAction, setting
 from .._running.start import run_module
 from .._variables import COLLECTION, BadVariable, HostVariables, os_variables
-from .failure import Refusal
-from .findings import Findings
+from .findings import Findings, Refusal
 from .inputs import check_inputs
-from .sizes import refuse_oversized
+from .names import refuse_oversized
 
 
 class RoleDriver:
@@ -38,7 +37,7 @@ class RoleDriver:
         check_inputs(self.role, self.task, [self.host], self.findings)
 
     def refuse_errors(self) -> None:
-        if errors := self.findings.errors:
+        if errors := self.findings.errors.messages():
             raise Refusal(bulleted(errors))
 
     def connection(self) -> Json:
@@ -84,5 +83,5 @@ class RoleAction(TaskAction):
             result = step(driver) or {}
         except BadVariable as cause:
             raise Refusal(str(cause)) from None
-        warnings = [*driver.findings.warnings, *driver.module_warnings]
+        warnings = [*driver.findings.warnings.messages(), *driver.module_warnings]
         return {"changed": False, **result, **({"warnings": warnings} if warnings else {})}

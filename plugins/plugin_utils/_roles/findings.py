@@ -1,53 +1,58 @@
-"""Collects what is wrong with the hosts' variables, to say each thing once for all the hosts that share it."""
+# mypy: allow-untyped-calls
+"""Collects what is wrong with the hosts' variables, and fails a role's task so that each cause is printed once."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleError
 
-from ...module_utils._base.problems import NAMES_SHOWN
-from ...module_utils._base.words import some
+from ...module_utils._base.errors import Problems, some_of
 
-
-def hosts_label(names: Sequence[str]) -> str:
-    return f"host{'s' * (len(names) > 1)} {some(names, NAMES_SHOWN)}"
+hosts_label = partial(some_of, "host")
 
 
 class Findings:
     """Errors and warnings, each with the hosts that it is about."""
 
     def __init__(self, *, names_hosts: bool) -> None:
-        self._names_hosts = names_hosts
-        self._hosts: dict[tuple[bool, str], dict[str, None]] = defaultdict(dict)
+        def label(hosts: Sequence[str]) -> str:
+            return f"{hosts_label(hosts)}: " if hosts and names_hosts else ""
 
-    def error(self, words: str, *hosts: str) -> None:
-        self._hosts[True, words].update(dict.fromkeys(hosts))
-
-    def warn(self, words: str, *hosts: str) -> None:
-        self._hosts[False, words].update(dict.fromkeys(hosts))
+        self.errors, self.warnings = Problems(label), Problems(label)
 
     @contextmanager
-    def catching(self, *hosts: str) -> Iterator[None]:
-        """Note what the block raises as an error of these hosts."""
+    def catching(self, host: str | None = None) -> Iterator[None]:
+        """Note what the block raises as an error of this host."""
         try:
             yield
         except (AnsibleError, ValueError) as cause:
-            self.error(str(cause), *hosts)
+            self.errors.add(host, str(cause))
+
+
+class TaskFailure(AnsibleActionFail):
+    """Since 2.19 Ansible prints the text that an error was made with, and then the result, which has its `message`."""
+
+    def __init__(self, headline: str, cause: str, **result: object) -> None:
+        self._cause = cause
+        super().__init__(headline, result=result)
+        # Older releases copy both into the result at once, with a traceback.
+        self.result["msg"] = cause
+        self.result.pop("exception", None)
 
     @property
-    def errors(self) -> list[str]:
-        return self._messages(errors=True)
+    def message(self) -> str:
+        return self._cause
 
-    @property
-    def warnings(self) -> list[str]:
-        return self._messages(errors=False)
+    @message.setter
+    def message(self, _headline: str) -> None:
+        pass
 
-    def _messages(self, *, errors: bool) -> list[str]:
-        return [
-            f"{hosts_label(list(hosts))}: {words}" if hosts and self._names_hosts else words
-            for (is_error, words), hosts in self._hosts.items()
-            if is_error == errors
-        ]
+
+class Refusal(TaskFailure):
+    """A role stops before it has asked the cloud anything."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__("nothing was done", cause, refused=True)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 from typing import Any
 
 from ...module_utils._base.words import nearest
 from ...module_utils._options.instances import INSTANCE_OPTIONS
-from ...module_utils._schema.reading import is_blank, unknown_option
+from ...module_utils._schema.option import is_blank, unknown_option
 from .._ansible import RunningTask
 from .._variables import ACTION_GROUP, COLLECTION, PREFIX, HostVariables, is_true
 from .findings import Findings
@@ -46,14 +47,12 @@ def check_inputs(role: str, task: RunningTask, hosts: Iterable[HostVariables], f
     for host in hosts:
         alike[frozenset(name for name in host.raw if name[0] in "pP")].append(host)
         with findings.catching(host.name):
-            for words in (*folders.unloaded(host.raw), *blank_narrowing(role, host)):
-                findings.error(words, host.name)
+            findings.errors.add(host.name, *folders.unloaded(host.raw), *blank_narrowing(role, host))
     for some in alike.values():
-        names = [host.name for host in some]
-        for words in misspelt(role, some[0].raw):
-            findings.error(words, *names)
-        for is_error, words in unreachable_defaults(role, some[0].module_defaults(), some[0].raw):
-            (findings.error if is_error else findings.warn)(words, *names)
+        slips = [(True, words) for words in misspelt(role, some[0].raw)]
+        slips += unreachable_defaults(role, some[0].module_defaults(), some[0].raw)
+        for (is_error, words), host in product(slips, some):
+            (findings.errors if is_error else findings.warnings).add(host.name, words)
 
 
 def misspelt(role: str, variables: Iterable[str]) -> Iterator[str]:

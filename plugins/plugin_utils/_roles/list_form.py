@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...module_utils._options.task import OPTIONS
-from ...module_utils._schema.reading import is_blank
+from ...module_utils._schema.option import is_blank
 from .._ansible import Json
 from .._variables import NEVER_NULL, BadVariable, HostVariables, is_false, is_true
 from .leftovers import acted_on

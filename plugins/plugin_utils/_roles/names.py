@@ -1,14 +1,19 @@
-"""The names of the roles' variables, as their argument specs list them."""
+"""The names of the roles' variables, and a check of their sizes that evaluates none: YAML's aliases can be huge."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._options.instances import INSTANCE_OPTIONS
+from ...module_utils._schema.structures import check_size
 from .._variables import PREFIX
+from .findings import Refusal
 
 INSTANCE_PREFIX = PREFIX + "instance_"
 # Ansible's main process loads this file, so the specs are read once for all tasks.
@@ -16,6 +21,9 @@ _SPECS = {
     path.parents[1].name: yaml_load(path.read_text())["argument_specs"]["main"]
     for path in Path(__file__).parents[3].glob("roles/*/meta/argument_specs.yml")
 }
+_EXPRESSION = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
+# These hold all other variables, or all hosts.
+_MAGIC = {"vars", "hostvars", "groups"}
 
 
 @cache
@@ -25,3 +33,26 @@ def variable_names(role: str | None = None) -> set[str]:
         return set().union(*map(variable_names, _SPECS))
     names = {name.removeprefix(PREFIX) for name in _SPECS[role]["options"]}
     return names | {f"instance_{option}" for option in INSTANCE_OPTIONS if role.endswith("_hosts")}
+
+
+def refuse_oversized(variables: Mapping[str, Any]) -> None:
+    """Refuse the run if one of a host's portkeeper_ variables is too large, or one that their templates name."""
+    waiting = sorted(variables.keys() & {PREFIX + name for name in variable_names()})
+    seen = {*waiting, *_MAGIC}
+    for name in waiting:
+        try:
+            check_size(variables[name])
+        except ValueError as cause:
+            raise Refusal(f"host {variables['inventory_hostname']}: {name}: {cause}") from None
+        named = {word for word in _words_in_templates(variables[name]) if word in variables} - seen
+        waiting += sorted(named)
+        seen |= named
+
+
+def _words_in_templates(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        for expression in _EXPRESSION.findall(value):
+            yield from re.findall(r"\w+", expression)
+    elif isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words_in_templates(item)

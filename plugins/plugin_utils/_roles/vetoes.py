@@ -12,7 +12,7 @@ from typing import Any
 
 from ...module_utils._base.words import nearest
 from ...module_utils._options.task import PROTECTABLE
-from ...module_utils._schema.reading import is_blank
+from ...module_utils._schema.option import is_blank
 from ...module_utils._schema.structures import mapping
 from .._ansible import Json
 from .._variables import PREFIX, BadVariable, HostVariables

@@ -18,7 +18,7 @@ from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...module_utils._options.guards import DEFAULT_LIMIT
 from ...module_utils._options.task import SHARED_OPTIONS, parse
 from ...module_utils._planning.request import Guards, Request
-from ...module_utils._schema.reading import Options
+from ...module_utils._schema.option import Options
 from .._ansible import Json, RunningTask, temporary_file
 from .._variables import PLACE_OPTIONS, BadVariable, HostVariables, os_variables
 

@@ -1,11 +1,15 @@
-"""Prints the progress that a module writes to a file."""
+"""What is printed while a module runs: its progress, and after an interruption that its rollback goes on."""
 
 from __future__ import annotations
 
+import atexit
+import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
@@ -15,6 +19,12 @@ from .._ansible import setting
 
 LOOK_SECONDS = 5
 REPEAT_SECONDS = 30
+_DIRECTORY = Path(setting("DEFAULT_LOCAL_TMP"))
+_PREFIX = "portkeeper-running-"
+NOTICE = (
+    "[WARNING]: The interrupted task goes on in the background, to roll back what it has made, for up to its "
+    "rollback_timeout. It is safe to run again at once: the new run waits for that, or takes the work over."
+)
 
 
 @contextmanager
@@ -41,3 +51,20 @@ def _print_progress(file: IO[str], finished: threading.Event) -> None:
             # Standard output may be a callback's JSON.
             Display().display(f"[{now - started:.0f} s] {latest or 'working'}", stderr=True)
             shown, printed = latest, now
+
+
+@contextmanager
+def rollback_notice(may_roll_back: bool) -> Iterator[None]:
+    """Have the notice printed if the playbook ends inside this block."""
+    marker = _DIRECTORY / f"{_PREFIX}{os.getpid()}"
+    if may_roll_back:
+        marker.touch()
+    yield
+    marker.unlink(missing_ok=True)
+
+
+# Ansible's main process loads this file, and its workers run no exit handlers.
+@atexit.register
+def _print_notice() -> None:
+    if any(_DIRECTORY.glob(_PREFIX + "*")):
+        print(NOTICE, file=sys.stderr)

@@ -9,11 +9,11 @@ import sys
 from functools import partial
 from typing import Any, ClassVar
 
+from ...module_utils._options.connection import ALIASES
 from ...module_utils._tasks.module import Module
 from .._ansible import Json, RunningTask, TaskAction
 from .fork import call_in_fork, preload_sdk
-from .interruption import rollback_notice
-from .progress import progress_file
+from .progress import progress_file, rollback_notice
 
 # What the SDK reads as it runs. Other variables, such as PYTHONPATH or LANG, may need a new interpreter.
 _LATE_VARIABLE = re.compile(r"OS_\w+|(?i:\w+_proxy)")
@@ -39,7 +39,7 @@ def run_module(task: RunningTask, module: Module[Any]) -> Json:
     if not task.runs_on_controller:
         return task.execute()
     # Only instance_with_ports has a rollback.
-    may_roll_back = "rollback_timeout" in module.aliases and not task.check_mode and task.args.get("state") != "absent"
+    may_roll_back = "rollback_timeout" in module.options and not task.check_mode and task.args.get("state") != "absent"
     with rollback_notice(may_roll_back):
         if task.no_log or "progress_file" in task.args:
             return _start_here(task, module)
@@ -63,12 +63,10 @@ def _start_here(task: RunningTask, module: Module[Any]) -> Json:
 
 def _params(args: Json, module: Module[Any]) -> Json | None:
     """Return the options as a module gets them. None leaves it to Ansible to convert them, or to word their mistake."""
-    aliases = module.aliases
-    canonical = {alias: name for name, others in aliases.items() for alias in (name, *others)}
-    given = {canonical[key]: value for key, value in args.items() if key in canonical}
-    if len(given) < len(args):
+    given = {ALIASES.get(key, key): value for key, value in args.items()}
+    if len(given) < len(args) or not given.keys() <= module.all_options.keys():
         return None
     try:
-        return {**dict.fromkeys(aliases), **json.loads(json.dumps(given))}
+        return {**dict.fromkeys(module.all_options), **json.loads(json.dumps(given))}
     except TypeError:
         return None

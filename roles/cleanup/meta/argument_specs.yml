@@ -36,8 +36,8 @@ argument_specs:
         type: raw
       portkeeper_cleanup_resources:
         description: 'A list of texts. The kinds to examine. An empty list or empty text deletes nothing.
-          Choices: V(ports), V(security_groups), V(floating_ips), V(trunks), V(volumes), V(router_interfaces),
-          V(routers), V(subnets), V(networks).'
+          Choices: V(floating_ips), V(networks), V(ports), V(routers), V(router_interfaces), V(security_groups),
+          V(subnets), V(trunks), V(volumes).'
         type: raw
       portkeeper_cleanup_projects:
         description: A list of texts. The projects to examine in place of the token's, by name or ID.

@@ -1,4 +1,4 @@
-"""The `options` in the documentation of the modules and of their fragment."""
+"""The `options` in the documentation of the plugins, and the results of the shared kinds."""
 
 import re
 from collections.abc import Iterator
@@ -7,32 +7,61 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from plugins.module_utils._kinds.registry import shared_kinds
 from plugins.module_utils._options.connection import CONNECTION_OPTIONS, PROGRESS_FILE, TIMEOUT, WAIT
 from plugins.module_utils._schema.option import Declarations, Option, declare
 from plugins.module_utils._schema.sections import Section
+from plugins.plugin_utils._inventory_source import SOURCE_OPTIONS
 from tests.docs.sources import ROOT, Json
 
 from .describing import NOTICE, as_yaml, choices_of, element_of, paragraphs, section_of, type_name
 
 _OF_A_TASK = declare(TIMEOUT, WAIT, PROGRESS_FILE)
+# By module, when it returns what a deployment shares.
+_RETURNS_SHARED = {
+    "instance_with_ports": "with RV(instances), and empty unless the task declares that kind",
+    "deployment_info": "success",
+}
 
 
 def files() -> Iterator[tuple[Path, str]]:
     for path in sorted(ROOT.glob("plugins/modules/*.py")):
         declared = import_module(f"plugins.modules.{path.stem}").MODULE.options
-        yield path, _with_options(path.read_text(), "DOCUMENTATION", declared)
+        source = _with_options(path.read_text(), "DOCUMENTATION", declared)
+        if returned := _RETURNS_SHARED.get(path.stem):
+            source = _rewritten(source, "RETURN", _shared_results(returned))
+        yield path, source
     path = ROOT / "plugins/doc_fragments/connection.py"
     connection = {name: option for name, option in CONNECTION_OPTIONS.items() if name not in _OF_A_TASK}
     yield path, _with_options(_with_options(path.read_text(), "DOCUMENTATION", connection), "TASK", _OF_A_TASK)
+    path = ROOT / "plugins/inventory/instances.py"
+    yield path, _with_options(path.read_text(), "DOCUMENTATION", SOURCE_OPTIONS)
 
 
 def _with_options(source: str, constant: str, declared: Declarations) -> str:
+    return _rewritten(source, constant, {"options": {name: _documented(option) for name, option in declared.items()}})
+
+
+def _shared_results(returned: str) -> Json:
+    results = {}
+    for option in filter(None, (kind.option for kind in shared_kinds())):
+        *keys, last = (f"C({key})" for key in ("cloud_name", "id", "deployment", *option.returns))
+        results[option.name] = {
+            "description": f"Each with {', '.join(keys)} and {last}.",
+            "returned": returned,
+            "type": "list",
+            "elements": "dict",
+            "version_added": option.since,
+        }
+    return results
+
+
+def _rewritten(source: str, constant: str, generated: Json) -> str:
     """The source, with all of the string `constant` that follows the notice written anew."""
-    options = as_yaml({"options": {name: _documented(option) for name, option in declared.items()}})
     before, old, after = re.split(rf'(?s)(?<=\b{constant} = r""")(.*?)(?=""")', source, maxsplit=1)
     by_hand, notice, _ = old.partition(NOTICE)
     assert notice, f"{constant} lacks the line {NOTICE!r}"
-    return f"{before}{by_hand}{NOTICE}\n{options}{after}"
+    return f"{before}{by_hand}{NOTICE}\n{as_yaml(generated)}{after}"
 
 
 # Both are cached, so that YAML writes what is declared once only once, with an anchor.

@@ -6,7 +6,7 @@ from typing import ClassVar
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.neutron import Table, common_fields
 from ansible_collections.portkeeper.openstack.plugins.module_utils._engine.kind import NeutronKind, Users
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.network.record import Subnet
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.blocker import Blocker
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.deletion import Blocker
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.naming import SharedSpec, managed_ref
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.resource import Resource
 from ansible_collections.portkeeper.openstack.plugins.module_utils._planning.named import (

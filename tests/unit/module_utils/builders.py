@@ -1,6 +1,5 @@
 """Small worlds. A resource's ID is its name."""
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.evidence import Evidence
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import judge
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.floating_ip.record import FloatingIp
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import AddressPair, FixedIp, Port
@@ -13,7 +12,8 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.trunk.
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.volume.record import Volume
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.marks import Manifest, Mark
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.cleanup import read_request
-from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._orphans.evidence import Evidence
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.option import Options
 
 NOW = 1_000_000
 EVERYTHING = [{"name": "*"}, {"kind": "floating_ip"}]

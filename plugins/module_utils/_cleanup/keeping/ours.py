@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ..._base.words import span
+from ..._engine.kind import kind_of
+from ..._kinds.port.record import ROUTER_OWNERS, Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
 from ..._kinds.volume.record import Volume
-from ..._model.blocker import PROTECTED, Blocker
+from ..._model.deletion import PROTECTED, Blocker
 from ..._model.marks import Mark
 from ..._model.resource import Resource
+from ..._orphans.evidence import Evidence, Unknown, held_by_server, unproven
 from ..._planning.reservation import reservations, reserved_by
-from ..evidence import Evidence, Unknown
-from ..wording import held_by_server, unproven
-
-_BEING_MADE = {"creating", "downloading"}
-_DELETABLE_VOLUME = {"available", "error"}
 
 
 class Ours:
@@ -39,7 +39,7 @@ class Ours:
         self._busy = {
             mark.deployment: resource
             for mark, resource in self._marked
-            if isinstance(resource, Volume) and resource.status in _BEING_MADE
+            if isinstance(resource, Volume) and resource.being_made
         }
         self._youngest: dict[Mark, Resource] = {}
         for mark, resource in sorted(self._marked, key=lambda pair: evidence.age(pair[1])):
@@ -51,14 +51,17 @@ class Ours:
             return PROTECTED
         if self._evidence.project_gone and not isinstance(resource, Volume):
             return self._in_use.get(mark)
-        if not mark.instance and not isinstance(resource, SecurityGroup):
+        if not mark.instance and not kind_of(type(resource)).follows_instances:
             return Blocker("managed", f"is managed for deployment {mark.deployment}, and only prune removes it")
         if blocker := self._in_use.get(mark):
             return blocker
         if isinstance(resource, SecurityGroup) and resource.misnamed:
             return Blocker("disputed", f"has the mark of deployment {mark.deployment}, and no name of a group of it")
-        if isinstance(resource, Volume) and (blocker := _volume_blocker(resource)):
-            return blocker
+        return None
+
+    def run_in_progress(self, resource: Resource, mark: Mark) -> Blocker | None:
+        if self._evidence.project_gone and not isinstance(resource, Volume):
+            return None
         if unknown := self._evidence.unknown(Volume):
             return unproven("may belong to a run that waits for a volume", unknown)
         if volume := self._busy.get(mark.deployment):
@@ -72,6 +75,17 @@ class Ours:
         if youngest is resource or age >= self._min_age:
             return None
         return Blocker("too_young", f"belongs with {youngest}, which changed {span(age)} ago", (youngest,))
+
+    def needed_by_members(self, leaving: Collection[str]) -> dict[str, Blocker]:
+        """By ID, what a deployment shares and would lose with its last member, while one of those stays."""
+        members: dict[Mark, Resource] = {}
+        for mark, resource in self._marked:
+            # A kept volume and a managed port's address outlast their deployment, and must not keep its groups.
+            is_port = isinstance(resource, Port) and resource.device_owner not in ROUTER_OWNERS
+            if resource.id not in leaving and (is_port or (mark.instance and not isinstance(resource, Volume))):
+                members.setdefault(mark.shared, resource)
+        shared = ((mark, r) for mark, r in self._marked if mark in members and kind_of(type(r)).follows_instances)
+        return {resource.id: _deployment_blocker(mark, members[mark]) for mark, resource in shared}
 
     def _find_servers(self) -> None:
         for server in self._evidence.listed_servers.values():
@@ -92,20 +106,8 @@ class Ours:
 
     def _note_server(self, mark: Mark, server: Server) -> None:
         self._in_use.setdefault(mark, held_by_server("belongs to", server))
-        self._in_use.setdefault(mark.shared, deployment_blocker(mark, server))
+        self._in_use.setdefault(mark.shared, _deployment_blocker(mark, server))
 
 
-def deployment_blocker(mark: Mark, member: Resource) -> Blocker:
+def _deployment_blocker(mark: Mark, member: Resource) -> Blocker:
     return Blocker("deployment_in_use", f"is managed for deployment {mark.deployment}, which has {member}", (member,))
-
-
-def _volume_blocker(volume: Volume) -> Blocker | None:
-    if volume.keep:
-        return Blocker("kept_volume", "was declared with keep")
-    if volume.served:
-        return Blocker("kept_volume", "has served a server, and may hold data")
-    if volume.server_ids:
-        return Blocker("in_use", f"is attached to server {', '.join(volume.server_ids)}")
-    if volume.status not in _DELETABLE_VOLUME | _BEING_MADE:
-        return Blocker("in_use", f"has the status {volume.status}")
-    return None

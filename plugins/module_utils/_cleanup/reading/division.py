@@ -11,14 +11,14 @@ from typing import TypeVar
 from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.network.record import Network, Subnet
 from ..._kinds.port.record import Port
-from ..._kinds.port.vips import vips_of
+from ..._kinds.port.uses import vips_of
 from ..._kinds.router.record import NETWORKING, Router
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.trunk.record import Trunk
 from ..._kinds.volume.record import VolumeSnapshot
-from ..._model.projects import Project
+from ..._model.connection import Project
 from ..._model.resource import R, Resource
-from ..evidence import Evidence, Unknown
+from ..._orphans.evidence import Evidence, Unknown
 
 T = TypeVar("T")
 
@@ -44,17 +44,7 @@ class Division:
         self._owned = _by(lambda r: [r.project_id], (r for r in whole.resources if not isinstance(r, VolumeSnapshot)))
         self._down_cell = [server for server in whole.listed_servers.values() if server.in_down_cell][:1]
         # By the ID of the owner, and of all that each refers to.
-        self._ports = _by(
-            lambda p: (
-                p.project_id,
-                p.id,
-                p.network_id,
-                p.device_id,
-                *p.security_groups,
-                *(f.subnet_id for f in p.fixed_ips),
-            ),
-            whole.all(Port),
-        )
+        self._ports = _by(lambda p: (p.project_id, p.id, p.device_id, *p.place_ids), whole.all(Port))
         self._addresses = _by(lambda a: (a.project_id, a.port_id, a.router_id, a.network_id), whole.all(FloatingIp))
         self._trunks = _by(lambda trunk: (trunk.project_id, *trunk.port_ids), whole.all(Trunk))
         self._topology = _by(lambda r: (r.project_id, r.network_id if isinstance(r, Subnet) else None), topology)

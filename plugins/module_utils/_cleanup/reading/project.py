@@ -20,10 +20,9 @@ from ..._kinds.server.record import Server
 from ..._kinds.volume.record import Volume, VolumeSnapshot
 from ..._model.marks import Mark
 from ..._model.resource import Resource
-from ..evidence import NOT_ASKED, Evidence, Unknown
+from ..._orphans.evidence import NOT_ASKED, Evidence, Unknown
 from ..idle import unattached
-from ..nomination import nominate
-from ..request import CleanupRequest
+from ..request import CleanupRequest, nominate
 from ..selectors import BLOCKED_KINDS
 
 T = TypeVar("T")
@@ -207,7 +206,7 @@ class EvidenceReader:
         ids = sorted({port.server_id for port in ports if port.server_id} - evidence.listed_servers.keys())
         if unknown := evidence.unknown(Server):
             return dict.fromkeys(ids, unknown)
-        return dict(zip(ids, each(self._server, ids, self._cloud.concurrency), strict=True))
-
-    def _server(self, server_id: str) -> Server | Unknown | None:
-        return attempt("looking up a server", lambda: self._cloud.nova.server(server_id))
+        lookups = [partial(self._cloud.nova.server, key) for key in ids]
+        return dict(
+            zip(ids, each(partial(attempt, "looking up a server"), lookups, self._cloud.concurrency), strict=True)
+        )

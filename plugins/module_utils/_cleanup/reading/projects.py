@@ -6,21 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ..._base.errors import CloudError, InputError, Unusable
+from ..._base.errors import InputError, Unusable, tolerating
 from ..._base.parallel import each, together
 from ..._cloud.client import Cloud
 from ..._cloud.keystone import Keystone
 from ..._kinds.port.uses import read_uses
 from ..._kinds.server.record import Server
 from ..._kinds.volume.record import Volume, VolumeSnapshot
+from ..._model.connection import EVERY_PROJECT, UNKNOWN, Project
 from ..._model.naming import one
-from ..._model.projects import EVERY_PROJECT, UNKNOWN, Project
 from ..._model.resource import Resource
-from ..evidence import Evidence, Unknown
+from ..._orphans.evidence import Evidence, Unknown
 from ..idle import unattached
-from ..nomination import nominate
-from ..references import resolve
-from ..request import CleanupRequest
+from ..request import CleanupRequest, nominate, resolve
 from .division import Division
 from .project import LISTING_SNAPSHOTS, LISTING_STACKS, LISTING_VOLUMES, EvidenceReader, attempt, ports_at_stake
 
@@ -46,15 +44,12 @@ class Surveyor:
         self.warnings: list[str] = []
 
     def _known_projects(self, request: CleanupRequest) -> list[Project]:
-        try:
+        with tolerating(403):
             return self._listed_projects(request)
-        except CloudError as error:
-            if error.status != 403:
-                raise
-            if request.all_projects:
-                advice = "name in projects those in which the user has a role"
-                raise InputError([f"all_projects: these credentials may not list the projects; {advice}"]) from None
-            return self._keystone.projects_of_user()
+        if request.all_projects:
+            advice = "name in projects those in which the user has a role"
+            raise InputError([f"all_projects: these credentials may not list the projects; {advice}"])
+        return self._keystone.projects_of_user()
 
     def _listed_projects(self, request: CleanupRequest) -> list[Project]:
         """A list that is cut short gains those that are named or can be entered. The rest show by what they own."""
@@ -73,11 +68,8 @@ class Surveyor:
             except Unusable as cause:
                 problems.append(f"projects: {cause}")
                 continue
-            try:
+            with tolerating(403):
                 project = project or self._keystone.project(reference.lower())
-            except CloudError as error:
-                if error.status != 403:
-                    raise
             if project and project.state != UNKNOWN:
                 found[project.id] = project
             else:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, cached_property
 
+from ..._cloud.heat import Stack
 from ..._kinds.port.record import Port
 from ..._kinds.server.record import Server
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker
 from ..._model.resource import Resource
-from ..evidence import Evidence, Unknown
-from ..wording import unproven
+from ..._orphans.evidence import Evidence, Unknown, unproven
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
@@ -22,6 +22,7 @@ class Recogniser:
         """`is_needed` may be asked about a port while judging a group or a floating IP."""
         self.evidence = evidence
         self.is_needed = is_needed
+        self.needed_ports_by = cache(self._needed_ports_by)
 
     @staticmethod
     def made(resource: Resource, port: Port | None) -> bool:
@@ -40,7 +41,7 @@ class Recogniser:
     def servers_by_stem(self) -> dict[str, Server]:
         return {stem: server for name, server in self.servers_by_name.items() for stem in stems(name)}
 
-    def needed_ports_by(self, key_of: Callable[[Resource], str | None]) -> dict[str, Port]:
+    def _needed_ports_by(self, key_of: Callable[[Resource], str | None]) -> dict[str, Port]:
         """By an installation's key, a port that is no orphan and has that key itself, or by a group or floating IP."""
         signs = {}
         for resource in self.evidence.owned:
@@ -53,12 +54,21 @@ class Recogniser:
                     signs[key] = port
         return signs
 
-    def network_blocker(self, installation: str, network_name: str) -> Blocker | None:
+    @cached_property
+    def stacks(self) -> dict[str, Stack]:
+        """By name. Heat's recogniser keeps everything if they are unknown."""
+        stacks = self.evidence.stacks
+        return {} if isinstance(stacks, Unknown) else {stack.name: stack for stack in stacks or ()}
+
+    @property
+    def network_names(self) -> Collection[str]:
+        return () if isinstance(self.evidence.network_names, Unknown) else self.evidence.network_names
+
+    def network_blocker(self, installation: str, network_name: str | None) -> Blocker | None:
         """An installation with no server, asleep or just begun, still has its network."""
-        names = self.evidence.network_names
-        if isinstance(names, Unknown):
-            return unproven(f"may be needed by {installation}", names)
-        if network_name in names:
+        if isinstance(self.evidence.network_names, Unknown):
+            return unproven(f"may be needed by {installation}", self.evidence.network_names)
+        if network_name in self.network_names:
             return Blocker("installation_alive", f"belongs to {installation}, whose network {network_name} exists")
         return None
 

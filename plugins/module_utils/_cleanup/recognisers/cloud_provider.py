@@ -9,7 +9,7 @@ from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker
 from ..._model.resource import Resource
 from .base import UUID, Recogniser, alive
 
@@ -40,15 +40,12 @@ class CloudProvider(Recogniser):
         if not name:
             return None
         cluster = f"Kubernetes cluster {name}"
-        witness = self._ports_by_cluster.get(name) or self.servers_by_stem.get(name) or self._servers_by_value.get(name)
+        port = self.needed_ports_by(_cluster).get(name)
+        witness = port or self.servers_by_stem.get(name) or self._servers_by_value.get(name)
         if not witness and _ANONYMOUS.fullmatch(name) and self.evidence.listed_servers:
             server = next(iter(self.evidence.listed_servers.values()))
             return Blocker("installation_alive", f"belongs to {cluster}, of which {server} may be a node", (server,))
         return alive(cluster, witness) or self.network_blocker(cluster, name)
-
-    @cached_property
-    def _ports_by_cluster(self) -> dict[str, Port]:
-        return self.needed_ports_by(_cluster)
 
     @cached_property
     def _servers_by_value(self) -> dict[str, Server]:

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
 from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
 from ..._kinds.trunk.record import Trunk
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker
 from ..._model.resource import Resource
-from ..wording import held_by_server
+from ..._orphans.evidence import held_by_server
 from .base import Recogniser, alive, stems
 
 _CREATED = "Created by cluster-api-provider-openstack "
@@ -41,7 +40,7 @@ class ClusterApi(Recogniser):
             return Blocker("installation_alive", "belongs to a Cluster API pool, whose addresses wait detached")
         if isinstance(resource, (SecurityGroup, FloatingIp)) and (key := _key(resource)):
             cluster = f"Cluster API cluster {key}"
-            witnesses = (self._signs_of_life.get(name) or self.servers_by_stem.get(name) for name in _tails(key))
+            witnesses = (self.needed_ports_by(_key).get(name) or self.servers_by_stem.get(name) for name in _tails(key))
             witness = next(filter(None, witnesses), None)
             return alive(cluster, witness) or self.network_blocker(cluster, f"k8s-clusterapi-cluster-{key}")
         return None
@@ -51,10 +50,6 @@ class ClusterApi(Recogniser):
         # v0.10 puts the namespace before the name of a bastion's port.
         names += [tail for name in names if name.endswith("-bastion") for tail in _tails(name)]
         return next(filter(None, map(self.servers_by_name.get, names)), None)
-
-    @cached_property
-    def _signs_of_life(self) -> dict[str, Port]:
-        return self.needed_ports_by(_key)
 
 
 def _key(resource: Resource) -> str | None:

@@ -9,9 +9,9 @@ from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker
 from ..._model.resource import Resource
-from ..wording import held_by_server
+from ..._orphans.evidence import held_by_server
 from .base import Recogniser, alive
 
 _CLUSTER_KEY = "kubernetes.io-cluster-"

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from ..._cloud.heat import Stack
 from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.port.record import Port
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker
 from ..._model.resource import Resource
-from ..._model.stacks import Stack
-from ..evidence import Unknown
-from ..wording import unproven
+from ..._orphans.evidence import Unknown, unproven
 from .base import Recogniser, stems
 
 _SHAPE = re.compile(r"[A-Za-z].*-[a-z2-7]{12}")
@@ -31,7 +30,7 @@ class HeatStacks(Recogniser):
     def blocker(self, resource: Resource) -> Blocker | None:
         if isinstance(self.evidence.stacks, Unknown):
             return unproven("may belong to a Heat stack", self.evidence.stacks)
-        if not self._stacks:
+        if not self.stacks:
             return None
         if stack := self._by_resource_id.get(resource.id):
             return Blocker("in_stack", f"belongs to Heat stack {stack.name}")
@@ -46,18 +45,13 @@ class HeatStacks(Recogniser):
         if not _SHAPE.fullmatch(name):
             return None
         if len(name) == _NAME_LIMIT and name[2] == "-":
-            return next((stack for stack in self._stacks.values() if stack.name.startswith(name[:2])), None)
-        return next(filter(None, map(self._stacks.get, stems(name))), None)
-
-    @cached_property
-    def _stacks(self) -> dict[str, Stack]:
-        stacks = self.evidence.stacks
-        return {} if isinstance(stacks, Unknown) else {stack.name: stack for stack in stacks or ()}
+            return next((stack for stack in self.stacks.values() if stack.name.startswith(name[:2])), None)
+        return next(filter(None, map(self.stacks.get, stems(name))), None)
 
     @cached_property
     def _by_resource_id(self) -> dict[str, Stack]:
-        return {owned: stack for stack in self._stacks.values() for owned in stack.resource_ids}
+        return {owned: stack for stack in self.stacks.values() for owned in stack.resource_ids}
 
     @cached_property
     def _by_resource_name(self) -> dict[str, Stack]:
-        return {name: stack for stack in self._stacks.values() for name in stack.resource_names}
+        return {name: stack for stack in self.stacks.values() for name in stack.resource_names}

@@ -9,10 +9,8 @@ from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.trunk.record import Trunk
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker
 from ..._model.resource import Resource
-from ..evidence import Unknown
-from ..wording import unproven
 from .base import UUID, Recogniser, alive
 
 _KURYR = "a Kuryr cluster"
@@ -38,13 +36,10 @@ class Kuryr(Recogniser):
 
     @cached_property
     def _life(self) -> Blocker | None:
-        witness = self.needed_ports_by(_installation).get(_KURYR) or next(
-            filter(self._is_pod, self.evidence.owned), None
-        )
-        return alive(_KURYR, witness) or self._node_blocker() or self._namespace_blocker()
-
-    def _is_pod(self, resource: Resource) -> bool:
-        return isinstance(resource, Port) and self.made(resource, None)
+        pods = (r for r in self.evidence.owned if isinstance(r, Port) and self.made(r, None))
+        witness = self.needed_ports_by(_installation).get(_KURYR) or next(pods, None)
+        namespace = min(filter(_NAMESPACE_NETWORK.fullmatch, self.network_names), default=None)
+        return alive(_KURYR, witness) or self._node_blocker() or self.network_blocker(_KURYR, namespace)
 
     def _node_blocker(self) -> Blocker | None:
         """On a node that is a server, a pod's port is a subport, with no name and Neutron's own device owner."""
@@ -53,13 +48,6 @@ class Kuryr(Recogniser):
             if trunk.project_id == self.evidence.project_id and trunk.subports and parent and self.is_needed(parent):
                 return Blocker("installation_alive", f"belongs to {_KURYR}, whose pods may be on {trunk}", (trunk,))
         return None
-
-    def _namespace_blocker(self) -> Blocker | None:
-        names = self.evidence.network_names
-        if isinstance(names, Unknown):
-            return unproven(f"may be needed by {_KURYR}", names)
-        name = min(filter(_NAMESPACE_NETWORK.fullmatch, names), default=None)
-        return self.network_blocker(_KURYR, name) if name else None
 
 
 def _installation(resource: Resource) -> str | None:

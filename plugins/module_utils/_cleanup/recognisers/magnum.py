@@ -7,10 +7,8 @@ from functools import cached_property
 
 from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker
 from ..._model.resource import Resource
-from ..evidence import Unknown
-from ..wording import unproven
 from .base import Recogniser, alive
 
 _ID = "[a-z2-7]{12}"
@@ -30,28 +28,19 @@ class Magnum(Recogniser):
         found = _parse(resource)
         if not found or (isinstance(resource, Port) and resource.server_id):
             return None
-        if found["stack"] in self._stack_names:
+        if found["stack"] in self.stacks:
             return None
         cluster = f"Magnum cluster {found['stack']}"
         if blocker := alive(cluster, self.servers_by_stem.get(found["stack"])):
             return blocker
         if self.evidence.stacks is not None or isinstance(resource, Port):
             return None
-        if isinstance(self.evidence.network_names, Unknown):
-            return unproven(f"may be needed by {cluster}", self.evidence.network_names)
-        network = self._networks.get(found["cluster"])
-        return self.network_blocker(cluster, network) if network else None
-
-    @cached_property
-    def _stack_names(self) -> set[str]:
-        stacks = self.evidence.stacks
-        return set() if isinstance(stacks, Unknown) else {stack.name for stack in stacks or ()}
+        return self.network_blocker(cluster, self._networks.get(found["cluster"]))
 
     @cached_property
     def _networks(self) -> dict[str, str]:
         """A cluster's own network has its name, which Magnum turns into a host name for the stack."""
-        names = self.evidence.network_names
-        return {} if isinstance(names, Unknown) else {_as_in_stack(name): name for name in names}
+        return {_as_in_stack(name): name for name in self.network_names}
 
 
 def _parse(resource: Resource) -> re.Match[str] | None:

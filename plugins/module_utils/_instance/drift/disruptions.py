@@ -10,9 +10,9 @@ from dataclasses import replace
 from ..._base.errors import Unusable
 from ..._engine.operations import Settle
 from ..._kinds.server.actions import EndRebuild, EndResize, Rebuild, Resize
-from ..._kinds.server.fingerprints import current_fingerprints, image_of
 from ..._kinds.server.inheritance import usable_image
 from ..._kinds.server.lookups import root_volume
+from ..._kinds.server.manifests import current_fingerprints, image_of
 from ..._kinds.server.preflight import check_fit, check_flavor, check_image, check_rebuilt_volumes, check_reimaging
 from ..._kinds.server.record import NOVA_REBUILDS, REBUILD, REPLACE, RESIZE, Flavor, Image, Server
 from ..._kinds.volume.growth import GrowVolume

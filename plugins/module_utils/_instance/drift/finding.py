@@ -1,13 +1,16 @@
-"""Finds the differences that no edit can remove, each with the step of on_drift that can."""
+"""Finds the differences that no edit can remove and ignore_changes does not hide, each with its step of on_drift."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ..._base.errors import Unusable
-from ..._kinds.server.fingerprints import HIDDEN_OPTIONS, current_fingerprints, fingerprints, image_of
+from ..._kinds.port.plan import port_without_ignored
+from ..._kinds.port.record import PortSpec
+from ..._kinds.server.manifests import HIDDEN_OPTIONS, current_fingerprints, fingerprints, image_of
 from ..._kinds.server.record import NOVA_REBUILDS, NOVA_REIMAGES, REBUILD, REPLACE, RESIZE, Image, Server
 from ..._kinds.volume.record import CINDER_REIMAGES, Volume, ref_of
 from ..._model.marks import IMAGE_KEY, Manifest
@@ -19,6 +22,8 @@ from ..._planning.request import InstanceSpec
 _UNSHOWN = "(changed)"
 # Under a name of its own, since `scheduler_hints` in a manifest means that we booted the server.
 _ADOPTED_HINTS = "hints"
+# These also say what has to exist, so whoever plans them asks `ignore_changes` itself.
+_STRUCTURAL = {"security_groups", "security_group_rules", "boot_volume", "volumes", "root_disk"}
 
 
 def fingerprints_at_adoption(plan: Draft, spec: InstanceSpec, server: Server) -> dict[str, str]:
@@ -126,3 +131,16 @@ def drift_message(plan: Plan) -> str:
 def drift_refusal(plan: Plan) -> str:
     ignoring = " list it in ignore_changes," if plan.mark.instance else ""
     return f"{drift_message(plan)}. Or restore the option,{ignoring} or give on_drift: warn to go on without it"
+
+
+def instance_without_ignored(plan: Draft, spec: InstanceSpec) -> InstanceSpec:
+    """After the ports are matched."""
+    inherited = spec.ignore_changes & {"security_groups"}
+
+    def without(port: PortSpec) -> PortSpec:
+        subports = port.subports and tuple(map(without, port.subports))
+        port = replace(port, subports=subports, ignore_changes=port.ignore_changes | inherited)
+        return port_without_ignored(plan, port)
+
+    left_out: dict[str, Any] = dict.fromkeys(spec.ignore_changes - _STRUCTURAL)
+    return replace(spec, ports=tuple(map(without, spec.ports)), **left_out) if plan.server else spec

@@ -12,22 +12,20 @@ from ..._base.errors import Conflict, PortkeeperError, Unusable
 from ..._base.words import some
 from ..._engine.kind import quota_of
 from ..._engine.operations import PlanAgain, Remove, Settle
-from ..._kinds.port.addresses import leading_address
-from ..._kinds.port.attachments import check_borrowed_port, plan_unbinding
 from ..._kinds.port.finding import find_ports
+from ..._kinds.port.matching import leading_address
 from ..._kinds.port.operations import CLAIM, ClaimBeside, EditPort
-from ..._kinds.port.plan import expected, plan_dns_name
+from ..._kinds.port.plan import check_borrowed_port, expected, plan_dns_name, plan_unbinding
 from ..._kinds.port.record import Port
-from ..._kinds.server.fingerprints import fingerprints, image_of
+from ..._kinds.server.actions import plan_power
 from ..._kinds.server.inheritance import inheritance_from, inheriting, undeclared_labels, usable_image
 from ..._kinds.server.lookups import root_volume
+from ..._kinds.server.manifests import fingerprints, image_of
 from ..._kinds.server.plan import plan_boot
-from ..._kinds.server.power import plan_power
-from ..._kinds.server.preflight import MEMBERS_OF, check_staying_volumes
+from ..._kinds.server.preflight import MEMBERS_OF, check_staying_volumes, check_volume_quotas
 from ..._kinds.server.record import STOPPED, Server, host_name_of
 from ..._kinds.server.run import ServerRun
 from ..._kinds.volume.plan import plan_volume_creation
-from ..._kinds.volume.preflight import check_volume_quotas
 from ..._kinds.volume.record import Volume, ref_of
 from ..._model.deletion import Deletion
 from ..._model.labels import Labels

@@ -12,8 +12,7 @@ from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.lookups import live_servers
 from ..._kinds.server.record import Server
 from ..._kinds.volume.record import Volume
-from ..._model.blocker import PROTECTED
-from ..._model.deletion import Deletion, Undeclared
+from ..._model.deletion import PROTECTED, Deletion, Undeclared
 from ..._model.marks import PROTECT_KEY
 from ..._model.plan import InstanceRemoval
 from ..._model.resource import Resource

@@ -7,20 +7,17 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ..._kinds.floating_ip.operations import CreateAddress, LinkAddress, UnlinkAddress
 from ..._kinds.floating_ip.record import FloatingIp
-from ..._kinds.port.attributes import PORT_IPS
 from ..._kinds.port.clashes import addresses_of
 from ..._kinds.port.operations import DetachPort, EditPort
 from ..._kinds.port.plan import default_name, expected
-from ..._kinds.port.record import Port, PortSpec
+from ..._kinds.port.record import PORT_IPS, Port, PortSpec
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import REBUILD, REPLACE, Server
 from ..._kinds.trunk.record import Trunk
-from ..._model.approval import differences
-from ..._model.blocker import PROTECTED
-from ..._model.deletion import Deletion, Undeclared
+from ..._model.approval import as_action, differences
+from ..._model.deletion import PROTECTED, Deletion, Undeclared
 from ..._model.plan import Change
 from ..._model.resource import Resource, is_uuid, noun_of
-from ..._model.saved_plan import as_action
 from ..._planning.draft import Draft
 from ..._planning.request import InstanceSpec, Request
 from .limits import is_guarded

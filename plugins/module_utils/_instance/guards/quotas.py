@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ..._base.problems import Problems
+from ..._base.errors import Problems
 from ..._engine.facts import Facts
 from ..._kinds.key_pair.record import KeyPair
 from ..._kinds.port.clashes import clash_questions, refuse_clashes

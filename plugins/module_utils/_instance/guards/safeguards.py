@@ -9,13 +9,14 @@ from ..._engine.operations import Create, Relabel
 from ..._kinds.floating_ip.operations import CreateAddress
 from ..._kinds.floating_ip.record import FloatingIp, floating_ip_ref
 from ..._kinds.port.operations import CreatePorts
-from ..._kinds.port.record import Port, managed_port_ref
+from ..._kinds.port.record import Port
 from ..._kinds.registry import shared_kinds
-from ..._kinds.security_group.record import managed_group_ref
+from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
 from ..._kinds.volume.record import Volume
 from ..._model.labels import Labels
 from ..._model.marks import EXPIRES_KEY, MAX_TAGS, PROTECT_KEY, flag
+from ..._model.naming import managed_ref
 from ..._model.plan import Change, Step
 from ..._model.resource import Resource
 from ..._planning.draft import Draft
@@ -56,9 +57,9 @@ def plan_shared_safeguards(plan: Draft, request: Request, *, with_default: bool)
 
 
 def _declared_protection(request: Request, default: bool | None) -> Mapping[str, bool | None]:
-    declared = {managed_group_ref(group.name): group.protect for group in request.managed_groups or ()}
+    declared = {managed_ref(SecurityGroup, group.name): group.protect for group in request.managed_groups or ()}
     for port in request.managed_ports or ():
-        ref = managed_port_ref(port.name or "")
+        ref = managed_ref(Port, port.name)
         declared[ref] = declared[floating_ip_ref(ref)] = port.protect
     for kind in shared_kinds():
         declared |= kind.declared_protection(request) if kind.protectable else {}

@@ -3,31 +3,92 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain
 from typing import Any
 
-from ..._base.errors import CloudError, NoAnswer
+from ..._base.errors import CloudError, NoAnswer, tolerating
 from ..._base.parallel import each, together
 from ..._cloud.client import Cloud
 from ..._engine.kind import Kind
 from ..._kinds.port.record import ROUTER_OWNERS, SUBPORT_OWNER, Port
-from ..._kinds.registry import KINDS
+from ..._kinds.registry import KINDS, shared_kinds
 from ..._kinds.router.record import Interface, with_promised_marks
-from ..._kinds.security_group.record import SecurityGroup
-from ..._kinds.server.record import Server
+from ..._kinds.security_group.record import GroupSpec, SecurityGroup
+from ..._kinds.server.record import REPLACE, Server
 from ..._kinds.trunk.record import Trunk
 from ..._kinds.volume.record import Volume
 from ..._model.marks import Mark
+from ..._model.naming import managed_ref
 from ..._model.resource import Resource
 from ..._model.state import CloudState
-from .scope import Scope
+from ..._planning.request import InstanceSpec, Request
 from .witnesses import verify_marks
 
 # Beyond so many, one listing is cheaper than asking for each.
 MOST_SINGLE_LOOKUPS = 3
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What to look at. Without `names` it is the whole deployment, and without `deployment` all of them."""
+
+    deployment: str | None
+    names: Collection[str] | None = None
+    # Names or IDs of borrowed ports, and of volumes that may lack our mark.
+    ports: Collection[str] = ()
+    borrowed_volumes: Collection[str] = ()
+    without: Collection[type[Resource]] = ()
+    # Those of the optional kinds that are wanted.
+    extra: Collection[type[Resource]] = ()
+    # Whether the servers' other ports matter.
+    adopts: bool = False
+    # The IDs of servers and groups to adopt.
+    ids: Collection[str] = ()
+    # The marks that instances are moved from.
+    sources: Collection[Mark] = ()
+    # The names in the cloud of what is declared: instances' ports, managed ports, and groups.
+    port_names: Collection[str] = ()
+    managed_port_names: Collection[str] = ()
+    group_names: Collection[str] = ()
+    has_cloud_names: bool = False
+    # Whether an instance without a server is worth reading every server of the project for.
+    thorough: bool = False
+    # Whether to go on without volumes while Cinder is down.
+    volumes_optional: bool = False
+
+
+def scope_of(request: Request) -> Scope:
+    """All that a provision's plans can need."""
+    instances, ports = request.instances or (), request.all_ports
+    managed_ports = {port.name or "" for port in request.managed_ports or ()}
+    references = {port.existing for port in ports}
+    references |= {pair.port for port in ports for pair in port.allowed_address_pairs or ()}
+    volumes = [volume for spec in instances for volume in spec.all_volumes]
+    groups = [*(request.managed_groups or ())]
+    groups += [GroupSpec(spec.name) for spec in instances if spec.security_group_rules is not None]
+    identified: list[InstanceSpec | GroupSpec] = [*instances, *groups]
+    sources = {spec.moved_from for spec in instances if spec.moved_from}
+    unmarked = (volume.existing or volume.id or volume.cloud_name for volume in volumes)
+    replaces = request.on_drift == REPLACE
+    return Scope(
+        request.mark.deployment,
+        set(request.names),
+        ports={name for name in references - managed_ports if name and not name.startswith(managed_ref(Port, ""))},
+        without=() if volumes or sources or request.prune or replaces else [Volume],
+        borrowed_volumes=set(filter(None, unmarked)),
+        ids={spec.id for spec in identified if spec.id},
+        sources=sources,
+        extra=[kind.record for kind in shared_kinds() if kind.is_needed(request)],
+        adopts=replaces or request.adopts_all or any(spec.adopt for spec in instances),
+        has_cloud_names=any(group.cloud_name for group in groups),
+        port_names={port.name for port in ports if port.name},
+        managed_port_names=managed_ports,
+        group_names={group.cloud_name or request.mark.group_name(group.name) for group in groups},
+    )
 
 
 def observe(cloud: Cloud, scope: Scope) -> CloudState:
@@ -100,12 +161,9 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> CloudSta
 
 def _listed(kind: Kind[Any], cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Resource]:
     """Whoever may not list an optional kind has made none."""
-    try:
+    with tolerating(403) if kind.optional else nullcontext():
         return kind.listed(cloud, deployment, marks)
-    except CloudError as error:
-        if not (kind.optional and error.status == 403):
-            raise
-        return []
+    return []
 
 
 def _around(

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..._base.errors import InputError
-from ..._base.problems import Problems
+from ..._base.errors import InputError, Problems
 from ..._base.words import MAX_NAMED, did_you_mean, some
 from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.port.record import Port

@@ -9,8 +9,7 @@ from ..._engine.kind import Reader
 from ..._kinds.port.record import Port
 from ..._kinds.server.record import Server
 from ..._kinds.volume.record import Volume
-from ..._model.blocker import Blocker
-from ..._model.deletion import DeleteReason, Deletion
+from ..._model.deletion import Blocker, DeleteReason, Deletion
 from ..._model.resource import Resource
 from ..._model.state import CloudState
 from ..._planning.reservation import reservations, reserved_by

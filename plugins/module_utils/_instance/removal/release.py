@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._base.problems import Problems
+from ..._base.errors import Problems
 from ..._base.words import some
 from ..._kinds.port.record import Port
 from ..._kinds.registry import KINDS
@@ -13,10 +13,10 @@ from ..._model.marks import Mark
 from ..._model.plan import Change, Plan, Step
 from ..._model.resource import Resource
 from ..._model.state import CloudState
+from ..._planning.adoption import release_steps, untagging
 from ..._planning.doubts import split_doubts
 from ..._planning.request import Request
 from ..._planning.reservation import reservations
-from ..._planning.unmarking import release_steps, untagging
 from .plan import CELL_DOWN, chosen_names
 
 

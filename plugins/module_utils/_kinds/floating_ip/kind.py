@@ -1,32 +1,35 @@
-"""How floating IPs are listed, and what blocks their deletion."""
+"""How floating IPs are declared and listed, and what blocks their deletion."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from ipaddress import ip_address, ip_network
+from typing import Any, Literal
 
 from ..._cloud.client import Cloud
-from ..._cloud.neutron import Table
 from ..._engine.kind import Blockers, NeutronKind, Reader, Reasons, Users
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker
 from ..._model.marks import PORT_TAG
 from ..._model.resource import Json
 from ..._model.state import CloudState
+from ..._orphans.swept_kind import SweptKind
+from ..._schema import addresses
+from ..._schema.option import Option, Options, declare
+from ..._schema.sections import Parsed, Section
+from ..._schema.values import text, word
 from ..port.kind import device_blocker
 from ..port.record import Port
-from ..port.uses import ports_beneath, servers_of, uses_at_stake
-from ..port.vips import Vips
-from .record import FloatingIp
+from ..port.uses import Vips, ports_beneath, servers_of, uses_at_stake
+from .record import FloatingIp, FloatingIpSpec
 
 
-class FloatingIps(NeutronKind[FloatingIp]):
+class FloatingIps(NeutronKind[FloatingIp], SweptKind[FloatingIp]):
     record = FloatingIp
-
-    def table(self, cloud: Cloud) -> Table[FloatingIp]:
-        return cloud.neutron.floating_ips
-
-    def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[FloatingIp]:
-        """All, since anyone's may be on a port of ours."""
-        return self.table(cloud).owned()
+    table_name = "floating_ips"
+    # Since anyone's may be on a port of ours.
+    lists_all = True
 
     def read_users(self, reader: Reader, resources: Sequence[FloatingIp], reasons: Reasons) -> Users:
         ports = ports_beneath(reader, resources, reasons)
@@ -49,11 +52,26 @@ class FloatingIps(NeutronKind[FloatingIp]):
             if port is None:
                 yield address.id, Blocker("in_use", f"points at port {address.port_id}, which cannot be seen")
             elif device := device_blocker(port, state):
-                yield address.id, Blocker("in_use", f"points at {port}, which {device.detail}", (port,))
+                reason = device.reason if device.reason == "too_young" else "in_use"
+                yield address.id, Blocker(reason, f"points at {port}, which {device.detail}", (port,))
             elif port.id not in state.leaving:
-                yield address.id, misplaced(address, port)
+                yield address.id, _misplaced(address, port)
                 if vips.has(port):
                     yield address.id, Blocker("in_use", f"points at {port}, which stays", (port,))
+
+    def is_selectable(self, resource: FloatingIp, keys: Collection[str], *, server_gone: bool) -> bool:
+        """A released address does not come back, so someone else's must be asked for in so many words."""
+        is_named = not {"kind", "made_by", "project_gone"}.isdisjoint(keys)
+        return bool(resource.mark) or is_named or ("blocking" in keys and server_gone)
+
+    def is_in(self, resource: FloatingIp, port: Port | None, place_id: str, cidr: str | None = None) -> bool:
+        """By its own address, and not by its port's."""
+        if cidr:
+            return ip_address(resource.name) in ip_network(cidr)
+        return place_id in {resource.network_id, *(port.security_groups if port else ())}
+
+    def holds(self, resource: FloatingIp, blocked_id: str) -> bool:
+        return resource.router_id == blocked_id
 
     def _update(self, cloud: Cloud, resource: FloatingIp, fields: Json) -> FloatingIp:
         """Older clouds take an update without the port as the wish to leave it."""
@@ -62,7 +80,7 @@ class FloatingIps(NeutronKind[FloatingIp]):
         return super()._update(cloud, resource, {**link, **fields})
 
 
-def misplaced(address: FloatingIp, port: Port) -> Blocker | None:
+def _misplaced(address: FloatingIp, port: Port) -> Blocker | None:
     """For a port that stays: the address stays too, unless we put it there."""
     if not address.mark:
         return Blocker("in_use", f"points at {port}, which stays", (port,))
@@ -70,3 +88,50 @@ def misplaced(address: FloatingIp, port: Port) -> Blocker | None:
         return None
     advice = "disassociate it to have it released, or clear its description to make it yours"
     return Blocker("in_use", f"points at {port}, where nothing says that we put it; {advice}", (port,))
+
+
+class _FloatingIp(Section[FloatingIpSpec | Literal[False]]):
+    """It also takes false, and an address alone."""
+
+    def read(self, value: Any, parent: Options, key: str) -> FloatingIpSpec | Literal[False] | None:
+        if word(value) == "true":
+            raise ValueError("must say where from: {network: NAME}, or {address: ADDRESS} for one you have")
+        if word(value) == "false":
+            return False
+        return super().read({"address": value} if re.fullmatch(r"\d+(\.\d+){3}", word(value)) else value, parent, key)
+
+
+def _floating_ip(options: Options, parsed: Parsed) -> FloatingIpSpec:
+    if not any(map(options.given, _OPTIONS)):
+        options.complain("network", "is required, unless address or subnet is given")
+    if options.given("address") and options.given("subnet"):
+        options.complain("subnet", "cannot be combined with address, which is in a subnet already")
+    return FloatingIpSpec(**parsed)
+
+
+_OPTIONS = declare(
+    Option("network", text, "The external network to allocate from. The address is released with the instance."),
+    Option(
+        "subnet",
+        text,
+        """The subnet of that network to allocate from. Where the cloud hides it, give its ID and the network.
+        An address from another subnet is drift, and stays.""",
+    ),
+    Option(
+        "address",
+        addresses.address,
+        "An address that the project has already. It is borrowed, and never released.",
+        refuses_blank=True,
+    ),
+)
+PORT_FLOATING_IP = Option(
+    "floating_ip",
+    _FloatingIp(_OPTIONS, _floating_ip, shorthand="network", also=(False,)),
+    "A floating IP for the port. V(false) releases ours. An IPv4 address alone is its C(address).",
+)
+INSTANCE_FLOATING_IP = replace(
+    PORT_FLOATING_IP,
+    description="""A floating IP for the primary port. V(false) means none, whatever the defaults say, and releases the
+    one that we allocated. An IPv4 address alone is its C(address).""",
+    since="1.1.0",
+)

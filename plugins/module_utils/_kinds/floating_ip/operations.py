@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..._base.errors import CloudError
 from ..._engine.run import Run
-from ..port.addresses import leading_address
+from ..port.matching import leading_address
 from ..port.record import PortSpec
 from ..server.boot import addressed_port
 from ..server.record import Server

@@ -8,12 +8,11 @@ from ipaddress import ip_address, ip_network
 
 from ..._model.marks import PORT_TAG
 from ..._model.plan import Change
-from ..._planning.adoption import plan_adoption
+from ..._planning.adoption import plan_adoption, release_steps
 from ..._planning.draft import Draft
-from ..._planning.tags import plan_tags
-from ..._planning.unmarking import release_steps
+from ..._planning.named import plan_tags
 from ..network.record import Subnet
-from ..port.addresses import assign
+from ..port.matching import assign
 from ..port.plan import expected, planned_name
 from ..port.record import Port, PortSpec
 from .operations import CreateAddress, LinkAddress, UnlinkAddress

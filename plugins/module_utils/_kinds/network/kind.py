@@ -2,40 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
 from ..._base.parallel import together
-from ..._cloud.client import Cloud
-from ..._cloud.neutron import Table
 from ..._engine.kind import Blockers, NeutronKind, Reader, Reasons, Users
-from ..._model.blocker import MAX_HOLDERS_NAMED
+from ..._model.deletion import MAX_HOLDERS_NAMED, Blocker
 from ..._model.naming import managed_ref
 from ..._model.resource import Json, R, Resource
 from ..._model.state import CloudState
+from ..._orphans.evidence import Evidence, Unknown, unproven
+from ..._orphans.swept_kind import SweptKind
 from ..._planning.draft import Draft
 from ..._planning.request import Request
 from ..._planning.shared_kind import SharedKind
-from ..port.record import ROUTER_OWNERS
+from ..floating_ip.record import FloatingIp
+from ..port.record import ROUTER_OWNERS, Port
 from ..port.uses import servers_of
-from ..router.record import Interface
+from ..router.record import NETWORKING, Interface
 from .options import MANAGED_NETWORKS
 from .plan import plan_networks
 from .record import Network, Subnet
-from .topology import topology_blockers
+from .topology import Occupants, held_by, topology_blockers
+
+_SPARED = Blocker("excluded", "is not selected")
 
 
-class TopologyKind(NeutronKind[R], SharedKind[R]):
+class TopologyKind(NeutronKind[R], SharedKind[R], SweptKind[R]):
     """Networks, subnets, routers and interfaces, which block each other."""
 
-    judged_whole = True
+    judged_whole = lists_holders = True
+    # Since anyone's may be joined, adopted or in the way.
+    lists_all = True
 
     def is_needed(self, request: Request) -> bool:
         return request.managed_networks is not None or request.managed_routers is not None
-
-    def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[R]:
-        """All, since anyone's may be joined, adopted or in the way."""
-        return self.table(cloud).owned()
 
     def read_users(self, reader: Reader, resources: Sequence[R], reasons: Reasons) -> Users:
         neutron, project = reader.cloud.neutron, {"project_id": sorted({resource.project_id for resource in resources})}
@@ -64,20 +66,36 @@ class TopologyKind(NeutronKind[R], SharedKind[R]):
         found = topology_blockers(state)
         return ((resource.id, found.get(resource.id)) for resource in resources)
 
+    def is_selectable(self, resource: R, keys: Collection[str], *, server_gone: bool) -> bool:
+        return "project_gone" in keys
+
+    def is_in(self, resource: R, port: Port | None, place_id: str, cidr: str | None = None) -> bool:
+        return place_id in {resource.id, resource.network_id if isinstance(resource, Subnet) else None}
+
+    def orphan_blockers(self, resources: Sequence[R], evidence: Evidence) -> Blockers:
+        """One of these kinds that stays, be it only that nothing selects it, keeps all that it needs."""
+        yield from ((resource.id, _lent(resource, evidence)) for resource in resources)
+        staying = (r.id for r in evidence.owned if isinstance(r, NETWORKING) and r.id not in evidence.leaving)
+        known = {key: evidence.uses.get(key, _SPARED) for key in staying}
+        yield from topology_blockers(replace(evidence, leaving={*evidence.leaving, *known}), known).items()
+
+    def held_by(self, resource: R, evidence: Evidence) -> Blocker | None:
+        # A network takes its subnets along.
+        holders = [holder for holder in Occupants(evidence).holders_of(resource) if not isinstance(holder, Subnet)]
+        if addresses := [address for address in evidence.staying(FloatingIp) if _is_drawn_from(address, resource)]:
+            holders = [*addresses, *(h for h in holders if getattr(h, "device_owner", "") != "network:floatingip")]
+        return held_by(holders, evidence) if holders else None
+
 
 class Subnets(TopologyKind[Subnet]):
     record = Subnet
-
-    def table(self, cloud: Cloud) -> Table[Subnet]:
-        return cloud.neutron.subnets
+    table_name = "subnets"
 
 
 class Networks(TopologyKind[Network]):
     record = Network
     option = MANAGED_NETWORKS
-
-    def table(self, cloud: Cloud) -> Table[Network]:
-        return cloud.neutron.networks
+    table_name = "networks"
 
     def plan(self, plan: Draft, request: Request) -> None:
         plan_networks(plan, request)
@@ -97,3 +115,24 @@ class Networks(TopologyKind[Network]):
                 for s in subnets
             ]
         }
+
+
+def _lent(resource: Resource, evidence: Evidence) -> Blocker | None:
+    """Why a living project may count on it, though nothing of theirs is on it now."""
+    network_id = resource.network_id if isinstance(resource, (Subnet, Interface)) else resource.id
+    network = evidence.candidates.get(network_id)
+    if isinstance(evidence.shared_ids, Unknown):
+        return unproven("may be shared with another project", evidence.shared_ids)
+    if isinstance(network, Network) and (network.shared or network.external or network_id in evidence.shared_ids):
+        subject = "is" if network is resource else f"is on {network}, which is"
+        return Blocker("shared", f"{subject} shared with another project")
+    for key in (network_id, *([resource.router_id] if isinstance(resource, Interface) else [])):
+        if key not in evidence.candidates or not evidence.is_ownerless(evidence.candidates[key]):
+            return Blocker("other_project", f"is part of a network or router of another project ({key})")
+    return None
+
+
+def _is_drawn_from(address: FloatingIp, blocked: Resource) -> bool:
+    if isinstance(blocked, Subnet):
+        return address.network_id == blocked.network_id and blocked.covers(address.name)
+    return address.network_id == blocked.id

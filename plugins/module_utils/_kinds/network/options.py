@@ -12,8 +12,7 @@ from ..._model.marks import Mark
 from ..._schema import addresses
 from ..._schema.addresses import Prefix, address, dns_domain
 from ..._schema.common import IDENTITY, SHARED_PROTECT, SharedOption, namesakes, shared_list
-from ..._schema.option import Option, declare
-from ..._schema.reading import Options
+from ..._schema.option import Option, Options, declare
 from ..._schema.sections import Parsed, Section, SectionList, take
 from ..._schema.values import boolean, choice, integer, list_of, or_false, text
 from ..router.record import Route
@@ -140,7 +139,7 @@ def _network(options: Options, parsed: Parsed) -> NetworkSpec:
     network = NetworkSpec(**take(parsed, *IDENTITY, "subnets"), settings=parsed)
     ranges = [ip_network(subnet.settings["cidr"]) for subnet in network.subnets or () if "cidr" in subnet.settings]
     for first, second in combinations(ranges, 2):
-        if first.version == second.version and first.overlaps(second):
+        if first.overlaps(second):
             options.complain("subnets", f"{first} overlaps {second}")
     if any(cidr.version == 6 for cidr in ranges) and network.settings.get("mtu", _MIN_IPV6_MTU) < _MIN_IPV6_MTU:
         options.complain("mtu", f"IPv6 needs at least {_MIN_IPV6_MTU}")
@@ -161,5 +160,6 @@ MANAGED_NETWORKS = _Networks(
     """Networks of the deployment. Ports name them, and their subnets, as they name any other. One goes only by
     O(prune), or by the rollback of the run that made it.""",
     noun="network",
+    returns=("subnets", "subnets[].cidr", "subnets[].gateway_ip"),
     since="1.1.0",
 )

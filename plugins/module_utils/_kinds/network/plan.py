@@ -45,8 +45,7 @@ def plan_networks(plan: Draft, request: Request) -> None:
 
 def _plan_network(plan: Draft, ref: str, spec: NetworkSpec) -> Network:
     for key in spec.settings.keys() & _EXTENSIONS.keys():
-        if not plan.catalog.supports(_EXTENSIONS[key]):
-            plan.complain(OPTION, f"{key} needs the Neutron extension {_EXTENSIONS[key]}, which this cloud lacks")
+        plan.require_extension(OPTION, _EXTENSIONS[key], key)
     network = plan.find(Network, ref) or Network(id="", name=plan.labels[ref])
     if not network.id:
         plan_creation(plan, Network, ref, spec, dict(spec.settings), dict(spec.settings))
@@ -120,14 +119,7 @@ def _editable(plan: Draft, name: str, subnet: Subnet, network: Network, settings
 
 
 def refuse_overlap(plan: Draft, option: str, subnet: Subnet, others: Sequence[Subnet], whose: str) -> None:
-    for other in others:
-        ranges = [ip_network(one.cidr) for one in (subnet, other) if one.cidr]
-        if (
-            other.id != subnet.id
-            and len(ranges) == 2
-            and ranges[0].version == ranges[1].version
-            and ranges[0].overlaps(ranges[1])
-        ):
-            plan.complain(
-                option, f"subnet {subnet.name}, {subnet.cidr}, overlaps {other.name or other.id} {whose}, {other.cidr}"
-            )
+    for other in (other for other in others if other.id != subnet.id and other.cidr and subnet.cidr):
+        if ip_network(subnet.cidr).overlaps(ip_network(other.cidr)):
+            cause = f"subnet {subnet.name}, {subnet.cidr}, overlaps {other.name or other.id} {whose}, {other.cidr}"
+            plan.complain(option, cause)

@@ -41,6 +41,10 @@ class Subnet(Resource):
         modes = {self.settings.get("ipv6_address_mode"), self.settings.get("ipv6_ra_mode")}
         return bool(modes & {"slaac", "dhcpv6-stateless"})
 
+    @property
+    def is_ipv6(self) -> bool:
+        return ":" in self.cidr or self.settings.get("ip_version") == 6
+
     def covers(self, address: str) -> bool:
         return bool(self.cidr) and ip_address(address) in ip_network(self.cidr)
 

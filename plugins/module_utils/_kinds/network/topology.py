@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..._model.blocker import MAX_HOLDERS_NAMED, Blocker, held_by_all
+from ..._model.deletion import MAX_HOLDERS_NAMED, Blocker, held_by_all
 from ..._model.resource import Resource
 from ..._model.state import CloudState
 from ..floating_ip.record import FloatingIp
@@ -18,7 +18,7 @@ from .record import Subnet
 def topology_blockers(state: CloudState, known: Mapping[str, Blocker] | None = None) -> dict[str, Blocker]:
     """By ID, for all of these kinds that are to go. `known` are blockers that some of them have already."""
     going = [r for r in state.resources if isinstance(r, NETWORKING) and r.id in state.leaving]
-    users = _Users(state)
+    users = Occupants(state)
     blockers = {r.id: held_by(holders, state) for r in going if (holders := users.holders_of(r))}
     # A router that only our own staying interface needs lets its other interfaces go.
     whole_routers = {
@@ -49,16 +49,11 @@ def _needs(staying: Resource, other: Resource, whole_routers: set[str]) -> bool:
     return isinstance(other, Subnet) and other.network_id == staying.id
 
 
-def holders_of(resource: Resource, state: CloudState) -> list[Resource]:
-    """What stands in the way of deleting it, beside what is leaving."""
-    return _Users(state).holders_of(resource)
-
-
-class _Users:
+class Occupants:
     """What stays, by the ID of each network, subnet and router that it is on."""
 
     def __init__(self, state: CloudState) -> None:
-        self._snapshot = state
+        self._state = state
         self._on: dict[str | None, list[Resource]] = defaultdict(list)
         # Nova deletes the ports that it made with their server.
         ports = [p for p in state.staying(Port) if p.device_owner not in CLOUDS_OWN]
@@ -84,12 +79,12 @@ class _Users:
     def _behind(self, interface: Interface) -> Iterator[Resource]:
         if not interface.router_id:
             return
-        subnets = list(filter(None, (self._snapshot.get(Subnet, key) for key in interface.subnet_ids)))
+        subnets = list(filter(None, (self._state.get(Subnet, key) for key in interface.subnet_ids)))
         ports = {u.id: u for key in sorted(interface.subnet_ids) for u in self._on[key] if isinstance(u, Port)}
         yield from (port for port in ports.values() if not _is_kin(port, interface))
         routed = (address for address in self._on[interface.router_id] if isinstance(address, FloatingIp))
         yield from (a for a in routed if a.fixed_address and any(subnet.covers(a.fixed_address) for subnet in subnets))
-        if router := self._snapshot.get(Router, interface.router_id):
+        if router := self._state.get(Router, interface.router_id):
             yield from _routes(router, subnets)
 
 
@@ -105,11 +100,11 @@ def _routes(router: Router, through: Sequence[Subnet]) -> Iterator[Resource]:
 
 
 def held_by(holders: Sequence[Resource], state: CloudState) -> Blocker:
-    named = [describe_holder(holder, state) for holder in holders[:MAX_HOLDERS_NAMED]]
+    named = [_describe_holder(holder, state) for holder in holders[:MAX_HOLDERS_NAMED]]
     return Blocker("in_use", held_by_all(named, len(holders)), tuple(holders))
 
 
-def describe_holder(holder: Resource, state: CloudState) -> str:
+def _describe_holder(holder: Resource, state: CloudState) -> str:
     """With whose it is."""
     owners = []
     if isinstance(holder, Port) and holder.server_id:

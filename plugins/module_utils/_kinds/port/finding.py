@@ -10,8 +10,7 @@ from ..._planning.draft import Draft
 from ..._planning.request import InstanceSpec
 from ..server.record import Server
 from ..trunk.plan import match_trunk
-from .addresses import assign
-from .matching import match_ports
+from .matching import assign, match_ports
 from .plan import default_name
 from .record import SUBPORT_OWNER, Port, PortSpec
 

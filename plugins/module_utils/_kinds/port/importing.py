@@ -16,7 +16,7 @@ from ..network.record import Subnet
 from ..security_group.importing import GroupEntries
 from ..server.record import Server
 from ..trunk.record import Trunk
-from .addresses import in_order
+from .matching import in_order
 from .record import Port
 
 

@@ -6,23 +6,22 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
+from ..._model.naming import managed_ref
 from ..._planning.adoption import find_adoptable
 from ..._planning.draft import Draft
-from ..._planning.named import is_renamed
+from ..._planning.named import is_renamed, plan_shared_tags
 from ..._planning.request import Request
-from ..._planning.tags import plan_shared_tags
 from ..floating_ip.plan import FloatingIpPlanner
 from ..floating_ip.record import FloatingIp
 from ..network.record import Network
 from .plan import GroupContext, creation_of, expected, new_port, plan_dns_name, plan_existing_port, port_without_ignored
-from .record import Port, PortSpec, managed_port_ref
-from .vips import vips_of
+from .record import Port, PortSpec
+from .uses import vips_of
 
 
 def plan_managed_ports(plan: Draft, request: Request, groups: GroupContext) -> None:
     declared = [
-        replace(with_network_ids(plan, spec), ref=managed_port_ref(spec.name or ""))
-        for spec in request.managed_ports or ()
+        replace(with_network_ids(plan, spec), ref=managed_ref(Port, spec.name)) for spec in request.managed_ports or ()
     ]
     prunes = request.prunes_shared and request.managed_ports is not None
     names = {plan.mark.name_tag(spec.name or ""): spec.name or "" for spec in declared}
@@ -39,16 +38,16 @@ def plan_managed_ports(plan: Draft, request: Request, groups: GroupContext) -> N
         if plan.adopts_all:
             named = plan.state.called(Port, name)
             if found := find_adoptable(plan, "managed_ports", named, wanted_id=None, cloud_name=None, default=name):
-                plan.existing[managed_port_ref(name)] = found
+                plan.existing[managed_ref(Port, name)] = found
         elif unmarked := _unmarked_port(plan, name, tag):
-            plan.existing[managed_port_ref(name)] = unmarked
+            plan.existing[managed_ref(Port, name)] = unmarked
             plan.disown(unmarked, name)
     for name, twins in by_name.items():
         if prunes and plan.mark.name_tag(name) not in names:
             plan.surplus += twins
             continue
         chosen, others = plan.settle(twins, partial(_is_in_use, plan))
-        plan.existing[managed_port_ref(name)] = chosen or twins[0]
+        plan.existing[managed_ref(Port, name)] = chosen or twins[0]
         plan.surplus += [other for other in others if not _is_in_use(plan, other)]
 
     declared = [port_without_ignored(plan, spec) for spec in declared]

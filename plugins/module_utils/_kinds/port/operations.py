@@ -15,8 +15,7 @@ from ..._engine.run import Run
 from ..._model.resource import Json, Resource
 from ..server.record import Server
 from ..server.run import ServerRun
-from .attributes import PORT_DHCP, PORT_GROUPS, PORT_PAIRS, address_pairs, port_attributes
-from .record import Port, PortSpec
+from .record import PORT_DHCP, PORT_GROUPS, PORT_PAIRS, Port, PortSpec, address_pairs, port_attributes
 
 CLAIM = "claim"
 DETACH_POLLS = 240

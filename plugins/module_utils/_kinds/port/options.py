@@ -8,12 +8,11 @@ from functools import partial
 
 from ..._schema.addresses import address, address_or_prefix, dns_domain, dns_name, mac_address
 from ..._schema.common import SHARED_PROTECT, TAGS, SharedOption, ignore_changes, shared_list, tag
-from ..._schema.option import Option, declare
-from ..._schema.reading import Options
+from ..._schema.option import Option, Options, declare
 from ..._schema.sections import Parsed, Section, SectionList, repeated, take
 from ..._schema.values import any_mapping, boolean, choice, or_false, text, text_up_to, texts, verbatim
-from ..floating_ip.options import PORT_FLOATING_IP
-from ..trunk.options import trunk_option
+from ..floating_ip.kind import PORT_FLOATING_IP
+from ..trunk.kind import trunk_option
 from .record import DhcpOption, FixedIpSpec, PairSpec, PortSpec
 
 

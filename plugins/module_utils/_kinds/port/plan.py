@@ -1,4 +1,4 @@
-"""Plans the attributes of a port of ours."""
+"""Plans the attributes of a port of ours, and which ports a running server has."""
 
 from __future__ import annotations
 
@@ -13,11 +13,23 @@ from ..._model.plan import Change, Plan
 from ..._model.resource import Json
 from ..._planning.adoption import plan_adoption
 from ..._planning.draft import Draft
-from .addresses import assign
-from .attributes import PORT_DHCP, PORT_GROUPS, PORT_IPS, PORT_PAIRS, PORT_SECURITY, address_pairs, port_attributes
+from ..server.record import host_name_of
 from .clashes import addresses_of, claim_addresses, claim_pairs
-from .operations import CreatePorts, EditPort
-from .record import FixedIp, PairSpec, Port, PortSpec
+from .matching import assign
+from .operations import AttachPort, CreatePorts, DetachPort, EditPort, UnbindPort
+from .record import (
+    PORT_DHCP,
+    PORT_GROUPS,
+    PORT_IPS,
+    PORT_PAIRS,
+    PORT_SECURITY,
+    FixedIp,
+    PairSpec,
+    Port,
+    PortSpec,
+    address_pairs,
+    port_attributes,
+)
 
 _FROZEN_WHILE_BOUND = {"mac_address": "mac_address", "binding:vnic_type": "vnic_type"}
 
@@ -263,3 +275,28 @@ def port_without_ignored(plan: Draft, spec: PortSpec) -> PortSpec:
         return replace(spec, ignore_changes=frozenset())
     left_out: dict[str, Any] = dict.fromkeys(spec.ignore_changes)
     return replace(spec, **left_out)
+
+
+def plan_attachment(plan: Draft, spec: PortSpec) -> None:
+    port = expected(plan, spec)
+    change = Change.update(port, {"attached": False}, {"attached": True}, "attach")
+    plan.add(f"port {port.name or port.id}", AttachPort(spec), change, touches_server=True)
+
+
+def plan_detachment(plan: Draft, port: Port) -> None:
+    change = Change.update(port, {"attached": True}, {"attached": False}, "detach")
+    plan.foresee(port, device_id="", device_owner="")
+    plan.add(f"port {port.name or port.id}", DetachPort(port.id), change, touches_server=True)
+
+
+def plan_unbinding(plan: Draft, port: Port) -> None:
+    """For a port of ours that still names a server which is proven gone."""
+    change = Change.update(port, {"device_id": port.device_id}, {"device_id": ""}, "detach")
+    plan.add(f"port {port.name}", UnbindPort(port), change)
+
+
+def check_borrowed_port(plan: Draft, option: str, port: Port, server_name: str) -> None:
+    """Nova would fail the build, and erase the name."""
+    if port.dns_name not in {"", host_name := host_name_of(server_name)}:
+        cause = f"{port} has the dns_name {port.dns_name!r}, and Nova takes only a port with {host_name!r} or none"
+        plan.complain(option, f"{cause}; openstack port set --dns-name '' {port.id} clears it")

@@ -1,28 +1,43 @@
-"""How routers and their interfaces are listed and deleted."""
+"""How routers are declared, and how they and their interfaces are listed and deleted."""
 
 from __future__ import annotations
 
 from ..._cloud.client import Cloud
-from ..._cloud.neutron import Table
 from ..._engine.kind import Reader
 from ..._model.resource import Json
 from ..._model.state import CloudState
 from ..._planning.draft import Draft
 from ..._planning.request import Request
+from ..._schema.common import IDENTITY, SharedOption, shared_list
+from ..._schema.option import Option, declare
+from ..._schema.sections import Section
+from ..._schema.values import or_false, text, texts
 from ..network.kind import TopologyKind
+from ..network.options import ROUTES
 from ..port.record import ROUTER_OWNERS
-from .options import MANAGED_ROUTERS
 from .plan import plan_routers
-from .record import Interface, Router, with_promised_marks
+from .record import Interface, Router, RouterSpec, with_promised_marks
+
+_OPTIONS = IDENTITY | declare(
+    Option("external_network", or_false(text), "The network of its gateway. V(false) means none."),
+    Option("subnets", texts, "The subnets that it joins, managed or of the project. Others' interfaces stay."),
+    Option("routes", ROUTES, "Static routes. Those that others added stay."),
+)
+MANAGED_ROUTERS = SharedOption(
+    "managed_routers",
+    shared_list(Section(_OPTIONS, lambda _, parsed: RouterSpec(**parsed), shorthand="name")),
+    "Routers of the deployment. One goes only by O(prune), or by the rollback of the run that made it.",
+    noun="router",
+    returns=("external_addresses", "subnet_ids"),
+    since="1.1.0",
+)
 
 
 class Interfaces(TopologyKind[Interface]):
     record = Interface
     # It stays with its router or subnet, and goes when a declaration parts them.
     protectable = False
-
-    def table(self, cloud: Cloud) -> Table[Interface]:
-        return cloud.neutron.interfaces
+    table_name = "interfaces"
 
     def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Interface]:
         return self.table(cloud).owned(device_owner=ROUTER_OWNERS)
@@ -52,9 +67,7 @@ class Interfaces(TopologyKind[Interface]):
 class Routers(TopologyKind[Router]):
     record = Router
     option = MANAGED_ROUTERS
-
-    def table(self, cloud: Cloud) -> Table[Router]:
-        return cloud.neutron.routers
+    table_name = "routers"
 
     def delete(self, cloud: Cloud, resource: Router) -> None:
         # Without If-Match: Neutron takes the gateway off first, and then trips over its own new revision.

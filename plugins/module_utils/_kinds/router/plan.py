@@ -1,14 +1,17 @@
-"""Plans managed routers, and the interfaces that join subnets to them or to anyone's."""
+"""Plans managed routers with their routes, and joins subnets to them or to anyone's."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from ipaddress import ip_network
+from typing import NamedTuple
 
-from ..._base.errors import Unusable
+from ..._base.errors import CloudError, Unusable
 from ..._engine.operations import Relabel, Update
+from ..._engine.run import Rival, Run
 from ..._model.labels import Labels
 from ..._model.marks import VALUE_LENGTH
 from ..._model.naming import managed_ref
@@ -22,8 +25,8 @@ from ..floating_ip.record import FloatingIp
 from ..network.plan import refuse_overlap
 from ..network.record import Subnet
 from ..port.clashes import claim_addresses
-from .operations import JoinRouter, SetRoutes
-from .record import JOINING_TAG, ROUTES_TAG, Interface, Router, RouterSpec
+from ..port.record import ROUTER_OWNERS
+from .record import JOINING_TAG, ROUTES_TAG, Interface, Route, Router, RouterSpec, joining_tag
 
 OPTION = "managed_routers"
 
@@ -31,8 +34,7 @@ OPTION = "managed_routers"
 def plan_routers(plan: Draft, request: Request) -> None:
     """After the networks. A router or subnet that is yet to be made has its symbol for an ID."""
     declared = request.managed_routers or ()
-    if (declared or any(s.router for s in request.managed_subnets)) and not plan.catalog.supports("router"):
-        plan.complain(OPTION, "needs the Neutron extension router, which this cloud lacks")
+    if (declared or any(s.router for s in request.managed_subnets)) and not plan.require_extension(OPTION, "router"):
         return
     _finish_joins(plan)
     routers = {spec.name: _plan_router(plan, spec, declared) for spec in declared}
@@ -129,14 +131,10 @@ def _check_joins(plan: Draft, router: Router, subnets: Sequence[Subnet], taken: 
             plan.complain(OPTION, f"subnet {subnet.name} has one gateway address, and so can join only one router")
         elif subnet.id not in {other.id for other in joined}:
             refuse_overlap(plan, OPTION, subnet, joined, f"of router {router.name}")
-            if _is_ipv6(subnet) and any(_is_ipv6(other) and other.network_id == subnet.network_id for other in joined):
+            if subnet.is_ipv6 and any(other.is_ipv6 and other.network_id == subnet.network_id for other in joined):
                 plan.complain(OPTION, f"router {router.name} can be given only one IPv6 subnet of a network")
             joined.append(subnet)
     taken.update(subnet.id for subnet in subnets)
-
-
-def _is_ipv6(subnet: Subnet) -> bool:
-    return ":" in subnet.cidr or subnet.settings.get("ip_version") == 6
 
 
 def _plan_interface(plan: Draft, router: Router, subnet: Subnet, *, router_is_ours: bool) -> None:
@@ -147,7 +145,7 @@ def _plan_interface(plan: Draft, router: Router, subnet: Subnet, *, router_is_ou
         if plan.adopts_all and found.is_unclaimed:
             plan_adoption(plan, ref, found, [plan.mark.name_tag("")])
         return
-    default = str(ip_network(subnet.cidr).network_address + (not _is_ipv6(subnet))) if subnet.cidr else "the first"
+    default = str(ip_network(subnet.cidr).network_address + (not subnet.is_ipv6)) if subnet.cidr else "the first"
     if not (gateway := subnet.settings.get("gateway_ip", default)):
         plan.complain(OPTION, f"subnet {subnet.name} has no gateway address, and so can join no router")
     claim_addresses(plan, f"{OPTION}: subnet {subnet.name}", subnet.network_id, [gateway] if subnet.cidr else [])
@@ -201,3 +199,52 @@ def _plan_routes(plan: Draft, spec: RouterSpec, router: Router, subnets: Sequenc
     if set(old) != set(new):
         stale = Labels(remove_tags=[tag for tag in old if tag not in new])
         plan.add(subject, Relabel(ref, stale), *([Change.update(real, {}, {})] if is_unsaid else []))
+
+
+class JoinRouter(NamedTuple):
+    ref: str
+    name: str
+    router_ref: str
+    subnet_ref: str
+    # If not, the subnet is.
+    router_is_ours: bool
+
+    def apply(self, run: Run) -> None:
+        """Not by a marked port: only a router's may have a SLAAC gateway, and OVN refuses one without a router."""
+        neutron, router_id, subnet_id = run.cloud.neutron, run.id_of(self.router_ref), run.id_of(self.subnet_ref)
+        table, end = (neutron.routers, router_id) if self.router_is_ours else (neutron.subnets, subnet_id)
+        promise = partial(table.flag, end, joining_tag(run.mark, router_id, subnet_id))
+
+        def joined() -> list[Interface]:
+            found = neutron.interfaces.visible(device_id=router_id, device_owner=ROUTER_OWNERS)
+            return [interface for interface in found if subnet_id in interface.subnet_ids]
+
+        def finish(unmarked: Sequence[str]) -> None:
+            for port_id in unmarked:
+                neutron.interfaces.update(port_id, {"name": self.name, "description": str(run.mark)})
+            if unmarked or Interface not in run.may_yet_appear:
+                promise(raised=False)
+
+        # The rollback then finds the interface by its mark, as it does anything else.
+        run.undo.append(lambda: finish([interface.id for interface in joined() if not interface.description]))
+        promise(raised=True)
+        try:
+            with run.creating(Interface):
+                port_id = neutron.add_interface(router_id, subnet_id)
+        except CloudError as error:
+            if error.status in {400, 409} and joined():
+                raise Rival from None
+            raise
+        run.record(self.ref, Interface(id=port_id, name=self.name, mark=run.mark, router_id=router_id))
+        finish([port_id])
+
+
+class SetRoutes(NamedTuple):
+    ref: str
+    add: Sequence[Route]
+    remove: Sequence[Route]
+
+    def apply(self, run: Run) -> None:
+        edit = partial(run.cloud.neutron.edit_routes, run.id_of(self.ref))
+        run.undo.append(partial(edit, self.remove, self.add))
+        edit(self.add, self.remove)

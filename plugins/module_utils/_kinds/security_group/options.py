@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..._schema.addresses import Prefix
 from ..._schema.common import IDENTITY, SharedOption, ignore_changes, shared_list
-from ..._schema.option import Option, declare
-from ..._schema.reading import Options
+from ..._schema.option import Option, Options, declare
 from ..._schema.sections import Parsed, Section, SectionList
 from ..._schema.values import Value, boolean, choice, integer, list_of, text, texts, verbatim
 from .record import GroupSpec, Rule

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..._base.words import some
+from ..._model.naming import managed_ref
 from ..._model.plan import Change
 from ..._model.state import CloudState
 from ..._planning.draft import Draft
@@ -13,9 +14,8 @@ from ..._planning.named import declared_name, find_named, plan_creation, plan_id
 from ..._planning.questions import DEFAULT_RULES, GROUP_USERS
 from ..._planning.request import Request
 from ..port.record import Port
-from .operations import SetRules
-from .record import GroupSpec, Rule, SecurityGroup, managed_group_ref
-from .rules import describe_rule, meaning, rule_changes, with_group_ids
+from .record import GroupSpec, Rule, SecurityGroup
+from .rules import SetRules, describe_rule, meaning, rule_changes, with_group_ids
 
 _ITSELF = "PARENT"
 
@@ -34,8 +34,8 @@ def plan_group(plan: Draft, ref: str, spec: GroupSpec) -> None:
     if ref not in plan.existing:
         plan.needs["security_group_rules"] += len(plan.catalog.facts[DEFAULT_RULES])
         plan_creation(plan, SecurityGroup, ref, spec, stateless, stateless)
-    if stateless and not plan.catalog.supports("stateful-security-group"):
-        plan.complain("managed_security_groups", "stateful needs the Neutron extension stateful-security-group")
+    if stateless:
+        plan.require_extension("managed_security_groups", "stateful-security-group", "stateful")
 
 
 def _plan_statefulness(plan: Draft, ref: str, spec: GroupSpec, group: SecurityGroup) -> None:
@@ -104,8 +104,8 @@ def plan_managed_groups(plan: Draft, request: Request) -> dict[str, str | None]:
     retired: dict[str, str | None] = {}
 
     def find(spec: GroupSpec) -> None:
-        twins = find_group(plan, managed_group_ref(spec.name), spec, declared.values())
-        retired.update({twin.id: managed_group_ref(spec.name) for twin in twins})
+        twins = find_group(plan, managed_ref(SecurityGroup, spec.name), spec, declared.values())
+        retired.update({twin.id: managed_ref(SecurityGroup, spec.name) for twin in twins})
 
     for spec in declared.values():
         find(spec)
@@ -119,9 +119,9 @@ def plan_managed_groups(plan: Draft, request: Request) -> dict[str, str | None]:
                 find(GroupSpec(name, cloud_name=cloud_name))
     plan.surplus += [group for group in plan.marked(SecurityGroup) if group.id in retired]
     for name, group in declared.items():
-        plan_group(plan, managed_group_ref(name), group)
+        plan_group(plan, managed_ref(SecurityGroup, name), group)
     for name, group in declared.items():
-        plan_group_contents(plan, managed_group_ref(name), group)
+        plan_group_contents(plan, managed_ref(SecurityGroup, name), group)
     return retired
 
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from ..._model.naming import SharedSpec
 from ..._model.resource import Resource
+from ..._model.state import CloudState
 
 OWN_GROUP = "own group"
 
@@ -36,16 +37,17 @@ class SecurityGroup(Resource):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NamingRule(Resource):
-    """A rule that names another group. Its `name` is that of the group that it is in."""
+    """A rule that names another group. Its `name` and `mark` are those of the group that it is in."""
 
     kind: ClassVar[str] = "security_group_rule"
     group_id: str
     named_id: str
 
     @staticmethod
-    def of(rule: Rule, group_name: str = "") -> NamingRule:
-        owner, named = rule.security_group_id, rule.remote_group_id or ""
-        return NamingRule(id=rule.id, name=group_name, group_id=owner, named_id=named)
+    def of(rule: Rule, state: CloudState) -> NamingRule:
+        owner = state.get(SecurityGroup, rule.security_group_id) or SecurityGroup(id=rule.security_group_id)
+        named = rule.remote_group_id or ""
+        return NamingRule(id=rule.id, name=owner.name, mark=owner.mark, group_id=owner.id, named_id=named)
 
     def __str__(self) -> str:
         return f"rule {self.id} of security group {self.name or self.group_id}"
@@ -57,7 +59,3 @@ class GroupSpec(SharedSpec):
     default_rules: bool | None = None
     stateful: bool | None = None
     ignore_changes: frozenset[str] = frozenset()
-
-
-def managed_group_ref(name: str) -> str:
-    return f"managed group {name}"

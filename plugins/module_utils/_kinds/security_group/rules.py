@@ -1,4 +1,4 @@
-"""Security group rules: what one means, and how to say it."""
+"""Security group rules: what one means, how to say it, and how a group gets them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from ipaddress import ip_network
+from typing import NamedTuple
 
+from ..._base.parallel import each
+from ..._engine.run import Run
 from .record import GroupSpec, Rule, SecurityGroup
 
 PROTOCOL_NUMBERS = {
@@ -73,3 +76,29 @@ def rule_changes(
 
 def with_group_ids(rules: Sequence[Rule], id_of: Callable[[str], str]) -> list[Rule]:
     return [replace(r, remote_group_id=id_of(r.remote_group_id)) if r.remote_group_id else r for r in rules]
+
+
+class SetRules(NamedTuple):
+    ref: str
+    spec: GroupSpec
+    defaults: Sequence[Rule]
+
+    def apply(self, run: Run) -> None:
+        neutron = run.cloud.neutron
+        group = run.get(SecurityGroup, self.ref)
+        missing, surplus = rule_changes(group, self.spec, self.defaults, run.id_of)
+
+        def undo() -> bool:
+            rules = neutron.rules.visible(security_group_id=group.id)
+            # Once old rules have gone, taking the new ones back would cut traffic.
+            if not {rule.id for rule in surplus} <= {rule.id for rule in rules}:
+                return False
+            added = set(map(meaning, missing))
+            each(neutron.rules.delete, [rule.id for rule in rules if meaning(rule) in added])
+            return True
+
+        if missing and group.id not in run.made:
+            run.undo.append(undo)
+        # Adding first keeps traffic flowing.
+        neutron.add_rules(group.id, missing)
+        each(neutron.rules.delete, [rule.id for rule in surplus])

@@ -10,18 +10,24 @@ from typing import NamedTuple
 
 from ..._base.errors import CloudError, Conflict, NotFound
 from ..._engine.blockers import blockers_of_wiping
+from ..._engine.operations import Settle
 from ..._model.deletion import Deletion
 from ..._model.marks import IMAGE_KEY, MANIFEST_KEY
+from ..._model.plan import Change, Step
 from ..._model.resource import Json
 from ..._model.state import CloudState
+from ..._planning.draft import Draft
 from ..volume.record import Volume
 from .preflight import endangered_by
-from .record import REBUILD, RESIZE, Flavor, Server
+from .record import REBUILD, RESIZE, RUNNING, SHELVED, STOPPED, Flavor, Server
 from .run import ServerRun
 
 # How long a request that another may have sent first has to show its effect.
 ECHO_SECONDS = 60
 _POWER_GOALS = {"os-stop": {"SHUTOFF"}, "shelve": {"SHELVED", "SHELVED_OFFLOADED"}}
+_STATES = {"ACTIVE": RUNNING, "SHUTOFF": STOPPED, "SHELVED": SHELVED, "SHELVED_OFFLOADED": SHELVED}
+_WAKINGS = {"SHELVED": "unshelve", "SHELVED_OFFLOADED": "unshelve", "PAUSED": "unpause", "SUSPENDED": "resume"}
+_ACTIONS = {RUNNING: "os-start", STOPPED: "os-stop", SHELVED: "shelve"}
 
 
 class Resize(NamedTuple):
@@ -47,7 +53,7 @@ class Resize(NamedTuple):
         server = _settled(run, "waiting for the resize", past="RESIZE")
         if server.status == "ERROR":
             run.undo.pop()
-            raise CloudError(f"it went to ERROR: {_fresh(run).fault or 'Nova gave no reason'}")
+            raise CloudError(_fresh(run).failure)
         if server.flavor_name != self.flavor.name:
             raise CloudError(
                 f"Nova left it at {server.flavor_name}; most often no host has room for {self.flavor.name}"
@@ -82,7 +88,7 @@ class EndResize(NamedTuple):
 
             server = _settled(run, "waiting for the resize to end", has_ended, past="" if refusal else "VERIFY_RESIZE")
         if server.status == "ERROR":
-            raise CloudError(f"it went to ERROR: {_fresh(run).fault or 'Nova gave no reason'}")
+            raise CloudError(_fresh(run).failure)
         is_resized = server.flavor_name == underway.get("to", server.flavor_name)
         if self.fingerprints and not is_resized:
             raise Conflict("the resize was reverted by someone else")
@@ -126,8 +132,7 @@ class EndRebuild(NamedTuple):
         server = _settled(run, "waiting for the rebuild", past="REBUILD")
         underway = server.manifest.underway
         if server.status == "ERROR":
-            fault = _fresh(run).fault or "Nova gave no reason"
-            raise CloudError(f"it went to ERROR: {fault}; the next run with on_drift: rebuild tries again")
+            raise CloudError(f"{_fresh(run).failure}; the next run with on_drift: rebuild tries again")
         if run.cloud.nova.outcomes(server.id, REBUILD)[:1] == [False]:
             _note(server, run, {"step": REBUILD, "failed": "true"})
             raise CloudError(
@@ -182,3 +187,29 @@ def _note(
     manifest = replace(server.manifest, underway=dict(underway), boot={**server.manifest.boot, **(fingerprints or {})})
     if manifest != server.manifest:
         run.cloud.nova.set_metadata(server.id, manifest.as_metadata())
+
+
+def plan_waking(plan: Draft, wanted: str | None, server: Server) -> Server:
+    """First, since Nova takes few other changes until then. Return the server as it will be."""
+    if wanted and server.in_motion and not server.busy:
+        plan.waits_for = f"{server}, which is {server.task_state or server.status}"
+    if wanted not in {RUNNING, STOPPED} or server.status not in _WAKINGS or server.locked:
+        return server
+    plan.opening.append(_step(server, _WAKINGS[server.status], RUNNING))
+    return replace(server, status="ACTIVE")
+
+
+def plan_power(plan: Draft, wanted: str | None, server: Server) -> None:
+    """Last, and never rolled back."""
+    if not wanted or _STATES.get(server.status) == wanted:
+        return
+    if server.frozen:
+        plan.error = f"power_state: cannot be changed while {server} is {server.frozen}"
+    if wanted == SHELVED:
+        plan.add("server", Settle())
+    plan.steps.append(_step(server, _ACTIONS[wanted], wanted))
+
+
+def _step(server: Server, action: str, state: str) -> Step:
+    before = {"power_state": _STATES.get(server.status, server.status.lower())}
+    return Step("power_state", SetPower(action), [Change.update(server, before, {"power_state": state})])

@@ -5,12 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from ..._base.budget import pause
 from ..._base.errors import CloudError, NoAnswer
 from ..._base.polling import POLL_SECONDS
-from ..._model.marks import Manifest
+from ..._cloud.client import Cloud
+from ..._model.marks import Manifest, Mark
 from ..._model.resource import Json
 from ..._planning.request import InstanceSpec
 from ..port.operations import learn_address
@@ -134,7 +136,8 @@ def addressed_port(spec: PortSpec, run: ServerRun) -> Port:
 
 def _ports_once_running(run: ServerRun) -> set[str]:
     nova = run.cloud.nova
-    for boots in run.cloud.poll_boots(run.mark).listings("waiting for it to become ACTIVE", run.server_id):
+    poll = nova.shared_poll(run.mark.shared, partial(_look_at_boots, run.cloud, run.mark))
+    for boots in poll.listings("waiting for it to become ACTIVE", run.server_id):
         if run.server_id in boots.active:
             return boots.active[run.server_id]
         if run.server_id in boots.building:
@@ -144,8 +147,31 @@ def _ports_once_running(run: ServerRun) -> set[str]:
             raise CloudError("it was deleted while it was being built")
         if server.status == "ERROR":
             # Nova sets the status a moment before it records the reason.
-            fault = server.fault or (nova.server(server.id) or server).fault
-            raise CloudError(f"it went to ERROR: {fault or 'Nova gave no reason'}")
+            raise CloudError((server if server.fault else nova.server(server.id) or server).failure)
         if server.status not in {"BUILD", "UNKNOWN"}:
             break
     return {port.id for port in run.cloud.neutron.ports.owned(device_id=run.server_id)}
+
+
+class _Boots(NamedTuple):
+    """A server that is in neither has to be asked for: it may have failed, be gone, or be in a cell that is down."""
+
+    building: set[str]
+    # The IDs of the ports of each awaited server that is ACTIVE.
+    active: dict[str, set[str]]
+
+
+def _look_at_boots(cloud: Cloud, mark: Mark, awaited: set[str]) -> _Boots:
+    """Servers that finish in the same interval are checked by the same two requests."""
+    nova, neutron = cloud.nova, cloud.neutron
+    building = set(nova.names(mark, "BUILD"))
+    if awaited <= building:
+        return _Boots(building, {})
+    try:
+        # A listing without details does not tell ACTIVE from ERROR.
+        active = sorted(awaited.intersection(nova.names(mark, "ACTIVE")))
+        ports = neutron.ports.owned(device_id=active)
+    except CloudError:
+        # Those that finished ask for themselves, so that the fault fails none that is still being built.
+        return _Boots(building, {})
+    return _Boots(building, {key: {port.id for port in ports if port.device_id == key} for key in active})

@@ -8,12 +8,12 @@ from functools import partial
 from typing import NamedTuple
 
 from ..._base.words import span
-from ..._engine.run import Run
+from ..._engine.operations import set_safeguard
 from ..._model.marks import PROTECT_KEY, Manifest
 from ..._model.plan import Change
 from ..._planning.draft import Draft
+from ..._planning.named import edits
 from ..._planning.request import NO_LEASE, InstanceSpec
-from ..._planning.tags import edits
 from ..port.plan import expected
 from .manifests import count_metadata, manifest_of, own_metadata, witnessed
 from .record import Server
@@ -23,12 +23,7 @@ from .run import ServerRun
 def plan_protection(plan: Draft, spec: InstanceSpec, server: Server) -> None:
     if spec.protect is not None and spec.protect != server.protected:
         change = Change.update(server, {"protect": server.protected}, {"protect": spec.protect})
-        plan.add("protect", Protect(server, spec.protect), change, touches_server=True)
-
-
-def prolongs_lease(spec: InstanceSpec, server: Server, now: float) -> bool:
-    ends = server.manifest.expires
-    return bool(ends) and spec.expires_in is not None and (spec.expires_in == NO_LEASE or now + spec.expires_in > ends)
+        plan.add("protect", set_safeguard(server.id, PROTECT_KEY, spec.protect), change, touches_server=True)
 
 
 def plan_server_edit(plan: Draft, spec: InstanceSpec, server: Server, previous: Manifest, *, readdressed: bool) -> None:
@@ -82,17 +77,6 @@ def plan_server_edit(plan: Draft, spec: InstanceSpec, server: Server, previous: 
     if plan.steps and not server.frozen:
         keys = {*server.metadata, *metadata, *([PROTECT_KEY] if spec.protect else [])}.difference(remove_keys)
         count_metadata(plan, spec, previous, keys)
-
-
-class Protect(NamedTuple):
-    server: Server
-    protect: bool
-
-    def apply(self, run: Run) -> None:
-        # Only towards safety: a failed run must not leave a protected server deletable.
-        if not self.protect:
-            run.undo.append(partial(run.cloud.nova.set_metadata, self.server.id, {PROTECT_KEY: "true"}))
-        run.cloud.nova.set_metadata(self.server.id, {PROTECT_KEY: str(self.protect).lower()})
 
 
 class EditServer(NamedTuple):

@@ -12,7 +12,7 @@ from ..._planning.draft import Draft
 from ..._planning.questions import KEY_PAIRS, PLACED_SERVER, SERVER_GROUPS, ZONES
 from ..._planning.request import InstanceSpec
 from ..._planning.reservation import Inherited
-from .fingerprints import current_fingerprints, fingerprints
+from .manifests import current_fingerprints, fingerprints
 from .record import Image, Server
 
 

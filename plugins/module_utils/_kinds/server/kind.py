@@ -8,8 +8,7 @@ from ..._base.errors import CloudError, PortkeeperError
 from ..._base.parallel import each
 from ..._cloud.client import Cloud
 from ..._engine.kind import Blockers, Kind, Reader, Reasons, SlowDeletion, Users
-from ..._model.blocker import CHANGED, Blocker
-from ..._model.deletion import DeletionResult
+from ..._model.deletion import CHANGED, Blocker, DeletionResult
 from ..._model.labels import Labels
 from ..._model.marks import Mark
 from ..._model.state import CloudState

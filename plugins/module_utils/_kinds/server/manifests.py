@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..._model.marks import MARK_KEY, Manifest, Mark
+from ..._base.errors import Unusable
+from ..._model.marks import BOOT_VOLUME, MARK_KEY, Manifest, Mark
 from ..._model.plan import Change, Step
 from ..._model.resource import Resource
 from ..._planning.draft import Draft
 from ..._planning.request import NO_LEASE, InstanceSpec
 from ..floating_ip.record import FloatingIp
-from ..port.addresses import leading_address
+from ..port.matching import leading_address
 from ..port.plan import expected
 from ..port.record import Port, PortSpec
-from ..volume.record import Volume
+from ..volume.record import Volume, volume_ref
 from .record import Server, host_name_of
 from .run import ServerRun
 
 # A longer list would crowd out the user's metadata, so an instance that owns more has its marks as the only witness.
 MAX_RECORDED = 64
 _UUID_LENGTH = 36
+# A listing of servers does not show these, so their fingerprints tell whether they have changed.
+HIDDEN_OPTIONS = ("user_data", "server_group", "scheduler_hints")
 
 
 def manifest_of(spec: InstanceSpec, previous: Manifest, port_of: Callable[[PortSpec], Port], now: float) -> Manifest:
@@ -141,3 +145,30 @@ def witnessed(manifest: Manifest, disowned: Mapping[str, str], run: ServerRun) -
     latest = {r.id: r for r in (*run.state.everything(run.mark), *run.resources.values())}
     own = owned_names(run.mark, (resource for resource in latest.values() if resource.id not in run.deleted), disowned)
     return replace(manifest, server=run.server_id, own=own)
+
+
+def fingerprints(mark: Mark, spec: InstanceSpec, image_id: str, flavor_name: str) -> dict[str, str]:
+    """Image and flavor are paired with what they meant at boot, which outlasts their deletion or renaming."""
+    return {
+        "image": mark.fingerprint(spec.image, image_id),
+        "flavor": mark.fingerprint(spec.flavor, flavor_name),
+        **{option: mark.fingerprint(getattr(spec, option)) for option in HIDDEN_OPTIONS},
+    }
+
+
+def current_fingerprints(plan: Draft, spec: InstanceSpec, image_id: str, flavor_name: str) -> dict[str, str]:
+    return fingerprints(Mark.parse(plan.manifest.born) or plan.mark, spec, image_id, flavor_name)
+
+
+def has_other_image(plan: Draft, spec: InstanceSpec, boot_volume: Volume) -> bool:
+    """A surviving boot volume needs no image, so one that has been deleted since, or lost its name, is no mistake."""
+    if spec.image and spec.image == boot_volume.image_properties.get("image_name") and not spec.track_image:
+        return False
+    with suppress(Unusable):
+        return bool(spec.image and boot_volume.image_id not in {"", plan.catalog.image(spec.image).id})
+    return False
+
+
+def image_of(plan: Draft, server: Server) -> str:
+    boot_volume = plan.find(Volume, volume_ref(BOOT_VOLUME))
+    return server.image_id or (boot_volume.image_id if boot_volume else "")

@@ -18,9 +18,8 @@ from ..._planning.reservation import Reservation
 from ..port.plan import expected
 from ..volume.record import Volume, ref_of
 from .boot import AwaitTurn, Boot
-from .fingerprints import fingerprints, has_other_image
 from .inheritance import inherited, inheriting
-from .manifests import count_metadata
+from .manifests import count_metadata, fingerprints, has_other_image
 from .preflight import check_boot_volume, check_diskless, check_fit, check_flavor, check_group, check_image, check_zone
 from .record import Flavor, Image, Server, host_name_of
 

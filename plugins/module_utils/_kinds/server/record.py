@@ -97,6 +97,10 @@ class Server(MetadataResource):
         is_editable = self.status in {"ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED"} and not self.busy
         return self.frozen or (None if is_editable else self.task_state or self.status)
 
+    @property
+    def failure(self) -> str:
+        return f"it went to ERROR: {self.fault or 'Nova gave no reason'}"
+
     def seems_to_have_made(self, port: Port) -> bool:
         """The API does not say who made a port. Nova's have no name, and are no older than their server."""
         return not port.name and port.created >= self.created

@@ -1,4 +1,4 @@
-"""How server groups are planned, listed and deleted."""
+"""How server groups are declared, planned, listed and deleted."""
 
 from __future__ import annotations
 
@@ -6,15 +6,47 @@ from collections.abc import Sequence
 
 from ..._cloud.client import Cloud
 from ..._engine.kind import Blockers, Reasons
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker
 from ..._model.resource import Json
 from ..._model.state import CloudState
 from ..._planning.draft import Draft
 from ..._planning.questions import NOVA_VERSION
-from ..._planning.uneditable import EDITS_NONE, UneditableKind, find_or_create
+from ..._planning.shared_kind import EDITS_NONE, UneditableKind, find_or_create
+from ..._schema.common import PLAIN_NAME, SharedOption, shared_list
+from ..._schema.option import Option, Options, declare
+from ..._schema.sections import Parsed, Section
+from ..._schema.values import choice, integer
 from ..server.record import Server
-from .options import MANAGED_SERVER_GROUPS
 from .record import NOVA_GROUP_RULES, ServerGroup, ServerGroupSpec, server_group_name
+
+_POLICY = choice("affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity")
+_OPTIONS = declare(
+    PLAIN_NAME,
+    Option(
+        "policy",
+        _POLICY.after(lambda value: str(value).replace("_", "-")),
+        "Another policy under the same name is drift.",
+        required=True,
+    ),
+    Option("max_server_per_host", integer(1, 10_000), "For V(anti-affinity), how many members a host may have."),
+)
+
+
+def _server_group(options: Options, parsed: Parsed) -> ServerGroupSpec:
+    if "max_server_per_host" in parsed and parsed.get("policy") != "anti-affinity":
+        options.complain("max_server_per_host", "needs policy: anti-affinity")
+    return ServerGroupSpec(parsed.pop("name"), settings=parsed)
+
+
+MANAGED_SERVER_GROUPS = SharedOption(
+    "managed_server_groups",
+    shared_list(Section(_OPTIONS, _server_group, shorthand="name")),
+    """Server groups for O(server_group). One goes only when it is empty, by O(prune) or by the rollback of the run that
+    made it.""",
+    noun="server group",
+    returns=("policy", "members"),
+    since="1.1.0",
+)
 
 
 class ServerGroups(UneditableKind[ServerGroup]):

@@ -1,15 +1,18 @@
-"""Plans a port's trunk."""
+"""Plans a port's trunk, and makes and edits it."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..._engine.run import Run
 from ..._model.plan import Change
 from ..._planning.adoption import plan_adoption
 from ..._planning.draft import Draft
-from ..._planning.tags import plan_naming
+from ..._planning.named import plan_naming
 from ..port.plan import default_name, expected
 from ..port.record import Port, PortSpec
-from .operations import CreateTrunk, EditTrunk
-from .record import Trunk, trunk_ref
+from .record import Subport, Trunk, trunk_ref
 
 
 def match_trunk(plan: Draft, spec: PortSpec, parent: Port) -> None:
@@ -59,3 +62,40 @@ def plan_trunk(plan: Draft, spec: PortSpec) -> None:
         before = {"subports": {item.segmentation_id: plan.label(item.port_id) for item in ours}}
         plan.foresee(trunk, subports=tuple(item for item in trunk.subports if item not in remove))
         plan.add(f"trunk {name}", EditTrunk(trunk, add, remove), Change.update(trunk, before, declared))
+
+
+class CreateTrunk(NamedTuple):
+    spec: PortSpec
+    name: str
+
+    def apply(self, run: Run) -> None:
+        subports = [subport._asdict() for subport in _subports(self.spec.subports or (), run)]
+        body = {
+            "name": self.name,
+            "description": str(run.mark),
+            "port_id": run.id_of(self.spec.ref),
+            "sub_ports": subports,
+        }
+        with run.creating(Trunk):
+            run.record(trunk_ref(self.spec.ref), run.cloud.neutron.trunks.create(body))
+
+
+class EditTrunk(NamedTuple):
+    trunk: Trunk
+    add: Sequence[PortSpec]
+    remove: Sequence[Subport]
+
+    def apply(self, run: Run) -> None:
+        neutron, added = run.cloud.neutron, _subports(self.add, run)
+
+        def undo() -> None:
+            for now in neutron.trunks.owned(id=[self.trunk.id]):
+                back = [item for item in self.remove if item not in now.subports]
+                neutron.edit_subports(self.trunk.id, back, [item.port_id for item in added if item in now.subports])
+
+        run.undo.append(undo)
+        neutron.edit_subports(self.trunk.id, added, [item.port_id for item in self.remove])
+
+
+def _subports(specs: Sequence[PortSpec], run: Run) -> list[Subport]:
+    return [Subport(run.id_of(spec.ref), spec.segmentation_type, spec.segmentation_id or 0) for spec in specs]

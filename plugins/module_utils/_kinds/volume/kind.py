@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 from ..._base.budget import pause
@@ -10,12 +10,14 @@ from ..._base.errors import CloudError
 from ..._base.parallel import each
 from ..._base.polling import POLL_SECONDS
 from ..._cloud.client import Cloud
-from ..._engine.kind import Blockers, Kind, Reader, Reasons, Users
-from ..._model.blocker import Blocker
+from ..._engine.kind import Blockers, Reader, Reasons, Users
+from ..._model.deletion import Blocker
 from ..._model.labels import Labels
 from ..._model.marks import KEEP_KEY
 from ..._model.resource import Json
 from ..._model.state import CloudState
+from ..._orphans.evidence import Evidence
+from ..._orphans.swept_kind import SweptKind
 from ..._planning.questions import VOLUME_SNAPSHOTS
 from .record import Volume
 
@@ -24,7 +26,7 @@ _RELEASE_POLLS = 60
 KEPT = Blocker("kept_volume", "has been set to keep")
 
 
-class Volumes(Kind[Volume]):
+class Volumes(SweptKind[Volume]):
     record = Volume
 
     def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Volume]:
@@ -44,6 +46,19 @@ class Volumes(Kind[Volume]):
             if others := sorted(key for key in volume.server_ids if not state.is_gone(key)):
                 yield volume.id, Blocker("in_use", f"is attached to server {', '.join(others)}")
             yield volume.id, state.uses.get(volume.id)
+
+    def is_selectable(self, resource: Volume, keys: Collection[str], *, server_gone: bool) -> bool:
+        return bool(resource.mark) and "project_gone" not in keys
+
+    def orphan_blockers(self, resources: Sequence[Volume], evidence: Evidence) -> Blockers:
+        for volume in resources:
+            if volume.keep or volume.served:
+                cause = "was declared with keep" if volume.keep else "has served a server, and may hold data"
+                yield volume.id, Blocker("kept_volume", cause)
+            elif volume.server_ids:
+                yield volume.id, Blocker("in_use", f"is attached to server {', '.join(volume.server_ids)}")
+            elif volume.status not in {"available", "error"} and not volume.being_made:
+                yield volume.id, Blocker("in_use", f"has the status {volume.status}")
 
     def delete(self, cloud: Cloud, resource: Volume) -> None:
         cinder = cloud.cinder
@@ -88,7 +103,7 @@ def _once_released(reader: Reader, volume_id: str) -> Volume | None:
     """Cinder refuses to delete a volume that is being made, or that a deleted server has yet to let go of."""
     polls = 0
     while (volume := reader.cloud.cinder.volume(volume_id)) and volume.status not in _SETTLED:
-        if volume.status not in {"creating", "downloading", "deleting"}:
+        if not volume.being_made and volume.status != "deleting":
             polls += 1
             if polls > _RELEASE_POLLS or set(volume.server_ids) - reader.deleted - reader.gone:
                 break

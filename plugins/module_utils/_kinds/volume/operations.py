@@ -4,27 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import NamedTuple
 
 from ..._base.budget import pause
 from ..._base.errors import CloudError, Conflict
 from ..._base.polling import POLL_SECONDS
 from ..._engine.run import Run
-from ..._model.marks import KEEP_KEY, SERVED_KEY, SIZE_KEY, flag
+from ..._model.marks import SERVED_KEY, SIZE_KEY, flag
 from ..server.run import ServerRun
 from .record import Volume
-
-
-class SetKeep(NamedTuple):
-    volume: Volume
-    keep: bool
-
-    def apply(self, run: Run) -> None:
-        # Only towards safety: a failed run must not leave a kept volume deletable.
-        if not self.keep:
-            run.undo.append(partial(run.cloud.cinder.set_metadata, self.volume.id, {KEEP_KEY: flag(True)}))
-        run.cloud.cinder.set_metadata(self.volume.id, {KEEP_KEY: flag(self.keep)})
 
 
 class AwaitVolumes(NamedTuple):

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..._model.marks import BOOT_VOLUME
-from ..._schema.option import Option, declare
-from ..._schema.reading import Options
+from ..._schema.option import Option, Options, declare
 from ..._schema.sections import Parsed, Section, SectionList, repeated
 from ..._schema.values import boolean, integer, or_false, resource_id, text, text_up_to
 from .record import VolumeSpec

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._engine.kind import quota_of
-from ..._engine.operations import Create, Relabel
+from ..._engine.operations import Create, Relabel, set_safeguard
 from ..._model.labels import Labels
 from ..._model.marks import (
     DEPLOYMENT_KEY,
@@ -23,14 +23,14 @@ from ..._model.plan import Change
 from ..._model.resource import Json
 from ..._planning.adoption import find_adoptable
 from ..._planning.draft import Draft
+from ..._planning.named import plan_naming
 from ..._planning.questions import CINDER_VERSION, DEFAULT_TYPE_ZONES, VOLUME_ZONES
 from ..._planning.request import InstanceSpec
-from ..._planning.tags import plan_naming
 from ..server.inheritance import inherited, inheriting
 from ..server.lookups import root_volume
+from ..server.preflight import check_new_volume
 from ..server.record import REPLACE, RESIZE, Image, Server
-from .operations import AttachVolume, AwaitVolumes, SetKeep
-from .preflight import check_new_volume
+from .operations import AttachVolume, AwaitVolumes
 from .record import CINDER_GROWS, Volume, VolumeSpec, ref_of
 
 # An attachment that has lasted longer is stuck, and is not waited for.
@@ -131,7 +131,7 @@ def _plan_labels(plan: Draft, declared: VolumeSpec, volume: Volume) -> None:
         plan.add(str(volume), Relabel(ref_of(declared), Labels(metadata=metadata)), change)
     if declared.keep not in {None, volume.keep}:
         change = Change.update(volume, {"keep": volume.keep}, {"keep": declared.keep})
-        plan.add(str(volume), SetKeep(volume, bool(declared.keep)), change)
+        plan.add(str(volume), set_safeguard(ref_of(declared), KEEP_KEY, bool(declared.keep)), change)
     plan_naming(plan, ref_of(declared), volume, declared.cloud_name, declared.description)
 
 

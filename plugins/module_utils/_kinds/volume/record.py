@@ -45,6 +45,10 @@ class Volume(MetadataResource):
         return Image(id=self.image_id, name=noted.get("image_name", self.image_id), min_ram=min_ram, properties=noted)
 
     @property
+    def being_made(self) -> bool:
+        return self.status in {"creating", "downloading"}
+
+    @property
     def being_attached(self) -> bool:
         return self.status in {"reserved", "attaching"}
 

@@ -15,7 +15,7 @@ from ....module_utils._base.errors import bulleted
 from ....module_utils._base.words import some
 from ....module_utils._options.connection import CONNECTION_OPTIONS
 from ....module_utils._options.guards import read_guards
-from ....module_utils._schema.reading import Options, is_blank
+from ....module_utils._schema.option import Options, is_blank
 from ....module_utils._schema.values import boolean, choice, positive_duration
 from ....modules import instance_with_ports
 from ..._ansible import Json, setting
@@ -24,10 +24,10 @@ from ..driver import RoleDriver
 from ..findings import hosts_label
 from ..inputs import check_inputs
 from ..leftovers import cleanup_options
+from ..names import refuse_oversized
 from ..plan_files import PLAN_FILE_NEEDS_CHECK, bundled, plan_file_of, save_plan
-from ..sizes import refuse_oversized
 from .calls import PROVISION, TEARDOWN, ModuleCall, module_calls
-from .outcomes import record_result
+from .closing import record_result
 from .play_hosts import Host, PlayHosts
 from .pruning import limit_pruning
 from .state import PlayState
@@ -54,7 +54,7 @@ class Batch:
             refuse_oversized(self._play_hosts[name].raw)
         calls = self._calls()
         is_alone = self._is_first and self._is_last and len(calls) == 1
-        if errors := self._findings.errors:
+        if errors := self._findings.errors.messages():
             state.refusal = state.refusal or bulleted(errors)
         elif self._is_first:
             state.refusal = self._left_behind(calls) or (self._plan(calls) if predicts or not is_alone else "")
@@ -86,26 +86,27 @@ class Batch:
                 with findings.catching():
                     save_plan(plan_file_of(play_hosts[name]), {})
         check_inputs(role, self._driver.task, map(play_hosts.__getitem__, scope), findings)
-        for words in (words for name in scope for words in _list_form_variables(play_hosts[name])):
-            findings.error(words)
+        findings.errors.add(None, *(words for name in scope for words in _list_form_variables(play_hosts[name])))
         calls = module_calls(role, play_hosts, scope, findings)
-        if not findings.errors:
+        if not findings.errors.messages():
             limit_pruning(calls, play_hosts, findings, check_mode=self._check_mode)
         for call in calls:
             if role == TEARDOWN and not (play_hosts.is_limited or call.options.get("all")):
-                findings.error(f"choose the hosts to tear down with --limit, or confirm all with {PREFIX}all=true")
+                findings.errors.add(
+                    None, f"choose the hosts to tear down with --limit, or confirm all with {PREFIX}all=true"
+                )
             if call.plan_file and not (self._check_mode or "approved_plan" in call.options):
-                findings.error(PLAN_FILE_NEEDS_CHECK)
+                findings.errors.add(None, PLAN_FILE_NEEDS_CHECK)
             for name in call.entries if role == PROVISION else ():
                 with findings.catching(name):
                     self._state.access[name] = {
                         "address": play_hosts[name].get("host_address", choice("access_ip", "primary_ip", "none")),
                         "wait": play_hosts[name].get("wait_for_ssh", _wait_seconds),
                     }
-        if not calls and not findings.errors:
+        if not calls and not findings.errors.messages():
             is_unused = not any(play_hosts[name].has("deployment") for name in play_hosts.play.inventory_hosts())
-            (findings.error if is_unused else findings.warn)(
-                f"no host of this play declares an instance, which takes {PREFIX}deployment"
+            (findings.errors if is_unused else findings.warnings).add(
+                None, f"no host of this play declares an instance, which takes {PREFIX}deployment"
             )
         return calls
 
@@ -183,7 +184,7 @@ class Batch:
         for call in (call for call in calls if call.options.get("prune")):
             if undone:
                 cause = f"{hosts_label(undone)} failed or was skipped"
-                self._findings.warn(f"nothing is pruned in deployment {call.deployment}: {cause}")
+                self._findings.warnings.add(None, f"nothing is pruned in deployment {call.deployment}: {cause}")
                 continue
             # Only the hosts of this batch can still report a change or a failure.
             present = [host for host in play_hosts.entered if host in call.entries]

@@ -97,8 +97,7 @@ def module_calls(role: str, play_hosts: PlayHosts, scope: Sequence[str], finding
                 key, own, _ = _settings(role, play_hosts[name], deployment)
                 outside_limit[key][name] = own
     for key, call in calls.items():
-        for words in (*_disagreements(call, settings[key], outside_limit[key]), *_duplicate_names(call)):
-            findings.error(words)
+        findings.errors.add(None, *_disagreements(call, settings[key], outside_limit[key]), *_duplicate_names(call))
         with findings.catching():
             _set_options(call, next(iter(settings[key].values())))
         if role == PROVISION:

@@ -10,7 +10,7 @@ from ansible.errors import AnsibleError
 
 from ....module_utils._base.words import some
 from ....module_utils._options.settings import MOVED_FROM
-from ....module_utils._schema.reading import Options
+from ....module_utils._schema.option import Options
 from ....module_utils._schema.structures import mapping
 from ....module_utils._schema.values import texts
 from ..._running.mutual_pruning import is_capped
@@ -56,16 +56,17 @@ def _limit_prune(
     if missing:
         call.options["prune"] = False
         cause = f"this run leaves out {hosts_label(missing)}"
-        findings.warn(f"nothing is pruned in deployment {call.deployment}: {cause}")
+        findings.warnings.add(None, f"nothing is pruned in deployment {call.deployment}: {cause}")
     elif unparsed := play_hosts.play.unparsed_sources():
-        findings.error(
-            f"{PREFIX}prune: would delete the hosts of an inventory source that was not parsed: {some(unparsed)}"
+        findings.errors.add(
+            None, f"{PREFIX}prune: would delete the hosts of an inventory source that was not parsed: {some(unparsed)}"
         )
     elif not is_bounded:
-        findings.error(
+        findings.errors.add(
+            None,
             f"{PREFIX}prune: would destroy each instance of deployment {call.deployment} whose host this inventory "
             f"lacks, and AWX leaves out the hosts that are disabled or in another slice. Give {PREFIX}max_deletions, "
-            f"as a number or unlimited, or {PREFIX}approved_plan, which --check saves in {PREFIX}plan_file"
+            f"as a number or unlimited, or {PREFIX}approved_plan, which --check saves in {PREFIX}plan_file",
         )
     elif call.spared:
         with findings.catching():

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.blocking import answer
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.idle import LONG_STOPPED, idle
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.reading.division import Division
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import judge
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import answer, judge
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.network.record import Network, Subnet
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import FixedIp
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.router.record import Router
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.projects import Project
+from ansible_collections.portkeeper.openstack.plugins.module_utils._model.connection import Project
 from tests.unit.module_utils.builders import (
     EVERYTHING,
     evidence,

@@ -3,8 +3,8 @@
 import random
 from dataclasses import replace
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.evidence import Unknown
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import judge
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.heat import Stack
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.floating_ip.record import FloatingIp
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import Port
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import (
@@ -14,7 +14,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.securi
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.server.record import Server
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.trunk.record import Trunk
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.volume.record import Volume
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.stacks import Stack
+from ansible_collections.portkeeper.openstack.plugins.module_utils._orphans.evidence import Unknown
 from tests.unit.module_utils.builders import (
     EVERYTHING,
     evidence,

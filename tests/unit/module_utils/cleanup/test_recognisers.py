@@ -1,8 +1,8 @@
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.evidence import Unknown
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.recognisers.registry import maker_of
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.stacks import Stack
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.heat import Stack
+from ansible_collections.portkeeper.openstack.plugins.module_utils._orphans.evidence import Unknown
 from tests.unit.module_utils.builders import EVERYTHING, evidence, floating_ip, group, port, server, trunk, verdicts
 
 CAPO = "Created by cluster-api-provider-openstack cluster "

@@ -3,8 +3,7 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.words import span
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import judge
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.waiting import worthwhile_wait
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import judge, worthwhile_wait
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import Rule
 from tests.unit.module_utils.builders import (
     EVERYTHING,

@@ -13,9 +13,9 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.rem
     SoftDeleted,
 )
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds import registry  # noqa: F401 - registers the kinds
-from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import NamingRule, Rule
-from ansible_collections.portkeeper.openstack.plugins.module_utils._model.blocker import Blocker
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.security_group.record import NamingRule
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.deletion import (
+    Blocker,
     Deletion,
     MadeByThisRun,
     Orphan,
@@ -73,7 +73,6 @@ def test_a_reason_is_proven_on_what_surrounds_the_record():
     shared = group("shop-web", owner="shop")
     assert verdict(shared, LastUserGone(), server("s", owner="blog/web-1")) == "goes"
     assert verdict(shared, LastUserGone(), OURS) == "deployment_in_use"
-    assert verdict(NIC, Orphan(), retractions={"p": Blocker("too_young", "")}) == "too_young"
 
 
 def test_a_server_stays_for_a_volume_that_would_be_lost_or_stuck():
@@ -106,7 +105,7 @@ def test_an_address_is_taken_only_off_a_port_that_we_put_it_on():
 
 def test_a_group_that_has_lost_its_reason_holds_those_that_it_names():
     first, second = group("a", owner=WEB), group("b", owner=WEB)
-    rule = NamingRule.of(Rule(security_group_id="a", remote_group_id="b"))
+    rule = NamingRule(id="r", group_id="a", named_id="b")
     deletions = [Deletion(first, TEARDOWN), Deletion(second, TEARDOWN)]
     for now, expected in ((first, []), (group("a"), ["changed", "named_by_rule"])):
         state = CloudState([now, second, rule], project_id="ours", leaving={"a", "b"})

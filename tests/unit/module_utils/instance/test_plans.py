@@ -6,14 +6,13 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
-from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.declaration import declaration_of
+from ansible_collections.portkeeper.openstack.plugins.module_utils._engine.gate import Gate
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.approval import Approval
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.connection import Place
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.plan import Change
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.result import RunResult
-from ansible_collections.portkeeper.openstack.plugins.module_utils._report.plan_text import plan_text
-from ansible_collections.portkeeper.openstack.plugins.module_utils._report.saved_plan import saved_plan
-from ansible_collections.portkeeper.openstack.plugins.module_utils._tasks.instances import gate_of
+from ansible_collections.portkeeper.openstack.plugins.module_utils._report.plan_text import in_words, plan_text
+from ansible_collections.portkeeper.openstack.plugins.module_utils._report.saved_plan import declaration_of, saved_plan
 from tests.unit.module_utils.instance.world import port, propose, request_of, server, volume
 
 PLACE = Place("ours", "acme", "RegionOne")
@@ -57,7 +56,8 @@ def text_of(options, resources):
 
 def refusals(plan, options=DECLARED, place=PLACE):
     ledger = ledger_of(options, EXISTING)
-    gate_of(request_of(options | {"approved_plan": plan})).review(place, ledger)
+    request = request_of(options | {"approved_plan": plan})
+    Gate(request.guards.approval, declaration_of(request), in_words).review(place, ledger)
     return " ".join(ledger.refusals.messages())
 
 

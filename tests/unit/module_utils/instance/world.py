@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._base.problems import Problems
+from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import Problems
 from ansible_collections.portkeeper.openstack.plugins.module_utils._engine.facts import Facts
 from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.provision import plan_provision
 from ansible_collections.portkeeper.openstack.plugins.module_utils._instance.reading.witnesses import verify_marks
@@ -22,7 +22,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._model.resour
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.state import CloudState
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.task import parse
 from ansible_collections.portkeeper.openstack.plugins.module_utils._planning import questions
-from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.option import Options
 from tests.unit.module_utils import builders
 from tests.unit.module_utils.builders import NOW
 

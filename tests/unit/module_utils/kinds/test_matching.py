@@ -3,8 +3,10 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.addresses import leading_address
-from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.matching import match_ports
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.matching import (
+    leading_address,
+    match_ports,
+)
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import (
     FixedIp,
     FixedIpSpec,

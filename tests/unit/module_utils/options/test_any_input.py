@@ -9,7 +9,7 @@ import yaml
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.connection import read_connection
-from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options, refuse_unwieldy
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.option import Options, refuse_unwieldy
 
 WORDS = (
     *("", " ", "a", "false", "true", "all", "0", "-1", "1e999", "9" * 5000, "\N{SUPERSCRIPT TWO}", "\u0663", "\ud800"),
@@ -80,7 +80,7 @@ def is_taken(module, values):
 @pytest.mark.parametrize("name", VALID)
 def test_any_value_in_any_one_option(name):
     (module, options), random = documented(name), Random(0)
-    places = list(plain_paths(options | {key: {} for key in module.aliases if key not in options}))
+    places = list(plain_paths(options | {key: {} for key in module.all_options if key not in options}))
     taken = [
         is_taken(module, VALID[name] | place(value)) for place in places for value in random.sample(SCALARS, SAMPLE)
     ]

@@ -8,7 +8,7 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._model.labels
     former_description,
 )
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.task import parse
-from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.option import Options
 
 BASE = {"deployment": "shop", "image": "i", "flavor": "f", "ports": ["app"]}
 

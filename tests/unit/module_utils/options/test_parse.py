@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._base.errors import InputError
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.task import parse
-from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.option import Options
 from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.values import duration
 
 BASE = {"deployment": "shop", "image": "debian", "flavor": "small", "ports": ["app"]}

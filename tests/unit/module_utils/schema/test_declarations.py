@@ -2,8 +2,7 @@
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.option import Option, declare
-from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.option import Option, Options, declare
 from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.sections import (
     Section,
     SectionList,

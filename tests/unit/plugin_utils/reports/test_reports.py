@@ -8,7 +8,7 @@ import pytest
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.recognisers.registry import TOOLS
 from ansible_collections.portkeeper.openstack.plugins.module_utils._options.cleanup import read_request
-from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.reading import Options
+from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.option import Options
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._reports import files
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._reports.metrics import metrics
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._reports.options import module_options

@@ -24,7 +24,7 @@ def test_each_documented_variable_reaches_the_module_as_one_of_its_options(role)
     for name in variable_names(role) - read_elsewhere:
         options = module_options(role, host(**{name: {"protect": "given"}}))
         assert {"protect": "given"} in options.values(), name
-        assert options.keys() <= MODULE.aliases.keys()
+        assert options.keys() <= MODULE.all_options.keys()
 
 
 @pytest.mark.parametrize("guard", ["limit", "max_deletions", "approved_plan", "instances"])

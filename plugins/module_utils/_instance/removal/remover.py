@@ -15,6 +15,7 @@ from ..._base.progress import Progress
 from ..._cloud.client import Cloud
 from ..._engine.deleter import Deleter
 from ..._engine.gate import Gate
+from ..._engine.operations import set_safeguard
 from ..._engine.run import Run
 from ..._kinds.floating_ip.operations import UnlinkAddress
 from ..._kinds.floating_ip.record import FloatingIp
@@ -23,21 +24,18 @@ from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.lookups import awaited_ports
 from ..._kinds.server.record import Server
 from ..._kinds.volume.kind import KEPT
-from ..._kinds.volume.operations import SetKeep
 from ..._kinds.volume.record import Volume
-from ..._model.blocker import PROTECTED
-from ..._model.deletion import DeleteReason, Deletion, DeletionResult, Requested, Undeclared
-from ..._model.marks import Mark
+from ..._model.deletion import PROTECTED, DeleteReason, Deletion, DeletionResult, Requested, Undeclared
+from ..._model.marks import KEEP_KEY, Mark
 from ..._model.plan import Change, InstanceRemoval, Operation, Plan, Step
 from ..._model.resource import Resource
 from ..._model.result import RunResult
 from ..._model.state import CloudState
+from ..._planning.adoption import release_steps
 from ..._planning.doubts import doubt_about
 from ..._planning.request import Request
-from ..._planning.unmarking import release_steps
 from ..guards.limits import is_unprotected
-from ..reading.observe import observe
-from ..reading.scope import Scope
+from ..reading.observe import Scope, observe
 from .plan import belongings, shared_belongings
 from .reasons import DEPLOYMENT_IN_USE, RENEWED, Expired, LastUserGone, Replaced
 
@@ -46,7 +44,7 @@ GRACE_SECONDS = 120
 
 
 @dataclass
-class Teardown:
+class Remover:
     """When it `predicts` it only reads, and enters in `run_result` what it would do."""
 
     cloud: Cloud
@@ -64,6 +62,7 @@ class Teardown:
 
     def __post_init__(self) -> None:
         self.mark, self._first = self.request.mark, self.state
+        self._warn = partial(self.run_result.warnings.add, None)
         self._volume_snapshots = Once(self.cloud.cinder.snapshots)
 
     def foresee(self, plans: Sequence[Plan]) -> None:
@@ -165,10 +164,6 @@ class Teardown:
             run_result.kept[name] = list(removal.kept)
         return not errors
 
-    def _warn(self, *warnings: str) -> None:
-        for warning in warnings:
-            self.run_result.warnings.add(None, warning)
-
     def _edit(self, mark: Mark, operation: Operation, *changes: Change) -> None:
         if not self.predicts:
             self.gate.admit(mark.instance, changes)
@@ -178,16 +173,7 @@ class Teardown:
         self.run_result.changes[mark.instance] += changes
 
     def _deleter(self, bundles: Sequence[Sequence[Deletion]]) -> Deleter:
-        unknown = self.state.gone
-        return Deleter(
-            self.cloud,
-            bundles,
-            removed=self.removed,
-            gone=unknown,
-            let_go=self._let_go,
-            admit=self._admit,
-            progress=self.progress,
-        )
+        return Deleter(self.cloud, bundles, self.removed, self.state.gone, self._admit, self._let_go, self.progress)
 
     def _carry_out(self, bundles: Sequence[Sequence[Deletion]]) -> DeletionResult:
         self._deletions |= {item.resource.id: item for bundle in bundles for item in bundle}
@@ -292,7 +278,8 @@ def _keeping_steps(resource: Resource) -> list[Step]:
     """So that no cleanup takes it either. Only a volume can say `keep`: anything else becomes the user's."""
     if not isinstance(resource, Volume):
         return release_steps(resource, lasting=True)
-    return [Step("keep", SetKeep(resource, True), [Change.update(resource, {"keep": False}, {"keep": True})])]
+    change = Change.update(resource, {"keep": False}, {"keep": True})
+    return [Step("keep", set_safeguard(resource.id, KEEP_KEY, True), [change])]
 
 
 def _still_shows(seen: CloudState, removed_ids: Iterable[str]) -> bool:

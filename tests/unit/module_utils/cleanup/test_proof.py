@@ -4,21 +4,21 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.reading import second_look
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.reading import proof
 from tests.unit.module_utils.builders import port
 
 
 @pytest.mark.parametrize(("size", "between_batches", "is_seen"), [(999, 0, True), (5000, 10, True), (5000, 9, False)])
 def test_a_large_listing_serves_only_for_as_long_as_it_took(size, between_batches, is_seen, monkeypatch):
     clock, ports = SimpleNamespace(now=0), [port(str(n), project_id="theirs") for n in range(size)]
-    monkeypatch.setattr(second_look, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(proof, "time", SimpleNamespace(monotonic=lambda: clock.now))
 
     def visible(network_id):
         clock.now += 10 * len(network_id)
         return [found for found in ports if found.network_id in network_id]
 
     cloud = SimpleNamespace(project_id="ours", neutron=SimpleNamespace(ports=SimpleNamespace(visible=visible)))
-    neighbours = second_look.Neighbours()
+    neighbours = proof.Neighbours()
     assert neighbours.news(cloud, ["app"]) == []
 
     ports.append(lister := port("lister", project_id="theirs", pairs=["10.0.0.5"]))

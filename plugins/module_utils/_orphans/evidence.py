@@ -6,16 +6,17 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from .._cloud.heat import Stack
+from .._engine.kind import registered_kinds
 from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.port.record import ROUTER_OWNERS, Port
-from .._kinds.registry import KINDS
 from .._kinds.router.record import Interface
-from .._kinds.security_group.record import Rule
+from .._kinds.security_group.record import NamingRule, Rule, SecurityGroup
 from .._kinds.server.record import Server
 from .._kinds.trunk.record import Trunk
 from .._kinds.volume.record import Volume, VolumeSnapshot
+from .._model.deletion import UNPROVEN, Blocker
 from .._model.resource import R, Resource
-from .._model.stacks import Stack
 from .._model.state import CloudState
 
 
@@ -73,7 +74,8 @@ class Evidence(CloudState):
     @cached_property
     def candidates(self) -> dict[str, Resource]:
         """By ID and in the order of deletion, what a cleanup could take. Nobody else's volume is among them."""
-        listed = (r for kind in KINDS if kind is not Server for r in self.all(kind) if r.mark or kind is not Volume)
+        records = (kind.record for kind in registered_kinds() if kind.record is not Server)
+        listed = (r for record in records for r in self.all(record) if r.mark or record is not Volume)
         return {
             r.id: Interface.of(r) if isinstance(r, Port) and self.is_ownerless(r) and is_interface(r) else r
             for r in listed
@@ -113,6 +115,20 @@ class Evidence(CloudState):
             0, (self.cinder_now if isinstance(resource, (Volume, VolumeSnapshot)) else self.now) - resource.updated
         )
 
+    def for_deletion(self, leaving: Collection[str], uses: Mapping[str, Blocker]) -> Evidence:
+        """With the records that the kinds' `blockers` go by, as a `Deleter` would have read them."""
+        answers = {port.server_id: self.server(port.server_id) for port in self.all(Port) if port.server_id}
+        servers = (
+            Server(id=key, status="UNKNOWN", fault=found.cause) if isinstance(found, Unknown) else found
+            for key, found in answers.items()
+        )
+        interfaces = (Interface.of(port) for port in self.all(Port) if is_interface(port))
+        own_rules = (rule for group in self.all(SecurityGroup) for rule in group.rules)
+        rules = (*(() if isinstance(self.naming_rules, Unknown) else self.naming_rules), *own_rules)
+        naming = (NamingRule.of(rule, self) for rule in rules if rule.remote_group_id)
+        state = self.having([*filter(None, servers), *interfaces, *naming])
+        return replace(state, gone={key for key, found in answers.items() if not found}, leaving=leaving, uses=uses)
+
     def failures(self) -> list[str]:
         lookups = (*map(self.unknown, self.unread), *vars(self).values(), *self.unlisted_servers.values())
         return list(dict.fromkeys(item.cause for item in lookups if isinstance(item, Unknown) and item != NOT_ASKED))
@@ -120,3 +136,11 @@ class Evidence(CloudState):
 
 def is_interface(port: Port) -> bool:
     return port.device_owner in ROUTER_OWNERS and bool(port.device_id)
+
+
+def held_by_server(clause: str, server: Server) -> Blocker:
+    return Blocker("server_exists", f"{clause} {server}, which is {server.status}", (server,))
+
+
+def unproven(clause: str, lookup: Unknown) -> Blocker:
+    return Blocker(UNPROVEN, f"{clause}: {lookup.cause}")

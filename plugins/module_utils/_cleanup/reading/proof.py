@@ -1,4 +1,4 @@
-"""Proves a plan again, just before each batch of deletions."""
+"""Proves that a resource is an orphan again, just before each batch of deletions."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ from itertools import chain
 
 from ..._base.parallel import together
 from ..._cloud.client import Cloud
+from ..._kinds.port.kind import pointed_at_by
 from ..._kinds.port.record import Port
 from ..._kinds.router.record import NETWORKING, Interface
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
 from ..._kinds.trunk.record import Trunk
-from ..._model.blocker import Blocker
+from ..._model.deletion import Blocker, Orphan
 from ..._model.resource import Resource
+from ..._model.state import CloudState
 from ..keeping.rules import keep_tag_blocker
-from ..keeping.ties import pointed_at_by
 from ..request import CleanupRequest
 from ..verdicts import Verdicts, judge
 from .project import LISTING_STACKS, attempt
@@ -51,18 +52,20 @@ class Neighbours:
         return [*paired, *(port for port in ports if port.project_id == cloud.project_id)]
 
 
-class SecondLook:
-    """The proof of an Orphan: the same verdicts, on evidence that is brought up to date where it bears on the batch.
+class JudgedOrphan(Orphan):
+    """Its proof is the same verdicts, on evidence that is brought up to date where it bears on the batch.
 
     What has been deleted stays in the evidence, where it is judged to go and so holds nothing.
     """
 
     def __init__(self, cloud: Cloud, request: CleanupRequest, plan: Verdicts, neighbours: Neighbours) -> None:
+        super().__init__()
         self._cloud = cloud
         self._going = planned = frozenset(resource.id for resource in plan.going)
         self._request = replace(request, approved=planned)
         self._evidence = plan.evidence
         self._blockers: dict[str, Blocker] = {}
+        self._pointed_at: dict[str | None, Blocker] = {}
         self._network_ids = sorted({port.network_id for port in map(plan.evidence.port_of, plan.going) if port})
         self._neighbours = neighbours
         # Deleting changes a trunk's ports, a subnet's network and the groups that name a group: no sign of life.
@@ -76,7 +79,12 @@ class SecondLook:
                 named = {rule.remote_group_id for rule in resource.rules} - {resource.id}
                 self._touched_by_us.update([resource.id] if named & planned else [])
 
-    def __call__(self, batch: Sequence[Resource]) -> dict[str, Blocker]:
+    def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
+        if now.id not in self._going:
+            return self._blockers.get(now.id, _NO_LONGER_SELECTED)
+        return keep_tag_blocker(now) or self._pointed_at.get(now.id)
+
+    def look_again(self, batch: Sequence[Resource]) -> None:
         neutron, seen = self._cloud.neutron, self._evidence
         marks = sorted({str(mark) for r in batch if r.mark for mark in (r.mark, r.mark.shared)})
         unmarked_ports = [resource.id for resource in batch if isinstance(resource, Port) and not resource.mark]
@@ -103,11 +111,7 @@ class SecondLook:
             self._going = frozenset(resource.id for resource in plan.going)
             self._blockers = {resource.id: blocker for resource, blocker in plan.kept}
         # Floating IPs go before ports, so one that is still there stays.
-        blockers = {address.port_id: pointed_at_by(address) for address in addresses}
-        blockers |= {resource.id: blocker for resource in batch if (blocker := keep_tag_blocker(resource))}
-        return blockers | {
-            r.id: self._blockers.get(r.id, _NO_LONGER_SELECTED) for r in batch if r.id not in self._going
-        }
+        self._pointed_at = {address.port_id: pointed_at_by(address) for address in addresses}
 
     def _servers(self) -> list[Server] | None:
         """None if they are as they were. The costly listing is repeated only when the cheap one shows a difference."""

@@ -1,7 +1,7 @@
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.plugin_utils._roles.failure import Refusal
-from ansible_collections.portkeeper.openstack.plugins.plugin_utils._roles.sizes import refuse_oversized
+from ansible_collections.portkeeper.openstack.plugins.plugin_utils._roles.findings import Refusal
+from ansible_collections.portkeeper.openstack.plugins.plugin_utils._roles.names import refuse_oversized
 
 
 def test_aliases_are_counted_through_templates_and_only_where_they_are_used():
