@@ -3,10 +3,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..module_utils._base.errors import bulleted
 from ..module_utils._base.words import printable, some
+from ..module_utils._importing.contents import Skipped
 from ..module_utils._schema.option import Options
 from ..module_utils._schema.values import boolean, text_up_to
 from ..modules import declaration_info
@@ -15,10 +17,12 @@ from ..plugin_utils._roles.driver import RoleAction, RoleDriver, check
 from ..plugin_utils._roles.findings import TaskFailure
 from ..plugin_utils._roles.plan_files import owner_only
 
+_MOST_SHOWN = 100
+
 
 def read_project(driver: RoleDriver) -> Json:
     """Run declaration_info, and return its result."""
-    options = driver.host.given(["servers", "format"], "import_")
+    options = driver.host.given(["servers", "include", "format"], "import_")
     # The module reads null as the deployment "default", and refuses empty text.
     options["deployment"] = driver.host.get("deployment") or ""
     return driver.run(declaration_info, driver.connection() | options)
@@ -41,8 +45,14 @@ def write_declaration(driver: RoleDriver) -> Json:
     except OSError as error:
         raise TaskFailure("nothing was written", f"portkeeper_import_dest: {path}: {error.strerror}") from None
     summary = "\n".join(map(printable, (f"{path} declares {some(imported['instances'])}.", *imported["notes"])))
-    driver.show([imported["text"] if check_mode else summary])
+    driver.show([imported["text"]] if check_mode else [summary, _skipped_text(imported["skipped"])])
     return {"changed": changed}
+
+
+def _skipped_text(skipped: Sequence[Json]) -> str:
+    lines = [printable(f"  {Skipped(**item)}") for item in skipped[:_MOST_SHOWN]]
+    lines += [f"  and {len(skipped) - _MOST_SHOWN} more, with which the file ends"] * (len(skipped) > _MOST_SHOWN)
+    return "\n".join(("It does not manage:", *lines)) if lines else ""
 
 
 def _save(path: Path, content: bytes, *, overwrite: bool, check_mode: bool) -> bool:

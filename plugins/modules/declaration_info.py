@@ -10,8 +10,8 @@ version_added: 1.1.0
 author: The portkeeper maintainers (!UNKNOWN)
 description:
   - Reads the project, and returns the text of a vars file or an inventory. It sends no write.
-  - What only the chosen servers use is declared as theirs, and the rest as borrowed. Volumes get C(keep=true).
-  - A server that belongs to a Heat stack is left out, and whatever else a stack has is borrowed.
+  - What only the chosen servers use is declared as theirs, with their VIPs. What Heat, Kubernetes or another tool
+    manages is left to it. RV(skipped) lists all that the declaration does not manage.
   - The role P(portkeeper.openstack.import#role) writes the text to a file.
 extends_documentation_fragment:
   - portkeeper.openstack.connection
@@ -36,6 +36,13 @@ options:
       One that matches nothing is an error. If not given, all servers without a mark.
     type: list
     elements: str
+  include:
+    description: Names, IDs or patterns of ports, groups, networks and routers to manage although
+      no imported server uses them, or others use them too. Only an exact name or ID takes something
+      from another tool.
+    type: list
+    elements: str
+    version_added: 2.0.0
   format:
     description: What the text is for.
     type: str
@@ -63,8 +70,16 @@ instances:
   returned: success
   type: list
   elements: str
+skipped:
+  description:
+    Each resource of the project that the declaration does not manage, with C(kind), C(name), C(id) and C(why). The text
+    ends with these as a comment.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 2.0.0
 notes:
-  description: What could not be read back, and what is left out or not adopted. The text has these as comments.
+  description: What could not be read back. The text has these as comments.
   returned: success
   type: list
   elements: str

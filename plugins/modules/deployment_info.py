@@ -80,6 +80,12 @@ kept_volumes:
   returned: success
   type: list
   elements: dict
+kept_floating_ips:
+  description: Likewise, the floating IPs with C(keep) that are on no port. The C(name) is the address.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 2.0.0
 quotas:
   description: C(used) and C(limit) of each quota that the cloud shows, for the whole project. A limit of -1 is none.
   returned: success

@@ -59,50 +59,50 @@ options:
     description: The name of one instance, of up to 190 characters. It may hold ranges as in an inventory,
       such as V(worker-[01:20]). C([{]) stands for a brace.
     type: str
-  image: &id028
+  image: &id033
     description: The image, by name or ID. Required, unless the server is adopted or boots from an
       existing volume.
     type: str
-  flavor: &id029
+  flavor: &id034
     description: The flavor, by name or ID. Required, unless the server is adopted.
     type: str
-  key_name: &id030
+  key_name: &id035
     description: The key pair.
     type: str
-  user_data: &id031
+  user_data: &id036
     description: 'Up to 49,149 bytes for cloud-init, as text or as a mapping of cloud-config. Never
       shown or logged. Text that looks like a file''s name or base64 is refused. C({literal: TEXT})
       sends it as it is.'
     type: raw
-  user_data_template: &id032
+  user_data_template: &id037
     description: In place of O(user_data), text or a mapping that is filled in for each instance.
       C(%{name}), C(%{deployment}) and C(%{zone}) are the instance's, and C(%{number}) is the last
       number in its name. All other text stays.
     type: raw
     version_added: 1.1.0
-  config_drive: &id033
+  config_drive: &id038
     description: Whether to give the server a config drive.
     type: bool
-  availability_zone: &id034
+  availability_zone: &id039
     description: The availability zone.
     type: str
-  availability_zones: &id035
+  availability_zones: &id040
     description: In place of O(availability_zone), the zones to spread instances over. The number
       in a name chooses the zone, or without one its last letter, so no instance moves when others
       come and go. A server that is in any of them has no drift.
     type: list
     elements: str
     version_added: 1.1.0
-  server_group: &id036
+  server_group: &id041
     description: The server group, by name or ID.
     type: str
-  scheduler_hints: &id037
+  scheduler_hints: &id042
     description: Hints for Nova's scheduler.
     type: dict
-  description: &id038
+  description: &id043
     description: The server's description. V(false) clears it.
     type: str
-  metadata: &id039
+  metadata: &id044
     description: The server's metadata, stored as given. Keys that begin with C(portkeeper:) are reserved.
     type: dict
   tags: &id001
@@ -111,7 +111,7 @@ options:
       - At most 49 entries.
     type: list
     elements: str
-  power_state: &id040
+  power_state: &id045
     description: The state to leave the server in. If not given, it is never touched.
     type: str
     choices:
@@ -119,12 +119,12 @@ options:
       - stopped
       - shelved
     version_added: 1.1.0
-  track_image: &id041
+  track_image: &id046
     description: Whether it is drift when the name in O(image) has moved to another image.
     type: bool
     default: false
     version_added: 1.1.0
-  ports: &id042
+  ports: &id047
     description:
       - The ports, in NIC order. At least one is required. A port is matched by its C(name) if it
         has one, else by its network and its order among that network's ports.
@@ -289,7 +289,7 @@ options:
               ignore_changes: *id018
       existing:
         description: A managed port, or a port of yours, by name or ID. It is attached, and never
-          edited or deleted. Only C(primary), C(device_tag) and C(floating_ip) may stand beside it.
+          edited or deleted. Only C(primary), C(device_tag) and floating IPs may stand beside it.
         type: str
       primary:
         description: Whether RV(instances[].primary_ip) is this port's. By default it is the first
@@ -299,44 +299,68 @@ options:
         description: A tag by which the guest finds this NIC in its metadata. It is set only when
           the port is attached.
         type: str
-      floating_ip: &id056
+      floating_ip: &id062
         description:
           - A floating IP for the port. V(false) releases ours. An IPv4 address alone is its C(address).
           - A single value in place of the mapping is its C(network).
         type: dict
-        suboptions: &id019
-          network:
+        suboptions: &id024
+          network: &id019
             description: The external network to allocate from. The address is released with the instance.
             type: str
-          subnet:
+          subnet: &id020
             description: The subnet of that network to allocate from. Where the cloud hides it, give
               its ID and the network. An address from another subnet is drift, and stays.
             type: str
-          address:
+          address: &id021
             description: An address that the project has already. It is borrowed, and never released.
             type: str
-  floating_ip: &id043
+          fixed_ip_address: &id022
+            description: The port's address that it leads to. By default the first.
+            type: str
+            version_added: 2.0.0
+          keep: &id023
+            description: With V(true) the address outlasts its instance or managed port, and the next
+              of that name gets it back. An adopted one is kept by default. It can go once a provision
+              or a teardown says V(false).
+            type: bool
+            version_added: 2.0.0
+      floating_ips: &id063
+        description:
+          - In place of C(floating_ip), one for each of several addresses of the port. V([]) releases
+            ours.
+          - At most 64 entries. A single value in place of an entry is its C(network).
+        type: list
+        elements: dict
+        version_added: 2.0.0
+        suboptions:
+          network: *id019
+          subnet: *id020
+          address: *id021
+          fixed_ip_address: *id022
+          keep: *id023
+  floating_ip: &id048
     description:
       - A floating IP for the primary port. V(false) means none, whatever the defaults say, and releases
         the one that we allocated. An IPv4 address alone is its C(address).
       - A single value in place of the mapping is its C(network).
     type: dict
     version_added: 1.1.0
-    suboptions: *id019
-  security_groups: &id044
+    suboptions: *id024
+  security_groups: &id049
     description: Groups for each port that has no list of its own, managed or existing, by name or
       ID. V([]) means none. With neither these nor O(security_group_rules), the cloud's C(default)
       group applies.
     type: list
     elements: str
-  security_group_rules: &id045
+  security_group_rules: &id050
     description:
       - Gives the instance a group of its own, on all its own ports, with these rules beside the cloud's
         defaults. New rules are added before old ones are removed.
       - At most 2,000 entries.
     type: list
     elements: dict
-    suboptions: &id055
+    suboptions: &id061
       protocol:
         description: A name such as V(tcp), a number, or V(-1) for any, which is the default.
         type: str
@@ -360,6 +384,10 @@ options:
         description: The other side's group, managed or existing. The instance's name means its own
           group.
         type: str
+      remote_address_group:
+        description: An address group that exists, by name or ID, as the other side.
+        type: str
+        version_added: 2.0.0
       direction:
         description: The direction of the traffic.
         type: str
@@ -376,42 +404,42 @@ options:
       description:
         description: Set when the rule is made. Neutron cannot change it afterwards.
         type: str
-  boot_volume: &id046
+  boot_volume: &id051
     description:
       - Boot from a volume made from O(image).
       - A single value in place of the mapping is its C(size).
     type: dict
     suboptions:
-      size: &id020
+      size: &id025
         description: The size in GiB. Required, unless C(existing) is given.
         type: int
-      type: &id021
+      type: &id026
         description: The volume type.
         type: str
-      availability_zone: &id022
+      availability_zone: &id027
         description: Cinder's availability zone.
         type: str
-      keep: &id023
+      keep: &id028
         description: With V(true) the volume outlasts the instance, and the next instance of that
           name gets it back. A removal obeys it even if no provision has stored it.
         type: bool
-      cloud_name: &id024
+      cloud_name: &id029
         description: The name in the cloud. By default C(INSTANCE-NAME).
         type: str
         version_added: 1.1.0
-      description: &id025
+      description: &id030
         description: The volume's description. V(false) clears it.
         type: str
         version_added: 1.1.0
-      id: &id026
+      id: &id031
         description: The ID of the volume for O(adopt=all) to take.
         type: str
         version_added: 1.1.0
-      existing: &id027
+      existing: &id032
         description: In place of all other options, a volume of yours, by name or ID. It is attached,
           and never deleted.
         type: str
-  volumes: &id047
+  volumes: &id052
     description:
       - Data volumes, attached in the boot request. One that is added later is attached to the running
         server. One that is no longer declared is drift, and stays.
@@ -422,41 +450,40 @@ options:
       name:
         description: The name within the instance. Required, unless C(existing) is given.
         type: str
-      size: *id020
-      type: *id021
-      availability_zone: *id022
-      keep: *id023
-      cloud_name: *id024
-      description: *id025
-      id: *id026
-      existing: *id027
-  groups: &id048
+      size: *id025
+      type: *id026
+      availability_zone: *id027
+      keep: *id028
+      cloud_name: *id029
+      description: *id030
+      id: *id031
+      existing: *id032
+  groups: &id053
     description: The inventory groups that the instance is in.
     type: list
     elements: str
-  expires_in: &id049
+  expires_in: &id054
     description: A lease, as a duration from now. Each run renews it, and so reports a change. V(never)
       removes it. Nothing happens when it ends, until a task with O(expired=true) runs. A number below
       300 needs its unit.
     type: str
-  adopt: &id050
+  adopt: &id055
     description:
       - V(true) takes over the one unmarked server of this name, without rebooting it or changing
         an address. Its ports that match declared ones become ours, as do their floating IPs where
         C(network) is declared. The mark replaces their description, which is kept in tags. RV(actions)
         lists them.
       - V(all) also takes the declared trunks and volumes, and what is shared in Neutron, by C(id)
-        or by their name in the cloud. Such a volume is kept unless it says otherwise. A group whose
-        rules differ is refused.
-      - Ports that Nova made are deleted with the server, even when they are declared C(existing).
+        or by their name in the cloud. A group whose rules differ is refused.
+      - An adopted volume or floating IP is kept unless it says otherwise.
     type: raw
     default: false
-  id: &id051
+  id: &id056
     description: The ID of the server for O(adopt=all) to take, where its name is not unique or not
       the instance's.
     type: str
     version_added: 1.1.0
-  moved_from: &id052
+  moved_from: &id057
     description:
       - What the instance was called until now. All that it owns is marked anew, in place, and the
         names that were made of the old one follow.
@@ -472,7 +499,7 @@ options:
       name:
         description: By default this one.
         type: str
-  protect: &id053
+  protect: &id058
     description:
       - With V(true), removing, pruning, rebuilding or replacing the instance fails before any write,
         and O(expired) skips it with a warning. It blocks neither a rollback, nor the clearing of
@@ -484,7 +511,23 @@ options:
         a provision lifts it, and O(unprotect) overrides it for one run.
     type: bool
     version_added: 1.1.0
-  ignore_changes: &id054
+  on_drift: &id059
+    description:
+      - What becomes of a difference that no edit can remove. Each of the last three includes those
+        before it, and the run takes the gentlest that does the job. Drift that the chosen one cannot
+        apply is an error before any write. A rebuild and a replacement count against O(max_deletions),
+        and O(protect) refuses them.
+      - The task's own also holds for what the deployment shares.
+    type: str
+    choices:
+      fail: An error before any write.
+      warn: A warning. The rest of the declaration is applied.
+      resize: Apply a flavor, which restarts the server, and grow volumes.
+      rebuild: Apply an image, key pair or user data. The root disk is lost.
+      replace: Apply a zone, server group, hints or config drive, by a new server on the same ports
+        and volumes.
+    default: fail
+  ignore_changes: &id060
     description:
       - Options that are set when the server, its port or its group is made, and afterwards are neither
         changed nor drift. V(security_groups) holds for all of the instance's ports.
@@ -526,67 +569,69 @@ options:
           inventory, such as V(worker-[01:20]). C([{]) stands for a brace.
         type: str
         required: true
-      image: *id028
-      flavor: *id029
-      key_name: *id030
-      user_data: *id031
-      user_data_template: *id032
-      config_drive: *id033
-      availability_zone: *id034
-      availability_zones: *id035
-      server_group: *id036
-      scheduler_hints: *id037
-      description: *id038
-      metadata: *id039
+      image: *id033
+      flavor: *id034
+      key_name: *id035
+      user_data: *id036
+      user_data_template: *id037
+      config_drive: *id038
+      availability_zone: *id039
+      availability_zones: *id040
+      server_group: *id041
+      scheduler_hints: *id042
+      description: *id043
+      metadata: *id044
       tags: *id001
-      power_state: *id040
-      track_image: *id041
-      ports: *id042
-      floating_ip: *id043
-      security_groups: *id044
-      security_group_rules: *id045
-      boot_volume: *id046
-      volumes: *id047
-      groups: *id048
-      expires_in: *id049
-      adopt: *id050
-      id: *id051
-      moved_from: *id052
-      protect: *id053
-      ignore_changes: *id054
+      power_state: *id045
+      track_image: *id046
+      ports: *id047
+      floating_ip: *id048
+      security_groups: *id049
+      security_group_rules: *id050
+      boot_volume: *id051
+      volumes: *id052
+      groups: *id053
+      expires_in: *id054
+      adopt: *id055
+      id: *id056
+      moved_from: *id057
+      protect: *id058
+      on_drift: *id059
+      ignore_changes: *id060
   defaults:
     description: Instance options as one mapping, for when they come from a variable. The task's own
       take precedence.
     type: dict
     suboptions:
-      image: *id028
-      flavor: *id029
-      key_name: *id030
-      user_data: *id031
-      user_data_template: *id032
-      config_drive: *id033
-      availability_zone: *id034
-      availability_zones: *id035
-      server_group: *id036
-      scheduler_hints: *id037
-      description: *id038
-      metadata: *id039
+      image: *id033
+      flavor: *id034
+      key_name: *id035
+      user_data: *id036
+      user_data_template: *id037
+      config_drive: *id038
+      availability_zone: *id039
+      availability_zones: *id040
+      server_group: *id041
+      scheduler_hints: *id042
+      description: *id043
+      metadata: *id044
       tags: *id001
-      power_state: *id040
-      track_image: *id041
-      ports: *id042
-      floating_ip: *id043
-      security_groups: *id044
-      security_group_rules: *id045
-      boot_volume: *id046
-      volumes: *id047
-      groups: *id048
-      expires_in: *id049
-      adopt: *id050
-      id: *id051
-      moved_from: *id052
-      protect: *id053
-      ignore_changes: *id054
+      power_state: *id045
+      track_image: *id046
+      ports: *id047
+      floating_ip: *id048
+      security_groups: *id049
+      security_group_rules: *id050
+      boot_volume: *id051
+      volumes: *id052
+      groups: *id053
+      expires_in: *id054
+      adopt: *id055
+      id: *id056
+      moved_from: *id057
+      protect: *id058
+      on_drift: *id059
+      ignore_changes: *id060
   declared_instances:
     description:
       - With O(state=absent), entries like those of O(instances) that are read for their C(protect)
@@ -606,21 +651,21 @@ options:
     type: list
     elements: dict
     suboptions:
-      name: &id058
+      name: &id065
         description: The name by which the declaration refers to it.
         type: str
         required: true
-      cloud_name: &id059
+      cloud_name: &id066
         description: The name in the cloud. By default C(DEPLOYMENT-NAME).
         type: str
         version_added: 1.1.0
-      id: &id060
+      id: &id067
         description: The ID of the one for O(adopt=all) to take. Without C(cloud_name), it keeps its
           name.
         type: str
         version_added: 1.1.0
       tags: *id001
-      protect: &id061
+      protect: &id068
         description: As O(protect), which is its default.
         type: bool
         version_added: 2.0.0
@@ -630,7 +675,7 @@ options:
           - At most 2,000 entries.
         type: list
         elements: dict
-        suboptions: *id055
+        suboptions: *id061
       default_rules:
         description: V(false) removes the rules that the cloud gives a new group, usually all egress,
           and V(true) puts them back. When left out, they stay as they are.
@@ -677,7 +722,12 @@ options:
       qos_policy: *id017
       tags: *id001
       ignore_changes: *id018
-      floating_ip: *id056
+      id:
+        description: The ID of the one for O(adopt=all) to take. It keeps its name.
+        type: str
+        version_added: 2.0.0
+      floating_ip: *id062
+      floating_ips: *id063
       protect:
         description: As O(protect), which is its default. It guards its floating IP too.
         type: bool
@@ -691,7 +741,7 @@ options:
     elements: dict
     version_added: 1.1.0
     suboptions:
-      name: &id057
+      name: &id064
         description: Letters, digits and C(_.-).
         type: str
         required: true
@@ -708,7 +758,7 @@ options:
     elements: dict
     version_added: 1.1.0
     suboptions:
-      name: *id057
+      name: *id064
       policy:
         description: Another policy under the same name is drift.
         type: str
@@ -730,11 +780,11 @@ options:
     elements: dict
     version_added: 1.1.0
     suboptions:
-      name: *id058
-      cloud_name: *id059
-      id: *id060
+      name: *id065
+      cloud_name: *id066
+      id: *id067
       tags: *id001
-      protect: *id061
+      protect: *id068
       mtu:
         description: The MTU.
         type: int
@@ -751,9 +801,9 @@ options:
         type: list
         elements: dict
         suboptions:
-          name: *id058
-          cloud_name: *id059
-          id: *id060
+          name: *id065
+          cloud_name: *id066
+          id: *id067
           tags: *id001
           protect:
             description: By default that of its network.
@@ -799,7 +849,7 @@ options:
               - At most 100 entries.
             type: list
             elements: dict
-            suboptions: &id062
+            suboptions: &id069
               destination:
                 description: A CIDR.
                 type: str
@@ -835,25 +885,36 @@ options:
     elements: dict
     version_added: 1.1.0
     suboptions:
-      name: *id058
-      cloud_name: *id059
-      id: *id060
+      name: *id065
+      cloud_name: *id066
+      id: *id067
       tags: *id001
-      protect: *id061
+      protect: *id068
       external_network:
         description: The network of its gateway. V(false) means none.
         type: str
       subnets:
-        description: The subnets that it joins, managed or of the project. Others' interfaces stay.
+        description:
+          - The subnets that it joins, managed or of the project. Others' interfaces stay.
+          - A single value in place of an entry is its C(subnet).
         type: list
-        elements: str
+        elements: dict
+        suboptions:
+          subnet:
+            description: The subnet, by name or ID.
+            type: str
+            required: true
+          ip_address:
+            description: The router's address there. By default the subnet's gateway.
+            type: str
+            version_added: 2.0.0
       routes:
         description:
           - Static routes. Those that others added stay.
           - At most 100 entries.
         type: list
         elements: dict
-        suboptions: *id062
+        suboptions: *id069
   prune:
     description:
       - Also remove the deployment's instances that are not listed, and what it shares and is not,
@@ -885,20 +946,19 @@ options:
     description: How long a rollback may take, as a duration. It does not count against O(timeout).
     type: str
     default: 5m
-  on_drift:
-    description: What becomes of a difference that no edit can remove. Each of the last three includes
-      those before it, and the run takes the gentlest that does the job. Drift that the chosen one
-      cannot apply is an error before any write. A rebuild and a replacement count against O(max_deletions),
-      and O(protect) refuses them.
-    type: str
-    choices:
-      fail: An error before any write.
-      warn: A warning. The rest of the declaration is applied.
-      resize: Apply a flavor, which restarts the server, and grow volumes.
-      rebuild: Apply an image, key pair or user data. The root disk is lost.
-      replace: Apply a zone, server group, hints or config drive, by a new server on the same ports
-        and volumes.
-    default: fail
+  rebuild:
+    description: The exact names of instances to rebuild in this run, with or without drift. Each
+      loses its root disk. The guards and an approved plan hold as for O(on_drift=rebuild), and drift
+      that such a step applies is applied.
+    type: list
+    elements: str
+    version_added: 2.0.0
+  replace:
+    description: As O(rebuild), for a new server on the same ports and volumes. It keeps a boot volume,
+      unless O(rebuild) names it too.
+    type: list
+    elements: str
+    version_added: 2.0.0
   batch_size:
     description: How many servers are resized, rebuilt or replaced at a time. A failure leaves the
       rest untouched.
@@ -924,12 +984,19 @@ options:
     type: list
     elements: str
     version_added: 1.1.0
+  limit_shared:
+    description: Whether to make and change only those shared things that the task's instances use.
+      What those only refer to is made if it is missing, and not changed. Nothing shared is pruned.
+      By default it is V(true) if O(limit) leaves an instance out.
+    type: bool
+    version_added: 2.0.0
   limit:
     description:
       - Act only on the instances that match, with their full declarations. In a pattern, C(*) stands
         for any text and C(?) for one character, and ranges work as in O(instances).
-      - O(prune) then takes only instances that match, and no managed port or undeclared group. A
-        pattern that matches nothing is an error, and so is an empty value. V(*) alone is no limit.
+      - Of what is shared, only what they use is changed. O(prune) then takes only instances that
+        match. A pattern that matches nothing is an error, and so is an empty value. V(*) alone is
+        no limit.
     type: list
     elements: str
     version_added: 1.1.0
@@ -1112,8 +1179,12 @@ instances:
           description: The first IPv6 address, or null.
           type: str
         floating_ip:
-          description: Its floating IP, or null.
+          description: Its floating IP, or null. Of several, the one that leads to C(address).
           type: str
+        floating_ips:
+          description: By fixed address, the floating IP that leads there. In check mode, only those that stay in place.
+          type: dict
+          version_added: 2.0.0
         primary:
           description: Whether it is the primary port.
           type: bool
@@ -1132,6 +1203,13 @@ managed_ports:
   returned: with RV(instances)
   type: list
   elements: dict
+shared:
+  description:
+    The entries of RV(managed_ports), RV(managed_networks) and RV(managed_routers) by their declared names, as in
+    C(shared.managed_ports.vip.address). The provision roles give it to each host as C(portkeeper_shared).
+  returned: with RV(instances)
+  type: dict
+  version_added: 2.0.0
 security_groups:
   description:
     - The managed groups, then the instances' own. Each has C(name), C(cloud_name), C(id), C(deployment), and

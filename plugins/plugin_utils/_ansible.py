@@ -24,6 +24,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 from ansible.plugins.loader import lookup_loader
 from ansible.utils.path import unfrackpath
 from ansible.utils.unsafe_proxy import wrap_var
+from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
 
 Json = dict[str, Any]
 
@@ -194,6 +195,17 @@ class RunningPlay:
     def inventory_variable(self, host: str, name: str) -> Any:
         """Return what an inventory source or add_host has set on the host itself."""
         return self._inventory.get_host(host).vars.get(name)
+
+    def group_variables(self, name: str) -> list[Json]:
+        """Return what the inventory and each group_vars folder set for a group, before any other group hides it."""
+        group, loader = self._inventory.groups[name], self._task.get_loader()
+        places = [loader.get_basedir()] if setting("PLAYBOOK_VARS_ROOT") == "top" else self._task.get_search_path()
+        beside_playbooks = (get_vars_from_path(loader, place, [group], "task") for place in places)
+        return [
+            group.get_vars(),
+            get_vars_from_inventory_sources(loader, self.sources(), [group], "task"),
+            *beside_playbooks,
+        ]
 
     def sources(self) -> list[str]:
         return [source for source in self._inventory._sources if source]

@@ -53,6 +53,15 @@ def test_an_attached_volume_grows_and_nova_is_told(cloud):
     )
 
 
+def test_nova_deletes_the_port_that_it_made_only_while_that_names_the_server(cloud):
+    server = cloud.boot(networks=[{"uuid": cloud.id("network", name)} for name in ("app", "db")])
+    saved, lost = cloud.ports(device_id=server["id"])
+    cloud.update("port", saved["id"], device_id="", device_owner="")
+    cloud.remove("server", server)
+    assert cloud.get("port", lost["id"]) is None and cloud.boot(ports=[saved])["status"] == "ACTIVE"
+    assert pick(again(cloud, "port", saved), "fixed_ips", "mac_address") == pick(saved, "fixed_ips", "mac_address")
+
+
 def test_an_image_that_does_not_fit_leaves_the_root_volume_reserved_until_its_attachment_is_completed(cloud):
     fitting, sparse = cloud.id("image", "lab-image"), sparse_image(cloud, "sparse")
     root = cloud.create_volume("root", imageRef=fitting)

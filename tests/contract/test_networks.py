@@ -1,6 +1,6 @@
 """What holds networks, subnets and routers, and Nova's key pairs and server groups."""
 
-from tests.contract.probes import again, pick, refusal, status_of
+from tests.contract.probes import NOBODY, again, pick, refusal, status_of
 from tests.integration.infrastructure.helpers import KEY, ROUTE
 
 
@@ -41,6 +41,26 @@ def test_a_router_makes_an_unmarked_interface_and_each_part_holds_the_next(cloud
     assert cloud.get("port", port["id"]) is None and refusal(interface, "remove") == (404, "RouterInterfaceNotFound")
     cloud.delete("network", network["id"])
     assert cloud.get("subnet", subnet["id"]) is None
+
+
+def test_a_port_from_the_pool_becomes_an_interface_once(cloud):
+    pool = {"start": "10.6.0.100", "end": "10.6.0.109"}
+    network, router = cloud.create("network", name="pooled"), cloud.create("router", name="second")
+    cloud.create("subnet", network_id=network["id"], cidr="10.6.0.0/24", ip_version=4, allocation_pools=[pool])
+    port = cloud.create_port("pooled", device_owner="network:portkeeper", description="marked")
+    assert pool["start"] <= port["fixed_ips"][0]["ip_address"] <= pool["end"] and not port["security_groups"]
+    join = ("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", {"port_id": port["id"]})
+    assert [refusal(cloud.request, *join) for _ in range(2)] == [None, (409, "PortInUse")]
+    joined = pick(again(cloud, "port", port), "device_id", "device_owner", "description")
+    assert joined == (router["id"], "network:router_interface", "marked")
+
+
+def test_a_rule_names_an_address_group_that_exists(cloud):
+    office, group = cloud.create("address_group", name="office", addresses=[]), cloud.create("security_group")
+    rule = {"security_group_id": group["id"], "direction": "ingress"}
+    assert [found["id"] for found in cloud.list("address_group", name="office")] == [office["id"]]
+    assert status_of(cloud.create, "security_group_rule", **rule, remote_address_group_id=NOBODY) == 404
+    assert status_of(cloud.create, "security_group_rule", **rule, remote_address_group_id=office["id"]) is None
 
 
 def test_a_key_keeps_its_comment_and_a_server_group_is_held_by_nothing(cloud):

@@ -55,6 +55,7 @@ class Glance(Service):
             id=raw["id"],
             name=raw.get("name") or "",
             usable=ours and raw.get("status") == "active",
+            project_id=raw.get("owner") or "",
             min_ram=raw.get("min_ram") or 0,
             min_disk=max(raw.get("min_disk") or 0, *(ceil((raw.get(key) or 0) / 2**30) for key in _SIZES)),
             status=raw.get("status") or "",

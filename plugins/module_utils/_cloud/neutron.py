@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
 from sys import intern
@@ -133,6 +134,9 @@ class Neutron(Service):
         self.interfaces = Table(self, "/ports", lambda raw: Interface.of(_port(raw)), "router", _PORT_FIELDS)
         self.subnet_pools = Table(self, "/subnetpools", self._subnet_pool, "subnet_allocation")
         self.qos_policies = Table(self, "/qos/policies", self._qos_policy, "qos")
+        self.address_groups = Table(self, "/address-groups", self._address_group, "address-group")
+        # An edit replaces a router's whole list of routes.
+        self._routes_lock = threading.Lock()
 
     def _read_extensions(self) -> frozenset[str]:
         aliases = frozenset(extension["alias"] for extension in self.listing("/extensions", "extensions"))
@@ -207,10 +211,10 @@ class Neutron(Service):
             if subports:
                 self.request("PUT", f"/trunks/{trunk_id}/{action}_subports", {"sub_ports": subports}, repeatable=False)
 
-    def add_interface(self, router_id: str, subnet_id: str) -> str:
-        """Return the ID of the port that it makes."""
+    def add_interface(self, router_id: str, **end: str) -> str:
+        """By `subnet_id` or by `port_id`. Return the ID of its port."""
         path = f"/routers/{router_id}/add_router_interface"
-        return str(self.request("PUT", path, {"subnet_id": subnet_id}, repeatable=False)["port_id"])
+        return str(self.request("PUT", path, end, repeatable=False)["port_id"])
 
     def remove_interface(self, router_id: str, port_id: str) -> None:
         """This deletes the port."""
@@ -218,9 +222,10 @@ class Neutron(Service):
 
     def edit_routes(self, router_id: str, add: Collection[Route], remove: Collection[Route]) -> None:
         """As a whole list, so it is freshly read: Kubernetes and the like add routes of their own."""
-        for router in self.routers.visible(id=[router_id]):
-            routes = [route._asdict() for route in sorted({*router.routes, *add}.difference(remove))]
-            self.routers.update(router_id, {"routes": routes}, router.revision)
+        with self._routes_lock:
+            for router in self.routers.visible(id=[router_id]):
+                routes = [route._asdict() for route in sorted({*router.routes, *add}.difference(remove))]
+                self.routers.update(router_id, {"routes": routes}, router.revision)
 
     def quotas(self) -> dict[str, Quota]:
         if not self.supports("quota_details"):
@@ -259,7 +264,16 @@ class Neutron(Service):
         return SubnetPool(**asdict(self._qos_policy(raw)), ip_version=raw["ip_version"])
 
     def _qos_policy(self, raw: Json) -> Named:
-        return Named(id=raw["id"], name=raw["name"], usable=raw["shared"] or raw.get("project_id") == self.project_id)
+        return Named(
+            id=raw["id"],
+            name=raw["name"],
+            usable=raw["shared"] or raw.get("project_id") == self.project_id,
+            project_id=raw.get("project_id") or "",
+        )
+
+    def _address_group(self, raw: Json) -> Named:
+        """Neutron does not show that one is shared. A member sees no other project's that is not."""
+        return self._qos_policy({**raw, "shared": raw.get("shared") or not self._transport.login.is_admin})
 
 
 def _if_match(revision: int | None) -> dict[str, str]:

@@ -12,7 +12,7 @@ from .._base.errors import CloudError, NotFound, tolerating
 from .._base.parallel import Once
 from .._base.polling import SharedPoll
 from .._kinds.key_pair.record import KeyPair, mark_of_key
-from .._kinds.server.record import METADATA_QUOTA, NOVA_REIMAGES, Action, Flavor, Server
+from .._kinds.server.record import METADATA_QUOTA, NOVA_PRESERVES, NOVA_REIMAGES, Action, Flavor, Server
 from .._kinds.server_group.record import NOVA_GROUP_RULES, ServerGroup, mark_of_server_group
 from .._model.connection import Project
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
@@ -189,6 +189,11 @@ class Nova(Service):
 
     def detach_volume(self, server_id: str, volume_id: str) -> None:
         self.delete(f"/servers/{server_id}/os-volume_attachments/{volume_id}")
+
+    def preserve_volume(self, server_id: str, volume_id: str) -> None:
+        body = {"volumeAttachment": {"volumeId": volume_id, "delete_on_termination": False}}
+        path = f"/servers/{server_id}/os-volume_attachments/{volume_id}"
+        self.request("PUT", path, body, headers=_at_version(NOVA_PRESERVES))
 
     def flavors(self) -> list[Flavor]:
         listed = self.listing("/flavors/detail", "flavors")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from .._base.errors import tolerating
 from .._base.parallel import each
 from .._kinds.load_balancer.record import LoadBalancer
 from .service import Query, Service
@@ -31,6 +32,12 @@ class Octavia(Service):
             is_few = len(network_ids) <= MOST_NETWORKS_ASKED_SINGLY
             queries = [{"vip_network_id": key} for key in sorted(network_ids)] if is_few else [{}]
         return [balancer for some in each(self._balancers, queries) for balancer in some]
+
+    def balancers(self) -> list[LoadBalancer]:
+        """The project's. Many clouds give Octavia only to some users."""
+        with tolerating(403):
+            return self._balancers({"project_id": self.project_id}) if self.available else []
+        return []
 
     def _balancers(self, query: Query) -> list[LoadBalancer]:
         listed = self.listing("/lbaas/loadbalancers", "loadbalancers", query)

@@ -120,6 +120,9 @@ class Deleter:
         for why in {id(item.why): item.why for item in deletions}.values():
             why.look_again(records)
         found = find_blockers(deletions, read_state(self._reader, deletions, records))
+        for failed, cause in self._outcome.failed:
+            if failed.attached_to and kind_of(type(failed)).holds_its_parent:
+                found.setdefault(failed.attached_to, Blocker("needed", f"stays with {failed}: {cause}", (failed,)))
         for record in records:
             if record.id in found:
                 self._keep(record, found[record.id])

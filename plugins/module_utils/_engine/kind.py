@@ -79,6 +79,8 @@ class Kind(ABC, Generic[R]):
     protectable = True
     # Whether one that a deployment shares goes with its last instance, and not only by prune.
     follows_instances = False
+    # Whether one that cannot be deleted keeps what it is attached to, since nothing else would lead to it.
+    holds_its_parent = False
     slow_deletion: type[SlowDeletion[R]] | None = None
 
     @abstractmethod

@@ -168,6 +168,8 @@ class Run:
             self.undo.append(partial(kind.relabel, self.cloud, before, labels.inverse(before)))
         after = kind.relabel(self.cloud, before, labels)
         self.resources |= {key: after for key, known in self.resources.items() if known.id == after.id}
+        if after.id in self.made:
+            self.made[after.id] = after
 
     def elect(self, mine: Resource) -> None:
         """Return once `mine` is the only one of its name. Otherwise withdraw it.

@@ -63,6 +63,9 @@ class References:
     def __getitem__(self, resource_id: str) -> str:
         return self._names.get(resource_id, resource_id)
 
+    def has_name(self, resource_id: str) -> bool:
+        return resource_id in self._names
+
     def identify(self, resource: Resource, default_name: str) -> Json:
         """The options by which `adopt: all` finds it."""
         if resource.id not in self._names:

@@ -32,6 +32,7 @@ from .._kinds.server.lookups import awaited_ports, live_servers, namesakes_of, p
 from .._kinds.server.manifests import Confirm, plan_claim
 from .._kinds.server.plan import plan_boot, plan_turn
 from .._kinds.server.record import REBUILD, REPLACE, RUNNING, Server
+from .._kinds.server.saving import plan_binding_again
 from .._kinds.trunk.plan import plan_trunk
 from .._kinds.trunk.record import Trunk
 from .._kinds.volume.growth import plan_end_of_growth
@@ -72,7 +73,7 @@ def plan_instance(plan: Draft, spec: InstanceSpec, retired_groups: Mapping[str, 
     spec = declared = with_outlasting_protection(plan, spec)
     unprotected = plan.unprotected
     if server:
-        server = plan_finishing(plan, spec, server)
+        server = plan_finishing(plan, spec, plan_binding_again(plan, server))
         server = plan.server = plan_waking(
             plan, None if "power_state" in spec.ignore_changes else spec.power_state, server
         )
@@ -145,7 +146,7 @@ def _plan_the_declared(
         if plan.id_of(port.ref) not in plan.disowned:
             plan_dns_name(plan, port, attaching=port in attaching)
     floating_ips.plan_linking()
-    plan.surplus += floating_ips.spare
+    plan.surplus += floating_ips.surplus
     if server:
         _plan_ending(plan, spec, server, manifest, readdressed=readdressed)
     why = Undeclared(serving=within, unprotected=plan.unprotected)
@@ -157,7 +158,7 @@ def _plan_the_declared(
 
 def _must_see_it_run(plan: Draft, spec: InstanceSpec, server: Server) -> bool:
     """Even without `wait`: to store a safeguard, or to apply drift."""
-    if server.rolling_back or (plan.drift and plan.ladder):
+    if server.rolling_back or (plan.drift and plan.ladder) or plan.asked_steps:
         return True
     volumes = (plan.existing.get(ref_of(volume)) for volume in spec.all_volumes if volume.keep)
     unkept = any(isinstance(volume, Volume) and not volume.keep for volume in volumes)
@@ -213,9 +214,11 @@ def _find_server(plan: Draft, spec: InstanceSpec) -> list[Server]:
 
 
 def _is_to_be_retried(plan: Draft, server: Server) -> bool:
-    """Only where a rebuild or a replacement of ours has put it in ERROR."""
-    return (REBUILD in plan.ladder and has_failed_rebuild(server)) or (
-        REPLACE in plan.ladder and is_being_replaced(plan, server)
+    """Only if it is named for that, or a rebuild or a replacement of ours has put it in ERROR."""
+    return (
+        bool(plan.asked_steps)
+        or (REBUILD in plan.ladder and has_failed_rebuild(server))
+        or (REPLACE in plan.ladder and is_being_replaced(plan, server))
     )
 
 
@@ -248,8 +251,6 @@ def _check_borrowed_ports(plan: Draft, spec: InstanceSpec, dead: Sequence[Server
         elif user_id and user_id not in own_server_ids:
             user = plan.find(Server, user_id) or f"{port.device_owner} {user_id}"
             plan.complain(f"{declared.ref}.existing", f"{port} is in use by {user}")
-        elif server and port.device_id and server.seems_to_have_made(port):
-            plan.warnings.append(f"{port} looks like one that Nova made, and Nova deletes those with the server")
 
 
 def _plan_clearing(plan: Draft, dead: Sequence[Server], volumes: Sequence[Resource], *, unprotected: bool) -> None:

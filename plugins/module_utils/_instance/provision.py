@@ -29,6 +29,7 @@ from .._planning.doubts import doubt_about
 from .._planning.draft import Draft
 from .._planning.questions import STACKS
 from .._planning.request import ADOPT_ALL, InstanceSpec, Request
+from .drift.disruptions import allow_steps
 from .drift.finding import drift_refusal
 from .guards.losses import (
     BLANK,
@@ -62,8 +63,9 @@ class Proposal:
     problems: Problems
 
     @cached_property
-    def _disturbed(self) -> set[str | None]:
-        return {plan.mark.instance for plan in self.plans if any(c.action in LADDER for c in plan.changes)}
+    def _disturbed(self) -> dict[str | None, Server | None]:
+        """By instance, the server that its first plan resizes, rebuilds or replaces."""
+        return {plan.mark.instance: plan.server for plan in self.plans if any(c.action in LADDER for c in plan.changes)}
 
     def replan(
         self, state: CloudState, instances: Sequence[InstanceSpec], own: Collection[str]
@@ -75,7 +77,7 @@ class Proposal:
         shared, plans = _drafts(self.request, state, instances, draft, self._disturbed)
         for plan in (shared, *plans):
             plan.error = plan.error or problems.of(plan.mark.instance)
-            if plan.drift and self.request.on_drift != "warn" and not plan.waits_for:
+            if plan.drift and plan.on_drift != "warn" and not plan.waits_for:
                 plan.error = plan.error or drift_refusal(plan)
         return shared, plans
 
@@ -96,12 +98,12 @@ def plan_provision(request: Request, seen: CloudState, facts: Facts, run_id: str
     # Nothing is pruned until its successors are known to run.
     request = replace(Resolver(request, seen, catalog, problems).resolve(), wait=request.wait or bool(pruned))
     draft = partial(Draft, catalog=catalog, problems=problems, run_id=run_id)
-    shared, plans = _drafts(request, seen, request.instances or (), draft, request.declared)
+    shared, plans = _drafts(request, seen, request.instances or (), draft, None)
     _refuse_contested_adoption(facts, (shared, *plans))
     check_pairs(request, plans)
     for plan in (shared, *plans):
-        is_told = request.on_drift in LADDER and (plan.error or problems.of(plan.mark.instance))
-        if plan.drift and request.on_drift != "warn" and not is_told:
+        is_told = (plan.ladder or plan.on_drift in LADDER) and (plan.error or problems.of(plan.mark.instance))
+        if plan.drift and plan.on_drift != "warn" and not is_told:
             problems.add(plan.mark.instance, drift_refusal(plan))
         if plan.error and request.on_failure == "rollback_all":
             problems.add(plan.mark.instance, plan.error)
@@ -114,18 +116,20 @@ def _drafts(
     seen: CloudState,
     instances: Sequence[InstanceSpec],
     draft: Callable[..., Draft],
-    may_disrupt: Collection[str | None],
+    disturbed: Mapping[str | None, Server | None] | None,
 ) -> tuple[Draft, list[Draft]]:
-    ladder = LADDER[: LADDER.index(request.on_drift) + 1] if request.on_drift in LADDER else ()
+    """`disturbed` is None for the first plans."""
     if moves := find_moves(seen, request.mark, instances):
         seen = seen.having(record for move in moves.values() for record in move.records)
-    shared = draft(mark=request.mark, state=seen, adopts_all=request.adopts_all)
+    shared = draft(mark=request.mark, state=seen, adopts_all=request.adopts_all, on_drift=request.on_drift)
     retired = {} if shared.problems.of(None) else _plan_shared(shared, request)
     plans = []
     for spec in instances:
         plan = draft(mark=request.mark.of(spec.name), state=seen, adopts_all=spec.adopt == ADOPT_ALL)
         plan.existing, plan.labels, plan.readdressed = dict(shared.existing), dict(shared.labels), shared.readdressed
-        plan.ladder = ladder if spec.name in may_disrupt else ()
+        plan.on_drift = spec.on_drift or request.on_drift
+        if disturbed is None or spec.name in disturbed:
+            allow_steps(plan, request.steps_asked_for(spec.name), disturbed[spec.name] if disturbed else None)
         plan.unprotected = spec.name in request.guards.unprotect
         if (move := moves.get(spec.name)) and move.error:
             plan.error = f"moved_from: {move.error}"

@@ -104,7 +104,7 @@ class Resolver:
         return ids.union(r.remote_group_id or "" for group in seen.marked(mark, SecurityGroup) for r in group.rules)
 
     def _need(self, option: str, feature: str) -> bool:
-        if not (supported := self._catalog.supports(extension := _EXTENSIONS[feature])):
+        if not (supported := self._catalog.supports(extension := _EXTENSIONS.get(feature, feature))):
             self._problems.add(
                 self._instance, f"{option}: needs the Neutron extension {extension}, which this cloud lacks"
             )
@@ -145,9 +145,16 @@ class Resolver:
         return references and tuple(dict.fromkeys(self._group(reference, option) for reference in references))
 
     def _rules(self, rules: tuple[Rule, ...] | None, option: str) -> tuple[Rule, ...] | None:
-        return rules and tuple(
+        return rules and tuple(self._rule(rule, option) for rule in rules)
+
+    def _rule(self, rule: Rule, option: str) -> Rule:
+        if rule.remote_address_group_id and self._need(option, "security-groups-remote-address-group"):
+            with self._problems.blaming(self._instance, option):
+                return replace(
+                    rule, remote_address_group_id=self._catalog.address_group(rule.remote_address_group_id).id
+                )
+        return (
             replace(rule, remote_group_id=self._group(rule.remote_group_id, option)) if rule.remote_group_id else rule
-            for rule in rules
         )
 
     def _port(self, port: PortSpec) -> PortSpec:
@@ -174,7 +181,11 @@ class Resolver:
         with blaming(instance, f"{port.ref}.qos_policy"):
             port = replace(port, qos_policy=port.qos_policy and self._catalog.qos_policy(port.qos_policy).id)
         with blaming(instance, f"{port.ref}.floating_ip"):
-            port = replace(port, floating_ip=port.floating_ip and self._floating_ip(port.floating_ip))
+            port = replace(
+                port,
+                floating_ip=port.floating_ip and self._floating_ip(port.floating_ip),
+                more_floating_ips=tuple(map(self._floating_ip, port.more_floating_ips)),
+            )
         return replace(
             port,
             security_groups=self._group_list(port.security_groups, f"{port.ref}.security_groups"),
@@ -257,13 +268,13 @@ class Resolver:
         if network and not network.external:
             raise Unusable(f"network {network.name!r} is not external")
         if not wanted.address:
-            return FloatingIpSpec(network=network.id if network else None, subnet=subnet.id if subnet else None)
+            return replace(wanted, network=network.id if network else None, subnet=subnet.id if subnet else None)
         address = self._observed(FloatingIp, wanted.address)
         if network and address.network_id not in {"", network.id}:
             raise Unusable(f"{address.name} is not from network {network.name!r}")
         if address.mark and address.mark != Mark(self._request.mark.deployment, self._instance):
             raise Unusable(f"{address} is marked {str(address.mark)!r}, and would go with its owner")
-        return FloatingIpSpec(address=address.id)
+        return FloatingIpSpec(address=address.id, fixed_ip_address=wanted.fixed_ip_address)
 
     def _volume(self, volume: VolumeSpec) -> VolumeSpec:
         if volume.existing:
@@ -308,8 +319,8 @@ class Resolver:
         for owner, port in ports:
             if port.existing:
                 yield owner, f"{port.ref}.existing", label(port.existing), None
-            if port.floating_ip and port.floating_ip.address:
-                yield owner, f"{port.ref}.floating_ip", label(port.floating_ip.address), None
+            for address in filter(None, (wanted.address for wanted in port.floating_ips)):
+                yield owner, f"{port.ref}.floating_ip", label(address), None
             if port.mac_address and port.segmentation_id is None:
                 yield owner, f"{port.ref}.mac_address", port.mac_address, port.network
             for fixed in port.fixed_ips or ():
@@ -321,4 +332,14 @@ def _wiring(port: PortSpec) -> list[object]:
     """All that decides which port and addresses a declaration gets, as it was typed."""
     addresses = [(fixed.subnet, fixed.ip_address) for fixed in port.fixed_ips or ()]
     pool = port.floating_ip and (port.floating_ip.network, port.floating_ip.subnet, port.floating_ip.address)
-    return [port.existing, port.name, port.network, port.mac_address, addresses, pool, sorted(port.ignore_changes)]
+    more = [(wanted.network, wanted.subnet, wanted.address) for wanted in port.more_floating_ips]
+    return [
+        port.existing,
+        port.name,
+        port.network,
+        port.mac_address,
+        addresses,
+        pool,
+        sorted(port.ignore_changes),
+        *more,
+    ]

@@ -12,6 +12,7 @@ from .key_pair.kind import KeyPairs
 from .network.kind import Networks, Subnets
 from .port.kind import Ports
 from .router.kind import Interfaces, Routers
+from .router.routes import StaticRoutes
 from .security_group.kind import SecurityGroups
 from .server.kind import Servers
 from .server_group.kind import ServerGroups
@@ -22,6 +23,7 @@ KINDS = register(
     Servers(),
     FloatingIps(),
     Trunks(),
+    StaticRoutes(),
     Ports(),
     Volumes(),
     Interfaces(),
@@ -35,8 +37,8 @@ KINDS = register(
 
 
 def optional_records() -> list[type[Resource]]:
-    """Of the kinds that are listed only for a task that asks for them."""
-    return [record for record, kind in KINDS.items() if kind.optional]
+    """Of the shared kinds, which are listed only for a task that asks for them."""
+    return [record for record, kind in KINDS.items() if isinstance(kind, SharedKind)]
 
 
 def shared_kinds() -> list[SharedKind[Any]]:

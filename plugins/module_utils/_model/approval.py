@@ -19,6 +19,8 @@ from .resource import Json
 _BOOKKEEPING = {"finished", "lease", "ports", "primary_ip"}
 # In the `after` of what boots or rebuilds a server. Plans of 1.1.0 lack it, and approve the image by its name.
 IMAGE_ID = "image_id"
+# In the `after` of a rebuild or replacement: the steps that were asked for by name.
+BY_NAME = "by_name"
 VERSION = 1
 
 

@@ -15,9 +15,9 @@ MARK_KEY = PREFIX + "mark"
 MANIFEST_KEY = PREFIX + "manifest."
 DEPLOYMENT_KEY = PREFIX + "deployment"
 VOLUME_KEY = PREFIX + "volume"
-KEEP_KEY = PREFIX + "keep"
 SERVED_KEY = PREFIX + "served"
-# A key of metadata in Nova and Cinder, and a tag in Neutron.
+# Each is a key of metadata in Nova and Cinder, and a tag in Neutron.
+KEEP_KEY = PREFIX + "keep"
 PROTECT_KEY = PREFIX + "protect"
 EXPIRES_KEY = PREFIX + "expires"
 SIZE_KEY = PREFIX + "size"
@@ -25,6 +25,7 @@ GROWING_KEY = PREFIX + "growing"
 SNAPSHOT_KEY = PREFIX + "snapshot"
 IMAGE_KEY = PREFIX + "image"
 ID_KEY = PREFIX + "id"
+KEPT_FOR_TAG = PREFIX + "for:"
 NAME_TAG = PREFIX + "name:"
 PORT_TAG = PREFIX + "port:"
 WAS_TAG = PREFIX + "was."
@@ -133,6 +134,8 @@ class Manifest:
     dns_names: dict[str, str] = field(default_factory=dict)
     # A fingerprint of how the ports were declared, with the names that the user typed.
     wiring: str = ""
+    # By ID, the device owner of each port that was taken from Nova so that it outlasts the server.
+    unbound: dict[str, str] = field(default_factory=dict)
 
     @property
     def adopted(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeVar
 
 from .._base.errors import Unusable
@@ -44,6 +44,8 @@ class SharedSpec:
     id: str | None = None
     tags: tuple[str, ...] | None = None
     protect: bool | None = None
+    # A limited run makes it if it is missing, and does not change it.
+    only_referred_to: bool = field(default=False, compare=False)
 
 
 def managed_ref(kind: type[Resource], name: str | None) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from .marks import MARK_KEY, NAME_TAG, PROTECT_KEY, WAS_TAG, Mark, is_other_version
+from .marks import KEEP_KEY, MARK_KEY, NAME_TAG, PROTECT_KEY, WAS_TAG, Mark, is_other_version
 
 Json = dict[str, Any]
 
@@ -58,6 +58,11 @@ class Resource:
     @property
     def protected(self) -> bool:
         return PROTECT_KEY in self.tags
+
+    @property
+    def keep(self) -> bool:
+        """Whether it outlasts its owner, and waits for the next of that name."""
+        return KEEP_KEY in self.tags
 
     @property
     def was_tags(self) -> list[str]:
@@ -114,6 +119,7 @@ class Named:
     name: str
     # Whether the project may use it. An admin also sees every other project's, which must not answer to a name.
     usable: bool = True
+    project_id: str = ""
 
 
 class Quota(NamedTuple):

@@ -12,7 +12,7 @@ from .._model.connection import Place
 from .._planning.request import Guards
 from .._schema.option import Option, Options, declare
 from .._schema.values import Value, integer, texts, word
-from .names import expanded
+from .names import exact_names, expanded
 
 NO_LIMIT = "unlimited"
 # For a survey, which cannot leave a question out.
@@ -57,12 +57,6 @@ def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...] | None:
     return None if patterns == ("*",) else patterns
 
 
-def _exact_names(names: tuple[str, ...]) -> frozenset[str]:
-    if pattern := next((name for name in names if "*" in name or "?" in name), None):
-        raise ValueError(f"takes exact names, and {pattern!r} is a pattern")
-    return frozenset(names)
-
-
 def _most(value: Any) -> int | None:
     if word(value) in {NO_LIMIT, DEFAULT_LIMIT}:
         return None
@@ -79,8 +73,8 @@ GUARD_OPTIONS = declare(
         """Act only on the instances that match, with their full declarations. In a pattern, C(*) stands for any text
         and C(?) for one character, and ranges work as in O(instances).
 
-        O(prune) then takes only instances that match, and no managed port or undeclared group. A pattern that matches
-        nothing is an error, and so is an empty value. V(*) alone is no limit.""",
+        Of what is shared, only what they use is changed. O(prune) then takes only instances that match. A pattern that
+        matches nothing is an error, and so is an empty value. V(*) alone is no limit.""",
         refuses_blank=True,
         since="1.1.0",
     ),
@@ -98,7 +92,7 @@ GUARD_OPTIONS = declare(
     ),
     Option(
         "unprotect",
-        texts.then(expanded).then(_exact_names),
+        exact_names,
         "The exact names of instances, and of what is shared, that O(protect) does not guard in this run.",
         since="1.1.0",
     ),

@@ -20,6 +20,13 @@ IMPORT_OPTIONS = declare(
         nothing is an error. If not given, all servers without a mark.""",
     ),
     Option(
+        "include",
+        texts,
+        """Names, IDs or patterns of ports, groups, networks and routers to manage although no imported server uses
+        them, or others use them too. Only an exact name or ID takes something from another tool.""",
+        since="2.0.0",
+    ),
+    Option(
         "format",
         choice(vars="The playbook C(provision).", inventory="The playbook C(provision_hosts)."),
         "What the text is for.",
@@ -30,4 +37,6 @@ IMPORT_OPTIONS = declare(
 
 def read_import(options: Options) -> ImportRequest:
     parsed = options.read_all(IMPORT_OPTIONS)
-    return ImportRequest(Mark(parsed.get("deployment", "")), parsed.get("servers"), parsed["format"])
+    return ImportRequest(
+        Mark(parsed.get("deployment", "")), parsed.get("servers"), parsed["format"], parsed.get("include", ())
+    )

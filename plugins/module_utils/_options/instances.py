@@ -164,7 +164,7 @@ def _refuse_conflicts(options: Options, settings: Mapping[str, Any]) -> None:
         if first in settings and second in settings:
             options.complain(second, f"cannot be combined with {first}")
     if "floating_ip" in settings and any(
-        p.floating_ip not in {None, settings["floating_ip"]} for p in _primary(settings)
+        p.floating_ips not in {(), (settings["floating_ip"],)} for p in _primary(settings)
     ):
         options.complain("floating_ip", "the primary port has another; give it in one place")
 
@@ -181,7 +181,7 @@ def _member(mark: Mark, settings: Mapping[str, Any], problems: Problems) -> Inst
     numbers = re.findall(r"[0-9]+", name)
     if "floating_ip" in settings and spec.ports:
         address, primary = settings["floating_ip"] or None, spec.primary
-        addressed = replace(primary, floating_ip=address, declines_floating_ip=not address)
+        addressed = replace(primary, floating_ip=address, more_floating_ips=(), declines_floating_ip=not address)
         spec = replace(spec, ports=tuple(addressed if port is primary else port for port in spec.ports))
     if zones := spec.availability_zones:
         # By the name alone, so that no member moves when others come and go.

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._model.marks import MAX_DEPLOYMENT_LENGTH, MAX_INSTANCE_LENGTH
-from .._schema.values import Value, text, text_up_to
+from .._schema.values import Value, text, text_up_to, texts
 
 MAX_INSTANCES = 5000
 _RANGE = re.compile(r"\[(?:(\d{1,9}):(\d{1,9})|([a-z]):([a-z])|([A-Z]):([A-Z]))(?::([1-9]\d{0,8}))?\]")
@@ -74,3 +74,12 @@ def expanded(patterns: Iterable[Any]) -> tuple[str, ...]:
         if len(names) > MAX_INSTANCES:
             raise ValueError(f"has more names than the limit of {MAX_INSTANCES}")
     return tuple(names)
+
+
+def _without_patterns(names: tuple[str, ...]) -> frozenset[str]:
+    if pattern := next((name for name in names if "*" in name or "?" in name), None):
+        raise ValueError(f"takes exact names, and {pattern!r} is a pattern")
+    return frozenset(names)
+
+
+exact_names = texts.then(expanded).then(_without_patterns)

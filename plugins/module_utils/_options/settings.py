@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .._kinds.floating_ip.kind import INSTANCE_FLOATING_IP
+from .._kinds.floating_ip.options import INSTANCE_FLOATING_IP
 from .._kinds.port.options import PORTS
 from .._kinds.security_group.options import SECURITY_GROUP_OPTIONS
 from .._kinds.server.options import SERVER_OPTIONS
@@ -13,7 +13,7 @@ from .._planning.request import ADOPT_ALL, NO_LEASE
 from .._schema.common import ignore_changes
 from .._schema.option import Option, Options, declare
 from .._schema.sections import Parsed, Section
-from .._schema.values import Value, boolean, positive_duration, resource_id, texts, with_unit, word
+from .._schema.values import Value, boolean, choice, positive_duration, resource_id, texts, with_unit, word
 from .names import deployment_name, instance_name
 
 MAX_LEASE_DAYS = 3650
@@ -69,9 +69,9 @@ ADOPT = Option(
     description, which is kept in tags. RV(actions) lists them.
 
     V(all) also takes the declared trunks and volumes, and what is shared in Neutron, by C(id) or by their name in the
-    cloud. Such a volume is kept unless it says otherwise. A group whose rules differ is refused.
+    cloud. A group whose rules differ is refused.
 
-    Ports that Nova made are deleted with the server, even when they are declared C(existing).""",
+    An adopted volume or floating IP is kept unless it says otherwise.""",
     default=False,
 )
 PROTECT = Option(
@@ -87,6 +87,22 @@ PROTECT = Option(
     O(unprotect) overrides it for one run.""",
     refuses_blank=True,
     since="1.1.0",
+)
+ON_DRIFT = Option(
+    "on_drift",
+    choice(
+        fail="An error before any write.",
+        warn="A warning. The rest of the declaration is applied.",
+        resize="Apply a flavor, which restarts the server, and grow volumes.",
+        rebuild="Apply an image, key pair or user data. The root disk is lost.",
+        replace="Apply a zone, server group, hints or config drive, by a new server on the same ports and volumes.",
+    ),
+    """What becomes of a difference that no edit can remove. Each of the last three includes those before it, and
+    the run takes the gentlest that does the job. Drift that the chosen one cannot apply is an error before any
+    write. A rebuild and a replacement count against O(max_deletions), and O(protect) refuses them.
+
+    The task's own also holds for what the deployment shares.""",
+    default="fail",
 )
 SETTINGS = declare(
     *SERVER_OPTIONS.values(),
@@ -110,6 +126,7 @@ SETTINGS = declare(
     ),
     MOVED_FROM,
     PROTECT,
+    ON_DRIFT,
     ignore_changes(
         """Options that are set when the server, its port or its group is made, and afterwards are neither changed nor
         drift. V(security_groups) holds for all of the instance's ports.

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .._base.words import MAX_NAMED, did_you_mean, some
 from .._kinds.port.options import MANAGED_PORTS
 from .._kinds.registry import shared_kinds
 from .._kinds.security_group.options import MANAGED_SECURITY_GROUPS
+from .._kinds.server.record import REBUILD, REPLACE
+from .._model.approval import BY_NAME
 from .._model.marks import DEFAULT_DEPLOYMENT, MAX_DEPLOYMENT_LENGTH, Mark
 from .._planning.request import InstanceSpec, Request
 from .._schema.option import Option, Options, declare
@@ -16,8 +19,9 @@ from .._schema.values import boolean, choice, integer, positive_duration, texts
 from .connection import WAIT
 from .guards import GUARD_OPTIONS, read_guards
 from .instances import DECLARED_INSTANCES, DEFAULTS, INSTANCES, NAME, adopts_all, read_instances
-from .names import MAX_INSTANCES, deployment_name
-from .settings import PROTECT, SETTINGS
+from .limiting import with_only_what_is_used
+from .names import MAX_INSTANCES, deployment_name, exact_names
+from .settings import ON_DRIFT, PROTECT, SETTINGS
 from .teardown import protected_names, read_for_teardown, shared_entries
 
 # Ports, rules and volumes, counted for each instance that has them.
@@ -65,6 +69,14 @@ _BATCH = Option(
     blank_means=(),
     since="1.1.0",
 )
+_LIMIT_SHARED = Option(
+    "limit_shared",
+    boolean,
+    """Whether to make and change only those shared things that the task's instances use. What those only refer to is
+    made if it is missing, and not changed. Nothing shared is pruned. By default it is V(true) if O(limit) leaves an
+    instance out.""",
+    since="2.0.0",
+)
 # Each of these is the field of the Request that has its name.
 _FIELDS = declare(
     Option(
@@ -105,18 +117,18 @@ _FIELDS = declare(
         default="5m",
     ),
     Option(
-        "on_drift",
-        choice(
-            fail="An error before any write.",
-            warn="A warning. The rest of the declaration is applied.",
-            resize="Apply a flavor, which restarts the server, and grow volumes.",
-            rebuild="Apply an image, key pair or user data. The root disk is lost.",
-            replace="Apply a zone, server group, hints or config drive, by a new server on the same ports and volumes.",
-        ),
-        """What becomes of a difference that no edit can remove. Each of the last three includes those before it, and
-        the run takes the gentlest that does the job. Drift that the chosen one cannot apply is an error before any
-        write. A rebuild and a replacement count against O(max_deletions), and O(protect) refuses them.""",
-        default="fail",
+        "rebuild",
+        exact_names,
+        """The exact names of instances to rebuild in this run, with or without drift. Each loses its root disk. The
+        guards and an approved plan hold as for O(on_drift=rebuild), and drift that such a step applies is applied.""",
+        since="2.0.0",
+    ),
+    Option(
+        "replace",
+        exact_names,
+        """As O(rebuild), for a new server on the same ports and volumes. It keeps a boot volume, unless O(rebuild)
+        names it too.""",
+        since="2.0.0",
     ),
     Option(
         "batch_size",
@@ -139,7 +151,7 @@ OPTIONS = {
     **declare(INSTANCES, DEFAULTS, DECLARED_INSTANCES),
     **SHARED_OPTIONS,
     **_FIELDS,
-    **declare(_PRUNE_EXCEPT, _BATCH),
+    **declare(_PRUNE_EXCEPT, _BATCH, _LIMIT_SHARED),
     **GUARD_OPTIONS,
 }
 
@@ -168,6 +180,7 @@ def parse(options: Options) -> Request:
         managed_groups=shared.pop(MANAGED_SECURITY_GROUPS.name, None),
         managed_ports=shared.pop(MANAGED_PORTS.name, None),
         shared={name: specs for name, specs in shared.items() if specs is not None},
+        on_drift=Options(options.values).read(ON_DRIFT) or "",
         **options.read_all(_FIELDS | declare(WAIT)),
     )
     _check_scope(options, request)
@@ -185,6 +198,10 @@ def parse(options: Options) -> Request:
             blanks=tuple(options.blanks),
         ),
     )
+    _check_steps_by_name(options, request)
+    leaves_out = len(request.names) < len(request.declared)
+    if present and (options.read(_LIMIT_SHARED) if options.given("limit_shared") else leaves_out):
+        request = with_only_what_is_used(request)
     batch = options.read(_BATCH)
     return request if batch is None else request.narrowed_to(frozenset(batch))
 
@@ -207,6 +224,23 @@ def _check_size(options: Options, request: Request) -> None:
     if parts > MAX_PARTS:
         cause = f"have {parts} ports, rules and volumes in all, and the limit for one task is {MAX_PARTS}"
         options.complain("instances", f"{cause}; put the rules that they share in a managed group")
+
+
+def _check_steps_by_name(options: Options, request: Request) -> None:
+    approved = request.guards.approval.actions if request.guards.approval else ()
+    for step, names in ((REBUILD, request.rebuild), (REPLACE, request.replace)):
+        if names and request.state != "present":
+            options.complain(step, "needs state: present")
+        for name in [] if options.problems else sorted(names)[:MAX_NAMED]:
+            if name not in request.declared:
+                options.complain(step, f"{name!r} is not declared{did_you_mean(name, request.declared)}")
+            elif not request.guards.allows(name):
+                options.complain(step, f"limit leaves {name} out")
+        # Less work than was approved is fine, but not by a slip.
+        asked = [action["instance"] for action in approved if step in action.get("after", {}).get(BY_NAME, ())]
+        if asked and not options.given(step):
+            advice = f"give {step}: [{some(asked)}] again, or {step}: [] to do without"
+            options.complain("approved_plan", f"it was made with {step}, and this run lacks that; {advice}")
 
 
 def _check_scope(options: Options, request: Request) -> None:

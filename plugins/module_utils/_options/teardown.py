@@ -9,6 +9,7 @@ from typing import Any
 
 from .._base.errors import instances_label
 from .._base.words import nearest
+from .._kinds.floating_ip.options import ADDRESS_KEEP
 from .._kinds.volume.options import KEEP
 from .._kinds.volume.record import VolumeSpec
 from .._model.marks import BOOT_VOLUME, Mark
@@ -38,6 +39,7 @@ def read_for_teardown(
         if names and source and source.name and source.deployment in {None, mark.deployment}:
             moves[source.name] = names[0]
     borrowed.update(name for entry in shared for name in _borrowed(entry))
+    guards = replace(guards, address_keeps=_said([keep for entry in shared for keep in _keeps_of(options, entry)]))
     instances = None if listed is None else tuple(InstanceSpec(name) for names, _ in listed for name in names)
     return instances, replace(guards, vetoes=vetoes, moves=moves, borrowed=frozenset(borrowed))
 
@@ -58,6 +60,7 @@ def _vetoes(options: Options) -> dict[str, Any]:
         "volumes": options.get(
             "volumes", lambda value: tuple(_kept(options, "volumes", entry) for entry in named_items(value))
         ),
+        "address_keeps": _said(list(_keeps_of(options, options.values))) or None,
     }
     return {key: value for key, value in settings.items() if value is not None}
 
@@ -74,13 +77,33 @@ def _kept(parent: Options, option: str, value: Any) -> VolumeSpec:
 
 def _borrowed(values: Mapping[str, Any]) -> Iterator[str]:
     """What an instance's options name as the user's own."""
-    for option in ("ports", "volumes", "boot_volume", "floating_ip"):
-        with suppress(ValueError):
-            for entry in items(values.get(option)):
-                given = mapping(entry) if is_structured(entry) else {}
-                names = [given.get("existing"), given.get("address", entry) if option == "floating_ip" else None]
-                yield from (name.strip() for name in names if isinstance(name, str) and name.strip())
-                yield from _borrowed({"floating_ip": given.get("floating_ip")}) if given else ()
+    lent = (entry.get("existing") for key in ("ports", "volumes", "boot_volume") for entry in _entries(values, key))
+    names = (*lent, *(entry.get("address") for entry in _floating_ips(values)))
+    return (name.strip() for name in names if isinstance(name, str) and name.strip())
+
+
+def _entries(values: Mapping[str, Any], option: str, shorthand: str = "name") -> Iterator[dict[str, Any]]:
+    with suppress(ValueError):
+        for entry in items(values.get(option)):
+            yield mapping(entry) if is_structured(entry) else {shorthand: entry}
+
+
+def _floating_ips(values: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Those that an instance or a managed port declares."""
+    for holder in (values, *_entries(values, "ports")):
+        for option in ("floating_ip", "floating_ips"):
+            yield from _entries(holder, option, "address")
+
+
+def _keeps_of(parent: Options, values: Mapping[str, Any]) -> Iterator[bool | None]:
+    for entry in _floating_ips(values):
+        options = Options(entry, f"{parent.where}floating_ip.", parent)
+        _refuse_near_misses(options, ("keep",))
+        yield options.read(ADDRESS_KEEP)
+
+
+def _said(keeps: Sequence[bool | None]) -> tuple[bool | None, ...]:
+    return tuple(keeps) if any(keep is not None for keep in keeps) else ()
 
 
 def shared_entries(value: Any) -> Iterator[dict[str, Any]]:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 
 from .._base.errors import Unusable
 from .._engine.operations import Relabel
-from .._kinds.port.record import Port
 from .._model.labels import Labels, description_as_tags, former_description, metadata_of
 from .._model.marks import MAX_TAGS, PREFIX, Mark
 from .._model.naming import one
@@ -40,10 +39,8 @@ def find_adoptable(
 def plan_adoption(plan: Draft, ref: str, resource: R, tags: Sequence[str] = ()) -> R:
     """Of a Neutron resource, with the `tags` that back its mark up. Return it as it will be."""
     mark, old = str(plan.mark), resource.description
-    # A later run has to know of what is shared, and of a port that Nova may have made, that it was adopted.
-    is_younger = isinstance(resource, Port) and plan.server and resource.created >= plan.server.created
-    is_noted = old or tags or ((is_younger or not resource.name) and plan.catalog.has_tags)
-    kept = resource.was_tags if old == mark else description_as_tags(old) if is_noted else []
+    # A later run has to know of what is shared that it was adopted.
+    kept = resource.was_tags if old == mark else description_as_tags(old) if old or tags else []
     witnesses = Labels(
         add_tags=[tag for tag in (*kept, *tags) if tag not in resource.tags],
         remove_tags=[tag for tag in resource.was_tags if tag not in kept],

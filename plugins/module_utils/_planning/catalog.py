@@ -38,21 +38,23 @@ class Catalog:
         self.unresolved: dict[str, None] = {}
         # Names by ID, for results and plans.
         self.names: dict[str, str] = {}
-        pools = (port.floating_ip.network for port in ports if port.floating_ip)
+        pools = (wanted.network for port in ports for wanted in port.floating_ips)
         routers = request.managed_routers or ()
         networks = _given([*(port.network for port in ports), *pools, *(router.external_network for router in routers)])
         self._named_networks = ask.NETWORKS.about(self._with_managed(networks, request.managed_networks or ()))
-        addresses = (wanted for port in ports for wanted in (*(port.fixed_ips or ()), port.floating_ip) if wanted)
+        addresses: list[Any] = [wanted for port in ports for wanted in (*(port.fixed_ips or ()), *port.floating_ips)]
         subnets = _given(
             [*(wanted.subnet for wanted in addresses), *(name for r in routers for name in r.subnets or ())]
         )
         self._named_subnets = ask.SUBNETS.about(self._with_managed(subnets, request.managed_subnets))
         # What the task declares, as its plan will leave it: by kind, and by each name that leads to it.
         self._provided: dict[tuple[type, str], Any] = {}
+        self._declared: set[tuple[type, str]] = set()
         # By the ID of a subnet and by that of its network, the external networks that a declared router gives it.
         self._joins: dict[str, set[str]] = defaultdict(set)
         self._qos_policies = ask.QOS_POLICIES.about(_given(port.qos_policy for port in ports))
         self._groups = ask.GROUPS.about(_group_references(request))
+        self._address_groups = ask.ADDRESS_GROUPS.about(_given(r.remote_address_group_id for r in request.all_rules))
 
     def _with_managed(self, references: frozenset[str], declared: Iterable[SharedSpec]) -> frozenset[str]:
         """Another task of the deployment may have made what a name means."""
@@ -60,7 +62,11 @@ class Catalog:
         return others | {self._request.mark.group_name(name) for name in others if not is_uuid(name)}
 
     def provide(self, record: Resource, *references: str) -> None:
+        """Its name in the cloud leads to it too, unless another is declared under that name."""
         self._provided |= {(type(record), reference): record for reference in (record.id, *references)}
+        self._declared.update((type(record), reference) for reference in references)
+        if references and record.editable and (type(record), record.name) not in self._declared:
+            self._provided[type(record), record.name] = record
         self.names[record.id] = record.name or record.id
 
     def join(self, subnet: Subnet, router: Router) -> None:
@@ -90,7 +96,7 @@ class Catalog:
         """Together, what planning would otherwise ask one after the other."""
         request = self._request
         has_rules = request.managed_groups or any(s.security_group_rules is not None for s in request.instances or ())
-        named = (self._named_networks, self._named_subnets, self._qos_policies, self._groups)
+        named = (self._named_networks, self._named_subnets, self._qos_policies, self._groups, self._address_groups)
         self.facts.require(ask.EXTENSIONS, *named, *([ask.DEFAULT_RULES] if has_rules else []))
         self.subnets_of("")
 
@@ -185,6 +191,9 @@ class Catalog:
     def qos_policy(self, reference: str) -> Named:
         return self.find("QoS policy", reference, self.facts[self._qos_policies], Named)
 
+    def address_group(self, reference: str) -> Named:
+        return self.find("address group", reference, self.facts[self._address_groups], Named)
+
     def image(self, reference: str) -> Image:
         return self.find(
             "image", reference, self.facts[ask.IMAGES.about(reference)], Image, partial(self._all, "image")
@@ -278,7 +287,6 @@ def _given(references: Iterable[str | None]) -> frozenset[str]:
 def _group_references(request: Request) -> frozenset[str]:
     instances, managed = request.instances or (), request.managed_groups or ()
     lists = [spec.security_groups for spec in instances] + [port.security_groups for port in request.all_ports]
-    rules = {*(instance.security_group_rules for instance in instances), *(group.rules for group in managed)}
     references = _given(name for names in lists for name in names or ())
-    references |= _given(rule.remote_group_id for some in rules for rule in some or ())
+    references |= _given(rule.remote_group_id for rule in request.all_rules)
     return references - {group.name for group in managed}

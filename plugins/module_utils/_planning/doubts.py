@@ -44,7 +44,7 @@ def split_doubts(seen: CloudState, mark: Mark) -> tuple[list[str], list[str]]:
     errors: list[str] = []
     warnings: list[str] = []
     for resource in seen.doubts(mark):
-        is_at_risk = not isinstance(resource, Server) and not (isinstance(resource, Volume) and resource.keep)
+        is_at_risk = not (isinstance(resource, Server) or resource.keep)
         (errors if is_at_risk else warnings).append(doubt_about(resource))
     return errors, warnings
 

@@ -47,8 +47,12 @@ class Draft(Plan):
     adopts_all: bool = False
     # Whether `unprotect` names the instance.
     unprotected: bool = False
-    # The steps of on_drift that it may take.
+    on_drift: str = "fail"
+    # The steps of on_drift that it may take, and those that it takes even without drift.
     ladder: Sequence[str] = ()
+    asked_steps: Sequence[str] = ()
+    # The IDs of what is shared and only referred to, which takes no edit in a limited run.
+    only_referred_to: set[str] = field(default_factory=set)
     # What makes the server fit for the other steps, which are planned as if it were done.
     opening: list[Step] = field(default_factory=list)
     # Where the instance's server has gone in a replacement.
@@ -94,10 +98,13 @@ class Draft(Plan):
     @contextmanager
     def editing(self, resource: Resource) -> Iterator[Draft]:
         """Yield the draft for a resource's edits. One that has lost its mark takes none, so they are drift."""
-        if resource.id not in self.disowned:
+        if resource.id not in self.disowned and resource.id not in self.only_referred_to:
             yield self
             return
         unapplied = replace(self, steps=[], claims=[], freed=set(), foreseen={}, needs=Counter())
+        if resource.id in self.only_referred_to:
+            yield replace(unapplied, drift=[], problems=Problems())
+            return
         yield unapplied
         edited = {key for change in unapplied.changes if change.action == "update" for key in change.after or ()}
         if options := sorted(edited - {"name", "description", "tags"}):

@@ -63,6 +63,7 @@ def find_named(
     plan.labels[ref] = spec.cloud_name or (found.name if found and spec.id else name)
     if found:
         plan.existing[ref] = found
+        plan.only_referred_to.update([found.id] if spec.only_referred_to else [])
     elif not plan.mark.instance:
         for other in (other for other in plan.state.doubts(plan.mark) if isinstance(other, kind)):
             plan.complain(option, f"{plan.labels[ref]} may be this one, renamed: {doubt_about(other)}")

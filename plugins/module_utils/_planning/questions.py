@@ -46,6 +46,7 @@ GROUPS = Question(lambda cloud, references: cloud.neutron.groups.called(referenc
 GROUP_USERS = Question(lambda cloud, ids: cloud.neutron.ports_in_groups(ids))
 SUBNET_POOLS = Question(lambda cloud, references: cloud.neutron.subnet_pools.called(references))
 QOS_POLICIES = Question(lambda cloud, references: cloud.neutron.qos_policies.called(references))
+ADDRESS_GROUPS = Question(lambda cloud, references: cloud.neutron.address_groups.called(references))
 QUOTA_USE = Question(lambda cloud, names: cloud.quotas(names))
 PORTS_WITH_IPS = Question(lambda cloud, ips: cloud.neutron.ports.visible(fixed_ips=[f"ip_address={ip}" for ip in ips]))
 PORTS_WITH_MACS = Question(lambda cloud, macs: cloud.neutron.ports.visible(mac_address=macs))

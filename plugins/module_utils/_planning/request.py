@@ -17,6 +17,7 @@ from .._kinds.network.record import NetworkSpec, SubnetSpec
 from .._kinds.port.record import PortSpec
 from .._kinds.router.record import RouterSpec
 from .._kinds.security_group.record import GroupSpec, Rule
+from .._kinds.server.record import REBUILD, REPLACE
 from .._kinds.volume.record import VolumeSpec
 from .._model.approval import Approval
 from .._model.marks import Mark
@@ -58,6 +59,10 @@ class InstanceSpec:
     power_state: str | None = None
     track_image: bool = False
     ignore_changes: frozenset[str] = frozenset()
+    # It only says how to go about it, so no plan is bound to it.
+    on_drift: str | None = field(default=None, compare=False)
+    # For a teardown: the `keep` of each of its floating IPs, if any has one.
+    address_keeps: tuple[bool | None, ...] = ()
     # The options that were given as empty text, by their paths.
     blanks: tuple[str, ...] = field(default=(), compare=False)
     # For the manifest's field of this name.
@@ -102,6 +107,8 @@ class Guards:
     borrowed: frozenset[str] = frozenset()
     # The names of what is shared, and declared with protect: true.
     protected_shared: frozenset[str] = frozenset()
+    # For a teardown: the `keep` of each managed port's floating IPs, if any has one.
+    address_keeps: tuple[bool | None, ...] = ()
 
     def allows(self, name: str) -> bool:
         return self.limit is None or name in self.limit or any(glob(each).match(name) for each in self._patterns)
@@ -139,6 +146,11 @@ class Request:
     wait: bool = True
     on_failure: str = "rollback"
     on_drift: str = "fail"
+    # The instances that get these steps in this run, with or without drift.
+    rebuild: frozenset[str] = frozenset()
+    replace: frozenset[str] = frozenset()
+    # Whether the task leaves alone what is shared and serves none of its instances.
+    limit_shared: bool = False
     batch_size: int = 1
     plan_unresolved: bool = False
     rollback_timeout: float = 300
@@ -156,7 +168,16 @@ class Request:
     def narrowed_to(self, batch: frozenset[str]) -> Request:
         """A provision of a part prunes nothing, since the other parts may yet fail."""
         instances = self.instances and tuple(item for item in self.instances if item.name in batch)
-        return replace(self, instances=instances, prune=self.prune and self.state != "present", batch=batch, whole=self)
+        return replace(
+            self,
+            instances=instances,
+            prune=self.prune and self.state != "present",
+            batch=batch,
+            whole=self.whole or self,
+        )
+
+    def steps_asked_for(self, name: str) -> list[str]:
+        return [step for step, names in ((REBUILD, self.rebuild), (REPLACE, self.replace)) if name in names]
 
     def mentions(self, name: str) -> bool:
         return any(name in names for names in (self.declared, self.spared, self.guards.vetoes, self.guards.moves))
@@ -166,7 +187,7 @@ class Request:
 
     @property
     def prunes_shared(self) -> bool:
-        return self.prune and self.guards.limit is None
+        return self.prune and self.guards.limit is None and not self.limit_shared
 
     @property
     def names(self) -> list[str]:
@@ -187,3 +208,11 @@ class Request:
     @property
     def all_ports(self) -> list[PortSpec]:
         return [*(self.managed_ports or ()), *(port for item in self.instances or () for port in item.all_ports)]
+
+    @cached_property
+    def all_rules(self) -> set[Rule]:
+        lists = {
+            *(spec.security_group_rules for spec in self.instances or ()),
+            *(g.rules for g in self.managed_groups or ()),
+        }
+        return {rule for rules in lists for rule in rules or ()}

@@ -21,7 +21,7 @@ def vars_file(declaration: Declaration) -> str:
     parts = [*_heading(declaration), _yaml(_prefixed("", variables)), "portkeeper_instances:\n"]
     for options, notes in declaration.instances:
         parts += [_comments(notes, 2), _yaml([options["name"] if len(options) == 1 else options], 2)]
-    return "".join(parts)
+    return "".join(parts) + _ending(declaration)
 
 
 def inventory(declaration: Declaration) -> str:
@@ -39,13 +39,18 @@ def inventory(declaration: Declaration) -> str:
         if "metadata" in own:
             own["metadata"] = declaration.defaults.get("metadata", {}) | own["metadata"]
         parts += [_comments(notes, 4), _yaml({host: _prefixed("instance_", own)}, 4)]
-    return "".join(parts)
+    return "".join(parts) + _ending(declaration)
 
 
 def _heading(declaration: Declaration) -> Iterator[str]:
     yield "---\n"
     yield _comments(["Imported. Provisioning it adopts what it declares. Take adopt out once that is done."])
     yield _comments(declaration.notes)
+
+
+def _ending(declaration: Declaration) -> str:
+    lines = (_comments([f"- {item}"]) for item in declaration.skipped)
+    return "\n# Not managed by this file:\n" + "".join(lines) if declaration.skipped else ""
 
 
 def _prefixed(prefix: str, options: Json) -> Json:

@@ -78,8 +78,11 @@ class Describer:
         leading = leading_address(port, spec.fixed_ips, recorded)
         result = self.port(port, plan.mark, primary=primary, leading=leading or "")
         address = plan.find(FloatingIp, floating_ip_ref(spec.ref))
-        if address or any(resource.name == result["floating_ip"] for resource in plan.surplus):
+        unlinked = (plan.find(FloatingIp, key) for key in plan.foreseen)
+        going = {one.name for one in (*plan.surplus, *unlinked) if one}
+        if address or result["floating_ip"] in going:
             result["floating_ip"] = address.name if address else None
+        result["floating_ips"] = {fixed: name for fixed, name in result["floating_ips"].items() if name not in going}
         return result
 
     def _instance(self, mark: Mark, server: Server | None, ports: Sequence[Result]) -> Result:
@@ -132,6 +135,7 @@ class Describer:
             "ipv4": next((address for address in addresses if ":" not in address), None),
             "ipv6": next((address for address in addresses if ":" in address), None),
             "floating_ip": floating[0].name if floating else None,
+            "floating_ips": {one.fixed_address: one.name for one in reversed(floating)},
             "primary": primary,
             "owned": port.mark == mark,
             "trunk": trunk and {"id": trunk.id, "subports": [subport._asdict() for subport in trunk.subports]},

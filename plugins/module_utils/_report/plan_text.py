@@ -10,7 +10,7 @@ from .._base.words import MAX_NAMED, printable, some
 from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.registry import KINDS
 from .._kinds.server.record import LADDER, REBUILD, REPLACE, RESIZE, Server
-from .._model.approval import differences
+from .._model.approval import BY_NAME, differences
 from .._model.marks import PREFIX
 from .._model.plan import drift_advice
 from .._model.resource import Json, noun_of
@@ -158,6 +158,7 @@ def _disruption(action: Json) -> str:
         else f"{_label(key)}: {_show(old)} -> {_show(after[key])}"
         for key, old in before.items()
     ]
+    causes += ["asked for by name"] * (BY_NAME in after)
     if action["kind"] != Server.kind:
         return f"{_name(action)}: {causes[0]} GiB (grows)"
     disk = f"keeps {after['keeps']}" if "keeps" in after else "LOSES ITS ROOT DISK"

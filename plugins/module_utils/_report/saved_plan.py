@@ -14,7 +14,19 @@ from .._model.result import RunResult
 from .._planning.request import InstanceSpec, Request
 
 # The fields of a Request that only say how to go about it. A plan is bound to all others.
-_HOW = {"single", "wait", "on_failure", "on_drift", "plan_unresolved", "rollback_timeout", "guards", "batch_size"}
+_HOW = {
+    "single",
+    "wait",
+    "on_failure",
+    "on_drift",
+    "plan_unresolved",
+    "rollback_timeout",
+    "guards",
+    "batch_size",
+    "rebuild",
+    "replace",
+    "limit_shared",
+}
 
 
 def saved_plan(request: Request, run_result: RunResult, place: Place, names: Sequence[str]) -> Json:
@@ -51,7 +63,7 @@ def _entry(instance: str | None, resource: Resource) -> Json:
 
 
 def _why_kept(mark: Mark, resource: Resource) -> str:
-    return "borrowed" if resource.mark != mark else "keep" if mark.instance else "shared"
+    return "borrowed" if resource.mark != mark else "keep" if mark.instance or resource.keep else "shared"
 
 
 def declaration_of(request: Request) -> str:

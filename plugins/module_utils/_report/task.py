@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from .._base.errors import Problems, bulleted
 from .._kinds.port.record import Port
@@ -64,6 +65,7 @@ def task_report(
         "plan": saved,
         "plan_text": plan_text(saved, mood, addresses),
     }
+    values["shared"] = _by_name(request, values)
     has_changes = any(run_result.changes.values())
     return Report(
         values,
@@ -76,12 +78,34 @@ def task_report(
 
 def _managed_ports(request: Request, describer: Describer, plan: Draft | None) -> list[Result]:
     """The declared ones first, in their order."""
-    found = {port["name"]: port for port in describer.managed_ports(request.mark)}
     declared = request.managed_ports or ()
+    by_id = {spec.id: spec.name for spec in declared}
+    found = {by_id.get(port["id"], port["name"]): port for port in describer.managed_ports(request.mark)}
     if plan:
         for spec in declared:
             found[spec.name] = describer.planned_port(plan, replace(spec, ref=managed_ref(Port, spec.name)))
     return [found.pop(spec.name) for spec in declared if spec.name in found] + list(found.values())
+
+
+def _by_name(request: Request, values: Json) -> Json:
+    """What has addresses among the shared results, by the names in the declaration."""
+    whole, prefix = request.whole or request, request.mark.group_name("")
+    declared: dict[str, Sequence[Any] | None] = {
+        "managed_ports": whole.managed_ports,
+        "managed_networks": whole.managed_networks,
+        "managed_routers": whole.managed_routers,
+    }
+    shared = {}
+    for option, specs in declared.items():
+        names = {key: spec.name for spec in specs or () for key in (spec.id, getattr(spec, "cloud_name", None)) if key}
+        shared[option] = {
+            names.get(one["id"])
+            or names.get(one.get("cloud_name"))
+            or one.get("name")
+            or one.get("cloud_name", one["id"]).removeprefix(prefix): one
+            for one in values[option]
+        }
+    return shared
 
 
 def _groups(mark: Mark, describer: Describer, plan: Plan | None) -> list[Result]:

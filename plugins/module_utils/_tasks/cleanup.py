@@ -25,7 +25,7 @@ from .._report.cleanup import QUOTAS, Swept, report
 from .module import Task
 
 # Blockers that no wider look can overturn.
-_SETTLED = {"server_exists", "deployment_in_use", "kept_volume", "excluded", "reserved", TAGGED_KEEP}
+_SETTLED = {"server_exists", "deployment_in_use", "kept_volume", "kept_address", "excluded", "reserved", TAGGED_KEEP}
 # The part of the time left that may go on waiting. The rest is for deleting.
 _WAITING_SHARE = 0.8
 

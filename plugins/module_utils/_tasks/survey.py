@@ -7,9 +7,11 @@ from functools import partial
 
 from .._base.errors import CloudError
 from .._base.parallel import together
+from .._cleanup.recognisers.registry import manager_of
 from .._cloud.client import Cloud
 from .._importing.contents import ImportRequest
-from .._instance.importing import describe_project, read_project
+from .._instance.importing.declaration import describe_project
+from .._instance.importing.reading import read_project, with_request
 from .._instance.reading.observe import Scope, network_names, observe
 from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.port.record import Port
@@ -62,6 +64,12 @@ def survey(cloud: Cloud, deployment: str | None) -> Result:
             for volume in state.marked(mark, Volume)
             if volume.keep and not volume.server_ids
         ],
+        "kept_floating_ips": [
+            _entry(mark, address)
+            for mark in marks
+            for address in state.marked(mark, FloatingIp)
+            if address.keep and not address.port_id
+        ],
         "leftovers": [_entry(mark, resource) for mark in marks for resource in _leftovers(state, mark, marks)],
         "quotas": {name: quota._asdict() for name, quota in quotas.items()},
         "complete": not state.cell_down,
@@ -89,7 +97,7 @@ def _leftovers(state: CloudState, mark: Mark, marks: Sequence[Mark]) -> Iterator
         if isinstance(resource, Volume):
             idle = not resource.keep and not (alive and resource.server_ids)
         elif isinstance(resource, FloatingIp):
-            idle = not (alive and resource.port_id)
+            idle = not resource.keep and not (alive and resource.port_id)
         else:
             idle = not alive or (isinstance(resource, Port) and resource.id not in used)
         if idle:
@@ -113,6 +121,9 @@ def _problems(mark: Mark, values: Json) -> list[str]:
 
 
 def import_project(task: Task, request: ImportRequest) -> Report:
-    declaration = describe_project(request, read_project(task.cloud), partial(_problems, request.mark))
+    project = read_project(task.cloud)
+    project = with_request(request, project, partial(manager_of, stacks_are_known=project.stacks is not None))
+    declaration = describe_project(request, project, partial(_problems, request.mark))
     names = [entry.options["name"] for entry in declaration.instances]
-    return Report({"text": _FORMATS[request.format](declaration), "instances": names, "notes": declaration.notes})
+    text, skipped = _FORMATS[request.format](declaration), [item._asdict() for item in declaration.skipped]
+    return Report({"text": text, "instances": names, "notes": declaration.notes, "skipped": skipped})

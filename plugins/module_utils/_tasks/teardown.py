@@ -7,6 +7,7 @@ from .._instance.guards.limits import check_guards
 from .._instance.reading.observe import Scope, observe
 from .._instance.removal.plan import plan_teardown, shared_belongings, undeclared
 from .._kinds.registry import optional_records
+from .._kinds.router.record import StaticRoute
 from .._kinds.server.lookups import live_servers
 from .._kinds.volume.record import Volume
 from .._model.result import Report, RunResult
@@ -19,7 +20,7 @@ class Teardown(InstancesTask):
     def __init__(self, task: Task, request: Request) -> None:
         super().__init__(task, request)
         listed = None if request.instances is None else set(request.names)
-        extra = optional_records() if request.prunes_shared else ()
+        extra = [StaticRoute, *(optional_records() if request.prunes_shared else ())]
         scope = Scope(request.mark.deployment, listed, thorough=True, volumes_optional=True, extra=extra)
         self._seen, self._warnings = observe(task.cloud, scope), Problems()
         self._removals = plan_teardown(request, self._seen, task.cloud.nova.now(), self._warnings)

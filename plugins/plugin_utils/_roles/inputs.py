@@ -65,7 +65,7 @@ def misspelt(role: str, variables: Iterable[str]) -> Iterator[str]:
         start, _, name = variable.lower().partition("_")
         is_meant_for_us = start == PREFIX[:-1] or (start.startswith("p") and nearest(start, [PREFIX[:-1]], 0.85))
         is_known = variable.startswith(PREFIX) and variable.removeprefix(PREFIX) in known
-        if not (is_meant_for_us and name) or name.startswith("result") or is_known:
+        if not (is_meant_for_us and name) or name.startswith("result") or name == "shared" or is_known:
             continue
         if role == "provision_hosts" and variable.startswith(INSTANCE_PREFIX):
             # As in a list's entry, where an unknown option is an error.

@@ -25,7 +25,7 @@ def instance_vetoes(options: Any, evaluate: Callable[[Any], Any]) -> Json:
     if not isinstance(options, Mapping):
         options, evaluate = evaluate(options), lambda value: value
     given = {} if is_blank(options) else mapping(options)
-    borrowing = {key: _if_defined(given[key], evaluate) for key in ("ports", "floating_ip") if key in given}
+    borrowing = {key: if_defined(given[key], evaluate) for key in ("ports", "floating_ip") if key in given}
     return {**_only_vetoes(given, evaluate), **borrowing}
 
 
@@ -43,15 +43,15 @@ def deployment_vetoes(host: HostVariables) -> Json:
 def shared_lists(host: HostVariables) -> Json:
     """Return the lists of what the deployment shares, as far as they can be evaluated."""
     evaluate = partial(host.evaluate, "what is shared")
-    return {key: _if_defined(host.raw[PREFIX + key], evaluate) for key in filter(host.has, PROTECTABLE)}
+    return {key: if_defined(host.raw[PREFIX + key], evaluate) for key in filter(host.has, PROTECTABLE)}
 
 
-def _if_defined(value: Any, evaluate: Callable[[Any], Any]) -> Any:
+def if_defined(value: Any, evaluate: Callable[[Any], Any]) -> Any:
     """Evaluate a value, with null for each part that cannot be evaluated."""
     if isinstance(value, Mapping):
-        return {key: _if_defined(item, evaluate) for key, item in value.items()}
+        return {key: if_defined(item, evaluate) for key, item in value.items()}
     if isinstance(value, list):
-        return [_if_defined(item, evaluate) for item in value]
+        return [if_defined(item, evaluate) for item in value]
     with suppress(ValueError):
         return evaluate(value)
     return None

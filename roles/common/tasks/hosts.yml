@@ -32,7 +32,8 @@
 
     - name: Give each host its instance
       ansible.builtin.set_fact:
-        portkeeper_result: "{{ __portkeeper_host.result }}"
+        portkeeper_result: "{{ __portkeeper_host.result | default(omit) }}"
+        portkeeper_shared: "{{ __portkeeper_host.shared | default(omit) }}"
         portkeeper: "{{ __portkeeper_host.instance | default(omit) }}"
         ansible_host: "{{ __portkeeper_host.address | default(omit) }}"
       loop: "{{ __portkeeper_batch.hosts }}"

@@ -27,6 +27,12 @@ argument_specs:
           for one character. One that matches nothing is an error. If not given, all servers without a
           mark.
         type: raw
+      portkeeper_import_include:
+        description: A list of texts. Names, IDs or patterns of ports, groups, networks and routers to
+          manage although no imported server uses them, or others use them too. Only an exact name or
+          ID takes something from another tool.
+        type: raw
+        version_added: 2.0.0
       portkeeper_import_format:
         description: 'What the text is for. V(vars): The playbook C(provision). V(inventory): The playbook
           C(provision_hosts). If not given, V(vars).'

@@ -78,16 +78,17 @@ argument_specs:
         description: How long a rollback may take, and the cleanup after it, as a duration. If not given,
           V(5m).
         type: str
-      portkeeper_on_drift:
-        description: 'What becomes of a difference that no edit can remove. Each of the last three includes
-          those before it, and the run takes the gentlest that does the job. Drift that the chosen one
-          cannot apply is an error before any write. A rebuild and a replacement count against O(portkeeper_max_deletions),
-          and O(portkeeper_protect) refuses them. V(fail): An error before any write. V(warn): A warning.
-          The rest of the declaration is applied. V(resize): Apply a flavor, which restarts the server,
-          and grow volumes. V(rebuild): Apply an image, key pair or user data. The root disk is lost.
-          V(replace): Apply a zone, server group, hints or config drive, by a new server on the same ports
-          and volumes. If not given, V(fail).'
-        type: str
+      portkeeper_rebuild:
+        description: A list of texts. The exact names of instances to rebuild in this run, with or without
+          drift. Each loses its root disk. The guards and an approved plan hold as for O(portkeeper_on_drift=rebuild),
+          and drift that such a step applies is applied.
+        type: raw
+        version_added: 2.0.0
+      portkeeper_replace:
+        description: A list of texts. As O(portkeeper_rebuild), for a new server on the same ports and
+          volumes. It keeps a boot volume, unless O(portkeeper_rebuild) names it too.
+        type: raw
+        version_added: 2.0.0
       portkeeper_batch_size:
         description: A whole number. How many servers are resized, rebuilt or replaced at a time. A failure
           leaves the rest untouched. If not given, V(1).
@@ -124,6 +125,16 @@ argument_specs:
           file on the controller. Empty text, null and an empty file approve nothing.
         type: raw
         version_added: 1.1.0
+      portkeeper_on_drift:
+        description: 'What becomes of a difference that no edit can remove. Each of the last three includes
+          those before it, and the run takes the gentlest that does the job. Drift that the chosen one
+          cannot apply is an error before any write. A rebuild and a replacement count against O(portkeeper_max_deletions),
+          and O(portkeeper_protect) refuses them. The task''s own also holds for what the deployment shares.
+          V(fail): An error before any write. V(warn): A warning. The rest of the declaration is applied.
+          V(resize): Apply a flavor, which restarts the server, and grow volumes. V(rebuild): Apply an
+          image, key pair or user data. The root disk is lost. V(replace): Apply a zone, server group,
+          hints or config drive, by a new server on the same ports and volumes. If not given, V(fail).'
+        type: str
       portkeeper_plan_file:
         description: The file on the controller to which check mode saves the plan. A new one is its owner's
           alone. In a real run it is an error, unless O(portkeeper_approved_plan) is given.

@@ -13,12 +13,17 @@
       diff: false
       failed_when: portkeeper_result is failed and 'refused' not in portkeeper_result
 
+    - name: Note what the deployment shares
+      ansible.builtin.set_fact:
+        portkeeper_shared: "{{ portkeeper_result.shared | default({}) }}"
+
     - name: Add the instances to the inventory
       ansible.builtin.add_host:
         name: "{{ __portkeeper_host.name }}"
         groups: "{{ __portkeeper_host.groups }}"
         ansible_host: "{{ __portkeeper_host.ansible_host }}"
         portkeeper: "{{ __portkeeper_host.portkeeper }}"
+        portkeeper_shared: "{{ portkeeper_result.shared }}"
       # A `when` would be tested, and printed, for each host.
       loop: >-
         {{ portkeeper_result.instances

@@ -76,16 +76,16 @@ argument_specs:
         description: How long a rollback may take, and the cleanup after it, as a duration. If not given,
           V(5m).
         type: str
-      portkeeper_on_drift:
-        description: 'What becomes of a difference that no edit can remove. Each of the last three includes
-          those before it, and the run takes the gentlest that does the job. Drift that the chosen one
-          cannot apply is an error before any write. A rebuild and a replacement count against O(portkeeper_max_deletions),
-          and O(portkeeper_protect) refuses them. V(fail): An error before any write. V(warn): A warning.
-          The rest of the declaration is applied. V(resize): Apply a flavor, which restarts the server,
-          and grow volumes. V(rebuild): Apply an image, key pair or user data. The root disk is lost.
-          V(replace): Apply a zone, server group, hints or config drive, by a new server on the same ports
-          and volumes. If not given, V(fail).'
-        type: str
+      portkeeper_rebuild:
+        description: A list of texts. The hosts or instances that get O(portkeeper.openstack.instance_with_ports#module:rebuild)
+          in this run.
+        type: raw
+        version_added: 2.0.0
+      portkeeper_replace:
+        description: A list of texts. The hosts or instances that get O(portkeeper.openstack.instance_with_ports#module:replace)
+          in this run.
+        type: raw
+        version_added: 2.0.0
       portkeeper_batch_size:
         description: A whole number. How many servers are resized, rebuilt or replaced at a time. A failure
           leaves the rest untouched. If not given, V(1).
@@ -115,6 +115,14 @@ argument_specs:
           file on the controller. Empty text, null and an empty file approve nothing.
         type: raw
         version_added: 1.1.0
+      portkeeper_on_drift:
+        description: 'The O(portkeeper.openstack.instance_with_ports#module:on_drift) of each instance
+          that has no C(portkeeper_instance_on_drift). V(fail): An error before any write. V(warn): A
+          warning. The rest of the declaration is applied. V(resize): Apply a flavor, which restarts the
+          server, and grow volumes. V(rebuild): Apply an image, key pair or user data. The root disk is
+          lost. V(replace): Apply a zone, server group, hints or config drive, by a new server on the
+          same ports and volumes.'
+        type: str
       portkeeper_plan_file:
         description: The file on the controller to which check mode saves the plan. A new one is its owner's
           alone. In a real run it is an error, unless O(portkeeper_approved_plan) is given.

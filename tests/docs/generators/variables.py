@@ -75,7 +75,10 @@ _PLAY_CAP = "Refuse, before any write, a play that destroys the disks of more th
 # In `declare`, a variable takes the place of an earlier one of its name.
 _PROVISION = declare(
     _DEPLOYMENT,
-    *_without(task.OPTIONS, *SETTINGS, "deployment", "state", "name", "declared_instances", "expired", "batch"),
+    *_without(
+        task.OPTIONS, *SETTINGS, "deployment", "state", "name", "declared_instances", "expired", "batch", "limit_shared"
+    ),
+    task.OPTIONS["on_drift"],
     _option(
         "instances",
         """The instances. An entry is a name, which may hold a range, or a mapping of C(name) and instance options. It
@@ -116,7 +119,8 @@ _PROVISION_HOSTS = declare(
         unless the play holds all the deployment's hosts, and all have succeeded.""",
     ),
     _option("max_deletions", f"{_PLAY_CAP} V(unlimited) lifts the cap."),
-    *(_for_each_instance(name, of_hosts=True) for name in _PER_INSTANCE),
+    *(_for_each_instance(name, of_hosts=True) for name in (*_PER_INSTANCE, "on_drift")),
+    *(_option(step, f"The hosts or instances that get O({step}) in this run.") for step in ("rebuild", "replace")),
     replace(
         _PROVISION["host_address"],
         type=choice("access_ip", "primary_ip", none="Keeps the host's own."),

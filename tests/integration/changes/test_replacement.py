@@ -1,5 +1,4 @@
 from tests.integration.changes.helpers import REPLACING, WHOLE, surroundings, the_server
-from tests.integration.importing.helpers import disk
 from tests.support import faults, quirks
 
 EVERYTHING = {"select": [{"kind": kind} for kind in ("port", "floating_ip", "trunk", "security_group")], "min_age": 0}
@@ -77,24 +76,10 @@ def test_the_old_server_stays_if_anything_is_known_to_be_wrong(cloud, shop, prox
     attachment = {"volumeId": volume["id"], "delete_on_termination": True}
     cloud.request("POST", "nova", f"/servers/{server}/os-volume_attachments", {"volumeAttachment": attachment})
     cloud.wait_for("volume", volume, "in-use")
-    shop.refused("Nova would delete volume theirs", **REPLACING, volumes=[{"existing": "theirs"}])
+    shop.refused("it has volume theirs", **REPLACING)
     port = cloud.create_port(name="theirs")
     cloud.request("POST", "nova", f"/servers/{server}/os-interface", {"interfaceAttachment": {"port_id": port["id"]}})
     shop.refused("it has port theirs", **REPLACING)
-
-
-def test_a_port_that_nova_made_is_not_risked_even_under_a_new_name(cloud, shop):
-    image = {
-        "uuid": cloud.id("image", "lab-image"),
-        "source_type": "image",
-        "destination_type": "local",
-        "boot_index": 0,
-    }
-    cloud.boot("web-1", block_device_mapping_v2=[image, disk(cloud.create_volume("theirs"))])
-    shop.refused("adoption changes no server", adopt=True, **REPLACING)
-    named = {"ports": [{"network": "app", "name": "nic"}]}
-    shop.present(adopt=True, **named).ok()
-    shop.refused("Nova may have made port nic", "it has volume theirs", **named, **REPLACING)
 
 
 def test_a_soft_deleted_server_lets_go_of_its_ports(soft_delete_cloud, shop):

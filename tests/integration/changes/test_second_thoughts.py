@@ -85,16 +85,6 @@ def test_a_volume_that_outlived_its_server_is_not_wiped_for_a_name_that_has_move
     assert not rerun.writes and cloud.volumes()[0]["volume_image_metadata"]["image_id"] == first["id"]
 
 
-def test_a_port_that_nova_made_is_not_risked_for_having_a_name(cloud, shop):
-    cloud.boot("web-1")
-    cloud.update("port", cloud.ports()[0]["id"], name="eth0")
-    shop.present(adopt=True, ports=["app"]).ok()
-
-    refused = shop.present(ports=["app"], **REPLACING)
-
-    assert "Nova may have made" in refused.msg and not refused.writes
-
-
 def test_a_stopped_server_stays_stopped_after_a_late_kill(cloud, shop, proxy):
     shop.present(power_state="stopped").ok()
     proxy.on("POST /servers/*/action", faults.kill())

@@ -159,3 +159,32 @@ def test_the_ci_job_tears_down_after_success_and_after_unreachable_hosts(cloud, 
     assert failed.rc == 4, failed.output
     assert failed.stdout.count("UNREACHABLE!") == 2
     assert cloud.snapshot() == before
+
+
+@pytest.mark.thorough
+def test_staging_and_production(empty_cloud, run_playbook):
+    def play(environment, *flags, playbook="examples/environments/site.yml", **variables):
+        inventory = f"--inventory={EXAMPLES}/environments/{environment}.yml"
+        return run_playbook(playbook, {"shop_image": "lab-image", **variables}, inventory, *flags).ok()
+
+    def web_port():
+        rules = cloud.find("security_group", "production-web")["security_group_rules"]
+        return [rule["port_range_min"] for rule in rules if rule["direction"] == "ingress"]
+
+    cloud = empty_cloud
+    play("production")
+    production = picture(cloud)
+    play("staging")
+    assert len(cloud.servers()) == 8 and len(cloud.security_groups()) == 8
+
+    limited = play("production", "--limit=production-lb1,production-db1", shop_web_port=9090)
+    web = " ".join(address(cloud.find("port", f"production-web{n}-production-inner")) for n in (1, 2))
+    assert f"{floating_address(cloud, 'production-vip')} leads to {web}" in limited.stdout
+    assert not limited.writes and "changed=1" not in limited.stdout and web_port() == [8080]
+
+    image = cloud.create_image("next")
+    play("staging", "--limit=web,db", shop_image="next")
+    assert [server["name"] for server in cloud.servers() if server["image"]["id"] == image["id"]] == ["staging-web1"]
+
+    play("staging", playbook="teardown_hosts", portkeeper_all=True)
+    assert picture(cloud) == production and names(cloud.volumes()) == ["production-db1-data"]

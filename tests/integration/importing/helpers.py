@@ -23,6 +23,12 @@ def imported(run_module, **options):
     return {key.removeprefix("portkeeper_"): value for key, value in yaml.load(result["text"], Loader).items()}
 
 
+def skipped(run_module, **options):
+    """By ID, why."""
+    result = run_module("declaration_info", {"deployment": "shop", **options}).ok()
+    return {item["id"]: item["why"] for item in result["skipped"]}
+
+
 def disk(volume, index=-1, **fields):
     return {"uuid": volume["id"], "source_type": "volume", "destination_type": "volume", "boot_index": index, **fields}
 

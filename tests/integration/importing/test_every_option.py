@@ -6,15 +6,17 @@ from pathlib import Path
 import yaml
 
 from ansible_collections.portkeeper.openstack.plugins.modules import instance_with_ports
-from tests.integration.importing.helpers import disk, group_with, imported, tcp, there_and_back
+from tests.integration.importing.helpers import disk, group_with, imported, skipped, tcp, there_and_back
 from tests.support import faults
 
 MODULE_UTILS = Path(__file__).parents[3] / "plugins/module_utils"
 SOURCES = [
     *MODULE_UTILS.glob("_importing/*.py"),
     *MODULE_UTILS.glob("_kinds/*/importing.py"),
-    MODULE_UTILS / "_instance/importing.py",
+    MODULE_UTILS / "_instance/importing/declaration.py",
 ]
+# With the subnet pools, and with Kubernetes.
+TESTED_ELSEWHERE = {"subnet_pool", "ignore_changes"}
 POOL = [{"start": "10.7.0.100", "end": "10.7.0.200"}]
 ROUTES = [{"destination": "10.99.0.0/24", "nexthop": "10.7.0.9"}]
 SPACED = {"motd": "one\ntwo\n", "prompt": "$ ", "empty": ""}
@@ -58,6 +60,11 @@ def own_networks(cloud):
     for router, subnet in ((edge, subnets[0]), (theirs, subnets[1]), (theirs, cloud.find("subnet", "elsewhere-v4"))):
         cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
     cloud.update("router", edge["id"], routes=ROUTES)
+    second, link = (
+        cloud.create("router", name="second"),
+        cloud.create_port("inner", fixed_ips=[{"ip_address": "10.7.0.2"}]),
+    )
+    cloud.request("PUT", "neutron", f"/routers/{second['id']}/add_router_interface", {"port_id": link["id"]})
     cloud.create_port(elsewhere["name"], name="someone else's")
     cloud.request("PUT", "neutron", f"/networks/{inner['id']}/tags/blue")
     return subnets
@@ -69,7 +76,8 @@ def own_groups(cloud):
         cloud.delete("security_group_rule", rule["id"])
     ping = {"protocol": "icmp", "port_range_min": 3, "port_range_max": 4}
     peers = tcp(22, ethertype="IPv6", remote_group_id=twin["id"], description="peers\nonly ")
-    front = group_with(cloud, "front", tcp(443, remote_ip_prefix="192.0.2.0/24"), ping, peers, stateful=False)
+    office = tcp(22, remote_address_group_id=cloud.create("address_group", name="office", addresses=[])["id"])
+    front = group_with(cloud, "front", tcp(443, remote_ip_prefix="192.0.2.0/24"), ping, peers, office, stateful=False)
     cloud.create("security_group_rule", security_group_id=front["id"], direction="egress", protocol="udp")
     return [group["id"] for group in (twin, other, front)]
 
@@ -117,10 +125,13 @@ def own_servers(cloud, subnets, groups):
     ports = [
         cloud.create_port("db", name="a", security_groups=[]),
         cloud.create_port("inner", name="b", fixed_ips=[on(0, "10.7.0.20")]),
-        cloud.create_port("inner", name="c", fixed_ips=[on(0, "10.7.0.21"), on(1, "10.7.1.21")]),
+        cloud.create_port("inner", name="c", fixed_ips=[on(0, "10.7.0.21"), on(0, "10.7.0.22"), on(1, "10.7.1.21")]),
     ]
     cloud.create_port("db", name="someone else's")
     cloud.create_floating_ip(ports[1])
+    for address in ("10.7.0.21", "10.7.0.22"):
+        cloud.create_floating_ip(ports[2], fixed_ip_address=address)
+    cloud.create_port("inner", fixed_ips=[on(0, "10.7.0.5")], mac_address="52:54:00:00:00:05")
     return cloud.boot("db", ports)
 
 
@@ -144,10 +155,15 @@ def test_every_option_that_an_import_can_write_makes_the_round_trip(cloud, proxy
     parts = {
         "network": [arguments["managed_networks"], arguments["managed_routers"]],
         "security_group": arguments["managed_security_groups"],
-        "port": [{key: entry.get(key) for key in ("ports", "floating_ip")} for entry in arguments["instances"]],
+        "port": [
+            arguments["managed_ports"],
+            [{key: entry.get(key) for key in ("ports", "floating_ip")} for entry in arguments["instances"]],
+        ],
     }
     for path in SOURCES:
-        assert options_named_in(path) - keys_in(parts.get(path.parent.name, arguments)) == set(), path
+        assert options_named_in(path) - TESTED_ELSEWHERE - keys_in(parts.get(path.parent.name, arguments)) == set(), (
+            path
+        )
     assert not there_and_back(cloud, run_module, arguments).warnings
 
 
@@ -161,7 +177,6 @@ def test_what_provision_would_refuse_is_borrowed_and_named(cloud, run_module):
     arguments = imported(run_module)
 
     assert not arguments.keys() & {"managed_networks", "managed_security_groups"}
-    notes = " ".join(run_module("declaration_info", {"deployment": "shop"})["notes"])
-    assert f"({network['id']}) is not adopted" in notes and "10.7.9.1 is outside" in notes
-    assert f"({wordy['id']}) is not adopted" in notes
+    why = skipped(run_module)
+    assert "10.7.9.1 is outside" in why[network["id"]] and "no room" in why[wordy["id"]]
     assert sorted(a["kind"] for a in there_and_back(cloud, run_module, arguments)["actions"]) == ["port", "server"]

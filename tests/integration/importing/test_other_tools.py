@@ -116,8 +116,8 @@ def test_what_a_heat_stack_has_is_left_out_or_borrowed_and_named(cloud, proxy, r
     result = run_module("declaration_info", {"deployment": "shop"}).ok()
 
     assert result["instances"] == ["free"]
-    assert f"({theirs['id']}) is left out, since it belongs to Heat stack site." in " ".join(result["notes"])
-    assert f"({group['id']}) is not adopted, since it belongs to Heat stack site." in " ".join(result["notes"])
+    why = {item["id"]: item["why"] for item in result["skipped"]}
+    assert all(why[one["id"]].startswith("it belongs to Heat stack site") for one in (theirs, group))
     adopted = there_and_back(cloud, run_module, imported(run_module))
     assert sorted(action["kind"] for action in adopted["actions"]) == ["port", "server"]
 

@@ -21,7 +21,11 @@ def test_every_kind_is_adopted_and_released(cloud, run_module):
     assert sorted(action["kind"] for action in adopted["actions"]) == kinds
     assert [group["name"] for group in adopted["security_groups"]] == ["front"]
     [web] = arguments["instances"]
-    assert (web["image"], web["flavor"], web["floating_ip"]) == ("lab-image", "small", "public")
+    assert (web["image"], web["flavor"], web["floating_ip"]) == (
+        "lab-image",
+        "small",
+        {"network": "public", "keep": True},
+    )
     assert web["boot_volume"]["cloud_name"] == "system" and web["boot_volume"]["keep"]
     assert [(volume["name"], volume["keep"]) for volume in web["volumes"]] == [("data", True)]
 
@@ -161,7 +165,10 @@ def test_what_is_shared_is_released_with_the_last_instance_and_ports_only_with_p
     assert {action["action"] for action in again["actions"]} == {"adopt"}
     assert again["managed_ports"] == first["managed_ports"]
     shop.tear_down(prune=True)
-    assert not (cloud.servers() or cloud.ports() or cloud.security_groups() or cloud.floating_ips())
+    assert not (cloud.servers() or cloud.ports() or cloud.security_groups())
+    assert [address["floating_ip_address"] for address in cloud.floating_ips()] == [
+        first["managed_ports"][0]["floating_ip"]
+    ]
 
 
 def test_a_server_that_nova_will_not_edit_is_not_half_released(cloud, shop):

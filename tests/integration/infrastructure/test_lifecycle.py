@@ -174,13 +174,17 @@ def test_each_quota_is_checked_first(cloud, shop):
     )
 
 
-def test_a_subnet_takes_its_range_from_a_pool(cloud, shop):
+def test_a_subnet_takes_its_range_from_a_pool(cloud, shop, run_module):
     fields = {"name": "pool", "prefixes": ["10.77.0.0/16"], "default_prefixlen": 24}
     pool = cloud.request("POST", "neutron", "/subnetpools", {"subnetpool": fields})["subnetpool"]
     networks = [INNER | {"subnets": [{"name": "inner-v4", "subnet_pool": "pool", "prefix_length": 26}]}]
     try:
         result = shop.converge(managed_networks=networks, managed_routers=[EDGE], ports=["inner"], floating_ip="public")
         assert result["managed_networks"][0]["subnets"][0]["cidr"] == "10.77.0.0/26"
+        shop.present(state="released", managed_networks=networks).ok()
+        arguments = imported(run_module)
+        assert arguments["managed_networks"][0]["subnets"][0]["subnet_pool"] == "pool"
+        run_module(MODULE, arguments).ok()
     finally:
         shop.absent(prune=True).ok()
         cloud.request("DELETE", "neutron", f"/subnetpools/{pool['id']}")
@@ -200,7 +204,9 @@ def test_networks_and_routers_are_imported_adopted_and_released(cloud, shop, run
     arguments = imported(run_module)
 
     subnets = [{"name": "lan-v4", "cloud_name": "lan-v4", "cidr": "10.7.0.0/24", "dns_nameservers": ["192.0.2.53"]}]
-    assert arguments["managed_networks"] == [{"name": "lan", "cloud_name": "lan", "subnets": subnets}]
+    assert arguments["managed_networks"] == [
+        {"name": "lan", "cloud_name": "lan", "mtu": network["mtu"], "subnets": subnets}
+    ]
     gateway = {"name": "gw", "cloud_name": "gw", "external_network": "public", "subnets": ["lan-v4"], "routes": [ROUTE]}
     assert arguments["managed_routers"] == [gateway]
     adopted = run_module(MODULE, arguments).ok()

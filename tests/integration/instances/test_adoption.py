@@ -25,11 +25,12 @@ def test_an_unmarked_server_is_untouched_until_it_is_adopted(shop, cloud):
     assert not any(write.matches("POST /servers/*/action") or "os-interface" in write.path for write in result.writes)
 
     shop.tear_down()
-    assert ([port["name"] for port in cloud.ports()], cloud.floating_ips()) == (["old-db", "old-multi"], [])
+    assert [port["name"] for port in cloud.ports()] == ["old-db", "old-multi"]
+    assert [(kept["id"], kept["port_id"]) for kept in cloud.floating_ips()] == [(address["id"], None)]
 
 
 @pytest.mark.thorough
-def test_what_nova_would_delete_with_the_server_is_warned_about_when_declared_existing(shop, cloud):
+def test_what_nova_would_delete_with_the_server_stays_when_declared_existing(shop, cloud):
     volume = cloud.create_volume("data")
     device = {
         "uuid": volume["id"],
@@ -48,11 +49,14 @@ def test_what_nova_would_delete_with_the_server_is_warned_about_when_declared_ex
     options = {"adopt": True, "image": None, "flavor": None, "ports": [{"existing": port["id"]}]}
     shop.refused("declare it as existing", volumes=[{"name": "data", "size": 1}], **options)
     result = shop.converge(volumes=[{"existing": "data"}], **options)
-    assert "Nova deletes those with the server" in result.warnings[0] and "delete_on_termination" in result.warnings[1]
+    assert not result.warnings
     shop.refused("would delete on detaching", **{**options, "ports": ["db"]})
     shop.present(**{**options, "ports": ["db"]}, on_drift="warn").ok()
     assert cloud.get("port", port["id"])["device_id"]
     assert result["instance"]["ports"][0]["network"] == "app" and cloud.get("port", port["id"])["description"] == ""
+    shop.present(**options, prune=True).ok()
+    assert not shop.tear_down().warnings
+    assert [left["id"] for left in cloud.ports()] == [port["id"]] and cloud.wait_for("volume", volume, "available")
 
 
 @pytest.mark.thorough

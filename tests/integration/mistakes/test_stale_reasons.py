@@ -44,14 +44,19 @@ def test_a_volume_that_is_set_to_keep_during_a_removal_stays(cloud, shop, proxy,
 
 
 @pytest.mark.thorough
-def test_a_kept_volume_does_not_go_with_its_server(cloud, shop):
+def test_a_kept_volume_does_not_go_with_its_server(cloud, shop, proxy):
     server_id = shop.present(volumes=KEPT_DATA).ok()["instance"]["id"]
     [volume] = cloud.volumes()
     body = {"volumeAttachment": {"volumeId": volume["id"], "delete_on_termination": True}}
     path = f"/servers/{server_id}/os-volume_attachments/{volume['id']}"
     cloud.request("PUT", "nova", path, body, {"OpenStack-API-Version": "compute 2.85"})
+    proxy.always(quirks.max_microversion("nova", "2.79"))
     result = predicted_and_run(shop.absent)
     assert result.failed and not result.writes and "delete_on_termination" in result.msg and volume["id"] in result.msg
+    shop.refused("volumes.data.keep", "microversion 2.85", volumes=KEPT_DATA)
+    proxy.clear()
+    shop.tear_down()
+    assert not cloud.servers() and cloud.wait_for("volume", volume, "available")
 
 
 @pytest.mark.thorough

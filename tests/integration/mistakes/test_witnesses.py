@@ -20,9 +20,14 @@ pytestmark = pytest.mark.parametrize("made_by", ["today", "1.0.0"])
 
 
 @pytest.fixture
-def provision(shop, made_by, released_shop):
-    """What release 1.0.0 made has fewer witnesses."""
-    return lambda **options: (shop if made_by == "today" else released_shop).present(**options).ok()["instance"]
+def provision(shop, made_by, released_shop, run_module):
+    """What release 1.0.0 made has fewer witnesses. The instance is returned with today's fields."""
+
+    def provision(**options):
+        (shop if made_by == "today" else released_shop).present(**options).ok()
+        return run_module("deployment_info", {"deployment": "shop"}).ok()["instances"][0]
+
+    return provision
 
 
 @pytest.mark.thorough

@@ -14,7 +14,7 @@ EXTENSIONS = (
     *("revision-if-match", "router", "security-group", "security-groups-default-rules", "standard-attr-description"),
     *("standard-attr-revisions", "standard-attr-tag", "standard-attr-timestamp", "trunk"),
     *("tag-ports-during-bulk-creation", "dns-domain-ports", "extra_dhcp_opt", "stateful-security-group"),
-    *("extraroute", "net-mtu-writable"),
+    *("extraroute", "net-mtu-writable", "address-group", "security-groups-remote-address-group"),
 )
 KIND_AT = {kind.path[1:]: name for name, kind in KINDS.items() if kind.service == "neutron"}
 ANY_KIND = f"/({'|'.join(KIND_AT)})"

@@ -28,6 +28,7 @@ def _link(store: Store, call: Call, fields: Record, own_id: str = "") -> Record:
     [fixed] = fitting
     interfaces = store.where("port", device_owner="network:router_interface", network_id=port["network_id"])
     routers = [p["device_id"] for p in interfaces if p["fixed_ips"][0]["subnet_id"] == fixed["subnet_id"]]
+    routers.sort(key=lambda key: not (store.get("router", key) or {}).get("external_gateway_info"))
     if not routers:
         message = f"External network is not reachable from subnet {fixed['subnet_id']}."
         raise Refusal(404, message, "ExternalGatewayForFloatingIPNotFound")

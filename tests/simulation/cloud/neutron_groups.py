@@ -39,6 +39,13 @@ def create(store: Store, call: Call) -> Answer:
     return reply(store, "security_group", make_group(store, call.project_id, call.body["security_group"]), 201)
 
 
+@route("neutron", "POST /address-groups")
+def create_address_group(store: Store, call: Call) -> Answer:
+    only(call.body["address_group"], {"name", "addresses"})
+    group = new(store, call.project_id, name="") | call.body["address_group"]
+    return reply(store, "address_group", store.add("address_group", group), 201)
+
+
 @route("neutron", "DELETE /security-groups/*")
 def delete(store: Store, call: Call, group_id: str) -> Answer:
     group = target(store, call, "security_group", group_id)
@@ -60,6 +67,8 @@ def _rule(store: Store, call: Call, fields: Record) -> Record:
     rule = new(store, call.project_id, **BLANK_RULE | fields)
     for group_id in filter(None, (rule["security_group_id"], rule["remote_group_id"])):
         find(store, call, "security_group", group_id)
+    if rule["remote_address_group_id"]:
+        find(store, call, "address_group", rule["remote_address_group_id"])
     if rule["protocol"] is not None:
         rule["protocol"] = str(rule["protocol"]).lower()
     if (rule["port_range_min"], rule["port_range_max"]) == (1, 65535):

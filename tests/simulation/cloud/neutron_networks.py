@@ -92,6 +92,12 @@ def _covers(store: Store, subnet_id: str, address: str) -> bool:
 @route("neutron", "PUT /routers/*/add_router_interface")
 def add_interface(store: Store, call: Call, router_id: str) -> Answer:
     find(store, call, "router", router_id)
+    if "port_id" in call.body:
+        port = find(store, call, "port", call.body["port_id"])
+        if port["device_id"]:
+            raise Refusal(409, f"Port {port['id']} has an attached device {port['device_id']}.", "PortInUse")
+        revise(store, port, device_id=router_id, device_owner=INTERFACE)
+        return 200, {"id": router_id, "port_id": port["id"]}
     subnet = find(store, call, "subnet", call.body["subnet_id"])
     address = {"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}
     if any(address in port["fixed_ips"] for port in store.where("port", device_id=router_id)):

@@ -31,6 +31,12 @@ def _range(cidr: str) -> IPv4Network | IPv6Network:
     return ip_network(cidr)
 
 
+def _draw(store: Store, subnet: Record) -> str:
+    cidr, pool = _range(subnet["cidr"]), subnet["allocation_pools"][0]
+    first, last = (int(ip_address(pool[end])) - int(cidr.network_address) for end in ("start", "end"))
+    return str(cidr[store.random.randrange(max(first, 2), min(last + 1, 2**16 - 1))])
+
+
 def _allocate(store: Store, port: Record, wanted: Records | None, others: Records) -> Records:
     subnets = store.where("subnet", network_id=port["network_id"])
     taken = {fixed["ip_address"] for other in others for fixed in other["fixed_ips"]}
@@ -49,8 +55,7 @@ def _allocate(store: Store, port: Record, wanted: Records | None, others: Record
         # An update that names only the subnet keeps the address.
         held = [fixed["ip_address"] for fixed in port.get("fixed_ips", ()) if fixed["subnet_id"] == subnet["id"]]
         while not address or address in taken:
-            pool = _range(subnet["cidr"])
-            address = held.pop() if held else str(pool[store.random.randrange(2, min(pool.num_addresses, 2**16) - 1)])
+            address = held.pop() if held else _draw(store, subnet)
         taken.add(address)
         given.append({"subnet_id": subnet["id"], "ip_address": address})
     return sorted(given, key=lambda fixed: fixed["ip_address"])

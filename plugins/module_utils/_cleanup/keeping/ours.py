@@ -80,9 +80,11 @@ class Ours:
         """By ID, what a deployment shares and would lose with its last member, while one of those stays."""
         members: dict[Mark, Resource] = {}
         for mark, resource in self._marked:
-            # A kept volume and a managed port's address outlast their deployment, and must not keep its groups.
+            # What is kept and a managed port's address outlast their deployment, and must not keep its groups.
             is_port = isinstance(resource, Port) and resource.device_owner not in ROUTER_OWNERS
-            if resource.id not in leaving and (is_port or (mark.instance and not isinstance(resource, Volume))):
+            if resource.id not in leaving and (
+                is_port or (mark.instance and not (resource.keep or isinstance(resource, Volume)))
+            ):
                 members.setdefault(mark.shared, resource)
         shared = ((mark, r) for mark, r in self._marked if mark in members and kind_of(type(r)).follows_instances)
         return {resource.id: _deployment_blocker(mark, members[mark]) for mark, resource in shared}

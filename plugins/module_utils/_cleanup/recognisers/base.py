@@ -29,6 +29,11 @@ class Recogniser:
         """`port` is the resource itself, a trunk's parent, or what a floating IP points at."""
         raise NotImplementedError
 
+    @classmethod
+    def manages(cls, resource: Resource) -> bool:
+        """For an import, which leaves it to the tool. Unlike `made`, it is asked of every kind."""
+        return cls.made(resource, None)
+
     def blocker(self, resource: Resource) -> Blocker | None:
         """Why a live installation may still need an unmarked resource. The listing of servers is known to be whole."""
         raise NotImplementedError

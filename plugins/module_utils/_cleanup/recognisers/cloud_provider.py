@@ -6,10 +6,13 @@ import re
 from functools import cached_property
 
 from ..._kinds.floating_ip.record import FloatingIp
+from ..._kinds.load_balancer.record import LoadBalancer
 from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
+from ..._kinds.volume.record import Volume, VolumeSnapshot
 from ..._model.deletion import Blocker
+from ..._model.labels import metadata_of
 from ..._model.resource import Resource
 from .base import UUID, Recogniser, alive
 
@@ -21,6 +24,9 @@ _INGRESS = re.compile(r"Security group created for Ingress \S+/\S+ from cluster 
 _ADDRESS = re.compile(
     r"Floating IP for Kubernetes (?:external service|ingress) .+? from cluster (?P<cluster>[\w.-]*\w)"
 )
+_CSI_DESCRIPTION = "Created by OpenStack Cinder CSI driver"
+# The second is from the driver that Kubernetes had built in.
+_VOLUME_KEYS = frozenset({"cinder.csi.openstack.org/cluster", "kubernetes.io/created-for/pv/name"})
 # The default, and what Magnum passes. Neither says which servers are the cluster's.
 _ANONYMOUS = re.compile(rf"kubernetes|{UUID}")
 
@@ -34,6 +40,13 @@ class CloudProvider(Recogniser):
         if resource.name.startswith(_INGRESS_GROUP):
             return bool(_INGRESS.fullmatch(resource.description))
         return bool(_SERVICE_GROUP.fullmatch(resource.name) and _SERVICE.fullmatch(resource.description))
+
+    @classmethod
+    def manages(cls, resource: Resource) -> bool:
+        if isinstance(resource, (Volume, VolumeSnapshot)):
+            return resource.description == _CSI_DESCRIPTION or not _VOLUME_KEYS.isdisjoint(metadata_of(resource))
+        is_balancer = isinstance(resource, LoadBalancer) and resource.name.startswith(("kube_service_", _INGRESS_GROUP))
+        return is_balancer or bool(_cluster(resource))
 
     def blocker(self, resource: Resource) -> Blocker | None:
         name = _cluster(resource)

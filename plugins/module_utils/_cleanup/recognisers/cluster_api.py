@@ -31,6 +31,10 @@ class ClusterApi(Recogniser):
             resource = port
         return bool(_DESCRIPTION.fullmatch(resource.description))
 
+    @classmethod
+    def manages(cls, resource: Resource) -> bool:
+        return resource.description.startswith(_CREATED) or cls.made(resource, None)
+
     def blocker(self, resource: Resource) -> Blocker | None:
         if isinstance(resource, Port):
             # Nova unbinds a failed server's ports, and then only the name ties them to it.

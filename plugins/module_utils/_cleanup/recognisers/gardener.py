@@ -10,6 +10,7 @@ from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
 from ..._model.deletion import Blocker
+from ..._model.labels import metadata_of
 from ..._model.resource import Resource
 from ..._orphans.evidence import held_by_server
 from .base import Recogniser, alive
@@ -32,6 +33,10 @@ class Gardener(Recogniser):
             return bool(_SHOOT.fullmatch(resource.name))
         described = isinstance(resource, FloatingIp) or resource.description == resource.name
         return described and bool(_bastion(resource))
+
+    @classmethod
+    def manages(cls, resource: Resource) -> bool:
+        return any(key.startswith(_CLUSTER_KEY + "shoot-") for key in metadata_of(resource)) or cls.made(resource, None)
 
     def blocker(self, resource: Resource) -> Blocker | None:
         if isinstance(resource, Port):

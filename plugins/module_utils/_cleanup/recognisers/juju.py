@@ -10,6 +10,7 @@ from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
 from ..._model.deletion import Blocker
+from ..._model.labels import metadata_of
 from ..._model.resource import Resource
 from ..._orphans.evidence import held_by_server
 from .base import UUID, Recogniser, alive
@@ -28,6 +29,10 @@ class Juju(Recogniser):
         if isinstance(resource, SecurityGroup):
             return bool(_GROUP.fullmatch(resource.name))
         return isinstance(resource, Port) and bool(_PORT.fullmatch(resource.name))
+
+    @classmethod
+    def manages(cls, resource: Resource) -> bool:
+        return "juju-model-uuid" in metadata_of(resource) or cls.made(resource, None)
 
     def blocker(self, resource: Resource) -> Blocker | None:
         if isinstance(resource, Port) and not resource.server_id and (found := _PORT.fullmatch(resource.name)):

@@ -6,6 +6,7 @@ import re
 from functools import cached_property
 
 from ..._kinds.floating_ip.record import FloatingIp
+from ..._kinds.network.record import Network
 from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.trunk.record import Trunk
@@ -30,6 +31,11 @@ class Kuryr(Recogniser):
         if isinstance(resource, SecurityGroup):
             return resource.name.startswith(("sg-", "sg/")) and bool(_POLICY.fullmatch(resource.description))
         return isinstance(resource, FloatingIp) and resource.description == _ADDRESS
+
+    @classmethod
+    def manages(cls, resource: Resource) -> bool:
+        is_namespace = isinstance(resource, Network) and _NAMESPACE_NETWORK.fullmatch(resource.name)
+        return bool(is_namespace) or cls.made(resource, None)
 
     def blocker(self, resource: Resource) -> Blocker | None:
         return self._life if _installation(resource) else None

@@ -35,3 +35,9 @@ def is_made_by(tool: str, resource: Resource, port: Port | None) -> bool:
 
 def maker_of(resource: Resource, port: Port | None) -> str | None:
     return next((tool for tool in TOOLS if is_made_by(tool, resource, port)), None)
+
+
+def manager_of(resource: Resource, *, stacks_are_known: bool) -> str | None:
+    """The tool that an import leaves it to. What has only the name of a stack's resource has been let go of."""
+    tools = (tool for tool in RECOGNISERS if not (stacks_are_known and tool in {"magnum", "heat"}))
+    return next((tool for tool in tools if RECOGNISERS[tool].manages(resource)), None)

@@ -9,23 +9,25 @@ from dataclasses import replace
 
 from ..._base.errors import Unusable
 from ..._engine.operations import Settle
-from ..._kinds.server.actions import EndRebuild, EndResize, Rebuild, Resize
+from ..._kinds.port.record import Port
+from ..._kinds.server.actions import REBUILT_BY, EndRebuild, EndResize, Rebuild, Resize, rebuilt_with
 from ..._kinds.server.inheritance import usable_image
-from ..._kinds.server.lookups import root_volume
+from ..._kinds.server.lookups import live_servers, root_volume
 from ..._kinds.server.manifests import current_fingerprints, image_of
 from ..._kinds.server.preflight import check_fit, check_flavor, check_image, check_rebuilt_volumes, check_reimaging
-from ..._kinds.server.record import NOVA_REBUILDS, REBUILD, REPLACE, RESIZE, Flavor, Image, Server
+from ..._kinds.server.record import LADDER, NOVA_REBUILDS, REBUILD, REPLACE, RESIZE, Flavor, Image, Server
 from ..._kinds.volume.growth import GrowVolume
 from ..._kinds.volume.operations import MendAttachments
 from ..._kinds.volume.plan import option_of
 from ..._kinds.volume.record import Volume, ref_of
-from ..._model.approval import IMAGE_ID
+from ..._model.approval import BY_NAME, IMAGE_ID
 from ..._model.deletion import Deletion
 from ..._model.plan import Change, Step
 from ..._model.resource import Json
 from ..._planning.draft import Draft
 from ..._planning.questions import NOVA_VERSION
 from ..._planning.request import InstanceSpec
+from ..._planning.reservation import reservations
 from ..removal.reasons import Replaced
 from .finding import drift_message, saying_new_image, step_for_disk
 from .replacement import plan_replacement
@@ -34,6 +36,22 @@ from .replacement import plan_replacement
 def has_failed_rebuild(server: Server) -> bool:
     underway = server.manifest.underway
     return underway.get("step") == REBUILD and (server.status == "ERROR" or "failed" in underway)
+
+
+def allow_steps(plan: Draft, asked: Sequence[str], first: Server | None) -> None:
+    """`first` is the server that the run began with. A step by name is taken once, however often the run plans."""
+    highest = max((LADDER.index(step) for step in (plan.on_drift, *asked) if step in LADDER), default=-1)
+    plan.ladder = LADDER[: highest + 1]
+    for server in live_servers(plan.state, plan.mark) if asked else ():
+        is_new = any(found.replaces != server.id for _, found in reservations(plan.marked(Port)))
+        is_rebuilding = server.manifest.underway.get("step") == REBUILD and not has_failed_rebuild(server)
+        is_as_first = not first or (server.id, server.manifest.boot.get(REBUILT_BY)) == (
+            first.id,
+            first.manifest.boot.get(REBUILT_BY),
+        )
+        if is_new or not is_as_first or (is_rebuilding and REPLACE not in asked):
+            return
+    plan.asked_steps = asked
 
 
 def plan_finishing(plan: Draft, spec: InstanceSpec, server: Server) -> Server:
@@ -48,8 +66,7 @@ def plan_finishing(plan: Draft, spec: InstanceSpec, server: Server) -> Server:
     manifest, change = replace(server.manifest, underway={}), Change.finishing(server)
     if underway.get("step") == REBUILD and "failed" not in underway:
         plan.opening.append(Step(REBUILD, EndRebuild(), [change]))
-        rebuilt = {key: underway[key] for key in ("image", "user_data") if key in underway}
-        return replace(server, manifest=replace(manifest, boot=manifest.boot | rebuilt))
+        return replace(server, manifest=replace(manifest, boot=manifest.boot | rebuilt_with(underway)))
     fingerprints: dict[str, str] | None = {}
     if server.status in {"VERIFY_RESIZE", "RESIZE"}:
         if server.status == "VERIFY_RESIZE" and server.flavor_name != underway.get("to"):
@@ -90,17 +107,20 @@ def plan_disruption(plan: Draft, declared: InstanceSpec, server: Server, *, unpr
         plan.report_drift(
             "root_disk", "rebuilt", "left by a failed rebuild", *step_for_disk(plan, spec, server, "key_name")
         )
-    if not (plan.drift and plan.ladder):
+    if not ((plan.drift and plan.ladder) or plan.asked_steps):
         return True
-    applied, plan.drift = plan.drift, [item for item in plan.drift if item["step"] not in plan.ladder]
-    if plan.drift:
+    applied = [item for item in plan.drift if item["step"] in plan.ladder]
+    plan.drift = [item for item in plan.drift if item not in applied]
+    if plan.drift and plan.on_drift != "warn":
         plan.complain("on_drift", f"{drift_message(plan)}. Or restore the option, or list it in ignore_changes")
         return True
     growing = [
         volume for volume in spec.all_volumes if any(d["option"] == f"{option_of(volume)}.size" for d in applied)
     ]
     applied = [item for item in applied if not item["option"].endswith(".size")]
-    steps = {item["step"] for item in applied}
+    steps = {*plan.asked_steps, *(item["step"] for item in applied)}
+    if REBUILD in plan.asked_steps:
+        _check_asked_rebuild(plan, spec, server)
     _check_state(plan, server, steps, unprotected=unprotected or not declared.protect)
     plan.add("server", Settle())
     if has_failed_rebuild(server):
@@ -114,7 +134,7 @@ def plan_disruption(plan: Draft, declared: InstanceSpec, server: Server, *, unpr
     plan.unfinished |= server.status == "ERROR"
     why = Replaced(planned=server, unprotected=unprotected)
     if REPLACE in steps:
-        plan_replacement(plan, declared, why, _forced_by(server, REPLACE, applied))
+        plan_replacement(plan, declared, why, _forced_by(plan, server, REPLACE, applied))
         return False
     flavor = Flavor(
         id="",
@@ -129,28 +149,40 @@ def plan_disruption(plan: Draft, declared: InstanceSpec, server: Server, *, unpr
     if REBUILD in steps:
         resized = {"flavor": current_fingerprints(plan, spec, "", flavor.name)["flavor"]} if flavor.id else {}
         planned = replace(server, manifest=replace(plan.manifest, boot=plan.manifest.boot | resized))
-        change = _forced_by(server, REBUILD, [item for item in applied if item["step"] == REBUILD])
+        change = _forced_by(plan, server, REBUILD, [item for item in applied if item["step"] == REBUILD])
         with plan.problems.blaming(spec.name, "image"):
             _plan_rebuild(plan, spec, replace(why, planned=planned), flavor, change)
     return True
 
 
+def _check_asked_rebuild(plan: Draft, spec: InstanceSpec, server: Server) -> None:
+    step, why = step_for_disk(plan, spec, server, "root_disk")
+    if step == REPLACE and REPLACE not in plan.asked_steps:
+        plan.complain(
+            REBUILD, f"{server} cannot be rebuilt, since {why}; name it in replace too, for a new server and disk"
+        )
+    elif step is None:
+        plan.complain(REBUILD, f"{server} cannot be given a new disk, since {why}")
+
+
 def _check_state(plan: Draft, server: Server, steps: set[str], *, unprotected: bool) -> None:
     is_retry = server.status == "ERROR" and (REPLACE in steps or RESIZE not in steps)
+    option = next(iter(plan.asked_steps), "on_drift")
     if not server.mark:
-        plan.complain("on_drift", "adoption changes no server; adopt it with on_drift: warn, and apply the drift then")
+        plan.complain(option, "adoption changes no server; adopt it with on_drift: warn, and apply the drift then")
     elif server.in_motion or server.busy:
         plan.waits_for = plan.waits_for or f"{server}, which is {server.task_state or server.status}"
     elif server.frozen or not (server.status in {"ACTIVE", "SHUTOFF"} or is_retry):
         advice = "confirm or revert that resize, which is not ours" if server.status == "VERIFY_RESIZE" else ""
         advice = advice or ("unlock it" if server.locked else "power_state: running would bring it back first")
-        plan.complain("on_drift", f"{server} is {server.frozen or server.status}, and is left alone; {advice}")
+        plan.complain(option, f"{server} is {server.frozen or server.status}, and is left alone; {advice}")
     if steps & {REBUILD, REPLACE} and not (unprotected or server.protected):
         plan.complain("protect", "it is declared with protect: true; name it in unprotect to give it a new disk")
 
 
-def _forced_by(server: Server, step: str, drift: Sequence[Json]) -> Change:
+def _forced_by(plan: Draft, server: Server, step: str, drift: Sequence[Json]) -> Change:
     before, after = ({item["option"]: item[side] for item in drift} for side in ("actual", "declared"))
+    after |= {BY_NAME: list(plan.asked_steps)} if plan.asked_steps else {}
     return Change.update(server, before, after | ({"loses": "its ephemeral disk"} if server.ephemeral else {}), step)
 
 
@@ -195,7 +227,14 @@ def _plan_rebuild(plan: Draft, spec: InstanceSpec, why: Replaced, flavor: Flavor
     change = saying_new_image(plan, spec, server, image, change)
     before = {key: plan.names.get(str(value), value) for key, value in (change.before or {}).items()}
     change = replace(change, before=before, after={**(change.after or {}), IMAGE_ID: image.id})
-    plan.steps.append(Step(REBUILD, Rebuild(deletions, body, known), [change], wipes=deletions))
+    plan.steps.append(
+        Step(
+            REBUILD,
+            Rebuild(deletions, body, known | ({REBUILT_BY: plan.run_id} if plan.asked_steps else {})),
+            [change],
+            wipes=deletions,
+        )
+    )
     plan.add(REBUILD, EndRebuild())
 
 

@@ -103,8 +103,10 @@ def step_for_disk(plan: Draft, spec: InstanceSpec, server: Server, option: str) 
     if not (server.image_id or root):
         return (REPLACE if server.transient_volume_ids else None), "its root volume is not declared as boot_volume"
     if root and is_never_wiped(plan, spec, root):
-        return (None if option == "image" else REPLACE), "its boot volume is to be kept, and is never wiped"
-    needed = NOVA_REBUILDS[option] if server.image_id else NOVA_REIMAGES
+        return (
+            None if option in {"image", "root_disk"} else REPLACE
+        ), "its boot volume is to be kept, and is never wiped"
+    needed = NOVA_REBUILDS.get(option, 0) if server.image_id else NOVA_REIMAGES
     if facts[NOVA_VERSION] < needed:
         return REPLACE, f"such a rebuild needs Nova's microversion 2.{needed}"
     if root and facts[CINDER_VERSION] < CINDER_REIMAGES:

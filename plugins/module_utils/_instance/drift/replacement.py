@@ -23,7 +23,7 @@ from ..._kinds.server.lookups import root_volume
 from ..._kinds.server.manifests import fingerprints, image_of
 from ..._kinds.server.plan import plan_boot
 from ..._kinds.server.preflight import MEMBERS_OF, check_staying_volumes, check_volume_quotas
-from ..._kinds.server.record import STOPPED, Server, host_name_of
+from ..._kinds.server.record import REBUILD, REPLACE, STOPPED, Server, host_name_of
 from ..._kinds.server.run import ServerRun
 from ..._kinds.volume.plan import plan_volume_creation
 from ..._kinds.volume.record import Volume, ref_of
@@ -46,10 +46,10 @@ def plan_replacement(plan: Draft, spec: InstanceSpec, why: Replaced, forced: Cha
     """The boot is planned here too, so that whatever is wrong with it is found while the old server runs."""
     server = why.planned
     root = spec.boot_volume and plan.find(Volume, ref_of(spec.boot_volume))
-    needs_new_disk = {"image", "root_disk"} & set(forced.after or ())
+    needs_new_disk = {"image", "root_disk"} & set(forced.after or ()) or REBUILD in plan.asked_steps
     wiped = root if root and needs_new_disk and not is_never_wiped(plan, spec, root) else None
     for cause in _obstacles(plan, spec, server):
-        plan.complain("on_drift", f"{server} cannot be replaced: {cause}")
+        plan.complain(REPLACE if plan.asked_steps else "on_drift", f"{server} cannot be replaced: {cause}")
     own_image = image_of(plan, server)
     keeps_disk = bool(root and not wiped)
     keeps_image = "image" not in {*(forced.after or ()), *spec.ignore_changes} and usable_image(plan, own_image)
@@ -104,17 +104,13 @@ def _obstacles(plan: Draft, spec: InstanceSpec, server: Server) -> Iterator[str]
     seen = plan.state
     ports = {expected(plan, port).id for port in spec.ports}
     for port in (port for port in seen.on(Port, server.id) if port not in plan.surplus):
-        if server.seems_to_have_made(port) or (port.was_tags and port.created >= server.created):
-            yield f"Nova may have made {port}, and would delete it with the server"
-        elif port.id not in ports and port.id not in server.manifest.ports:
+        if port.id not in ports and port.id not in server.manifest.ports:
             yield f"it has {port}, which is not declared; declare it as existing, or detach it"
     volumes = {plan.id_of(ref_of(volume)) for volume in spec.all_volumes}
     root = root_volume(seen, server)
     for volume in (seen.get(Volume, key) or Volume(id=key) for key in server.volume_ids):
         is_transient = volume.id in server.transient_volume_ids
-        if is_transient and (volume != root or volume.id in volumes):
-            yield f"Nova would delete {volume} with it; turn off the attachment's delete_on_termination"
-        elif not is_transient and volume.id not in volumes:
+        if volume.id not in volumes and not (is_transient and volume == root):
             yield f"it has {volume}, which is not declared; declare it as existing, or detach it"
     yield from (f"{seen.get(Resource, key)} has lost its mark" for key in plan.disowned)
     if server.protected and spec.protect is None:

@@ -25,7 +25,7 @@ from .limits import is_guarded
 BLANK = "is empty text or has an empty entry, as an unset variable gives"
 # By kind, the options whose absence takes one away.
 _DECLARED_BY = {
-    FloatingIp.kind: {"floating_ip", "ports", "defaults"},
+    FloatingIp.kind: {"floating_ip", "floating_ips", "ports", "defaults"},
     SecurityGroup.kind: {"security_group_rules", "defaults"},
     Trunk.kind: {"trunk", "ports"},
     Port.kind: {"ports", "existing", "trunk", "subports", "network", "subnet"},
@@ -67,14 +67,18 @@ def _declined(plan: Draft, ports: Sequence[PortSpec]) -> list[FloatingIp]:
 
 def refuse_releases(plan: Draft, ports: Sequence[PortSpec]) -> None:
     """A public address does not come back. Without prune, only floating_ip: false lets one go."""
-    for address in (going for going in plan.surplus if isinstance(going, FloatingIp)):
+    with_others = {expected(plan, port).id for port in ports if port.floating_ip}
+    kept = (lost for lost in _taken_away(plan) if lost.keep and lost.mark == plan.mark)
+    for address in (going for going in (*plan.surplus, *kept) if isinstance(going, FloatingIp)):
         if address.id not in plan.own_ids and address not in _declined(plan, ports):
             where = f" on port {plan.label(address.port_id)}" if address.port_id else ""
-            plan.complain(
-                "floating_ip",
-                f"{address}{where} is no longer declared, and an address that is released does not come back; declare "
-                "it again, or release it with floating_ip: false",
+            cost = "would be taken off" if address.keep else "an address that is released does not come back"
+            advice = "declare it again, or " + (
+                "release it with floating_ip: false"
+                if address.port_id not in with_others
+                else "let it go with prune: true"
             )
+            plan.complain("floating_ip", f"{address}{where} is no longer declared, and {cost}; {advice}")
 
 
 def _taken_away(plan: Draft) -> Iterator[Resource]:

@@ -25,8 +25,8 @@ from ..._planning.request import NO_LEASE, InstanceSpec, Request
 
 def with_outlasting_protection(plan: Draft, spec: InstanceSpec) -> InstanceSpec:
     """The new server of a protected instance is protected, unless the declaration says otherwise."""
-    # A kept volume outlasts the teardown of its instance too.
-    parts = (part for part in plan.state.everything(plan.mark) if not (isinstance(part, Volume) and part.keep))
+    # What is kept outlasts the teardown of its instance too.
+    parts = (part for part in plan.state.everything(plan.mark) if not part.keep)
     is_protected = any(part.protected for part in parts)
     return replace(spec, protect=True) if is_protected and not plan.server and spec.protect is None else spec
 
@@ -50,7 +50,7 @@ def plan_shared_safeguards(plan: Draft, request: Request, *, with_default: bool)
     """The task's own `protect` is stored only `with_default`."""
     declared = _declared_protection(request, request.guards.protect if with_default else None)
     for ref, part, exists in list(_parts(plan)):
-        if (protect := declared.get(ref)) is not None:
+        if (protect := declared.get(ref)) is not None and part.id not in plan.only_referred_to:
             _store(plan, ref, part, protect, exists=exists, shown=True)
             if protect and not plan.catalog.has_tags and not request.guards.protect:
                 plan.complain("protect", f"storing it on {ref} needs the Neutron extension standard-attr-tag")
@@ -60,7 +60,9 @@ def _declared_protection(request: Request, default: bool | None) -> Mapping[str,
     declared = {managed_ref(SecurityGroup, group.name): group.protect for group in request.managed_groups or ()}
     for port in request.managed_ports or ():
         ref = managed_ref(Port, port.name)
-        declared[ref] = declared[floating_ip_ref(ref)] = port.protect
+        declared |= dict.fromkeys(
+            (ref, *(floating_ip_ref(ref, n) for n in range(len(port.floating_ips)))), port.protect
+        )
     for kind in shared_kinds():
         declared |= kind.declared_protection(request) if kind.protectable else {}
     return {ref: default if protect is None else protect for ref, protect in declared.items()}
@@ -83,8 +85,8 @@ def _parts(plan: Draft) -> Iterator[tuple[str, Resource, bool]]:
                 yield ref, kind(id="", name=name), False
             case CreatePorts(ports):
                 yield from ((ref, Port(id="", name=port["name"]), False) for ref, port in ports.items())
-            case CreateAddress(port):
-                yield floating_ip_ref(port.ref), FloatingIp(id="", name=name), False
+            case CreateAddress(wanted):
+                yield wanted.ref, FloatingIp(id="", name=name), False
 
 
 def _store(plan: Draft, ref: str, part: Resource, protect: bool, *, exists: bool, shown: bool) -> None:

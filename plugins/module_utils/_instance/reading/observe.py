@@ -16,7 +16,7 @@ from ..._cloud.client import Cloud
 from ..._engine.kind import Kind
 from ..._kinds.port.record import ROUTER_OWNERS, SUBPORT_OWNER, Port
 from ..._kinds.registry import KINDS, shared_kinds
-from ..._kinds.router.record import Interface, with_promised_marks
+from ..._kinds.router.record import Interface, StaticRoute, with_promised_marks
 from ..._kinds.security_group.record import GroupSpec, SecurityGroup
 from ..._kinds.server.record import REPLACE, Server
 from ..._kinds.trunk.record import Trunk
@@ -65,7 +65,7 @@ def scope_of(request: Request) -> Scope:
     """All that a provision's plans can need."""
     instances, ports = request.instances or (), request.all_ports
     managed_ports = {port.name or "" for port in request.managed_ports or ()}
-    references = {port.existing for port in ports}
+    references = {port.existing or port.id for port in ports}
     references |= {pair.port for port in ports for pair in port.allowed_address_pairs or ()}
     volumes = [volume for spec in instances for volume in spec.all_volumes]
     groups = [*(request.managed_groups or ())]
@@ -73,7 +73,7 @@ def scope_of(request: Request) -> Scope:
     identified: list[InstanceSpec | GroupSpec] = [*instances, *groups]
     sources = {spec.moved_from for spec in instances if spec.moved_from}
     unmarked = (volume.existing or volume.id or volume.cloud_name for volume in volumes)
-    replaces = request.on_drift == REPLACE
+    replaces = bool(request.replace) or any((spec.on_drift or request.on_drift) == REPLACE for spec in instances)
     return Scope(
         request.mark.deployment,
         set(request.names),
@@ -82,7 +82,7 @@ def scope_of(request: Request) -> Scope:
         borrowed_volumes=set(filter(None, unmarked)),
         ids={spec.id for spec in identified if spec.id},
         sources=sources,
-        extra=[kind.record for kind in shared_kinds() if kind.is_needed(request)],
+        extra=[*(kind.record for kind in shared_kinds() if kind.is_needed(request)), *[StaticRoute] * request.prune],
         adopts=replaces or request.adopts_all or any(spec.adopt for spec in instances),
         has_cloud_names=any(group.cloud_name for group in groups),
         port_names={port.name for port in ports if port.name},

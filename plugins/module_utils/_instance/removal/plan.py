@@ -8,6 +8,7 @@ from ..._base.errors import InputError, Problems
 from ..._base.words import MAX_NAMED, did_you_mean, some
 from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.port.record import Port
+from ..._kinds.router.routes import routes_through
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.lookups import live_servers, namesakes_of
 from ..._kinds.server.record import Server
@@ -91,7 +92,10 @@ def plan_removal(request: Request, seen: CloudState, name: str, reason: type[Del
         if (isinstance(resource, Volume) and declared & {resource.declared_name, recorded.get(resource.id)})
         or (isinstance(resource, (Volume, Port, FloatingIp)) and request.guards.borrowed & {resource.id, resource.name})
     ]
-    deletions = [resource for resource in belongings(seen, mark) if resource not in vetoed]
+    unstored, given_up = addresses_by_keep(seen, mark, request.guards.declared(name).address_keeps)
+    vetoed += [address for address in unstored if address not in vetoed]
+    deletions = [resource for resource in (*belongings(seen, mark), *given_up) if resource not in vetoed]
+    deletions += routes_through(seen, deletions)
 
     errors, warnings = split_doubts(seen, mark)
     errors += [CELL_DOWN] if seen.cell_down and not servers else []
@@ -103,7 +107,7 @@ def plan_removal(request: Request, seen: CloudState, name: str, reason: type[Del
     addresses = (address for port in ports for address in seen.on(FloatingIp, port.id))
     had = (*seen.everything(mark), *ports, *addresses, *filter(None, (seen.get(Volume, key) for key in volume_ids)))
     for server in (server for server in servers if server.manifest.adopted):
-        novas = [port for port in seen.on(Port, server.id) if not port.mark and server.seems_to_have_made(port)]
+        novas = [port for port in seen.on(Port, server.id) if port not in ports and server.seems_to_have_made(port)]
         warnings += [f"{port} looks like one that Nova made, and Nova deletes those with the server" for port in novas]
         had = tuple(resource for resource in (*had, *_attachments_of(seen, server)) if resource not in novas)
     kept = list({resource.id: resource for resource in had if resource not in deletions}.values())
@@ -122,14 +126,28 @@ def _attachments_of(seen: CloudState, server: Server) -> Iterator[Resource]:
         yield from (group for group in groups if group and not group.mark and group.name != "default")
 
 
+def addresses_by_keep(
+    seen: CloudState, mark: Mark, declared: Sequence[bool | None]
+) -> tuple[list[Resource], list[Resource]]:
+    """Those that a teardown has to keep though they do not say so, and the kept ones that it gives up.
+
+    It cannot tell which address an entry means. So in doubt all stay, and kept ones go only if every entry says so.
+    """
+    addresses = seen.marked(mark, FloatingIp)
+    kept: list[Resource] = [address for address in addresses if address.keep]
+    is_unstored = declared.count(True) > len(kept)
+    return [a for a in addresses if is_unstored and not a.keep], kept if set(declared) == {False} else []
+
+
 def shared_belongings(request: Request, seen: CloudState) -> list[Resource]:
-    """All that the deployment shares, but for an address that is declared as the user's own."""
-    borrowed = request.guards.borrowed
-    return [r for r in seen.everything(request.mark) if not (isinstance(r, FloatingIp) and r.name in borrowed)]
+    """All that the deployment shares, but for an address that is kept, or declared as the user's own."""
+    staying, given_up = addresses_by_keep(seen, request.mark, request.guards.address_keeps)
+    staying += [address for address in seen.marked(request.mark, FloatingIp) if address.name in request.guards.borrowed]
+    return [resource for resource in (*belongings(seen, request.mark), *given_up) if resource not in staying]
 
 
 def belongings(seen: CloudState, mark: Mark) -> list[Resource]:
-    return [resource for resource in seen.everything(mark) if not (isinstance(resource, Volume) and resource.keep)]
+    return [resource for resource in seen.everything(mark) if not resource.keep]
 
 
 def _warn_of_slips(warnings: Problems, request: Request, seen: CloudState, names: Sequence[str], verb: str) -> None:

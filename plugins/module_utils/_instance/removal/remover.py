@@ -15,18 +15,22 @@ from ..._base.progress import Progress
 from ..._cloud.client import Cloud
 from ..._engine.deleter import Deleter
 from ..._engine.gate import Gate
-from ..._engine.operations import set_safeguard
+from ..._engine.operations import Relabel
 from ..._engine.run import Run
+from ..._kinds.floating_ip.kind import KEPT_ADDRESS
 from ..._kinds.floating_ip.operations import UnlinkAddress
 from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.port.record import Port
+from ..._kinds.router.record import StaticRoute
+from ..._kinds.router.routes import routes_through
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.lookups import awaited_ports
 from ..._kinds.server.record import Server
 from ..._kinds.volume.kind import KEPT
 from ..._kinds.volume.record import Volume
 from ..._model.deletion import PROTECTED, DeleteReason, Deletion, DeletionResult, Requested, Undeclared
-from ..._model.marks import KEEP_KEY, Mark
+from ..._model.labels import Labels
+from ..._model.marks import KEEP_KEY, Mark, flag
 from ..._model.plan import Change, InstanceRemoval, Operation, Plan, Step
 from ..._model.resource import Resource
 from ..._model.result import RunResult
@@ -36,7 +40,7 @@ from ..._planning.doubts import doubt_about
 from ..._planning.request import Request
 from ..guards.limits import is_unprotected
 from ..reading.observe import Scope, observe
-from .plan import belongings, shared_belongings
+from .plan import addresses_by_keep, shared_belongings
 from .reasons import DEPLOYMENT_IN_USE, RENEWED, Expired, LastUserGone, Replaced
 
 # For the rest of the work, once a server has used up the task's time.
@@ -100,7 +104,11 @@ class Remover:
         for removal in removals:
             if (mark := removal.mark) not in spared:
                 vetoed = {resource.id for resource in removal.vetoed}
-                self._verify(mark.instance, [r for r in belongings(self.state, mark) if r.id not in vetoed], outcome)
+                left = (r for r in self.state.everything(mark) if not r.keep or self._was_given_up(r))
+                self._verify(mark.instance, [r for r in left if r.id not in vetoed], outcome)
+
+    def _was_given_up(self, kept: Resource) -> bool:
+        return kept.id in self._deletions and self._deletions[kept.id].resource.keep
 
     def remove_what_was_shared(self, *, managed_ports: bool) -> None:
         """Managed groups go with the last instance or managed port."""
@@ -112,6 +120,8 @@ class Remover:
         if managed_ports and doubts:
             self.run_result.errors[None] += doubts
         elif managed_ports:
+            for address in addresses_by_keep(seen, self.mark, self.request.guards.address_keeps)[0]:
+                self._keep(self.mark, address)
             self.remove_shared(shared_belongings(self.request, seen), Requested)
         elif not seen.marked(self.mark, Port):
             self._warn(*doubts)
@@ -133,7 +143,8 @@ class Remover:
             return
         # A floating IP may be taken off a managed port that stays. That of one that is to go shares its fate.
         why = reason(serving={port.id for port in self.state.marked(self.mark, Port) if port not in resources})
-        deletions = [Deletion(one, replace(why, unprotected=self._is_unprotected(one))) for one in resources]
+        going = (*resources, *routes_through(self._first, resources))
+        deletions = [Deletion(one, replace(why, unprotected=self._is_unprotected(one))) for one in going]
         with grace(GRACE_SECONDS):
             if unless_in_use and self._is_needed(self._deleter([deletions]).predict(self.foreseen)):
                 return
@@ -150,19 +161,28 @@ class Remover:
         )
 
     def _make_ready(self, removal: InstanceRemoval) -> bool:
-        run_result, name, errors = self.run_result, removal.mark.instance, list(removal.errors)
         self._warn(*removal.warnings)
-        for resource in () if errors else removal.vetoed:
-            try:
-                for step in _keeping_steps(resource):
-                    self._edit(removal.mark, step.operation, *step.changes)
-            except PortkeeperError as error:
-                errors.append(f"keep could not be stored on {resource}: {error}")
-        if errors:
-            run_result.errors[name] += errors
-        else:
-            run_result.kept[name] = list(removal.kept)
-        return not errors
+        if removal.errors:
+            self.run_result.errors[removal.mark.instance] += removal.errors
+            return False
+        if is_ready := all(self._keep(removal.mark, resource) for resource in removal.vetoed):
+            self.run_result.kept[removal.mark.instance] = list(removal.kept)
+        return is_ready
+
+    def _keep(self, mark: Mark, resource: Resource) -> bool:
+        """Store a veto, so that no cleanup takes the resource either. What is named as the user's own becomes that."""
+        borrowed = self.request.guards.borrowed & {resource.id, resource.name}
+        try:
+            for step in (
+                release_steps(resource, lasting=True)
+                if borrowed and not isinstance(resource, Volume)
+                else [_keeping(resource)]
+            ):
+                self._edit(mark, step.operation, *step.changes)
+        except PortkeeperError as error:
+            self.run_result.errors[mark.instance].append(f"keep could not be stored on {resource}: {error}")
+            return False
+        return True
 
     def _edit(self, mark: Mark, operation: Operation, *changes: Change) -> None:
         if not self.predicts:
@@ -211,9 +231,10 @@ class Remover:
         """Return the instances whose staying is no failure."""
         spared = set()
         for resource, blocker in outcome.held:
-            if blocker is KEPT or (expiring and blocker is PROTECTED):
+            is_kept = blocker in (KEPT, KEPT_ADDRESS)
+            if is_kept or (expiring and blocker is PROTECTED):
                 self._warn(f"{resource} stays: it {blocker.detail}")
-            if blocker is KEPT and resource.mark:
+            if is_kept and resource.mark:
                 self.run_result.kept[resource.mark.instance].append(resource)
             if blocker.reason == RENEWED or (expiring and blocker is PROTECTED):
                 spared.add(resource.mark)
@@ -222,11 +243,12 @@ class Remover:
         return spared
 
     def _let_go(self, server: Resource) -> None:
-        """Take borrowed addresses off ports that stay, while the server's manifest still says that we put them on."""
+        """Take borrowed and kept addresses off ports that stay, while the manifest still says that we put them on."""
         if not isinstance(server, Server):
             return
         seen = self.state
-        for address in filter(None, (seen.get(FloatingIp, key) for key in server.manifest.floating_ips)):
+        staying = [a.id for a in seen.marked(server.mark or self.mark, FloatingIp) if a.id not in self._deletions]
+        for address in filter(None, (seen.get(FloatingIp, key) for key in (*server.manifest.floating_ips, *staying))):
             port = seen.get(Port, address.port_id)
             if server.mark and port and port.id in server.manifest.ports and port.mark != server.mark:
                 change = Change.update(address, {"port": port.name}, {"port": None})
@@ -242,7 +264,7 @@ class Remover:
                 unread = self.state.unread
                 without = () if names and not unread else [Volume]
                 known = (*self.state.resources, *self.state.doubted)
-                extra = {type(r) for r in known if r.mark == self.mark}
+                extra = {type(r) for r in known if r.mark == self.mark or isinstance(r, StaticRoute)}
                 scope = Scope(
                     self.mark.deployment,
                     set(names),
@@ -274,12 +296,10 @@ def is_final(deletions: Sequence[Deletion]) -> bool:
     return any(isinstance(item.why, (Undeclared, Replaced)) for item in deletions)
 
 
-def _keeping_steps(resource: Resource) -> list[Step]:
-    """So that no cleanup takes it either. Only a volume can say `keep`: anything else becomes the user's."""
-    if not isinstance(resource, Volume):
-        return release_steps(resource, lasting=True)
+def _keeping(resource: Resource) -> Step:
+    labels = Labels(metadata={KEEP_KEY: flag(True)}) if isinstance(resource, Volume) else Labels(add_tags=[KEEP_KEY])
     change = Change.update(resource, {"keep": False}, {"keep": True})
-    return [Step("keep", set_safeguard(resource.id, KEEP_KEY, True), [change])]
+    return Step("keep", Relabel(resource.id, labels, lasting=True), [change])
 
 
 def _still_shows(seen: CloudState, removed_ids: Iterable[str]) -> bool:

@@ -1,12 +1,10 @@
-"""How floating IPs are declared and listed, and what blocks their deletion."""
+"""How floating IPs are listed, and what blocks their deletion."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from ipaddress import ip_address, ip_network
-from typing import Any, Literal
 
 from ..._cloud.client import Cloud
 from ..._engine.kind import Blockers, NeutronKind, Reader, Reasons, Users
@@ -14,15 +12,14 @@ from ..._model.deletion import Blocker
 from ..._model.marks import PORT_TAG
 from ..._model.resource import Json
 from ..._model.state import CloudState
+from ..._orphans.evidence import Evidence
 from ..._orphans.swept_kind import SweptKind
-from ..._schema import addresses
-from ..._schema.option import Option, Options, declare
-from ..._schema.sections import Parsed, Section
-from ..._schema.values import text, word
 from ..port.kind import device_blocker
 from ..port.record import Port
 from ..port.uses import Vips, ports_beneath, servers_of, uses_at_stake
-from .record import FloatingIp, FloatingIpSpec
+from .record import FloatingIp
+
+KEPT_ADDRESS = Blocker("kept_address", "has been set to keep")
 
 
 class FloatingIps(NeutronKind[FloatingIp], SweptKind[FloatingIp]):
@@ -38,6 +35,8 @@ class FloatingIps(NeutronKind[FloatingIp], SweptKind[FloatingIp]):
         return Users(users, uses_at_stake(reader, resources, reasons, ports))
 
     def blocker_since(self, seen: FloatingIp, now: FloatingIp) -> Blocker | None:
+        if now.keep and not seen.keep:
+            return KEPT_ADDRESS
         is_moved = now.port_id not in {None, seen.port_id}
         return Blocker("in_use", f"was moved to port {now.port_id} while it was being examined") if is_moved else None
 
@@ -64,6 +63,10 @@ class FloatingIps(NeutronKind[FloatingIp], SweptKind[FloatingIp]):
         is_named = not {"kind", "made_by", "project_gone"}.isdisjoint(keys)
         return bool(resource.mark) or is_named or ("blocking" in keys and server_gone)
 
+    def orphan_blockers(self, resources: Sequence[FloatingIp], evidence: Evidence) -> Blockers:
+        kept = (address for address in resources if address.mark and address.keep and not evidence.project_gone)
+        return ((address.id, replace(KEPT_ADDRESS, detail="was declared with keep")) for address in kept)
+
     def is_in(self, resource: FloatingIp, port: Port | None, place_id: str, cidr: str | None = None) -> bool:
         """By its own address, and not by its port's."""
         if cidr:
@@ -88,50 +91,3 @@ def _misplaced(address: FloatingIp, port: Port) -> Blocker | None:
         return None
     advice = "disassociate it to have it released, or clear its description to make it yours"
     return Blocker("in_use", f"points at {port}, where nothing says that we put it; {advice}", (port,))
-
-
-class _FloatingIp(Section[FloatingIpSpec | Literal[False]]):
-    """It also takes false, and an address alone."""
-
-    def read(self, value: Any, parent: Options, key: str) -> FloatingIpSpec | Literal[False] | None:
-        if word(value) == "true":
-            raise ValueError("must say where from: {network: NAME}, or {address: ADDRESS} for one you have")
-        if word(value) == "false":
-            return False
-        return super().read({"address": value} if re.fullmatch(r"\d+(\.\d+){3}", word(value)) else value, parent, key)
-
-
-def _floating_ip(options: Options, parsed: Parsed) -> FloatingIpSpec:
-    if not any(map(options.given, _OPTIONS)):
-        options.complain("network", "is required, unless address or subnet is given")
-    if options.given("address") and options.given("subnet"):
-        options.complain("subnet", "cannot be combined with address, which is in a subnet already")
-    return FloatingIpSpec(**parsed)
-
-
-_OPTIONS = declare(
-    Option("network", text, "The external network to allocate from. The address is released with the instance."),
-    Option(
-        "subnet",
-        text,
-        """The subnet of that network to allocate from. Where the cloud hides it, give its ID and the network.
-        An address from another subnet is drift, and stays.""",
-    ),
-    Option(
-        "address",
-        addresses.address,
-        "An address that the project has already. It is borrowed, and never released.",
-        refuses_blank=True,
-    ),
-)
-PORT_FLOATING_IP = Option(
-    "floating_ip",
-    _FloatingIp(_OPTIONS, _floating_ip, shorthand="network", also=(False,)),
-    "A floating IP for the port. V(false) releases ours. An IPv4 address alone is its C(address).",
-)
-INSTANCE_FLOATING_IP = replace(
-    PORT_FLOATING_IP,
-    description="""A floating IP for the primary port. V(false) means none, whatever the defaults say, and releases the
-    one that we allocated. An IPv4 address alone is its C(address).""",
-    since="1.1.0",
-)

@@ -11,27 +11,35 @@ from ..port.record import PortSpec
 from ..server.boot import addressed_port
 from ..server.record import Server
 from ..server.run import ServerRun
-from .record import FloatingIp, floating_ip_ref
+from .record import FloatingIp, FloatingIpSpec
+
+
+class WantedAddress(NamedTuple):
+    """One of the floating IPs that a port declares."""
+
+    port: PortSpec
+    spec: FloatingIpSpec
+    ref: str
 
 
 class CreateAddress(NamedTuple):
-    spec: PortSpec
+    wanted: WantedAddress
     network_id: str
     subnet_id: str | None
 
     def apply(self, run: ServerRun) -> None:
-        body = {"floating_network_id": self.network_id, "description": str(run.mark), **_target(self.spec, run)}
+        body = {"floating_network_id": self.network_id, "description": str(run.mark), **_target(self.wanted, run)}
         body |= {"subnet_id": self.subnet_id} if self.subnet_id else {}
         with run.creating(FloatingIp):
-            run.record(floating_ip_ref(self.spec.ref), run.cloud.neutron.floating_ips.create(body))
+            run.record(self.wanted.ref, run.cloud.neutron.floating_ips.create(body))
 
 
 class LinkAddress(NamedTuple):
-    spec: PortSpec
+    wanted: WantedAddress
     address: FloatingIp
 
     def apply(self, run: ServerRun) -> None:
-        table, target = run.cloud.neutron.floating_ips, _target(self.spec, run)
+        table, target = run.cloud.neutron.floating_ips, _target(self.wanted, run)
 
         def undo() -> None:
             if table.owned(id=[self.address.id], port_id=target["port_id"]):
@@ -62,10 +70,11 @@ class UnlinkAddress(NamedTuple):
             table.update(self.address.id, {"port_id": None})
 
 
-def _target(spec: PortSpec, run: ServerRun) -> dict[str, str]:
-    port = addressed_port(spec, run)
+def _target(wanted: WantedAddress, run: ServerRun) -> dict[str, str]:
+    port = addressed_port(wanted.port, run)
     server = run.state.get(Server, run.server_id)
-    address = leading_address(port, spec.fixed_ips, server.manifest.address if server else "")
+    recorded = server.manifest.address if server else ""
+    address = wanted.spec.fixed_ip_address or leading_address(port, wanted.port.fixed_ips, recorded)
     if not address or ":" in address:
         raise CloudError("the port has no IPv4 address")
     return {"port_id": port.id, "fixed_ip_address": address}

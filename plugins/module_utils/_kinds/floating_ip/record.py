@@ -29,7 +29,9 @@ class FloatingIpSpec:
     network: str | None = None
     address: str | None = None
     subnet: str | None = None
+    fixed_ip_address: str | None = None
+    keep: bool | None = None
 
 
-def floating_ip_ref(port_ref: str) -> str:
-    return f"{port_ref}.floating_ip"
+def floating_ip_ref(port_ref: str, index: int = 0) -> str:
+    return f"{port_ref}.floating_ip" + (f"s[{index}]" if index else "")

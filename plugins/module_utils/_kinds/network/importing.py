@@ -6,47 +6,33 @@ from collections.abc import Collection, Iterator
 from ipaddress import ip_network
 
 from ..._importing.contents import ProjectContents
-from ..._importing.naming import Names, Shared, given
+from ..._importing.naming import Names, References, Shared, given, short
 from ..._model.marks import Mark
-from ..._model.resource import Json
-from ..floating_ip.record import FloatingIp
-from ..port.record import CLOUDS_OWN, ROUTER_OWNERS
-from ..router.record import Interface, Router
+from ..._model.resource import Json, is_uuid
+from ..port.record import FixedIp
+from ..router.record import Interface, Route, Router, StaticRoute
 from .record import Network, Subnet
+from .taken import TakenTopology
 
 
 class NetworkEntries:
     def __init__(self, project: ProjectContents, mark: Mark, port_ids: Collection[str]) -> None:
         """`port_ids` are those of the ports that become ours."""
-        self._is_free = is_free = project.is_free
-        self._seen = seen = project.seen
-        users = [port for port in project.neighbours if port.device_owner not in CLOUDS_OWN]
-        interfaces = [Interface.of(port) for port in users if port.device_owner in ROUTER_OWNERS]
-        used = {port.network_id for port in users if port.id in port_ids}
-        used -= {
-            port.network_id for port in users if port.id not in port_ids and port.device_owner not in ROUTER_OWNERS
-        }
-        used -= {i.network_id for i in interfaces if not self._can_be_declared(i)}
-        used -= {s.network_id for s in project.subnets if not (is_free(s) and seen.get(Subnet, s.id))}
-        networks = [
-            n for n in seen.all(Network) if n.id in used and is_free(n) and not (n.shared or n.external or n.routed)
-        ]
-        networks = [network for network in networks if network.id not in project.shared_ids]
-        subnets = [subnet for subnet in seen.all(Subnet) if subnet.network_id in {network.id for network in networks}]
-        self.networks = Names(mark, project.networks, networks, "network")
+        self._project, seen, taken = project, project.seen, TakenTopology(project, port_ids)
+        network_ids, self._router_ids = {n.id for n in taken.networks}, {router.id for router in taken.routers}
+        subnets = [subnet for subnet in seen.all(Subnet) if subnet.network_id in network_ids]
+        self.networks = Names(mark, project.networks, taken.networks, "network")
         self.subnets = Names(mark, project.subnets, subnets, "subnet")
-        ours = {subnet.id for subnet in subnets}
-        self._joined = {key: i.router_id for i in interfaces for key in i.subnet_ids & ours}
-        others = {i.router_id for i in seen.all(Interface) if not i.subnet_ids <= ours}
-        others.update(a.router_id or "" for a in seen.all(FloatingIp) if a.port_id not in port_ids)
-        routers = [r for r in seen.all(Router) if r.id in {*self._joined.values()} - others and is_free(r)]
-        self.routers = Names(mark, seen.all(Router), routers, "router")
-
-    def _can_be_declared(self, interface: Interface) -> bool:
-        """It is as we would make it: on one subnet, with the gateway's address."""
-        subnet = self._seen.get(Subnet, interface.fixed_ips[0].subnet_id) if len(interface.fixed_ips) == 1 else None
-        is_gateway = subnet and subnet.settings.get("gateway_ip") == interface.fixed_ips[0].ip_address
-        return bool(is_gateway and self._is_free(interface) and self._seen.get(Router, interface.router_id))
+        self.routers = Names(mark, seen.all(Router), taken.routers, "router")
+        self._pools = References(project.subnet_pools)
+        self._interfaces = [
+            interface
+            for interface in seen.all(Interface)
+            if (is_ours := interface.router_id in self._router_ids) or interface.network_id in network_ids
+            if taken.is_declarable(interface, on_our_router=is_ours)
+        ]
+        # Of what is declared within an entry.
+        self.part_ids = {part.id for part in (*subnets, *self._interfaces)}
 
     def declared(self) -> Iterator[Shared]:
         yield from (Shared("managed_networks", network, self._network(network)) for network in self.networks.ours)
@@ -58,6 +44,7 @@ class NetworkEntries:
         return given(
             {
                 **self.networks.identity(network),
+                "mtu": network.settings.get("mtu") or None,
                 **settings,
                 "dns_domain": network.settings.get("dns_domain") or None,
                 "subnets": subnets,
@@ -74,25 +61,43 @@ class NetworkEntries:
             "enable_dhcp": True,
         }
         unusual = {key: value or False for key, value in settings.items() if key in usual and value != usual[key]}
-        if "allocation_pools" in unusual:
+        # Neutron's own pools would follow the gateway.
+        if unusual.keys() & {"allocation_pools", "gateway_ip"}:
             unusual["allocation_pools"] = settings["allocation_pools"]
         rest = {
             key: settings.get(key) or None
             for key in ("dns_nameservers", "host_routes", "ipv6_address_mode", "ipv6_ra_mode")
         }
-        router_id = self._joined.get(subnet.id)
-        is_borrowed = router_id and all(router.id != router_id for router in self.routers.ours)
-        router = self.routers[router_id] if router_id and is_borrowed else None
-        return given({**self.subnets.identity(subnet), "cidr": subnet.cidr, **unusual, **rest, "router": router})
+        borrowed = (
+            i.router_id for i in self._interfaces if subnet.id in i.subnet_ids and i.router_id not in self._router_ids
+        )
+        rest |= {
+            "subnet_pool": self._pools[pool] if is_uuid(pool := settings.get("subnetpool_id") or "") else None,
+            "router": next((self.routers[key] for key in borrowed), None),
+        }
+        return given({**self.subnets.identity(subnet), "cidr": subnet.cidr, **unusual, **rest})
 
     def _router(self, router: Router) -> Json:
+        joins = (self._join(i.fixed_ips[0]) for i in self._interfaces if i.router_id == router.id)
         return given(
             {
                 **self.routers.identity(router),
                 "external_network": next((self.networks[key] for key in router.external_network_ids), None),
-                "subnets": sorted(
-                    self.subnets[key] for key, router_id in self._joined.items() if router_id == router.id
-                ),
-                "routes": [route._asdict() for route in router.routes] or None,
+                "subnets": [short(join, "subnet") for join in sorted(joins, key=lambda join: join["subnet"])],
+                "routes": [route._asdict() for route in router.routes if self._is_ours(router, route)] or None,
             }
+        )
+
+    def _join(self, fixed: FixedIp) -> Json:
+        subnet = self._project.seen.get(Subnet, fixed.subnet_id)
+        is_gateway = subnet and subnet.settings.get("gateway_ip") == fixed.ip_address
+        return given({"subnet": self.subnets[fixed.subnet_id], "ip_address": None if is_gateway else fixed.ip_address})
+
+    def _is_ours(self, router: Router, route: Route) -> bool:
+        project = self._project
+        ports = (port for port in project.neighbours if port.address_pairs) if project.kubernetes_ids else ()
+        hops = (port for port in ports if any(fixed.ip_address == route.nexthop for fixed in port.fixed_ips))
+        is_theirs = any(project.is_pod_range(route.destination, port) for port in hops)
+        return project.may_take(
+            StaticRoute.of(router, route), "Kubernetes manages it, and it goes with its next hop" * is_theirs
         )

@@ -56,7 +56,7 @@ def _plan_network(plan: Draft, ref: str, spec: NetworkSpec) -> Network:
         plan_identity(draft, ref, spec, network)
     secured = spec.settings.get("port_security_enabled", network.port_security_enabled)
     network = replace(network, id=network.id or ref, name=plan.labels[ref], port_security_enabled=secured)
-    plan.catalog.provide(network, ref, spec.name, plan.labels[ref])
+    plan.catalog.provide(network, ref, spec.name)
     return network
 
 
@@ -95,7 +95,7 @@ def _plan_subnet(plan: Draft, spec: SubnetSpec, network: Network, declared: Sequ
         name=plan.labels[ref],
         settings={"ip_version": version, **subnet.settings, **settings},
     )
-    plan.catalog.provide(planned, ref, spec.name, plan.labels[ref])
+    plan.catalog.provide(planned, ref, spec.name)
 
 
 def _editable(plan: Draft, name: str, subnet: Subnet, network: Network, settings: Json) -> Json:

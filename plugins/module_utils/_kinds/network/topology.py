@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ..._model.deletion import MAX_HOLDERS_NAMED, Blocker, held_by_all
 from ..._model.resource import Resource
@@ -64,7 +65,8 @@ class Occupants:
                 self._on[key].append(user)
         for subnet in state.staying(Subnet):
             self._on[subnet.network_id].append(subnet)
-        for address in state.staying(FloatingIp):
+        # One that stays is taken off a port that goes.
+        for address in (address for address in state.staying(FloatingIp) if address.port_id not in state.leaving):
             self._on[address.router_id].append(address)
 
     def holders_of(self, resource: Resource) -> list[Resource]:
@@ -73,7 +75,7 @@ class Occupants:
             # Neutron would take a SLAAC address off anyone's port without a word.
             return [u for u in on_it if not (resource.automatic and isinstance(u, Port) and _is_kin(u, resource))]
         if isinstance(resource, Router):
-            return [*on_it, *_routes(resource, ())]
+            return [*on_it, *self._routes(resource, ())]
         return list(self._behind(resource) if isinstance(resource, Interface) else on_it)
 
     def _behind(self, interface: Interface) -> Iterator[Resource]:
@@ -85,18 +87,18 @@ class Occupants:
         routed = (address for address in self._on[interface.router_id] if isinstance(address, FloatingIp))
         yield from (a for a in routed if a.fixed_address and any(subnet.covers(a.fixed_address) for subnet in subnets))
         if router := self._state.get(Router, interface.router_id):
-            yield from _routes(router, subnets)
+            yield from self._routes(router, subnets)
+
+    def _routes(self, router: Router, through: Sequence[Subnet]) -> Iterator[Resource]:
+        """Those that we did not set, and that stay."""
+        for route in router.others_routes:
+            is_near = not through or any(subnet.covers(route.nexthop) for subnet in through)
+            if is_near and StaticRoute.of(router, route).id not in self._state.leaving:
+                yield replace(StaticRoute.of(router, route), id=router.id)
 
 
 def _is_kin(port: Port, shared: Resource) -> bool:
     return bool(port.mark and port.mark.shared == shared.mark)
-
-
-def _routes(router: Router, through: Sequence[Subnet]) -> Iterator[Resource]:
-    """Those that we did not set."""
-    for route in router.routes:
-        if route not in router.own_routes and (not through or any(subnet.covers(route.nexthop) for subnet in through)):
-            yield StaticRoute(id=router.id, name=str(route), project_id=router.project_id)
 
 
 def held_by(holders: Sequence[Resource], state: CloudState) -> Blocker:

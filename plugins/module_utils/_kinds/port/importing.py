@@ -1,47 +1,30 @@
-"""Declares a server's ports."""
+"""Declares a server's ports, and the managed ones."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from ..._importing.contents import ProjectContents
-from ..._importing.naming import References, given, said, short, users_tags
+from ..._importing.naming import MAX_NAME, References, Shared, free_name, given, said, short, users_tags
 from ..._model.resource import Json
-from ..._model.state import CloudState
-from ..floating_ip.record import FloatingIp
 from ..network.importing import NetworkEntries
 from ..network.record import Subnet
 from ..security_group.importing import GroupEntries
 from ..server.record import Server
-from ..trunk.record import Trunk
-from .matching import in_order
-from .record import Port
+from .matching import in_order, leading_address
+from .record import PORT_GROUPS, PORT_PAIRS, Port
+from .taken import TakenPorts, nics_of
 
-
-def nics_of(seen: CloudState, server: Server) -> list[Port]:
-    """Oldest first, since the cloud does not show their order."""
-    ports = (port for port in seen.on(Port, server.id) if port.is_unclaimed or (port.mark and not port.mark.instance))
-    return sorted(ports, key=lambda port: (port.created, port.name, port.id))
-
-
-def trunk_of(project: ProjectContents, port: Port) -> tuple[Trunk | None, list[tuple[int, Port]]]:
-    """With each subport and its VLAN, unless there is something in it that we could not own."""
-    seen = project.seen
-    for trunk in seen.on(Trunk, port.id):
-        subports = [
-            (s.segmentation_id, seen.get(Port, s.port_id)) for s in trunk.subports if s.segmentation_type == "vlan"
-        ]
-        usable = [(vlan, subport) for vlan, subport in sorted(subports) if subport and project.is_free(subport)]
-        if project.is_free(trunk) and project.is_free(port) and len(usable) == len(trunk.subports):
-            return trunk, usable
-    return None, []
+_USUAL_MAC = "fa:16:3e"
 
 
 class PortEntries:
-    def __init__(self, project: ProjectContents, groups: GroupEntries, networks: NetworkEntries) -> None:
-        self._project, self._seen, self._groups = project, project.seen, groups
+    def __init__(
+        self, project: ProjectContents, taken: TakenPorts, groups: GroupEntries, networks: NetworkEntries
+    ) -> None:
+        self._project, self._seen, self._taken, self._groups = project, project.seen, taken, groups
         self._networks, self._qos = networks.networks, References(project.qos_policies)
         self._network_names = {network.id: network.name for network in project.networks}
         self._unsecured = {network.id for network in project.networks if not network.port_security_enabled}
@@ -50,54 +33,93 @@ class PortEntries:
         self._subnets: dict[str, list[Subnet]] = defaultdict(list)
         for subnet in project.subnets:
             self._subnets[subnet.network_id].append(subnet)
+        # Neutron's own ports show how the addresses that it chooses begin.
+        own = (port for port in project.neighbours if port.device_owner.startswith("network:"))
+        self._usual_macs = (_USUAL_MAC, *{port.mac_address[: len(_USUAL_MAC)] for port in own})
+
+    def declared(self) -> Iterator[Shared]:
+        names = {port.name for port in self._seen.all(Port)}
+        for port in self._taken.managed:
+            identity = {"name": port.name}
+            if not self._ports.has_name(port.id):
+                identity = {"name": free_name(port.name or "vip", names, MAX_NAME, "vip"), "id": port.id}
+            entry = {
+                **identity,
+                "network": self._networks[port.network_id],
+                **self._addresses(port, pinned=True),
+                "security_groups": self._groups_of(port),
+                **self._attributes(port, ""),
+                **self._floating_ips(port),
+            }
+            yield Shared("managed_ports", port, given(entry))
 
     def of(self, server: Server, name: str) -> Json:
         """The instance's options. What all its ports have in common is said once."""
-        nics, is_free = nics_of(self._seen, server), self._project.is_free
-        everything = [port for nic in nics for port in (nic, *(sub for _, sub in trunk_of(self._project, nic)[1]))]
-        lists = {port.security_groups for port in everything if is_free(port) and port.port_security_enabled}
-        common = sorted(self._groups[key] for key in lists.pop()) if len(lists) == 1 else None
+        nics, trunks = nics_of(self._seen, server), self._taken.trunks
+        everything = [port for nic in nics for port in (nic, *(trunks[nic.id][1].values() if nic.id in trunks else ()))]
+        lists = [
+            self._groups_of(port)
+            for port in everything
+            if port.id in self._taken.port_ids and port.port_security_enabled
+        ]
+        common = lists[0] if lists and lists.count(lists[0]) == len(lists) else None
         twins = Counter(port.network_id for port in nics)
         names = Counter(port.name for port in everything)
 
         def declared(port: Port, vlan: int | None = None) -> Json:
             default = "-".join(filter(None, (name, self._network_names.get(port.network_id), str(vlan or ""))))
             is_named = port.name != default and names[port.name] == 1
-            groups = sorted(self._groups[key] for key in port.security_groups)
+            is_pinned = (not vlan and twins[port.network_id] > 1) or self._taken.has_chosen_address(port)
             return given(
                 {
                     "network": self._networks[port.network_id],
                     "segmentation_id": vlan,
                     "name": said(port.name) if is_named else None,
-                    **self._addresses(port, pinned=not vlan and twins[port.network_id] > 1),
-                    "security_groups": groups if port.port_security_enabled and groups != common else None,
-                    **self._attributes(port, server),
+                    **self._addresses(port, pinned=is_pinned),
+                    "security_groups": groups if (groups := self._groups_of(port)) != common else None,
+                    **self._attributes(port, server.name),
+                    **self._floating_ips(port),
                 }
             )
 
-        entries: list[Json] = [declared(nic) if is_free(nic) else {"existing": self._ports[nic.id]} for nic in nics]
+        entries: list[Json] = [
+            declared(nic) if nic.id in self._taken.port_ids else {"existing": self._ports[nic.id]} for nic in nics
+        ]
         for nic, entry in zip(nics, entries, strict=True):
-            trunk, subports = trunk_of(self._project, nic)
-            if trunk:
+            if nic.id in trunks:
+                trunk, subports = trunks[nic.id]
                 cloud_name = said(trunk.name) if trunk.name != nic.name else None
-                entry["trunk"] = given({"cloud_name": cloud_name, "subports": [declared(p, n) for n, p in subports]})
-        address = self._floating_ips(nics, entries)
+                entry["trunk"] = given(
+                    {"cloud_name": cloud_name, "subports": [declared(p, n) for n, p in subports.items()]}
+                )
+        # The first port that has a floating IP is the primary one.
+        primary = next((entry for entry in entries if entry.keys() & {"floating_ip", "floating_ips"}), entries[0])
+        primary |= {} if primary is entries[0] else {"primary": True}
+        address = primary.pop("floating_ip", None)
         return {
             "ports": [short(entry, "network") for entry in entries],
             "floating_ip": address,
             "security_groups": common,
         }
 
-    def _floating_ips(self, nics: Sequence[Port], entries: Sequence[Json]) -> Json | str | None:
-        """The first port that has one is the primary port, and its floating IP is returned for the instance."""
-        first = None
-        for index, (nic, entry) in enumerate(zip(nics, entries, strict=True)):
-            addresses = [address for address in self._seen.on(FloatingIp, nic.id) if self._project.is_free(address)]
-            if addresses and self._project.is_free(nic):
-                source = short({"network": self._networks[addresses[0].network_id]}, "network")
-                entry.update({"floating_ip": source} if first else {"primary": True} if index else {})
-                first = first or source
-        return first
+    def _groups_of(self, port: Port) -> list[str] | None:
+        groups = (key for key in port.security_groups if key not in self._project.kubernetes_ids)
+        return sorted(self._groups[key] for key in groups) if port.port_security_enabled else None
+
+    def _floating_ips(self, port: Port) -> Json:
+        entries = [
+            given(
+                {
+                    "network": self._networks[address.network_id],
+                    "fixed_ip_address": address.fixed_address
+                    if address.fixed_address != leading_address(port)
+                    else None,
+                    "keep": True,
+                }
+            )
+            for address in self._taken.floating_ips.get(port.id, ())
+        ]
+        return {"floating_ips": entries} if len(entries) > 1 else {"floating_ip": next(iter(entries), None)}
 
     def _addresses(self, port: Port, *, pinned: bool) -> Json:
         """No more than it takes to tell the port from the server's others, and to make its like again."""
@@ -106,7 +128,10 @@ class PortEntries:
             return {}
         chosen = [fixed for fixed in in_order(port.fixed_ips) if not subnets[fixed.subnet_id].automatic]
         offered = [subnet for subnet in subnets.values() if not subnet.automatic]
-        is_given_unasked = len({":" in subnet.cidr for subnet in offered}) == len(offered) == len(chosen)
+        if offered and not (port.fixed_ips or port.awaits_address):
+            return {"fixed_ips": []}
+        has_one_of_each = sorted(subnet.id for subnet in offered) == sorted(fixed.subnet_id for fixed in chosen)
+        is_given_unasked = has_one_of_each and len({subnet.is_ipv6 for subnet in offered}) == len(offered)
         if not chosen or (is_given_unasked and not pinned):
             return {}
         if len(chosen) > 1:
@@ -115,14 +140,19 @@ class PortEntries:
             return {"ip_address": chosen[0].ip_address}
         return {"subnet": self._subnet_names[chosen[0].subnet_id]}
 
-    def _attributes(self, port: Port, server: Server) -> Json:
-        pairs = [
-            pair.ip_address if pair.mac_address == port.mac_address else pair._asdict() for pair in port.address_pairs
-        ]
+    def _attributes(self, port: Port, server_name: str) -> Json:
+        own_pairs = [pair for pair in port.address_pairs if not self._project.is_pod_range(pair.ip_address, port)]
+        pairs = [pair.ip_address if pair.mac_address == port.mac_address else pair._asdict() for pair in own_pairs]
         dhcp = [option._asdict() for option in port.dhcp_options] or None
-        is_novas = re.sub(r"[^a-z0-9]", "", server.name.lower()).startswith(re.sub(r"[^a-z0-9]", "", port.dns_name))
+        is_novas = re.sub(r"[^a-z0-9]", "", server_name.lower()).startswith(re.sub(r"[^a-z0-9]", "", port.dns_name))
         is_as_usual = port.port_security_enabled and port.network_id not in self._unsecured
+        edited_by_kubernetes = {
+            PORT_GROUPS: any(key in self._project.kubernetes_ids for key in port.security_groups),
+            PORT_PAIRS: len(own_pairs) < len(port.address_pairs),
+        }
+        has_chosen_mac = port.vnic_type == "normal" and not port.mac_address.startswith(self._usual_macs)
         return {
+            "mac_address": port.mac_address if has_chosen_mac else None,
             "port_security_enabled": None if is_as_usual else port.port_security_enabled,
             "allowed_address_pairs": pairs or None,
             "vnic_type": None if port.vnic_type == "normal" else port.vnic_type,
@@ -132,4 +162,5 @@ class PortEntries:
             "admin_state_up": None if port.admin_state_up else False,
             "extra_dhcp_opts": dhcp if all(option["opt_value"].strip() for option in dhcp or ()) else None,
             "tags": users_tags(port),
+            "ignore_changes": [option for option, is_edited in edited_by_kubernetes.items() if is_edited] or None,
         }

@@ -14,7 +14,7 @@ from ..._orphans.swept_kind import SweptKind
 from ..floating_ip.record import FloatingIp
 from ..server.record import Server
 from ..trunk.record import Trunk
-from .record import CLOUDS_OWN, ROUTER_OWNERS, SUBPORT_OWNER, Port
+from .record import BY_NEUTRON, ROUTER_OWNERS, SUBPORT_OWNER, Port
 from .uses import Vips, forwarded_to, servers_of, uses_at_stake, vips_of
 
 # By the beginning of the device owner. These only word the reason: an owner that is not listed is kept as well.
@@ -29,8 +29,6 @@ _OWNERS = {
     "baremetal": "a bare metal node",
     "compute:": "a container",
 }
-# These come and go with a network, a router or a floating IP.
-_BY_NEUTRON = {*CLOUDS_OWN, "network:floatingip", "network:router_gateway"}
 
 
 class Ports(NeutronKind[Port], SweptKind[Port]):
@@ -50,7 +48,7 @@ class Ports(NeutronKind[Port], SweptKind[Port]):
 
     def is_selectable(self, resource: Port, keys: Collection[str], *, server_gone: bool) -> bool:
         if "project_gone" in keys or "blocking" in keys:
-            return resource.device_owner not in _BY_NEUTRON
+            return resource.device_owner not in BY_NEUTRON
         return bool(keys) or resource.device_owner not in ROUTER_OWNERS
 
     def orphan_blockers(self, resources: Sequence[Port], evidence: Evidence) -> Blockers:

@@ -32,12 +32,12 @@ def plan_managed_ports(plan: Draft, request: Request, groups: GroupContext) -> N
         # One that has another's tag was renamed by hand, and is no twin.
         twins = [port for port in namesakes if not is_renamed(plan.mark, port, name)] or namesakes[:1]
         by_name |= {name: twins, **{port.id: [port] for port in namesakes if port not in twins}}
-    for tag, name in names.items():
+    for (tag, name), spec in zip(names.items(), declared, strict=True):
         if name in by_name:
             continue
-        if plan.adopts_all:
-            named = plan.state.called(Port, name)
-            if found := find_adoptable(plan, "managed_ports", named, wanted_id=None, cloud_name=None, default=name):
+        if plan.adopts_all or spec.id:
+            named = plan.state.called(Port, spec.id or name)
+            if found := find_adoptable(plan, "managed_ports", named, wanted_id=spec.id, cloud_name=None, default=name):
                 plan.existing[managed_ref(Port, name)] = found
         elif unmarked := _unmarked_port(plan, name, tag):
             plan.existing[managed_ref(Port, name)] = unmarked
@@ -50,7 +50,8 @@ def plan_managed_ports(plan: Draft, request: Request, groups: GroupContext) -> N
         plan.existing[managed_ref(Port, name)] = chosen or twins[0]
         plan.surplus += [other for other in others if not _is_in_use(plan, other)]
 
-    declared = [port_without_ignored(plan, spec) for spec in declared]
+    plan.only_referred_to.update(plan.id_of(s.ref) for s in declared if s.only_referred_to and s.ref in plan.existing)
+    declared = [port_without_ignored(plan, s) for s in declared if plan.id_of(s.ref) not in plan.only_referred_to]
     within = {*(plan.id_of(spec.ref) for spec in declared), *(resource.id for resource in plan.surplus)}
     floating_ips = FloatingIpPlanner(plan, declared, within, plan.adopts_all)
     floating_ips.plan_unlinking()
@@ -59,7 +60,7 @@ def plan_managed_ports(plan: Draft, request: Request, groups: GroupContext) -> N
             _plan_port(draft, spec, groups)
     floating_ips.plan_linking()
     # One that points nowhere may be waiting for a managed port that this task does not declare.
-    plan.surplus += [address for address in floating_ips.spare if address.port_id or prunes]
+    plan.surplus += [address for address in floating_ips.surplus if address.port_id or prunes]
 
 
 def _is_in_use(plan: Draft, port: Port) -> bool:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial
 
 from ..._schema.addresses import address, address_or_prefix, dns_domain, dns_name, mac_address
-from ..._schema.common import SHARED_PROTECT, TAGS, SharedOption, ignore_changes, shared_list, tag
+from ..._schema.common import IDENTITY, SHARED_PROTECT, TAGS, SharedOption, ignore_changes, shared_list, tag
 from ..._schema.option import Option, Options, declare
 from ..._schema.sections import Parsed, Section, SectionList, repeated, take
 from ..._schema.values import any_mapping, boolean, choice, or_false, text, text_up_to, texts, verbatim
-from ..floating_ip.kind import PORT_FLOATING_IP
+from ..floating_ip.options import PORT_FLOATING_IP, PORT_FLOATING_IPS
 from ..trunk.kind import trunk_option
 from .record import DhcpOption, FixedIpSpec, PairSpec, PortSpec
 
@@ -114,7 +114,7 @@ def _port(options: Options, parsed: Parsed) -> PortSpec:
         parsed["fixed_ips"] = tuple(replace(fixed, subnet=fixed.subnet or subnet) for fixed in parsed["fixed_ips"])
     elif subnet or single:
         parsed["fixed_ips"] = (FixedIpSpec(subnet, single),)
-    port = _spec(parsed)
+    port = _spec(options, parsed)
     if not options.given("network") and not any(fixed.subnet for fixed in port.fixed_ips or ()):
         options.complain("network", "is required, unless a subnet is given")
     if port.port_security_enabled is False and (port.security_groups or port.allowed_address_pairs):
@@ -122,9 +122,15 @@ def _port(options: Options, parsed: Parsed) -> PortSpec:
     return port
 
 
-def _spec(parsed: Parsed) -> PortSpec:
-    wanted, trunk = parsed.pop("floating_ip", None), parsed.pop("trunk", {})
-    return PortSpec("", **parsed, **trunk, floating_ip=wanted or None, declines_floating_ip=wanted is False)
+def _spec(options: Options, parsed: Parsed) -> PortSpec:
+    one, several, trunk = parsed.pop("floating_ip", None), parsed.pop("floating_ips", None), parsed.pop("trunk", {})
+    if one is not None and several is not None:
+        options.complain("floating_ips", "cannot be combined with floating_ip")
+    first, *more = [*filter(None, several or [one])] or [None]
+    declines = one is False or several == ()
+    return PortSpec(
+        "", **parsed, **trunk, floating_ip=first, more_floating_ips=tuple(more), declines_floating_ip=declines
+    )
 
 
 def _with_refs(option: str, ports: Sequence[PortSpec]) -> tuple[PortSpec, ...]:
@@ -143,7 +149,7 @@ _OF_ATTACHMENT = declare(
         "existing",
         text,
         """A managed port, or a port of yours, by name or ID. It is attached, and never edited or deleted.
-        Only C(primary), C(device_tag) and C(floating_ip) may stand beside it.""",
+        Only C(primary), C(device_tag) and floating IPs may stand beside it.""",
     ),
     Option("primary", boolean, "Whether RV(instances[].primary_ip) is this port's. By default it is the first port's."),
     Option(
@@ -152,6 +158,7 @@ _OF_ATTACHMENT = declare(
         "A tag by which the guest finds this NIC in its metadata. It is set only when the port is attached.",
     ),
     PORT_FLOATING_IP,
+    PORT_FLOATING_IPS,
 )
 
 
@@ -160,7 +167,7 @@ def _instance_port(options: Options, parsed: Parsed) -> PortSpec:
         return _port(options, parsed)
     for key in filter(options.given, _OF_OWN_PORT):
         options.complain(key, "cannot be combined with existing, since such a port is never edited")
-    return _spec(take(parsed, *_OF_ATTACHMENT))
+    return _spec(options, take(parsed, *_OF_ATTACHMENT))
 
 
 def _conflicts(ports: Sequence[PortSpec]) -> Iterator[str]:
@@ -185,7 +192,11 @@ PORTS = Option(
 
 _OF_MANAGED_PORT = _OPTIONS | declare(
     Option("name", text, "The name in the cloud, by which the declaration refers to it too.", required=True),
+    replace(
+        IDENTITY["id"], description="The ID of the one for O(adopt=all) to take. It keeps its name.", since="2.0.0"
+    ),
     PORT_FLOATING_IP,
+    PORT_FLOATING_IPS,
     replace(SHARED_PROTECT, description="As O(protect), which is its default. It guards its floating IP too."),
 )
 MANAGED_PORTS = SharedOption(

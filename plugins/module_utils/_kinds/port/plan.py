@@ -128,7 +128,7 @@ def _plan_edit(plan: Draft, spec: PortSpec, port: Port, context: GroupContext) -
         edits["binding:profile"] = {**(port.binding_profile or {}), **edits["binding:profile"]}
         if port.binding_profile is None or edits["binding:profile"] == port.binding_profile:
             del edits["binding:profile"]
-    if spec.name and spec.name != port.name:
+    if spec.name and spec.name != port.name and spec.id != port.id:
         edits["name"] = spec.name
     if (fixed_ips := _edited_addresses(plan, spec, port)) is not None:
         edits[PORT_IPS] = fixed_ips

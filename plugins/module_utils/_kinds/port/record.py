@@ -10,10 +10,13 @@ from ..._model.resource import Json, Resource
 from ..floating_ip.record import FloatingIpSpec
 
 SUBPORT_OWNER = "trunk:subport"
+# Of a port that we made for a router, until the router has it.
+JOINING_OWNER = "network:portkeeper"
 ROUTER_OWNERS = [
     "network:router_interface",
     "network:router_interface_distributed",
     "network:ha_router_replicated_interface",
+    JOINING_OWNER,
 ]
 # Neutron deletes these with their network, subnet or interface.
 CLOUDS_OWN = {
@@ -22,6 +25,8 @@ CLOUDS_OWN = {
     "network:floatingip_agent_gateway",
     "network:router_centralized_snat",
 }
+# These come and go with a network, a router or a floating IP.
+BY_NEUTRON = {*CLOUDS_OWN, "network:floatingip", "network:router_gateway"}
 PORT_GROUPS = "security_groups"
 PORT_PAIRS = "allowed_address_pairs"
 PORT_IPS = "fixed_ips"
@@ -129,18 +134,26 @@ class PortSpec:
     extra_dhcp_opts: tuple[DhcpOption, ...] | None = None
     tags: tuple[str, ...] | None = None
     floating_ip: FloatingIpSpec | None = None
+    # Those after the first.
+    more_floating_ips: tuple[FloatingIpSpec, ...] = ()
     # None for a port that is not a trunk's parent.
     subports: tuple[PortSpec, ...] | None = None
     trunk_name: str | None = None
     segmentation_id: int | None = None
     segmentation_type: str = "vlan"
     ignore_changes: frozenset[str] = frozenset()
-    # Of a managed port.
+    # Of a managed port, as in a SharedSpec.
     protect: bool | None = None
+    id: str | None = None
+    only_referred_to: bool = field(default=False, compare=False)
     # Whether it says floating_ip: false, which lets an address go.
     declines_floating_ip: bool = field(default=False, compare=False)
     # The name or ID that `network` was resolved from.
     typed_network: str = field(default="", compare=False)
+
+    @property
+    def floating_ips(self) -> tuple[FloatingIpSpec, ...]:
+        return (self.floating_ip, *self.more_floating_ips) if self.floating_ip else ()
 
 
 def port_attributes(port: Port) -> Json:

@@ -8,24 +8,44 @@ from ..._model.resource import Json
 from ..._model.state import CloudState
 from ..._planning.draft import Draft
 from ..._planning.request import Request
+from ..._schema.addresses import address
 from ..._schema.common import IDENTITY, SharedOption, shared_list
-from ..._schema.option import Option, declare
-from ..._schema.sections import Section
-from ..._schema.values import or_false, text, texts
+from ..._schema.option import Option, Options, declare
+from ..._schema.sections import Parsed, Section, SectionList, repeated
+from ..._schema.values import or_false, text
 from ..network.kind import TopologyKind
 from ..network.options import ROUTES
 from ..port.record import ROUTER_OWNERS
 from .plan import plan_routers
 from .record import Interface, Router, RouterSpec, with_promised_marks
 
+_OF_JOIN = declare(
+    Option("subnet", text, "The subnet, by name or ID.", required=True),
+    Option("ip_address", address, "The router's address there. By default the subnet's gateway.", since="2.0.0"),
+)
+
+
+def _router(options: Options, parsed: Parsed) -> RouterSpec:
+    if "subnets" in parsed:
+        joins = dict.fromkeys((join["subnet"], join.get("ip_address")) for join in parsed["subnets"])
+        for name in repeated(name for name, _ in joins):
+            options.complain("subnets", f"{name!r} is given with two addresses")
+        parsed |= {"subnets": tuple(name for name, _ in joins), "addresses": tuple(join for join in joins if join[1])}
+    return RouterSpec(**parsed)
+
+
 _OPTIONS = IDENTITY | declare(
     Option("external_network", or_false(text), "The network of its gateway. V(false) means none."),
-    Option("subnets", texts, "The subnets that it joins, managed or of the project. Others' interfaces stay."),
+    Option(
+        "subnets",
+        SectionList(Section(_OF_JOIN, lambda _, parsed: parsed, shorthand="subnet")),
+        "The subnets that it joins, managed or of the project. Others' interfaces stay.",
+    ),
     Option("routes", ROUTES, "Static routes. Those that others added stay."),
 )
 MANAGED_ROUTERS = SharedOption(
     "managed_routers",
-    shared_list(Section(_OPTIONS, lambda _, parsed: RouterSpec(**parsed), shorthand="name")),
+    shared_list(Section(_OPTIONS, _router, shorthand="name")),
     "Routers of the deployment. One goes only by O(prune), or by the rollback of the run that made it.",
     noun="router",
     returns=("external_addresses", "subnet_ids"),

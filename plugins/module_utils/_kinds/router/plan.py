@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from ipaddress import ip_network
-from typing import NamedTuple
+from typing import cast
 
-from ..._base.errors import CloudError, Unusable
+from ..._base.errors import Unusable
 from ..._engine.operations import Relabel, Update
-from ..._engine.run import Rival, Run
 from ..._model.labels import Labels
 from ..._model.marks import VALUE_LENGTH
 from ..._model.naming import managed_ref
@@ -25,8 +23,8 @@ from ..floating_ip.record import FloatingIp
 from ..network.plan import refuse_overlap
 from ..network.record import Subnet
 from ..port.clashes import claim_addresses
-from ..port.record import ROUTER_OWNERS
-from .record import JOINING_TAG, ROUTES_TAG, Interface, Route, Router, RouterSpec, joining_tag
+from .operations import CreateInterfacePort, GiveToRouter, JoinRouter, SetRoutes
+from .record import JOINING_TAG, ROUTES_TAG, Interface, Router, RouterSpec
 
 OPTION = "managed_routers"
 
@@ -41,11 +39,16 @@ def plan_routers(plan: Draft, request: Request) -> None:
     if request.prunes_shared and request.managed_routers is not None:
         plan.surplus += plan.unclaimed(Router)
     joins: dict[str, list[Subnet]] = defaultdict(list)
-    by_id, taken = {router.id: router for router in routers.values()}, set[str]()
+    # By the IDs of a router and a subnet, where it is not the gateway's.
+    addresses: dict[tuple[str, str], str] = {}
+    by_id, taken = {router.id: router for router in routers.values()}, set[tuple[str, str]]()
     for spec in declared:
         for reference in spec.subnets or ():
             with plan.problems.blaming(None, f"{OPTION}: subnets of {spec.name}"):
-                joins[routers[spec.name].id].append(plan.catalog.subnet(reference, None))
+                joins[routers[spec.name].id].append(joining := plan.catalog.subnet(reference, None))
+                addresses[routers[spec.name].id, joining.id] = _own_address(
+                    joining, dict(spec.addresses).get(reference)
+                )
     for subnet in (subnet for subnet in request.managed_subnets if subnet.router):
         with plan.problems.blaming(None, f"managed_networks: router of {subnet.name}"):
             router = routers.get(subnet.router or "") or _other_router(plan, subnet.router or "")
@@ -53,9 +56,13 @@ def plan_routers(plan: Draft, request: Request) -> None:
             joins[router.id].append(plan.catalog.subnet(subnet.name, None))
     for key, named in joins.items():
         subnets = list({subnet.id: subnet for subnet in named}.values())
-        _check_joins(plan, by_id[key], subnets, taken)
+        _check_joins(plan, by_id[key], subnets)
         for joining in subnets:
-            _plan_interface(plan, by_id[key], joining, router_is_ours=by_id[key] in routers.values())
+            if (joining.id, own := addresses.get((key, joining.id), "")) in taken:
+                cause = f"has {own} only once" if own else "has one gateway address, and so can join only one router"
+                plan.complain(OPTION, f"subnet {joining.name} {cause}; give the other an ip_address of its own")
+            taken.add((joining.id, own))
+            _plan_interface(plan, by_id[key], joining, own, router_is_ours=by_id[key] in routers.values())
             plan.catalog.join(joining, by_id[key])
     _plan_partings(plan, request, routers)
     for spec in declared:
@@ -122,36 +129,65 @@ def _interface_name(plan: Draft, *ends: Resource) -> str:
     return (prefix + "-".join(end.name.removeprefix(prefix) for end in ends))[:VALUE_LENGTH]
 
 
-def _check_joins(plan: Draft, router: Router, subnets: Sequence[Subnet], taken: set[str]) -> None:
+def _check_joins(plan: Draft, router: Router, subnets: Sequence[Subnet]) -> None:
     seen = plan.state
     others = [seen.get(Subnet, key) for i in seen.all(Interface) if i.router_id == router.id for key in i.subnet_ids]
     joined = [subnet for subnet in others if subnet]
     for subnet in subnets:
-        if subnet.id in taken:
-            plan.complain(OPTION, f"subnet {subnet.name} has one gateway address, and so can join only one router")
-        elif subnet.id not in {other.id for other in joined}:
+        if subnet.id not in {other.id for other in joined}:
             refuse_overlap(plan, OPTION, subnet, joined, f"of router {router.name}")
             if subnet.is_ipv6 and any(other.is_ipv6 and other.network_id == subnet.network_id for other in joined):
                 plan.complain(OPTION, f"router {router.name} can be given only one IPv6 subnet of a network")
             joined.append(subnet)
-    taken.update(subnet.id for subnet in subnets)
 
 
-def _plan_interface(plan: Draft, router: Router, subnet: Subnet, *, router_is_ours: bool) -> None:
-    ref, name = f"interface on {subnet.id}", _interface_name(plan, router, subnet)
-    on_it = (interface for interface in plan.state.all(Interface) if subnet.id in interface.subnet_ids)
+def _gateway_of(subnet: Subnet) -> str | None:
+    default = str(ip_network(subnet.cidr).network_address + (not subnet.is_ipv6)) if subnet.cidr else "the first"
+    return cast(str | None, subnet.settings.get("gateway_ip", default))
+
+
+def _own_address(subnet: Subnet, declared: str | None) -> str:
+    """Empty for the gateway's."""
+    if declared in {None, _gateway_of(subnet)}:
+        return ""
+    if subnet.automatic:
+        raise Unusable(f"subnet {subnet.name} uses SLAAC, so a router can have only its gateway address")
+    if declared and subnet.cidr and not subnet.covers(declared):
+        raise Unusable(f"{declared} is outside subnet {subnet.name} ({subnet.cidr})")
+    return declared or ""
+
+
+def _plan_interface(plan: Draft, router: Router, subnet: Subnet, own: str, *, router_is_ours: bool) -> None:
+    """`own` is the address that it is to have in place of the gateway's."""
+    ref, name = f"interface of {router.id} on {subnet.id}", _interface_name(plan, router, subnet)
+    on_it = [interface for interface in plan.state.all(Interface) if subnet.id in interface.subnet_ids]
     if found := next((interface for interface in on_it if interface.router_id == router.id), None):
         plan.existing[ref] = found
+        if own and (subnet.id, own) not in found.fixed_ips:
+            why = "only a new interface could have it; leave the subnet out for one run"
+            plan.report_drift(
+                f"router {router.name}: address on {subnet.name}", own, found.fixed_ips[0].ip_address, why=why
+            )
         if plan.adopts_all and found.is_unclaimed:
             plan_adoption(plan, ref, found, [plan.mark.name_tag("")])
         return
-    default = str(ip_network(subnet.cidr).network_address + (not subnet.is_ipv6)) if subnet.cidr else "the first"
-    if not (gateway := subnet.settings.get("gateway_ip", default)):
-        plan.complain(OPTION, f"subnet {subnet.name} has no gateway address, and so can join no router")
-    claim_addresses(plan, f"{OPTION}: subnet {subnet.name}", subnet.network_id, [gateway] if subnet.cidr else [])
+    subject, change = f"router interface {name}", Change.creation(Interface, name, {"address": own} if own else {})
+    if half_made := next(
+        (i for i in on_it if i.mark == plan.mark and not i.router_id and (subnet.id, own) in i.fixed_ips), None
+    ):
+        plan.existing[ref] = half_made
+        plan.wait_for_rivals([half_made])
+        plan.add(subject, GiveToRouter(ref, router.id), Change.finishing(half_made))
+        return
+    if not (address := own or _gateway_of(subnet)):
+        plan.complain(OPTION, f"subnet {subnet.name} has no gateway address, so a router needs an ip_address there")
+    claim_addresses(plan, f"{OPTION}: subnet {subnet.name}", subnet.network_id, [address] if subnet.cidr else [])
     plan.needs["ports"] += 1
-    join = JoinRouter(ref, name, router.id, subnet.id, router_is_ours)
-    plan.add(f"router interface {name}", join, Change.creation(Interface, name, {}))
+    if own:
+        plan.add(subject, CreateInterfacePort(ref, name, subnet, own), change)
+        plan.add(subject, GiveToRouter(ref, router.id))
+    else:
+        plan.add(subject, JoinRouter(ref, name, router.id, subnet.id, router_is_ours), change)
 
 
 def _plan_partings(plan: Draft, request: Request, routers: dict[str, Router]) -> None:
@@ -199,52 +235,3 @@ def _plan_routes(plan: Draft, spec: RouterSpec, router: Router, subnets: Sequenc
     if set(old) != set(new):
         stale = Labels(remove_tags=[tag for tag in old if tag not in new])
         plan.add(subject, Relabel(ref, stale), *([Change.update(real, {}, {})] if is_unsaid else []))
-
-
-class JoinRouter(NamedTuple):
-    ref: str
-    name: str
-    router_ref: str
-    subnet_ref: str
-    # If not, the subnet is.
-    router_is_ours: bool
-
-    def apply(self, run: Run) -> None:
-        """Not by a marked port: only a router's may have a SLAAC gateway, and OVN refuses one without a router."""
-        neutron, router_id, subnet_id = run.cloud.neutron, run.id_of(self.router_ref), run.id_of(self.subnet_ref)
-        table, end = (neutron.routers, router_id) if self.router_is_ours else (neutron.subnets, subnet_id)
-        promise = partial(table.flag, end, joining_tag(run.mark, router_id, subnet_id))
-
-        def joined() -> list[Interface]:
-            found = neutron.interfaces.visible(device_id=router_id, device_owner=ROUTER_OWNERS)
-            return [interface for interface in found if subnet_id in interface.subnet_ids]
-
-        def finish(unmarked: Sequence[str]) -> None:
-            for port_id in unmarked:
-                neutron.interfaces.update(port_id, {"name": self.name, "description": str(run.mark)})
-            if unmarked or Interface not in run.may_yet_appear:
-                promise(raised=False)
-
-        # The rollback then finds the interface by its mark, as it does anything else.
-        run.undo.append(lambda: finish([interface.id for interface in joined() if not interface.description]))
-        promise(raised=True)
-        try:
-            with run.creating(Interface):
-                port_id = neutron.add_interface(router_id, subnet_id)
-        except CloudError as error:
-            if error.status in {400, 409} and joined():
-                raise Rival from None
-            raise
-        run.record(self.ref, Interface(id=port_id, name=self.name, mark=run.mark, router_id=router_id))
-        finish([port_id])
-
-
-class SetRoutes(NamedTuple):
-    ref: str
-    add: Sequence[Route]
-    remove: Sequence[Route]
-
-    def apply(self, run: Run) -> None:
-        edit = partial(run.cloud.neutron.edit_routes, run.id_of(self.ref))
-        run.undo.append(partial(edit, self.remove, self.add))
-        edit(self.add, self.remove)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, NamedTuple
 
 from ..._model.marks import PREFIX, Mark
@@ -43,15 +43,34 @@ class Router(Resource):
         mark = self.mark
         return [r for r in self.routes if self.abandoned or (mark and mark.has_recorded(self.tags, ROUTES_TAG, str(r)))]
 
+    @property
+    def others_routes(self) -> list[Route]:
+        own = self.own_routes
+        return [route for route in self.routes if route not in own]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StaticRoute(Resource):
-    """A route as something that blocks a deletion. Its `id` is its router's."""
+    """A route that someone else has added to a router."""
 
     kind: ClassVar[str] = "route"
+    router_id: str = ""
+    route: Route = field(default=Route("", ""))
+    # That of its next hop, where it is known.
+    port_id: str | None = None
+
+    @staticmethod
+    def of(router: Router, route: Route) -> StaticRoute:
+        return StaticRoute(
+            id=f"{router.id} {route}", name=str(route), project_id=router.project_id, router_id=router.id, route=route
+        )
+
+    @property
+    def attached_to(self) -> str | None:
+        return self.port_id
 
     def __str__(self) -> str:
-        return f"the route {self.name} of router {self.id}"
+        return f"the route {self.name} of router {self.router_id}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,6 +98,8 @@ class RouterSpec(SharedSpec):
     external_network: str | None = None
     subnets: tuple[str, ...] | None = None
     routes: tuple[Route, ...] | None = None
+    # Each of those subnets that is not joined at its gateway, with the router's address there.
+    addresses: tuple[tuple[str, str], ...] = ()
 
 
 NETWORKING: tuple[type[Resource], ...] = (Interface, Router, Subnet, Network)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from ..._importing.contents import ProjectContents
-from ..._importing.naming import Names, Shared, given
+from ..._importing.naming import Names, References, Shared, given
 from ..._model.marks import Mark
 from ..._model.resource import Json
 from ..port.record import Port
@@ -19,7 +19,7 @@ class GroupEntries(Names[SecurityGroup]):
     def __init__(self, project: ProjectContents, mark: Mark, port_ids: Collection[str]) -> None:
         """`port_ids` are those of the ports that become ours."""
         super().__init__(mark, project.seen.all(SecurityGroup), _only_ours(project, port_ids), "group")
-        self._project = project
+        self._project, self._address_groups = project, References(project.address_groups)
 
     def declared(self) -> Iterator[Shared]:
         return (Shared("managed_security_groups", group, self._group(group)) for group in self.ours)
@@ -51,6 +51,8 @@ class GroupEntries(Names[SecurityGroup]):
                 **bounds,
                 "remote_ip_prefix": rule.remote_ip_prefix,
                 "remote_group": rule.remote_group_id and self[rule.remote_group_id],
+                "remote_address_group": rule.remote_address_group_id
+                and self._address_groups[rule.remote_address_group_id],
                 "description": rule.description if (rule.description or "").strip() else None,
             }
         )
@@ -58,24 +60,38 @@ class GroupEntries(Names[SecurityGroup]):
 
 def _only_ours(project: ProjectContents, port_ids: Collection[str]) -> list[SecurityGroup]:
     groups, ports = project.seen.all(SecurityGroup), project.seen.all(Port)
-    used = {key for port in ports if port.id in port_ids for key in port.security_groups}
-    others_use = {key for port in ports if port.id not in port_ids for key in port.security_groups}
-    ours = {group.id for group in groups if group.id in used and _can_be_declared(project, group)}
-    ours -= others_use | project.shared_ids
-    while named := ours & {r.remote_group_id for group in groups if group.id not in ours for r in group.rules}:
-        ours -= named
-    return [group for group in groups if group.id in ours]
+    used = {*project.included, *(key for port in ports if port.id in port_ids for key in port.security_groups)}
+    others = {key: f"{port} uses it too" for port in ports if port.id not in port_ids for key in port.security_groups}
+    free = {g.id: g for g in groups if project.may_take(g, _obstacle(project, g), others.get(g.id))}
+    while True:
+        ours = _with_those_joined_by_rules(free, used, both_ways=project.is_whole)
+        naming = {r.remote_group_id: f"a rule of {g} names it" for g in groups if g.id not in ours for r in g.rules}
+        if not (named := [key for key in ours if not project.may_take(free[key], doubt=naming.get(key))]):
+            return [free[key] for key in ours]
+        free = {key: group for key, group in free.items() if key not in named}
 
 
-def _can_be_declared(project: ProjectContents, group: SecurityGroup) -> bool:
-    def is_free(rule: Rule) -> bool:
-        return not rule.remote_address_group_id and rule.id not in project.withheld
+def _with_those_joined_by_rules(free: Mapping[str, SecurityGroup], used: set[str], *, both_ways: bool) -> set[str]:
+    """A group that no port uses belongs with those whose rules name it, and in a whole project with those it names."""
+    links = {(key, rule.remote_group_id or "") for key, group in free.items() for rule in group.rules}
+    links |= {(named, naming) for naming, named in links if both_ways}
+    ours = used & free.keys()
+    while more := {other for key, other in links if key in ours and other in free} - ours:
+        ours |= more
+    return ours
 
-    return project.is_free(group) and group.name.lower() != "default" and all(map(is_free, group.rules))
+
+def _obstacle(project: ProjectContents, group: SecurityGroup) -> str | None:
+    if group.name.lower() == "default":
+        return "it is the cloud's own, and a declaration only names it; keep any rule of yours in it in your own code"
+    if group.id in project.shared_ids:
+        return "it is shared with another project, so it is only borrowed"
+    withheld = (rule for rule in group.rules if rule.id in project.withheld)
+    return next((f"of its rule {rule.id}, {project.withheld[rule.id]}" for rule in withheld), None)
 
 
 def _order(rule: Rule) -> tuple[object, ...]:
-    remote = rule.remote_ip_prefix or rule.remote_group_id or ""
+    remote = rule.remote_ip_prefix or rule.remote_group_id or rule.remote_address_group_id or ""
     return rule.direction != "ingress", rule.protocol or "", rule.port_range_min or 0, rule.ethertype, remote
 
 

@@ -21,7 +21,7 @@ MAX_RULES = 2000
 _WITH_PORTS = {6, 17, 33, 132, 136}
 _IPV6_ONLY = {41, 43, 44, 58, 59, 60}
 _NARROWING = {
-    "address": ("remote_ip_prefix", "remote_group"),
+    "address": ("remote_ip_prefix", "remote_group", "remote_address_group"),
     "port": ("port", "port_range_min"),
     "protocol": ("protocol",),
 }
@@ -94,6 +94,13 @@ _OF_RULE = declare(
         "The other side's group, managed or existing. The instance's name means its own group.",
         refuses_blank=True,
     ),
+    Option(
+        "remote_address_group",
+        text,
+        "An address group that exists, by name or ID, as the other side.",
+        refuses_blank=True,
+        since="2.0.0",
+    ),
     Option("direction", choice("ingress", "egress"), "The direction of the traffic.", default="ingress"),
     Option("ethertype", choice("IPv4", "IPv6"), "By default that of C(remote_ip_prefix), else V(IPv4)."),
     Option("description", verbatim, "Set when the rule is made. Neutron cannot change it afterwards."),
@@ -134,6 +141,8 @@ def _rule(options: Options, parsed: Parsed, port: Bounds | None, prefix: Prefix 
     ethertype = parsed.get("ethertype", implied)
     if prefix and remote_group:
         options.complain("remote_group", "cannot be combined with remote_ip_prefix; write two rules")
+    if "remote_address_group" in parsed and (prefix or remote_group):
+        options.complain("remote_address_group", "cannot be combined with another remote; write two rules")
     if prefix and ethertype != implied:
         options.complain("ethertype", f"is {ethertype}, but remote_ip_prefix {prefix} is {implied}")
     if ethertype == "IPv4" and protocol_number(protocol) in _IPV6_ONLY:
@@ -147,6 +156,7 @@ def _rule(options: Options, parsed: Parsed, port: Bounds | None, prefix: Prefix 
         port_range_max=high,
         remote_ip_prefix=str(prefix) if prefix else None,
         remote_group_id=remote_group,
+        remote_address_group_id=parsed.get("remote_address_group"),
         description=parsed.get("description"),
     )
 

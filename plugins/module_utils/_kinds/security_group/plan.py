@@ -72,8 +72,14 @@ def _plan_contents(plan: Draft, ref: str, spec: GroupSpec, group: SecurityGroup,
         plan.needs["security_group_rules"] += len(missing)
         wanted = [*(rule for rule in group.rules if rule not in surplus), *missing]
         labels = plan.group_labels(r.remote_group_id for r in (*group.rules, *missing) if r.remote_group_id)
+        for key in filter(None, (rule.remote_address_group_id for rule in wanted)):
+            labels[key] = f"address group {plan.label(key)}"
         before, after = (
-            {"rules": sorted(describe_rule(rule, labels.get(rule.remote_group_id or "")) for rule in rules)}
+            {
+                "rules": sorted(
+                    describe_rule(r, labels.get(r.remote_group_id or r.remote_address_group_id or "")) for r in rules
+                )
+            }
             for rules in (group.rules, wanted)
         )
         changes = [Change.update(group, before, after)] if missing or surplus else []

@@ -24,6 +24,8 @@ from .run import ServerRun
 
 # How long a request that another may have sent first has to show its effect.
 ECHO_SECONDS = 60
+# In a manifest: the run that last rebuilt the server by name.
+REBUILT_BY = "rebuilt_by"
 _POWER_GOALS = {"os-stop": {"SHUTOFF"}, "shelve": {"SHELVED", "SHELVED_OFFLOADED"}}
 _STATES = {"ACTIVE": RUNNING, "SHUTOFF": STOPPED, "SHELVED": SHELVED, "SHELVED_OFFLOADED": SHELVED}
 _WAKINGS = {"SHELVED": "unshelve", "SHELVED_OFFLOADED": "unshelve", "PAUSED": "unpause", "SUSPENDED": "resume"}
@@ -127,6 +129,11 @@ class Rebuild(NamedTuple):
         run.cloud.nova.rebuild(server, {**self.body, "metadata": others | manifest.as_metadata()})
 
 
+def rebuilt_with(underway: Mapping[str, str]) -> dict[str, str]:
+    """What a rebuild that is under way leaves in the manifest's `boot`."""
+    return {key: underway[key] for key in ("image", "user_data", REBUILT_BY) if key in underway}
+
+
 class EndRebuild(NamedTuple):
     def apply(self, run: ServerRun) -> None:
         server = _settled(run, "waiting for the rebuild", past="REBUILD")
@@ -142,7 +149,7 @@ class EndRebuild(NamedTuple):
             # It stood in for the image of a snapshot's copy, and would hide the new one.
             if volume.mark == run.mark and IMAGE_KEY in volume.metadata:
                 run.cloud.cinder.delete_metadata(volume.id, [IMAGE_KEY])
-        _note(server, run, {}, {key: underway[key] for key in ("image", "user_data") if key in underway})
+        _note(server, run, {}, rebuilt_with(underway))
 
 
 class SetPower(NamedTuple):

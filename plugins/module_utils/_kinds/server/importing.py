@@ -23,6 +23,9 @@ class ServerEntries:
         self._images, self._volumes = References(project.images), References(project.seen.all(Volume))
         groups = References(project.server_groups)
         self._server_groups = {key: groups[group.id] for group in project.server_groups for key in group.members}
+        self._image_ids = {image.id for image in project.images}
+        # Of those that the entries so far manage.
+        self.volume_ids: set[str] = set()
 
     def entry(self, server: Server, name: str, *, by_id: bool) -> Entry:
         root = root_volume(self._seen, server)
@@ -30,6 +33,8 @@ class ServerEntries:
         attached = sorted(
             filter(None, (self._seen.get(Volume, key) for key in server.volume_ids)), key=lambda v: (v.device, v.id)
         )
+        # Kubernetes moves its volumes from node to node.
+        attached = [volume for volume in attached if volume.id not in self._project.kubernetes_ids or volume == root]
         taken = {BOOT_VOLUME}
         options = {
             "name": name,
@@ -40,19 +45,26 @@ class ServerEntries:
             "availability_zone": said(server.pinned_zone or ""),
             "server_group": self._server_groups.get(server.id),
             "config_drive": server.config_drive or None,
-            "description": said_verbatim(server.description),
+            # Nova's default.
+            "description": None if server.description == server.name else said_verbatim(server.description),
             "metadata": _metadata(server) or None,
             "tags": users_tags(server),
             **self._ports.of(server, name),
-            "boot_volume": root and self._volume(root, name, attached, None),
-            "volumes": [self._volume(volume, name, attached, taken) for volume in attached if volume != root] or None,
+            "boot_volume": root and self._volume(root, server, name, attached, None),
+            "volumes": [self._volume(volume, server, name, attached, taken) for volume in attached if volume != root]
+            or None,
         }
-        return Entry(given(options), list(self._notes(server, name, image_id, attached)))
+        return Entry(given(options), list(self._notes(server, name, image_id)))
 
-    def _volume(self, volume: Volume, instance: str, attached: Sequence[Volume], taken: set[str] | None) -> Json:
+    def _volume(
+        self, volume: Volume, server: Server, instance: str, attached: Sequence[Volume], taken: set[str] | None
+    ) -> Json:
         """`taken` has the names of the instance's other volumes, and is None for its boot volume."""
-        if not self._project.is_free(volume) or len(volume.server_ids) > 1:
+        if not self._project.may_take(
+            volume, "several servers have it, so it is only borrowed" * (len(volume.server_ids) > 1)
+        ):
             return {"existing": self._volumes[volume.id]}
+        self.volume_ids.add(volume.id)
         name = (
             BOOT_VOLUME
             if taken is None
@@ -66,18 +78,17 @@ class ServerEntries:
             "size": volume.size,
             "type": said(volume.type),
             "description": said(volume.description),
-            "keep": True,
+            "availability_zone": said(volume.zone) if volume.zone != server.availability_zone else None,
+            # As Nova would have it.
+            "keep": volume.id not in server.transient_volume_ids,
         }
         return given({"name": None if taken is None else name, **identity, **contents})
 
-    def _notes(self, server: Server, name: str, image_id: str, attached: Sequence[Volume]) -> Iterator[str]:
+    def _notes(self, server: Server, name: str, image_id: str) -> Iterator[str]:
         if name != server.name:
             yield f"In the cloud it stays {server.name!r}, which is taken or cannot be an instance's name."
-        if image_id and not any(image.id == image_id for image in self._project.images):
-            yield "Its image is deleted or hidden. A new server would need another."
-        for volume in attached:
-            if volume.id in server.transient_volume_ids:
-                yield f"Nova would delete {volume} with the server, so teardown refuses while it has keep: true."
+        if image_id and image_id not in self._image_ids:
+            yield "Its image is given by ID, since this project does not list it."
 
 
 def _metadata(server: Server) -> dict[str, str]:

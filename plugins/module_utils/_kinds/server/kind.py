@@ -13,9 +13,12 @@ from ..._model.labels import Labels
 from ..._model.marks import Mark
 from ..._model.state import CloudState
 from ..port.operations import give_back
-from ..volume.kind import snapshot_blockers
+from ..volume.kind import KEPT, snapshot_blockers
 from ..volume.record import Volume
-from .record import Server
+from .record import NOVA_PRESERVES, TOO_OLD_TO_PRESERVE, Server
+from .saving import saving_what_stays
+
+_CANNOT_BE_SAVED = Blocker("kept_volume", f"is to stay, and {TOO_OLD_TO_PRESERVE}")
 
 
 class ServerDeletion(SlowDeletion[Server]):
@@ -31,7 +34,8 @@ class ServerDeletion(SlowDeletion[Server]):
         if resource.status == "BUILD":
             self._asked_during_build.add(resource.id)
         if resource.id not in self.reader.reclaimed:
-            self._nova.delete_server(resource.id)
+            with saving_what_stays(self.reader, resource):
+                self._nova.delete_server(resource.id)
         return True
 
     def polls(self, deployment: Mark) -> Iterator[Collection[str]]:
@@ -62,7 +66,7 @@ class ServerDeletion(SlowDeletion[Server]):
         """A soft-deleted server is, unless it clings to volumes or to ports that outlive it. Then it is reclaimed."""
         if server.status != "SOFT_DELETED" or server.id in self.reader.reclaimed:
             return False
-        if not server.volume_ids:
+        if not (server.volume_ids or server.manifest.unbound):
             attached = self.reader.cloud.neutron.ports.owned(device_id=server.id)
             if all(port.id in self.reader.leaving for port in attached):
                 self.result.soft_deleted.append(server)
@@ -85,7 +89,10 @@ class Servers(Kind[Server]):
         transient = [key for server in resources for key in server.transient_volume_ids]
         volumes = list(filter(None, each(reader.cloud.cinder.volume, transient, reader.cloud.concurrency)))
         leaving = [key for server in resources for key in server.volume_ids if key in reader.leaving]
-        return Users(volumes, snapshot_blockers(reader, leaving) if leaving else {})
+        uses = snapshot_blockers(reader, leaving) if leaving else {}
+        if transient and reader.cloud.nova.highest_version() < NOVA_PRESERVES:
+            uses |= {key: _CANNOT_BE_SAVED for key in transient if key not in reader.leaving}
+        return Users(volumes, uses)
 
     def blockers(self, resources: Sequence[Server], reasons: Reasons, state: CloudState) -> Blockers:
         for server in resources:
@@ -121,9 +128,10 @@ def _attached_volume(server: Server, volume_id: str, state: CloudState) -> Block
     if is_leaving and volume_id in state.uses:
         return Blocker("has_snapshot", f"stays, since {volume} {state.uses[volume_id].detail}", (volume,))
     is_ours = volume.mark or volume_id in server.manifest.own
-    if volume_id in server.transient_volume_ids and is_ours and (volume.keep or not is_leaving):
-        cause = f"would take {volume} with it, which is to be kept; turn off the attachment's delete_on_termination"
-        return Blocker("kept_volume", cause, (volume,))
+    is_newly_kept = is_leaving and volume.keep
+    if volume_id in server.transient_volume_ids and is_ours and (is_newly_kept or volume_id in state.uses):
+        cause = KEPT.detail if is_newly_kept else state.uses[volume_id].detail
+        return Blocker("kept_volume", f"would take {volume} with it, which {cause}", (volume,))
     return None
 
 

@@ -44,9 +44,7 @@ def manifest_of(spec: InstanceSpec, previous: Manifest, port_of: Callable[[PortS
         ports=[port_of(port).id for port in spec.ports],
         primary=primary.id,
         address=leading_address(primary, spec.primary.fixed_ips, previous.address) or "",
-        floating_ips=sorted(
-            port.floating_ip.address for port in spec.ports if port.floating_ip and port.floating_ip.address
-        ),
+        floating_ips=sorted(wanted.address for port in spec.ports for wanted in port.floating_ips if wanted.address),
         port_tags={port_id: tags for port_id, tags in port_tags.items() if tags},
         tags=previous.tags if spec.tags is None else sorted(spec.tags),
         keys=previous.keys if spec.metadata is None else sorted(spec.metadata),

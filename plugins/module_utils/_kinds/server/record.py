@@ -20,6 +20,9 @@ RUNNING, STOPPED, SHELVED = POWER_STATES = ("running", "stopped", "shelved")
 # From these microversions a rebuild takes an option, and gives a boot volume a new image.
 NOVA_REBUILDS = {"image": 0, "key_name": 54, "user_data": 57}
 NOVA_REIMAGES = 93
+# From this one an attachment's delete_on_termination can be turned off.
+NOVA_PRESERVES = 85
+TOO_OLD_TO_PRESERVE = f"turning off its delete_on_termination needs Nova's microversion 2.{NOVA_PRESERVES}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

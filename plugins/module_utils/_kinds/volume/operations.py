@@ -86,6 +86,15 @@ class AttachVolume(NamedTuple):
             raise CloudError(f"Nova could not attach it, and it is {volume.status}")
 
 
+class PreserveVolume(NamedTuple):
+    """Turns off its attachment's delete_on_termination. No rollback turns that on again."""
+
+    volume_id: str
+
+    def apply(self, run: ServerRun) -> None:
+        run.cloud.nova.preserve_volume(run.server_id, self.volume_id)
+
+
 class MendAttachments(NamedTuple):
     """Of the volumes that a failed rebuild has left reserved."""
 

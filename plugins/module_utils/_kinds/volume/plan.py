@@ -24,13 +24,13 @@ from ..._model.resource import Json
 from ..._planning.adoption import find_adoptable
 from ..._planning.draft import Draft
 from ..._planning.named import plan_naming
-from ..._planning.questions import CINDER_VERSION, DEFAULT_TYPE_ZONES, VOLUME_ZONES
+from ..._planning.questions import CINDER_VERSION, DEFAULT_TYPE_ZONES, NOVA_VERSION, VOLUME_ZONES
 from ..._planning.request import InstanceSpec
 from ..server.inheritance import inherited, inheriting
 from ..server.lookups import root_volume
 from ..server.preflight import check_new_volume
-from ..server.record import REPLACE, RESIZE, Image, Server
-from .operations import AttachVolume, AwaitVolumes
+from ..server.record import NOVA_PRESERVES, REPLACE, RESIZE, TOO_OLD_TO_PRESERVE, Image, Server
+from .operations import AttachVolume, AwaitVolumes, PreserveVolume
 from .record import CINDER_GROWS, Volume, VolumeSpec, ref_of
 
 # An attachment that has lasted longer is stuck, and is not waited for.
@@ -126,10 +126,11 @@ def _match_unmarked(plan: Draft, declared: VolumeSpec, attached: list[Volume], f
 
 def _plan_labels(plan: Draft, declared: VolumeSpec, volume: Volume) -> None:
     if not volume.mark:
-        metadata = {**_marks(plan, declared, keep=True, served=True), ID_KEY: volume.id}
-        change = Change.update(volume, {"keep": None}, {"keep": True}, "adopt")
+        keep = declared.keep is not False
+        metadata = {**_marks(plan, declared, keep=keep, served=True), ID_KEY: volume.id}
+        change = Change.update(volume, {"keep": None}, {"keep": keep}, "adopt")
         plan.add(str(volume), Relabel(ref_of(declared), Labels(metadata=metadata)), change)
-    if declared.keep not in {None, volume.keep}:
+    elif declared.keep not in {None, volume.keep}:
         change = Change.update(volume, {"keep": volume.keep}, {"keep": declared.keep})
         plan.add(str(volume), set_safeguard(ref_of(declared), KEEP_KEY, bool(declared.keep)), change)
     plan_naming(plan, ref_of(declared), volume, declared.cloud_name, declared.description)
@@ -204,10 +205,8 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
             _plan_labels(plan, declared, volume)
         if volume and volume.id in attached:
             _wait_for_attachment(plan, volume)
-            if plan.server and volume.id in plan.server.transient_volume_ids and declared.keep is not False:
-                plan.warnings.append(
-                    f"{volume} was attached with delete_on_termination, so Nova deletes it with the server"
-                )
+            if plan.server and volume.id in plan.server.transient_volume_ids:
+                _plan_preserving(plan, declared, volume)
             continue
         if plan.server and declared is spec.boot_volume:
             if declared.option not in spec.ignore_changes:
@@ -231,6 +230,17 @@ def plan_volumes(plan: Draft, spec: InstanceSpec, own_server_ids: Sequence[str])
     if pending:
         plan.add("volumes", AwaitVolumes({ref_of(declared): declared.size for declared in pending}))
     return pending
+
+
+def _plan_preserving(plan: Draft, declared: VolumeSpec, volume: Volume) -> None:
+    """For a volume that Nova would delete with its server, whoever deletes that."""
+    if not (declared.existing or (volume.keep or not volume.mark if declared.keep is None else declared.keep)):
+        return
+    if plan.catalog.facts[NOVA_VERSION] < NOVA_PRESERVES:
+        plan.report_drift(f"{option_of(declared)}.keep", True, False, why=TOO_OLD_TO_PRESERVE)
+    else:
+        change = Change.update(volume, {"delete_on_termination": True}, {"delete_on_termination": False})
+        plan.add(str(volume), PreserveVolume(volume.id), change)
 
 
 def _wait_for_attachment(plan: Draft, volume: Volume) -> None:

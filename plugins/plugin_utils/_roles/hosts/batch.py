@@ -13,11 +13,12 @@ from ansible.errors import AnsibleError
 
 from ....module_utils._base.errors import bulleted
 from ....module_utils._base.words import some
+from ....module_utils._kinds.server.record import REBUILD, REPLACE
 from ....module_utils._options.connection import CONNECTION_OPTIONS
 from ....module_utils._options.guards import read_guards
 from ....module_utils._schema.option import Options, is_blank
 from ....module_utils._schema.values import boolean, choice, positive_duration
-from ....modules import instance_with_ports
+from ....modules import deployment_info, instance_with_ports
 from ..._ansible import Json, setting
 from ..._variables import COLLECTION, PREFIX, BadVariable
 from ..driver import RoleDriver
@@ -33,6 +34,7 @@ from .pruning import limit_pruning
 from .state import PlayState
 
 SSH_SECONDS = 300
+_ADDRESS = choice("access_ip", "primary_ip", "none")
 
 
 class Batch:
@@ -71,7 +73,28 @@ class Batch:
                     self._apply(call, hosts, cap=_cap(calls))
             if self._is_last:
                 self._prune(calls)
+        for call in calls if self._is_first and not state.refusal else ():
+            self._look_up_others(call)
         state.save()
+
+    def _look_up_others(self, call: ModuleCall) -> None:
+        """Read the instances of the hosts that the run leaves out, whose addresses later plays may need."""
+        if not call.other_hosts:
+            return
+        options = {key: value for key, value in call.options.items() if key in CONNECTION_OPTIONS}
+        result = self._driver.run(deployment_info, options | {"deployment": call.deployment}, call.environment)
+        if result.get("failed"):
+            unharmed = [host for host in self._play_hosts.entered if "msg" not in self._state.outcomes.get(host, {})]
+            self._state.fail(unharmed, f"the other hosts' addresses could not be read: {result.get('msg')}")
+        instances = {instance["name"]: instance for instance in result.get("instances", ())}
+        for name in call.other_hosts:
+            with suppress(BadVariable, AnsibleError):
+                host = self._play_hosts[name]
+                if instance := instances.get(host.instance_name()):
+                    address = instance.get(host.get("host_address", _ADDRESS) or "access_ip")
+                    self._state.others.append(
+                        {"name": name, "instance": instance, **({"address": address} if address else {})}
+                    )
 
     def _may_declare(self, name: str) -> bool:
         with suppress(BadVariable, AnsibleError):
@@ -100,7 +123,7 @@ class Batch:
             for name in call.entries if role == PROVISION else ():
                 with findings.catching(name):
                     self._state.access[name] = {
-                        "address": play_hosts[name].get("host_address", choice("access_ip", "primary_ip", "none")),
+                        "address": play_hosts[name].get("host_address", _ADDRESS),
                         "wait": play_hosts[name].get("wait_for_ssh", _wait_seconds),
                     }
         if not calls and not findings.errors.messages():
@@ -186,6 +209,8 @@ class Batch:
                 cause = f"{hosts_label(undone)} failed or was skipped"
                 self._findings.warnings.add(None, f"nothing is pruned in deployment {call.deployment}: {cause}")
                 continue
+            # The batches have done these.
+            call.options |= {REBUILD: [], REPLACE: []}
             # Only the hosts of this batch can still report a change or a failure.
             present = [host for host in play_hosts.entered if host in call.entries]
             result = self._apply(call, present or list(call.entries), whole=True, cap=_cap(calls))

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
+from typing import Any
 
 from ansible.errors import AnsibleError
 
+from ....module_utils._base.words import did_you_mean
+from ....module_utils._kinds.server.record import REBUILD, REPLACE
 from ....module_utils._options.connection import CONNECTION_OPTIONS
 from ....module_utils._options.instances import INSTANCE_OPTIONS
-from ....module_utils._options.names import MAX_INSTANCES, as_declared
-from ....module_utils._options.task import OPTIONS
-from ....module_utils._schema.values import boolean
+from ....module_utils._options.names import MAX_INSTANCES, as_declared, exact_names
+from ....module_utils._options.task import OPTIONS, SHARED_OPTIONS
+from ....module_utils._schema.option import Options
+from ....module_utils._schema.values import boolean, word
 from ..._ansible import Json
 from ..._variables import PLACE_OPTIONS, PREFIX, BadVariable
 from ..findings import Findings, hosts_label
@@ -23,9 +28,10 @@ from ..names import INSTANCE_PREFIX
 from ..plan_files import plan_for, read_approved
 from ..vetoes import deployment_vetoes, instance_vetoes
 from .play_hosts import Host, PlayHosts
+from .sharing import added_up, with_hidden_entries, with_hidden_vetoes
 
 PROVISION, TEARDOWN = "provision_hosts", "teardown_hosts"
-_SET_HERE = ("deployment", "state", "instances", "declared_instances", "batch", "limit")
+_SET_HERE = ("deployment", "state", "instances", "declared_instances", "batch", "limit", "limit_shared")
 # By role, the variables on which the hosts of a call must agree.
 SHARED = {
     PROVISION: {*OPTIONS, *CONNECTION_OPTIONS, "plan_file"} - {*INSTANCE_OPTIONS, *_SET_HERE, "expired"},
@@ -34,7 +40,7 @@ SHARED = {
     | {"rollback_timeout"},
 }
 # These stand in for a host's portkeeper_instance_OPTION.
-FALLBACKS = {PROVISION: ("protect", "ignore_changes", "adopt"), TEARDOWN: ("protect",)}
+FALLBACKS = {PROVISION: ("protect", "ignore_changes", "adopt", "on_drift"), TEARDOWN: ("protect",)}
 _SWITCHES = ("prune", "all", "expired")
 
 
@@ -52,6 +58,8 @@ class ModuleCall:
     # The instances of hosts that this run does not act on, and those that hosts are taken out of or move from.
     left_out: list[str] = field(default_factory=list)
     spared: list[str] = field(default_factory=list)
+    # Under --limit, the hosts of the same cloud and deployment that it does not act on.
+    other_hosts: list[str] = field(default_factory=list)
 
     @property
     def takes_all(self) -> bool:
@@ -85,38 +93,71 @@ def module_calls(role: str, play_hosts: PlayHosts, scope: Sequence[str], finding
     for name in scope:
         with findings.catching(name):
             if deployment := play_hosts.deployment_of(name):
-                key, own, environment = _settings(role, play_hosts[name], deployment)
+                key, own, environment = _settings(role, play_hosts, name, deployment)
                 entry = _entry(role, play_hosts[name])
                 calls.setdefault(key, ModuleCall(role, deployment, environment)).entries[name] = entry
                 settings[key][name] = own
     outside_limit: dict[str, dict[str, Json]] = defaultdict(dict)
-    for name in sorted({*play_hosts.play.hosts_without_limit()}.difference(scope)) if play_hosts.is_limited else ():
+    elsewhere: dict[str, dict[str, Json]] = defaultdict(dict)
+    of_the_play = set(play_hosts.play.hosts_without_limit() if play_hosts.is_limited else ())
+    for name in sorted({*play_hosts.play.inventory_hosts()}.difference(scope)):
         # Such a host has run no task, and lacks what tasks set.
         with suppress(BadVariable, AnsibleError):
             if deployment := play_hosts.deployment_of(name):
-                key, own, _ = _settings(role, play_hosts[name], deployment)
-                outside_limit[key][name] = own
+                key, own, _ = _settings(role, play_hosts, name, deployment)
+                elsewhere[key][name] = own
+                outside_limit[key] |= {name: own} if name in of_the_play else {}
     for key, call in calls.items():
         findings.errors.add(None, *_disagreements(call, settings[key], outside_limit[key]), *_duplicate_names(call))
         with findings.catching():
             _set_options(call, next(iter(settings[key].values())))
+            # In the order of the names, so that a saved plan does not depend on that of the play.
+            call.options |= added_up(
+                dict(sorted((settings[key] | outside_limit[key]).items())), lenient=role == TEARDOWN
+            )
+            # Other plays must not undo what this one does.
+            added_up(settings[key] | elsewhere[key], lenient=role == TEARDOWN)
         if role == PROVISION:
-            call.options |= _shared_protection([play_hosts[name] for name in (*settings[key], *outside_limit[key])])
+            hosts = [play_hosts[name] for name in (*settings[key], *outside_limit[key])]
+            call.options |= _if_the_same(hosts, "protect", boolean) | _if_the_same(hosts, "on_drift", word)
+            call.other_hosts = list(elsewhere[key]) if play_hosts.is_limited else []
+            call.options |= {"limit_shared": True} if outside_limit[key] else {}
+    if role == PROVISION and not findings.errors.messages():
+        _share_out_names(list(calls.values()), findings)
     return list(calls.values())
 
 
-def _shared_protection(hosts: Sequence[Host]) -> Json:
-    """Make portkeeper_protect the default of what the hosts share, if it is the same for them all."""
+def _if_the_same(hosts: Sequence[Host], option: str, parse: Callable[[Any], Any]) -> Json:
+    """Make a host's variable hold for what the hosts share too, if it is the same for them all."""
     with suppress(BadVariable, AnsibleError):
-        values = {host.get("protect", boolean) for host in hosts}
-        return {"protect": values.pop()} if values in ({True}, {False}) else {}
+        values = {host.get(option, parse) for host in hosts}
+        return {option: values.pop()} if len(values) == 1 and None not in values else {}
     return {}
 
 
-def _settings(role: str, host: Host, deployment: str) -> tuple[str, Json, dict[str, str]]:
+def _share_out_names(calls: Sequence[ModuleCall], findings: Findings) -> None:
+    """Give each call those names in portkeeper_rebuild and _replace that mean its hosts or their instances."""
+    names = {key for call in calls for host, entry in call.entries.items() for key in (host, entry["name"])}
+    for call, step in product(calls, (REBUILD, REPLACE)):
+        options = Options(call.options, PREFIX)
+        if (asked := options.get(step, exact_names)) is not None:
+            own = [entry["name"] for host, entry in call.entries.items() if asked & {host, entry["name"]}]
+            call.options[step] = sorted(own)
+            for name in sorted(asked - names):
+                options.complain(
+                    step, f"{name!r} is no host or instance that this run acts on{did_you_mean(name, names)}"
+                )
+        findings.errors.add(None, *options.problems)
+
+
+def _settings(role: str, play_hosts: PlayHosts, name: str, deployment: str) -> tuple[str, Json, dict[str, str]]:
     """Return the key of the host's call, what it says of the shared variables, and its environment."""
+    host = play_hosts[name]
     settings = {key: value for key, value in host.settings(SHARED[role]).items() if key not in _SET_HERE}
-    settings |= deployment_vetoes(host) if role == TEARDOWN else {}
+    if role == TEARDOWN:
+        settings |= with_hidden_vetoes(play_hosts, name, deployment_vetoes(host))
+    else:
+        settings = with_hidden_entries(play_hosts, name, settings)
     environment = host.cloud_environment()
     key = json.dumps([deployment, environment, *map(settings.get, PLACE_OPTIONS)], sort_keys=True)
     return key, settings, environment
@@ -136,7 +177,9 @@ def _entry(role: str, host: Host) -> Json:
 
 def _disagreements(call: ModuleCall, settings: dict[str, Json], outside_limit: dict[str, Json]) -> Iterator[str]:
     """Yield an error for each shared variable that differs between hosts. It shows no value: some are secrets."""
-    for option in sorted({option for own in (*settings.values(), *outside_limit.values()) for option in own}):
+    for option in sorted(
+        {option for own in (*settings.values(), *outside_limit.values()) for option in own} - {*SHARED_OPTIONS}
+    ):
         groups: dict[str | None, list[str]] = defaultdict(list)
         for host, own in (settings | outside_limit).items():
             if option in own or host in settings:

@@ -22,7 +22,7 @@ def close_batch(driver: RoleDriver) -> Json:
     outcome = _by_host(state, check_mode=driver.task.check_mode)
     driver.show(state.texts)
     if state.entered:
-        state.entered, state.texts, state.cleanups = [], [], []
+        state.entered, state.texts, state.cleanups, state.others = [], [], [], []
         state.save()
     return outcome | {"stats": _stats(state)}
 
@@ -46,12 +46,16 @@ def _clean_up(driver: RoleDriver, state: PlayState) -> None:
 
 def _by_host(state: PlayState, *, check_mode: bool) -> Json:
     """Return each host's facts, its error or else "" for a change, and how long it is waited for."""
-    hosts, errors, waits = [], {}, {}
+    errors, waits = {}, {}
+    # A host that declares no instance gets what is shared too, if the play has only one deployment.
+    only = {"shared": next(iter(state.shared.values()))["by_name"]} if len(state.shared) == 1 else {}
+    hosts = [*state.others, *({"name": name, **only} for name in state.entered if only and name not in state.outcomes)]
     first_hosts: dict[str, str] = {}
     for name in (name for name in state.entered if name in state.outcomes):
         outcome, access = dict(state.outcomes[name]), state.access.get(name)
         instance, cause = outcome.pop("instance", None), outcome.get("msg")
-        facts = {"name": name, "result": outcome | {"failed": bool(cause)}}
+        shared = {"shared": state.shared[key]["by_name"]} if (key := outcome.pop("call", None)) else only
+        facts = {"name": name, "result": outcome | {"failed": bool(cause)}, **shared}
         hosts.append(facts)
         if cause:
             errors[name] = _error(state, cause, first_hosts.setdefault(cause, name), name)
@@ -99,6 +103,7 @@ def record_result(state: PlayState, call: ModuleCall, hosts: Sequence[str], resu
     names = {entry["name"] for entry in call.entries.values()}
     for host in hosts:
         outcome = state.outcomes.setdefault(host, {"changed": False})
+        outcome["call"] = min(call.entries)
         if instance := instances.get(call.entries[host]["name"]):
             outcome["changed"] |= instance["changed"]
             outcome["instance"] = instance | {"changed": outcome["changed"]}
@@ -112,7 +117,7 @@ def record_result(state: PlayState, call: ModuleCall, hosts: Sequence[str], resu
     shared = state.shared.setdefault(min(call.entries), {"deployment": call.deployment, "security_groups": []})
     others = [group for group in shared["security_groups"] if group["instance"] not in {None, *instances}]
     shared["security_groups"] = [*others, *result.get("security_groups", ())]
-    shared["managed_ports"] = result.get("managed_ports", [])
+    shared["managed_ports"], shared["by_name"] = result.get("managed_ports", []), result.get("shared", {})
 
 
 def _fails_all(call: ModuleCall, result: Json) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from itertools import dropwhile
 from typing import Any
@@ -46,6 +46,7 @@ class PlayHosts:
     def __init__(self, task: RunningTask) -> None:
         self._task, self.play = task, task.play
         self._loaded: dict[str, Host] = {}
+        self._of_groups: dict[str, dict[str, Any]] = {}
         self.batch: list[str] = list(task.variables["ansible_play_batch"])
         self.not_failed = set(task.variables["ansible_play_hosts"])
         self.is_limited = bool(task.variables.get("ansible_limit"))
@@ -54,6 +55,22 @@ class PlayHosts:
         if name not in self._loaded:
             self._loaded[name] = Host(self._task, self.play.variables_of(name))
         return self._loaded[name]
+
+    def hidden_values(self, name: str, variable: str) -> list[Any]:
+        """Return, unevaluated, what the host's other groups give a variable that it has from one of its groups."""
+        raw = self[name].raw
+        groups = ("all", *raw.get("group_names", ()))
+        for group in (group for group in groups if group not in self._of_groups):
+            self._of_groups[group] = {
+                key: value for some in self.play.group_variables(group) for key, value in some.items()
+            }
+        values = [self._of_groups[group][variable] for group in groups if variable in self._of_groups[group]]
+        is_from_a_group = len(values) > 1 and raw[variable] in values and variable not in self._of_the_play
+        return [value for value in values if value != raw[variable]] if is_from_a_group else []
+
+    @cached_property
+    def _of_the_play(self) -> Collection[str]:
+        return self.play.variables_of(None).keys()
 
     @cached_property
     def entered(self) -> list[str]:

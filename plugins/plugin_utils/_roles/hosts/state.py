@@ -20,7 +20,7 @@ class PlayState:
     # Why no batch may do anything.
     refusal: str = ""
     deletions: int = 0
-    # By host: `changed`, and where they apply `msg` and `instance`.
+    # By host: `changed`, and where they apply `msg`, `instance`, and the key of its call in `shared`.
     outcomes: dict[str, Json] = field(default_factory=dict)
     # For set_stats. What is shared is kept by call, since each batch reports it again.
     plan: Json = field(default_factory=dict)
@@ -30,6 +30,8 @@ class PlayState:
     # For the end of this batch: its hosts, how each is to be reached, the text to print, and the cleanups.
     entered: list[str] = field(default_factory=list)
     access: dict[str, Json] = field(default_factory=dict)
+    # The facts of the hosts that the run leaves out.
+    others: list[Json] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
     cleanups: list[Json] = field(default_factory=list)
 

@@ -79,8 +79,11 @@ def test_a_server_stays_for_a_volume_that_would_be_lost_or_stuck():
     assert verdict(TAKES_DISK, TEARDOWN, DISK, leaving="v") == "goes"
     assert verdict(TAKES_DISK, TEARDOWN, volume("v")) == "goes"
     assert verdict(TAKES_DISK, TEARDOWN, KEPT_DISK, leaving="v") == "kept_volume"
-    assert verdict(TAKES_DISK, TEARDOWN, DISK) == "kept_volume"
-    assert verdict(replace(TAKES_DISK, manifest=Manifest(own={"v": "data"})), TEARDOWN, volume("v")) == "kept_volume"
+    assert verdict(TAKES_DISK, TEARDOWN, DISK) == "goes"
+    too_old = {"v": Blocker("kept_volume", "")}
+    assert verdict(TAKES_DISK, TEARDOWN, DISK, uses=too_old) == "kept_volume"
+    recording = replace(TAKES_DISK, manifest=Manifest(own={"v": "data"}))
+    assert verdict(recording, TEARDOWN, volume("v"), uses=too_old) == "kept_volume"
     assert verdict(WITH_DISK, uses={"v": Blocker("has_snapshot", "")}) == "goes"
     assert verdict(WITH_DISK, leaving="v", uses={"v": Blocker("has_snapshot", "")}) == "has_snapshot"
 
