@@ -61,7 +61,8 @@ def test_a_server_that_stays_after_all_gets_its_port_back(cloud, shop, proxy, fa
     proxy.on("DELETE /servers/*", fault)
     result = shop.present(**REPLACED)
     if result.killed:
-        assert "may be about to delete" in shop.present(**DECLARED, timeout="8s").msg
+        waiting = shop.present(**DECLARED, timeout="8s")
+        assert "timed out" in waiting.msg and not waiting.writes
         proxy.always(quirks.skew_date(3600))
         assert not shop.present(**DECLARED).ok().sent("POST /servers/*/os-interface")
     assert [port["device_id"] for port in cloud.ports()] == [server["id"]] == [the_server(cloud)["id"]]

@@ -32,7 +32,7 @@ def test_groups_add_up_and_only_two_definitions_of_a_name_conflict(cloud, site):
     # An extra variable replaces them all, as it does any other.
     site.provision(managed_security_groups=["ssh"]).ok()
     assert names(cloud.security_groups()) == ["shop-ssh"]
-    site.teardown(all=True).ok()
+    site.teardown(all=True, max_deletions=2).ok()
     assert not cloud.security_groups()
 
 
