@@ -37,9 +37,9 @@ options:
     type: list
     elements: str
   include:
-    description: Names, IDs or patterns of ports, groups, networks and routers to manage although
-      no imported server uses them, or others use them too. Only an exact name or ID takes something
-      from another tool.
+    description: Names, IDs or patterns of ports, groups, networks, routers and load balancers to
+      manage although no imported server uses them, or others use them too. Only an exact name or
+      ID takes something from another tool.
     type: list
     elements: str
     version_added: 2.0.0

@@ -299,7 +299,7 @@ options:
         description: A tag by which the guest finds this NIC in its metadata. It is set only when
           the port is attached.
         type: str
-      floating_ip: &id062
+      floating_ip: &id064
         description:
           - A floating IP for the port. V(false) releases ours. An IPv4 address alone is its C(address).
           - A single value in place of the mapping is its C(network).
@@ -325,7 +325,7 @@ options:
               or a teardown says V(false).
             type: bool
             version_added: 2.0.0
-      floating_ips: &id063
+      floating_ips: &id065
         description:
           - In place of C(floating_ip), one for each of several addresses of the port. V([]) releases
             ours.
@@ -360,7 +360,7 @@ options:
       - At most 2,000 entries.
     type: list
     elements: dict
-    suboptions: &id061
+    suboptions: &id063
       protocol:
         description: A name such as V(tcp), a number, or V(-1) for any, which is the default.
         type: str
@@ -467,7 +467,63 @@ options:
       removes it. Nothing happens when it ends, until a task with O(expired=true) runs. A number below
       300 needs its unit.
     type: str
-  adopt: &id055
+  member_of: &id055
+    description:
+      - The pools that the instance is in, with its address on the load balancer's network or else
+        its primary one. A member of ours goes when it is no longer listed. Those that others added
+        stay.
+      - At most 100 entries. A single value in place of an entry is its C(listener).
+    type: list
+    elements: dict
+    version_added: 2.0.0
+    suboptions:
+      listener:
+        description: A listener of one of the deployment's load balancers.
+        type: str
+      pool:
+        description: Any other pool of the project, by name or ID.
+        type: str
+      port:
+        description: The instance's port. By default the listener's.
+        type: int
+  dns_records: &id056
+    description:
+      - Names for the instance's address. By default the name is the instance's. A record of ours
+        goes when it is no longer listed, and always before its address. One that is not ours is never
+        overwritten.
+      - At most 100 entries. A single value in place of an entry is its C(zone).
+    type: list
+    elements: dict
+    version_added: 2.0.0
+    suboptions: &id066
+      zone: &id073
+        description: The name of a zone in Designate that the project has, or that is shared with
+          it.
+        type: str
+        required: true
+      name: &id074
+        description: One label, V(@) for the zone itself, or a whole name within the zone. It may
+          begin with C(*.).
+        type: str
+      address: &id075
+        description: Which address it holds.
+        type: str
+        choices:
+          access: The floating IP if there is one, and else the primary address.
+          primary: The fixed address.
+        default: access
+      type:
+        description: V(AAAA) holds the IPv6 address of the primary port. By default V(A), unless that
+          port has only IPv6.
+        type: str
+        choices:
+          - A
+          - AAAA
+          - both
+      ttl: &id076
+        description: As a duration. By default the zone's.
+        type: str
+  adopt: &id057
     description:
       - V(true) takes over the one unmarked server of this name, without rebooting it or changing
         an address. Its ports that match declared ones become ours, as do their floating IPs where
@@ -478,12 +534,12 @@ options:
       - An adopted volume or floating IP is kept unless it says otherwise.
     type: raw
     default: false
-  id: &id056
+  id: &id058
     description: The ID of the server for O(adopt=all) to take, where its name is not unique or not
       the instance's.
     type: str
     version_added: 1.1.0
-  moved_from: &id057
+  moved_from: &id059
     description:
       - What the instance was called until now. All that it owns is marked anew, in place, and the
         names that were made of the old one follow.
@@ -499,7 +555,7 @@ options:
       name:
         description: By default this one.
         type: str
-  protect: &id058
+  protect: &id060
     description:
       - With V(true), removing, pruning, rebuilding or replacing the instance fails before any write,
         and O(expired) skips it with a warning. It blocks neither a rollback, nor the clearing of
@@ -511,7 +567,7 @@ options:
         a provision lifts it, and O(unprotect) overrides it for one run.
     type: bool
     version_added: 1.1.0
-  on_drift: &id059
+  on_drift: &id061
     description:
       - What becomes of a difference that no edit can remove. Each of the last three includes those
         before it, and the run takes the gentlest that does the job. Drift that the chosen one cannot
@@ -527,7 +583,7 @@ options:
       replace: Apply a zone, server group, hints or config drive, by a new server on the same ports
         and volumes.
     default: fail
-  ignore_changes: &id060
+  ignore_changes: &id062
     description:
       - Options that are set when the server, its port or its group is made, and afterwards are neither
         changed nor drift. V(security_groups) holds for all of the instance's ports.
@@ -592,12 +648,14 @@ options:
       volumes: *id052
       groups: *id053
       expires_in: *id054
-      adopt: *id055
-      id: *id056
-      moved_from: *id057
-      protect: *id058
-      on_drift: *id059
-      ignore_changes: *id060
+      member_of: *id055
+      dns_records: *id056
+      adopt: *id057
+      id: *id058
+      moved_from: *id059
+      protect: *id060
+      on_drift: *id061
+      ignore_changes: *id062
   defaults:
     description: Instance options as one mapping, for when they come from a variable. The task's own
       take precedence.
@@ -626,12 +684,14 @@ options:
       volumes: *id052
       groups: *id053
       expires_in: *id054
-      adopt: *id055
-      id: *id056
-      moved_from: *id057
-      protect: *id058
-      on_drift: *id059
-      ignore_changes: *id060
+      member_of: *id055
+      dns_records: *id056
+      adopt: *id057
+      id: *id058
+      moved_from: *id059
+      protect: *id060
+      on_drift: *id061
+      ignore_changes: *id062
   declared_instances:
     description:
       - With O(state=absent), entries like those of O(instances) that are read for their C(protect)
@@ -651,21 +711,21 @@ options:
     type: list
     elements: dict
     suboptions:
-      name: &id065
+      name: &id068
         description: The name by which the declaration refers to it.
         type: str
         required: true
-      cloud_name: &id066
+      cloud_name: &id069
         description: The name in the cloud. By default C(DEPLOYMENT-NAME).
         type: str
         version_added: 1.1.0
-      id: &id067
+      id: &id070
         description: The ID of the one for O(adopt=all) to take. Without C(cloud_name), it keeps its
           name.
         type: str
         version_added: 1.1.0
       tags: *id001
-      protect: &id068
+      protect: &id071
         description: As O(protect), which is its default.
         type: bool
         version_added: 2.0.0
@@ -675,7 +735,7 @@ options:
           - At most 2,000 entries.
         type: list
         elements: dict
-        suboptions: *id061
+        suboptions: *id063
       default_rules:
         description: V(false) removes the rules that the cloud gives a new group, usually all egress,
           and V(true) puts them back. When left out, they stay as they are.
@@ -726,8 +786,16 @@ options:
         description: The ID of the one for O(adopt=all) to take. It keeps its name.
         type: str
         version_added: 2.0.0
-      floating_ip: *id062
-      floating_ips: *id063
+      floating_ip: *id064
+      floating_ips: *id065
+      dns_records:
+        description:
+          - Names for its address, as O(dns_records). By default the name is the port's.
+          - At most 100 entries. A single value in place of an entry is its C(zone).
+        type: list
+        elements: dict
+        version_added: 2.0.0
+        suboptions: *id066
       protect:
         description: As O(protect), which is its default. It guards its floating IP too.
         type: bool
@@ -741,7 +809,7 @@ options:
     elements: dict
     version_added: 1.1.0
     suboptions:
-      name: &id064
+      name: &id067
         description: Letters, digits and C(_.-).
         type: str
         required: true
@@ -758,7 +826,7 @@ options:
     elements: dict
     version_added: 1.1.0
     suboptions:
-      name: *id064
+      name: *id067
       policy:
         description: Another policy under the same name is drift.
         type: str
@@ -780,11 +848,11 @@ options:
     elements: dict
     version_added: 1.1.0
     suboptions:
-      name: *id065
-      cloud_name: *id066
-      id: *id067
+      name: *id068
+      cloud_name: *id069
+      id: *id070
       tags: *id001
-      protect: *id068
+      protect: *id071
       mtu:
         description: The MTU.
         type: int
@@ -801,9 +869,9 @@ options:
         type: list
         elements: dict
         suboptions:
-          name: *id065
-          cloud_name: *id066
-          id: *id067
+          name: *id068
+          cloud_name: *id069
+          id: *id070
           tags: *id001
           protect:
             description: By default that of its network.
@@ -849,7 +917,7 @@ options:
               - At most 100 entries.
             type: list
             elements: dict
-            suboptions: &id069
+            suboptions: &id072
               destination:
                 description: A CIDR.
                 type: str
@@ -885,11 +953,11 @@ options:
     elements: dict
     version_added: 1.1.0
     suboptions:
-      name: *id065
-      cloud_name: *id066
-      id: *id067
+      name: *id068
+      cloud_name: *id069
+      id: *id070
       tags: *id001
-      protect: *id068
+      protect: *id071
       external_network:
         description: The network of its gateway. V(false) means none.
         type: str
@@ -914,7 +982,148 @@ options:
           - At most 100 entries.
         type: list
         elements: dict
-        suboptions: *id069
+        suboptions: *id072
+  managed_load_balancers:
+    description:
+      - Load balancers of the deployment, for O(member_of). One goes only by O(prune), or by the rollback
+        of the run that made it. Another address, provider, flavor or zone is drift, and so is a listener's
+        other port or protocol.
+      - At most 1,000 entries.
+    type: list
+    elements: dict
+    version_added: 2.0.0
+    suboptions:
+      name: *id068
+      cloud_name: *id069
+      id: *id070
+      tags: *id001
+      protect: *id071
+      network:
+        description: The network of its address, by name or ID. Not needed when a subnet is given.
+        type: str
+      subnet:
+        description: The subnet of its address, by name or ID.
+        type: str
+      ip_address:
+        description: Its address. Another one is drift.
+        type: str
+      floating_ip:
+        description:
+          - A floating IP for it, as O(floating_ip).
+          - A single value in place of the mapping is its C(network).
+        type: dict
+        suboptions: *id024
+      dns_records:
+        description:
+          - Names for its address, as O(dns_records). By default the name is the load balancer's.
+          - At most 100 entries. A single value in place of an entry is its C(zone).
+        type: list
+        elements: dict
+        version_added: 2.0.0
+        suboptions:
+          zone: *id073
+          name: *id074
+          address: *id075
+          ttl: *id076
+      provider:
+        description: Such as V(amphora) or V(ovn). By default V(amphora) where the cloud has both.
+        type: str
+      flavor:
+        description: One of Octavia's flavors, by name or ID.
+        type: str
+      availability_zone:
+        description: One of Octavia's zones.
+        type: str
+      listeners:
+        description:
+          - Each has one pool. One of ours that is no longer listed goes, and those that others added
+            stay.
+          - At most 100 entries.
+        type: list
+        elements: dict
+        suboptions:
+          name:
+            description: The name that O(member_of) gives. It is unique in the deployment.
+            type: str
+            required: true
+          port:
+            description: The port that it listens on.
+            type: int
+            required: true
+          protocol:
+            description: V(https) passes TLS on, and V(terminated_https) ends it.
+            type: str
+            choices:
+              - tcp
+              - udp
+              - http
+              - https
+              - terminated_https
+            default: tcp
+          certificate:
+            description: For V(terminated_https), the reference of a secret in Barbican.
+            type: str
+          algorithm:
+            description: How a member is chosen. By default V(round_robin), and with OVN V(source_ip_port).
+            type: str
+            choices:
+              - round_robin
+              - least_connections
+              - source_ip
+              - source_ip_port
+          health_check:
+            description:
+              - How members are checked. By default by a connection. V(false) means not at all. A
+                path alone is its C(path).
+              - A single value in place of the mapping is its C(type).
+            type: dict
+            suboptions:
+              type:
+                description: By default a connection, or HTTP if C(path) or C(expected_codes) is given.
+                type: str
+                choices:
+                  - tcp
+                  - http
+                  - https
+                  - udp
+                  - tls_hello
+                  - ping
+              path:
+                description: For HTTP and HTTPS. By default V(/).
+                type: str
+              expected_codes:
+                description: 'For HTTP and HTTPS: a status, a list of them or a range. By default
+                  V(200).'
+                type: str
+              delay:
+                description: The time between checks.
+                type: str
+                default: 5s
+              timeout:
+                description: How long a check may take.
+                type: str
+                default: 3s
+              max_retries:
+                description: So many successes bring a member in.
+                type: int
+                default: 2
+              max_retries_down:
+                description: So many failures take it out.
+                type: int
+                default: 3
+          allowed_cidrs:
+            description:
+              - Who may connect. V([]) means anyone.
+              - At most 100 entries.
+            type: list
+            elements: str
+          connection_limit:
+            description: The most connections at once. V(-1) means no limit.
+            type: int
+          idle_timeout:
+            description: How long a connection may be silent, as a duration. Octavia's default is
+              V(50s).
+            type: str
   prune:
     description:
       - Also remove the deployment's instances that are not listed, and what it shares and is not,
@@ -965,6 +1174,19 @@ options:
     type: int
     default: 1
     version_added: 1.1.0
+  drain_time:
+    description: How long an instance's members get no new clients before its server is resized, rebuilt,
+      replaced, stopped or deleted, and before one is removed, as a duration.
+    type: str
+    default: 10s
+    version_added: 2.0.0
+  health_timeout:
+    description: How long the members of a server that runs again have to pass their health check,
+      as a duration. The next batch waits for that. V(0) does not wait, for a server that only a later
+      task makes serve.
+    type: str
+    default: 5m
+    version_added: 2.0.0
   plan_unresolved:
     description: In check mode, go on past names that do not exist yet, such as a network that an
       earlier task would create, and return them in RV(unresolved). A real run ignores this.
@@ -1205,10 +1427,24 @@ managed_ports:
   elements: dict
 shared:
   description:
-    The entries of RV(managed_ports), RV(managed_networks) and RV(managed_routers) by their declared names, as in
+    The managed ports, networks, routers and load balancers by their declared names, as in
     C(shared.managed_ports.vip.address). The provision roles give it to each host as C(portkeeper_shared).
   returned: with RV(instances)
   type: dict
+  version_added: 2.0.0
+members:
+  description:
+    - The instances' members that exist, each with C(name), C(id), C(deployment), C(instance), C(pool_id), C(address),
+      C(port), C(drained) and C(operating_status).
+  returned: with RV(instances)
+  type: list
+  elements: dict
+  version_added: 2.0.0
+dns_records:
+  description: Likewise the record sets, each with C(name), C(id), C(deployment), C(instance), C(type) and C(addresses).
+  returned: with RV(instances)
+  type: list
+  elements: dict
   version_added: 2.0.0
 security_groups:
   description:
@@ -1303,6 +1539,13 @@ managed_routers:
   type: list
   elements: dict
   version_added: 1.1.0
+managed_load_balancers:
+  description: Each with C(cloud_name), C(id), C(deployment), C(name), C(ip_address), C(floating_ip),
+    C(status) and C(listeners).
+  returned: with RV(instances), and empty unless the task declares that kind
+  type: list
+  elements: dict
+  version_added: 2.0.0
 """
 
 from ..module_utils._options.task import OPTIONS, parse

@@ -87,7 +87,9 @@ options:
         description: The kind of resource.
         type: str
         choices:
+          - dns_record
           - floating_ip
+          - member
           - network
           - port
           - router
@@ -130,7 +132,9 @@ options:
     type: list
     elements: str
     choices:
+      - dns_records
       - floating_ips
+      - members
       - networks
       - ports
       - routers
@@ -140,7 +144,9 @@ options:
       - trunks
       - volumes
     default:
+      - dns_records
       - floating_ips
+      - members
       - networks
       - ports
       - routers

@@ -101,6 +101,9 @@ def nominate(request: CleanupRequest, evidence: Evidence) -> list[Resource]:
     # What holds the thing that is asked about, and is on a port, goes only together with that.
     routed = (r for r in open_to_it for key in asked_about if r.id in chosen and swept_kind_of(r).holds(r, key))
     chosen.update([port.id for port in map(evidence.port_of, routed) if port and evidence.server_is_gone(port)])
+    # An address of ours goes only together with what names it.
+    released = {(r.mark, address) for r in open_to_it if r.mark and r.id in chosen for address in r.addresses}
+    chosen.update(r.id for r in open_to_it if any((r.mark, address) in released for address in r.targets))
     return [resource for resource in open_to_it if resource.id in chosen]
 
 

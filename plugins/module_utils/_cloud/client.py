@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from copy import copy
+from functools import partial
 
 from .._base.errors import tolerating
 from .._base.parallel import each
@@ -11,6 +12,7 @@ from .._kinds.server.record import METADATA_QUOTA
 from .._model.connection import Connection, Project
 from .._model.resource import Quota
 from .cinder import Cinder
+from .designate import Designate
 from .glance import Glance
 from .heat import Heat
 from .login import Login
@@ -36,6 +38,7 @@ class Cloud:
         self.glance = Glance(transport)
         self.heat = Heat(transport, other)
         self.octavia = Octavia(transport, other)
+        self.designate = Designate(transport, other)
         self.project_id = self.neutron.project_id
         return self
 
@@ -52,18 +55,22 @@ class Cloud:
         return copy(self)._connect(transport)
 
     def quotas(self, names: Collection[str] | None = None) -> dict[str, Quota]:
-        """Use and limit of at least the named quotas, or of all. Those that the cloud hides are left out."""
-        services: dict[Nova | Neutron | Cinder, set[str]] = {
-            self.nova: {"instances", "cores", "ram", "server_groups", *_NOT_OF_THE_PROJECT},
-            self.neutron: set(QUOTA_NAMES.values()),
-            self.cinder: {"volumes", "gigabytes"},
+        """Use and limit of at least the named quotas. Those that the cloud hides are left out.
+
+        Without names, all of the services that count the use themselves.
+        """
+        counting: dict[Callable[[], dict[str, Quota]], set[str]] = {
+            self.nova.quotas: {"instances", "cores", "ram", "server_groups", *_NOT_OF_THE_PROJECT},
+            self.neutron.quotas: set(QUOTA_NAMES.values()),
+            self.cinder.quotas: {"volumes", "gigabytes"},
         }
-        asked = [service for service, own in services.items() if names is None or own.intersection(names)]
+        asked = [read for read, own in counting.items() if names is None or own.intersection(names)]
+        asked += [partial(service.quotas, names) for service in (self.octavia, self.designate) if names]
         found = {name: quota for quotas in each(_visible_quotas, asked) for name, quota in quotas.items()}
         return {name: quota for name, quota in found.items() if names or name not in _NOT_OF_THE_PROJECT}
 
 
-def _visible_quotas(service: Nova | Neutron | Cinder) -> dict[str, Quota]:
+def _visible_quotas(read: Callable[[], dict[str, Quota]]) -> dict[str, Quota]:
     with tolerating(403, 404):
-        return service.quotas()
+        return read()
     return {}

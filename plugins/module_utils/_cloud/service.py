@@ -92,7 +92,7 @@ class Service:
             made = (item["id"] for item in items if isinstance(item, dict) and item.get("id"))
             self._transport.made_at.update(dict.fromkeys(made, time.monotonic()))
         elif method == "DELETE":
-            self._transport.made_at.pop(path.rpartition("/")[2], None)
+            self._transport.made_at.pop(urlsplit(path).path.rpartition("/")[2], None)
         return reply
 
     def just_made(self, ids: Iterable[str]) -> bool:

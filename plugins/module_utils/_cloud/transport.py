@@ -38,6 +38,11 @@ def noting_writes() -> Iterator[list[str]]:
         _noted_writes.reset(token)
 
 
+def writes_so_far() -> list[str]:
+    """Those that are being collected. A thread adds to them what another has sent on its behalf."""
+    return _noted_writes.get([])
+
+
 class _SlowDown(CloudError):
     """The request was turned away unprocessed, so even a create may be sent again."""
 
@@ -69,7 +74,7 @@ class Transport:
         failures = refusals = 0
         failure: CloudError | None = None
         may_renew = True
-        written = [] if method == "GET" else _noted_writes.get([])
+        written = [] if method == "GET" else writes_so_far()
         while True:
             try:
                 if failures:
@@ -151,15 +156,22 @@ class Transport:
 
     def _refusal(self, service: str, status: int, reason: str, content: object) -> CloudError:
         fault = content if isinstance(content, dict) else {}
-        details = next((value for value in (*fault.values(), fault) if isinstance(value, dict)), {})
-        cause = " ".join(self.login.redact(str(details.get("message") or reason)).split())[:600]
+        nested = (value for value in fault.values() if isinstance(value, dict) and "message" not in fault)
+        details = next(nested, fault)
+        cause = " ".join(self.login.redact(str(details.get("message") or fault.get("faultstring") or reason)).split())[
+            :600
+        ]
         message = f"{service} answered {status}: {cause}"
         if status == 429:
             return _SlowDown(message, status)
-        if status >= 500 or status == 408:
+        # Octavia's 501 says that the provider lacks a feature.
+        if (status >= 500 and not (status == 501 and "faultstring" in fault)) or status == 408:
             return NoAnswer(message, status)
         # HTTPNotFound is how Neutron answers for an unknown path, and how it hides a refusal by policy.
-        if status == 404 and fault.keys() & {"itemNotFound", "NeutronError"} and details.get("type") != "HTTPNotFound":
+        is_own = fault.keys() & {"itemNotFound", "NeutronError", "faultstring"} or "_not_found" in str(
+            fault.get("type")
+        )
+        if status == 404 and is_own and details.get("type") != "HTTPNotFound":
             return NotFound(message, status)
         if status in {409, 412} and details.get("type") != "OverQuota":
             return Conflict(message, status)

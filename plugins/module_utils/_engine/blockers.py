@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from .._model.deletion import CHANGED, PROTECTED, Blocker, Deletion
 from .._model.resource import Resource
 from .._model.state import CloudState
-from .kind import Blockers, Reader, kind_of
+from .kind import Blockers, Reader, by_kind, kind_of
 
 
 def read_state(reader: Reader, deletions: Sequence[Deletion], records: Sequence[Resource]) -> CloudState:
@@ -17,15 +18,21 @@ def read_state(reader: Reader, deletions: Sequence[Deletion], records: Sequence[
     users = kind_of(type(records[0])).read_users(reader, records, reasons)
     reads = dict.fromkeys(read for reason in reasons.values() for read in reason.reads)
     proof = [found for read in reads for found in read(reader, [one for one in deletions if read in one.why.reads])]
+    deployments = {record.mark.deployment for record in records if record.mark and record.addresses}
+    deployment = next(iter(deployments)) if len(deployments) == 1 else None
+    for kind in map(kind_of, reader.naming if deployments else ()):
+        proof += kind.listed(reader.cloud, deployment, None)
     by_id = {found.id: reader.foreseen.get(found.id, found) for found in (*proof, *users.records, *records)}
+    gone = by_kind(resource for resource in reader.would_be_gone if kind_of(type(resource)).remote)
+    along = {key for some in gone for key in kind_of(type(some[0])).taken_along(some, users.records)}
     return CloudState(
         list(by_id.values()),
         reader.cloud.nova.now(),  # leases go by Nova's clock
         reader.gone,
         project_id=reader.cloud.project_id,
-        leaving=reader.leaving,
-        deleted=reader.deleted,
-        uses=users.uses,
+        leaving=reader.leaving | along if along else reader.leaving,
+        deleted=reader.deleted | along if along else reader.deleted,
+        uses={key: use for key, use in users.uses.items() if not (use.holders and use.holders[0].id in reader.deleted)},
     )
 
 
@@ -37,8 +44,21 @@ def find_blockers(deletions: Sequence[Deletion], state: CloudState) -> dict[str,
         resources = [state.by_id[key] for key in reasons]
         # What has lost its reason goes on blocking the rest.
         state = replace(state, leaving=set(state.leaving) - found.keys()) if found else state
-        found |= first_blockers(kind_of(type(resources[0])).blockers(resources, reasons, state))
+        own = kind_of(type(resources[0])).blockers(resources, reasons, state)
+        found |= first_blockers(chain(own, named_by_what_stays(resources, state)))
     return found
+
+
+def named_by_what_stays(resources: Sequence[Resource], state: CloudState) -> Blockers:
+    """An address of ours is not released while its owner, or an instance that borrows it, sends clients there."""
+    ours = [resource for resource in resources if resource.mark and resource.addresses]
+    staying = [r for r in state.resources if r.targets and r.id not in state.leaving] if ours else []
+    naming = {
+        (mark, address): r for r in staying if r.mark for mark in (r.mark, r.mark.shared) for address in r.targets
+    }
+    for resource in ours:
+        for other in filter(None, (naming.get((resource.mark, a)) for a in resource.addresses if resource.mark)):
+            yield resource.id, Blocker("in_use", f"has the address of {other}, which stays", (other,))
 
 
 def _stale(deletion: Deletion, state: CloudState) -> Blocker | None:

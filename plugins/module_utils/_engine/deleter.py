@@ -28,6 +28,8 @@ LOOKS = 3
 class Deleter:
     """Deletes bundles of resources. What shares a bundle with a slow one, such as a server, waits for that to go.
 
+    Before both goes what sends clients to them.
+
     Nothing here raises: one failure stops only what depends on it, and the outcome accounts for every resource.
     """
 
@@ -40,14 +42,16 @@ class Deleter:
     admit: Callable[[Deletion], None] = lambda _: None
     let_go: Callable[[Resource], None] = lambda _: None
     progress: Progress = field(default_factory=Progress)
+    naming: Collection[type[Resource]] = ()
 
     def __post_init__(self) -> None:
         self._deletions = {item.resource.id: item for bundle in self.bundles for item in bundle}
         self._bundles = [[item.resource for item in bundle] for bundle in self.bundles if bundle]
         removed = {resource.id for resource in self.removed}
         self._leaving = {*self._deletions, *removed}
-        self._reader = Reader(self.cloud, self._leaving, removed, set(self.gone))
+        self._reader = Reader(self.cloud, self._leaving, removed, set(self.gone), naming=self.naming)
         self._outcome = DeletionResult()
+        self._remote = {kind.record for kind in registered_kinds() if kind.remote}
         self._slow = {
             k.record: k.slow_deletion(self._reader, self._outcome) for k in registered_kinds() if k.slow_deletion
         }
@@ -55,14 +59,18 @@ class Deleter:
     def predict(self, foreseen: Mapping[str, Resource] | None = None) -> DeletionResult:
         """What `run` would do, by reads alone, once the earlier steps had made these changes."""
         self._reader.foreseen = foreseen or {}
+        self._reader.would_be_gone = [resource for resource in self.removed if type(resource) in self._remote]
         # Protection refuses a run before it comes to this, and the plan that it refused is shown whole.
         self._deletions = {
             key: replace(one, why=replace(one.why, unprotected=True)) for key, one in self._deletions.items()
         }
+        for batch in self._first_batches(self._predict):
+            for resource in self._predict(batch):
+                self._foresee_gone(resource)
         for batch in self._slow_batches():
             for resource in self._predict(batch):
                 self.let_go(resource)
-                self._note_gone(resource)
+                self._foresee_gone(resource)
         for batch in by_kind(self._take_freed()):
             self._outcome.removed += [self._deletions[resource.id] for resource in self._predict(batch)]
         return self._outcome
@@ -74,8 +82,14 @@ class Deleter:
             self._fail(batch, error)
             return []
 
+    def _foresee_gone(self, resource: Resource) -> None:
+        self._note_gone(resource)
+        self._reader.would_be_gone += [resource] if type(resource) in self._remote else []
+
     def run(self) -> DeletionResult:
         self.progress.start(len(self._deletions), "deletions")
+        for batch in self._first_batches(self._look):
+            self._remove_kind(self._drained(batch))
         batches = self._slow_batches()
         slow = [resource for batch in batches for resource in batch]
         going: dict[tuple[type[Resource], Mark], list[Resource]] = defaultdict(list)
@@ -88,6 +102,47 @@ class Deleter:
         for batch in batches:
             self._slow[type(batch[0])].finish([one for one in batch if one.id in self._reader.deleted])
         return self._outcome
+
+    def _first_batches(self, look: Callable[[Sequence[Resource]], object]) -> Iterator[list[Resource]]:
+        """What goes first, a kind at a time. Its bundle stays whole if `look` keeps a slow one of that."""
+        first = {r.id: r for b in self._bundles for r in b if kind_of(type(r)).goes_first(r, self._leaving)}
+        bundles = [bundle for bundle in self._bundles if any(resource.id in first for resource in bundle)]
+        for batch in by_kind(r for bundle in bundles for r in bundle if type(r) in self._slow):
+            look(batch)
+        for bundle in bundles:
+            if stays := next((resource for resource in bundle if resource.id not in self._leaving), None):
+                self._keep_with(stays, [resource for resource in bundle if resource.id in self._leaving])
+                bundle.clear()
+        for of_kind in by_kind(first.values()):
+            ids = {resource.id for resource in of_kind}
+            if batch := [resource for bundle in bundles for resource in bundle if resource.id in ids]:
+                yield batch
+            for bundle in bundles:
+                staying = {r.mark: r for r in bundle if r.id in ids and r.id not in self._leaving}
+                for mark, stays in staying.items():
+                    self._keep_with(stays, [r for r in bundle if r.mark == mark and r.id not in ids])
+                bundle[:] = [resource for resource in bundle if resource.id not in ids and resource.mark not in staying]
+
+    def _keep_with(self, stays: Resource, resources: Sequence[Resource]) -> None:
+        for resource in resources:
+            self._keep(resource, Blocker(f"{stays.kind}_exists", f"stays with {stays}", (stays,)))
+
+    def _look(self, batch: Sequence[Resource]) -> list[Resource]:
+        """Those that exist and are free to go."""
+        try:
+            return self._unblocked(self._reread(batch))
+        except PortkeeperError as error:
+            self._fail(batch, error)
+            return []
+
+    def _drained(self, batch: list[Resource]) -> list[Resource]:
+        kind, seconds = kind_of(type(batch[0])), max(self._deletions[one.id].why.drain_time for one in batch)
+        if kind.drains and seconds and (free := self._look(batch)):
+            try:
+                kind.drain(self.cloud, free, seconds)
+            except PortkeeperError as error:
+                self._fail(free, error)
+        return [resource for resource in batch if resource.id in self._leaving]
 
     def _slow_batches(self) -> list[list[Resource]]:
         return by_kind(resource for bundle in self._bundles for resource in bundle if type(resource) in self._slow)
@@ -175,8 +230,7 @@ class Deleter:
             slow = [resource for resource in bundle if type(resource) in self._slow]
             contents = [resource for resource in bundle if type(resource) not in self._slow]
             if stays := next((one for one in slow if one.id not in self._leaving), None):
-                for resource in contents:
-                    self._keep(resource, Blocker(f"{stays.kind}_exists", f"stays with {stays}", (stays,)))
+                self._keep_with(stays, contents)
             elif all(one.id in self._reader.deleted for one in slow):
                 freed += contents
             else:
@@ -186,9 +240,12 @@ class Deleter:
 
     def _remove_freed(self) -> None:
         for of_kind in by_kind(self._take_freed()):
-            size = len(of_kind) if kind_of(type(of_kind[0])).judged_whole else BATCH
-            for start in range(0, len(of_kind), size):
-                self._remove_batch(of_kind[start : start + size])
+            self._remove_kind(of_kind)
+
+    def _remove_kind(self, resources: list[Resource]) -> None:
+        size = len(resources) if resources and kind_of(type(resources[0])).judged_whole else BATCH
+        for start in range(0, len(resources), size):
+            self._remove_batch(resources[start : start + size])
 
     def _remove_batch(self, batch: list[Resource]) -> None:
         for look in range(1, LOOKS + 1):

@@ -8,17 +8,21 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, cast
 
+from .._base.budget import seconds_left, time_budget
+from .._base.errors import PortkeeperError, tolerating
 from .._cloud.client import Cloud
 from .._cloud.neutron import Table
 from .._model.deletion import Blocker, DeleteReason, DeletionResult
 from .._model.labels import Labels
 from .._model.marks import Mark
-from .._model.resource import Json, R, Resource
+from .._model.resource import Json, R, Resource, noun_of
 from .._model.state import CloudState
 from .facts import Facts
 
 Blockers = Iterator[tuple[str, Blocker | None]]
 Reasons = Mapping[str, DeleteReason]
+# A service that is in the catalog and out of reach must not hold up those who do not use it.
+SUSPICION_SECONDS = 15
 
 
 @dataclass
@@ -31,8 +35,12 @@ class Reader:
     gone: set[str]
     # The soft-deleted ones that we have asked the cloud to delete for good.
     reclaimed: set[str] = field(default_factory=set)
+    # The kinds that may send clients to an address which is to go.
+    naming: Collection[type[Resource]] = ()
     # For check mode: records as the run would have changed them by now.
     foreseen: Mapping[str, Resource] = field(default_factory=dict)
+    # For check mode: what the run would have deleted by now.
+    would_be_gone: list[Resource] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.facts = Facts.of(self.cloud)
@@ -76,6 +84,11 @@ class Kind(ABC, Generic[R]):
     judged_whole = False
     # Whether it is listed only for a task that asks for it.
     optional = False
+    # Whether it is in a service that most deployments do not use. That is asked only where something hints at it.
+    remote = False
+    # Whether it has `targets`, and whether `drain` has anything to do.
+    names_addresses = False
+    drains = False
     protectable = True
     # Whether one that a deployment shares goes with its last instance, and not only by prune.
     follows_instances = False
@@ -110,6 +123,17 @@ class Kind(ABC, Generic[R]):
 
     def loosen(self, reader: Reader, resource: R) -> None:
         """After the cloud has answered its deletion with 409, and before the next attempt."""
+
+    def goes_first(self, resource: R, leaving: Collection[str]) -> bool:
+        """Whether it has to go before all else of its mark, which stays if it does."""
+        return self.names_addresses
+
+    def drain(self, cloud: Cloud, resources: Sequence[R], seconds: float) -> None:
+        """Before they are deleted: send them no new clients, and give the others so long."""
+
+    def taken_along(self, deleted: Sequence[R], others: Sequence[Resource]) -> Iterator[str]:
+        """For check mode: the IDs of those others that the cloud would have deleted with these."""
+        return iter(())
 
     def create(self, cloud: Cloud, body: Json) -> R:
         """For a kind that the operation Create makes."""
@@ -173,6 +197,25 @@ def registered_kinds() -> list[Kind[Any]]:
 
 def kind_of(record: type[Resource]) -> Kind[Any]:
     return _REGISTERED[record]
+
+
+def list_on_suspicion(kind: Kind[R], cloud: Cloud, deployment: str | None, *, patiently: bool) -> list[R] | str:
+    """A remote kind that nothing says is in use, or the cause why it is unread. Whoever may not list it has none."""
+    doing = f"listing each {noun_of(kind.record.kind)}"
+    left = seconds_left(doing)
+    try:
+        with tolerating(403), time_budget(left if patiently else min(left, SUSPICION_SECONDS)):
+            return kind.listed(cloud, deployment, None)
+    except PortkeeperError as error:
+        return f"{doing} failed ({error})"
+    return []
+
+
+def naming_kinds(state: CloudState) -> set[type[Resource]]:
+    """Those of which something of ours names an address, or is noted to."""
+    ours = [resource for resource in state.resources if resource.mark]
+    noted = {kind for resource in ours for kind in resource.noted_kinds}
+    return {type(one) for one in ours if one.targets} | {record for record in _REGISTERED if record.kind in noted}
 
 
 def quota_of(resources: Iterable[Resource]) -> Counter[str]:

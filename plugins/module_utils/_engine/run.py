@@ -11,7 +11,7 @@ from functools import partial
 from .._base.budget import pause
 from .._base.errors import CloudError, Conflict, NoAnswer, NotFound, PortkeeperError
 from .._cloud.client import Cloud
-from .._cloud.transport import noting_writes
+from .._cloud.transport import noting_writes, writes_so_far
 from .._model.deletion import Deletion, DeletionResult, MadeByThisRun
 from .._model.labels import Labels
 from .._model.marks import Mark
@@ -20,7 +20,7 @@ from .._model.resource import Json, R, Resource
 from .._model.state import CloudState
 from .deleter import Deleter
 from .gate import Gate
-from .kind import kind_of
+from .kind import kind_of, naming_kinds
 
 SETBACKS = 3
 RIVALS = 20
@@ -49,11 +49,17 @@ class Run:
         # Registered before the write that each takes back, whose reply may be lost. So each must be repeatable.
         # One that leaves its change in place returns False.
         self.undo: list[Callable[[], object]] = []
+        # The same, for what a rollback does last, whatever stays.
+        self.mending: list[Callable[[], object]] = []
+        # By subject, the waits that no later step needs. They come after all other runs' work.
+        self.awaited: dict[str, Callable[[], object]] = {}
         # Raises once others may rely on this run's work. A rollback asks before each of its writes.
         self.may_take_back: Callable[[], None] = lambda: None
         self.has_settled = False
         self._all_was_undone = True
         self._unanswered: set[type[Resource]] = set()
+        # The kinds that name an address, of which this run may have made one.
+        self._naming: set[type[Resource]] = set()
         # The kinds of which a create went unanswered, and has not been seen to land.
         self.may_yet_appear: set[type[Resource]] = set()
         # What a step that failed may have done.
@@ -119,6 +125,10 @@ class Run:
             self.changes = [replace(c, reason=MadeByThisRun.reason) if c in changes else c for c in self.changes]
         self._all_was_undone = True
 
+    def await_the_rest(self) -> None:
+        for subject, wait in self.awaited.items():
+            self._attempt(subject, wait)
+
     def _wait(self, plan: Plan, doing: str) -> None:
         # At random, so that rivals do not come back together.
         pause(random.uniform(0.2, 2.5), doing)
@@ -134,11 +144,17 @@ class Run:
 
     @contextmanager
     def creating(self, kind: type[Resource]) -> Iterator[None]:
+        """The block may go on to wait, and so fail once it has made something."""
+        earlier = len(writes_so_far())
+        self._naming.update([kind] if kind_of(kind).names_addresses else [])
         try:
             yield
         except NoAnswer:
             self._unanswered.add(kind)
             self.may_yet_appear.add(kind)
+            raise
+        except PortkeeperError:
+            self._unanswered.update([kind] if kind_of(kind).remote and len(writes_so_far()) > earlier else [])
             raise
 
     def record(self, reference: str, resource: R) -> R:
@@ -204,7 +220,8 @@ class Run:
         return [Deletion(resource, MadeByThisRun()) for resource in resources]
 
     def _delete(self, deletions: Sequence[Deletion]) -> DeletionResult:
-        outcome = Deleter(self.cloud, [deletions], admit=lambda _: self.may_take_back()).run()
+        naming = self.state.derived(naming_kinds) | self._naming
+        outcome = Deleter(self.cloud, [deletions], admit=lambda _: self.may_take_back(), naming=naming).run()
         for gone in outcome.removed:
             self.made.pop(gone.resource.id, None)
             self.deleted.add(gone.resource.id)
@@ -249,6 +266,11 @@ class Run:
             self._take_back(remains)
         except PortkeeperError as error:
             remains += [f"{resource}: {error}" for resource in self.made.values()] or [f"a change: {error}"]
+        for mend in self.mending:
+            try:
+                mend()
+            except PortkeeperError as error:
+                remains.append(f"a change could not be undone: {error}")
         return remains
 
     def _take_back(self, remains: list[str]) -> None:
@@ -267,9 +289,9 @@ class Run:
             self.changes += map(Change.deletion, outcome.removed)
             remains += outcome.remains()
 
-    def _made_in_rounds(self) -> list[list[Resource]]:
+    def _made_in_rounds(self) -> Iterator[list[Resource]]:
         """What a rollback deletes. Each round ends before the next begins."""
-        return [list(self.made.values())]
+        yield list(self.made.values())
 
     def _claim_the_unanswered(self, look: Callable[[], CloudState]) -> None:
         if self._unanswered:

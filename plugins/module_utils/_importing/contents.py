@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._cloud.heat import Stack
+from .._kinds.dns_record.record import Zone
 from .._kinds.key_pair.record import KeyPair
-from .._kinds.load_balancer.record import LoadBalancer
 from .._kinds.network.record import Network, Subnet
 from .._kinds.port.record import Port
 from .._kinds.router.record import Route, Router
@@ -43,7 +43,7 @@ class ProjectContents:
     subnet_pools: Sequence[Named] = ()
     key_pairs: Sequence[KeyPair] = ()
     snapshots: Sequence[VolumeSnapshot] = ()
-    load_balancers: Sequence[LoadBalancer] = ()
+    dns_zones: Sequence[Zone] = ()
     server_groups: Sequence[ServerGroup] = ()
     default_rules: Sequence[Rule] = ()
     # The ports of any project on this one's networks.

@@ -67,6 +67,9 @@ class Fleet:
             self.progress.advance(done=len(instances) - len(jobs))
             self._turns.run(lambda job: self._converge(*job), [job for job in jobs if not job[1].disrupts])
             self._roll([job for job in jobs if job[1].disrupts], is_fresh=all(plan.disrupts for _, plan in jobs))
+        if None in self._runs and None not in errors:
+            with self._blaming(None):
+                self._runs[None].await_the_rest()
         self._end(first)
         if self._runs:
             with time_budget(self.request.rollback_timeout, outlasts_signals=True):

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from .._base.words import did_you_mean
 from .._engine.operations import Relabel
-from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.security_group.record import SecurityGroup
 from .._kinds.server.lookups import live_servers
 from .._kinds.server.manifests import owned_names
@@ -57,7 +56,10 @@ def _move(seen: CloudState, old: Mark, new: Mark, spec: InstanceSpec) -> Move:
     if arrived:
         # The old name may have been used again since.
         own = arrived[0].manifest.own
-        servers, others = arrived, [r for r in others if r.id in own or not (own or servers)]
+        recorded = filter(None, (seen.get(Resource, key) for key in (*own, *arrived[0].manifest.ports)))
+        held = {address for resource in recorded for address in resource.addresses}
+        others = [r for r in others if r.id in own or held & {*r.targets} or not (servers or (own and not r.targets))]
+        servers = arrived
     else:
         servers = seen.marked(old, Server)
     errors = [] if arrived else split_doubts(seen, old)[0]
@@ -80,7 +82,7 @@ def _labels(resource: Resource, old: Mark, new: Mark, given: Collection[str | No
     name, prefix = resource.name, f"{old.instance}-"
     if isinstance(resource, SecurityGroup):
         name = new.group_name(new.instance or "")
-    elif name.startswith(prefix) and name not in given and not isinstance(resource, FloatingIp):
+    elif name.startswith(prefix) and name not in given and resource.renamable:
         name = f"{new.instance}-{name.removeprefix(prefix)}"[:VALUE_LENGTH]
     renamed = None if name == resource.name else name
     if isinstance(resource, Volume):
@@ -115,7 +117,10 @@ def plan_move(plan: Draft, move: Move, declared: Collection[str]) -> None:
         plan.complain(
             "moved_from", f"{move.old.instance} is declared too; move it in one run, and use its name in the next"
         )
-    lost = (c for c in plan.changes if c.action in {"detach", REBUILD, REPLACE} or c.reason == "undeclared")
+    # A DNS name that was made of the old name follows it too.
+    following = {item.resource.id for item in plan.losses if item.resource.targets}
+    changes = (change for change in plan.changes if change.id not in following)
+    lost = (c for c in changes if c.action in {"detach", REBUILD, REPLACE} or c.reason == "undeclared")
     if move.steps and plan.server and (loss := next(lost, None)):
         plan.complain(
             "moved_from", f"a move loses nothing, and this declaration would cost {loss.name}; do that in a later run"

@@ -57,6 +57,7 @@ from .drift.replacement import (
     reserved_power,
 )
 from .guards.safeguards import with_outlasting_protection
+from .publishing import plan_outage, plan_publishing
 from .removal.plan import CELL_DOWN
 from .removal.reasons import Leftover, NeverRan, SoftDeleted
 
@@ -84,7 +85,7 @@ def plan_instance(plan: Draft, spec: InstanceSpec, retired_groups: Mapping[str, 
     spec = plan.spec = instance_without_ignored(plan, spec)
     remembered = "" if spec.power_state else reserved_power(plan)
     power = spec.power_state or remembered
-    wait = wait or bool(plan.reservation or power not in {None, "", RUNNING})
+    wait = wait or bool(plan.reservation or spec.published or power not in {None, "", RUNNING})
     useless_volumes = match_volumes(plan, spec)
     if server:
         find_drift(plan, spec, server)
@@ -110,6 +111,7 @@ def plan_instance(plan: Draft, spec: InstanceSpec, retired_groups: Mapping[str, 
             plan_end_of_growth(plan, spec, server)
     if server and server.status == "ERROR" and not (server.busy or plan.disrupts):
         plan.error = _in_error(server)
+    plan_outage(plan, power)
     plan.steps[:0] = plan.opening
 
 
@@ -149,7 +151,8 @@ def _plan_the_declared(
     plan.surplus += floating_ips.surplus
     if server:
         _plan_ending(plan, spec, server, manifest, readdressed=readdressed)
-    why = Undeclared(serving=within, unprotected=plan.unprotected)
+    plan_publishing(plan, spec)
+    why = Undeclared(serving=within, unprotected=plan.unprotected, drain_time=plan.drain_time if server else 0)
     surplus = [Deletion(resource, why) for resource in plan.surplus]
     plan.add_removal("removing what is no longer declared", surplus)
     if plan_claim(plan, server) if server else wait:

@@ -43,6 +43,7 @@ from .guards.quotas import check_room
 from .guards.safeguards import plan_instance_safeguards, plan_shared_safeguards
 from .moves import find_moves, plan_move
 from .plan import plan_instance
+from .publishing import plan_shared_publishing
 from .removal.plan import plan_removal
 from .resolve import Resolver
 
@@ -72,7 +73,14 @@ class Proposal:
     ) -> tuple[Draft, Sequence[Draft]]:
         """Too late to refuse the whole task, so a problem that has arisen since fails the one that it concerns."""
         problems = Problems()
-        draft = partial(Draft, catalog=self.catalog, problems=problems, own_ids=own, run_id=self.run_id)
+        draft = partial(
+            Draft,
+            catalog=self.catalog,
+            problems=problems,
+            own_ids=own,
+            run_id=self.run_id,
+            first_state=self.shared.state,
+        )
         # The guards have judged the first plans, so drift that has arisen since is not applied.
         shared, plans = _drafts(self.request, state, instances, draft, self._disturbed)
         for plan in (shared, *plans):
@@ -128,6 +136,7 @@ def _drafts(
         plan = draft(mark=request.mark.of(spec.name), state=seen, adopts_all=spec.adopt == ADOPT_ALL)
         plan.existing, plan.labels, plan.readdressed = dict(shared.existing), dict(shared.labels), shared.readdressed
         plan.on_drift = spec.on_drift or request.on_drift
+        plan.drain_time, plan.health_timeout = request.drain_time, request.health_timeout
         if disturbed is None or spec.name in disturbed:
             allow_steps(plan, request.steps_asked_for(spec.name), disturbed[spec.name] if disturbed else None)
         plan.unprotected = spec.name in request.guards.unprotect
@@ -159,7 +168,15 @@ def _refuse_unasked_removals(request: Request, shared: Draft, plans: Sequence[Dr
             refuse_releases(plan, spec.ports)
     ports = [replace(port, ref=managed_ref(Port, port.name)) for port in request.managed_ports or ()]
     refuse_protected_shared_losses(shared, request)
-    refuse_blanks(shared, ports, [path for path in blanks if path.startswith("managed_ports[")])
+    refuse_blanks(
+        shared,
+        ports,
+        [
+            path
+            for path in blanks
+            if path.startswith(("managed_ports[", *(port.ref for port in request.managed_ports or ())))
+        ],
+    )
     if not prunes:
         refuse_releases(shared, ports)
 
@@ -195,7 +212,8 @@ def _plan_shared(plan: Draft, request: Request) -> dict[str, str | None]:
     plan.warnings += map(doubt_about, plan.state.doubts(plan.mark))
     _plan_shared_kinds(plan, request)
     retired = plan_managed_groups(plan, request)
-    plan_managed_ports(plan, request, GroupContext(retired=retired))
+    kinds = [kind for kind in shared_kinds() if kind.is_needed(request)]
+    plan_shared_publishing(plan, request, plan_managed_ports(plan, request, GroupContext(retired=retired), kinds))
     deployment = plan.mark.deployment
     has_server = any(plan.state.marked(mark, Server) for mark in plan.state.marks(deployment))
     has_port = request.managed_ports or any(port not in plan.surplus for port in plan.marked(Port))

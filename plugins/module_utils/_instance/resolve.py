@@ -57,8 +57,7 @@ class Resolver:
                 self._groups.setdefault(name, name)
                 self._group_tags |= dict.fromkeys(group.name_tags, name)
         self._ports = {port.name or "" for port in request.managed_ports or ()}
-        if not request.prunes_shared or request.managed_ports is None:
-            self._ports |= {port.name for port in state.marked(mark, Port)}
+        self._ports |= {port.name for port in state.marked(mark, Port) if not request.prunes_port(port)}
         self._instance: str | None = None
 
     def resolve(self) -> Request:
@@ -253,6 +252,14 @@ class Resolver:
         resolved = self._named_port(reference)
         if port := self._state.get(Port, resolved):
             self._refuse_lending(port)
+        managed_ports: list[Port | PortSpec] = [
+            *(self._request.managed_ports or ()),
+            *self._state.marked(self._request.mark, Port),
+        ]
+        if owner := next(
+            (p.part_of for p in managed_ports if p.part_of and managed_ref(Port, p.name) == resolved), None
+        ):
+            raise Unusable(f"{reference!r} is the port of a {noun_of(owner)}")
         for managed in self._request.managed_ports or ():
             if managed_ref(Port, managed.name) == resolved and managed.dns_name not in {None, "", self._instance}:
                 raise Unusable("Nova takes no port whose dns_name differs from the instance's name")

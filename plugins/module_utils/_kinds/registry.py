@@ -6,9 +6,13 @@ from typing import Any
 
 from .._engine.kind import register
 from .._model.resource import Resource
+from .._planning.publishing_kind import PublishingKind
 from .._planning.shared_kind import SharedKind
+from .dns_record.kind import DnsRecords
 from .floating_ip.kind import FloatingIps
 from .key_pair.kind import KeyPairs
+from .load_balancer.kind import LOAD_BALANCING
+from .member.kind import Members
 from .network.kind import Networks, Subnets
 from .port.kind import Ports
 from .router.kind import Interfaces, Routers
@@ -20,7 +24,10 @@ from .trunk.kind import Trunks
 from .volume.kind import Volumes
 
 KINDS = register(
+    Members(),
+    DnsRecords(),
     Servers(),
+    *LOAD_BALANCING,
     FloatingIps(),
     Trunks(),
     StaticRoutes(),
@@ -37,8 +44,12 @@ KINDS = register(
 
 
 def optional_records() -> list[type[Resource]]:
-    """Of the shared kinds, which are listed only for a task that asks for them."""
-    return [record for record, kind in KINDS.items() if isinstance(kind, SharedKind)]
+    """Of the shared kinds that are listed only for a task that asks for them, but for the remote ones."""
+    return [record for record, kind in KINDS.items() if isinstance(kind, SharedKind) and not kind.remote]
+
+
+def publishing_kinds() -> list[PublishingKind[Any]]:
+    return [kind for kind in KINDS.values() if isinstance(kind, PublishingKind)]
 
 
 def shared_kinds() -> list[SharedKind[Any]]:

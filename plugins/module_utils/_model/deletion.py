@@ -49,6 +49,8 @@ class DeleteReason:
     # The IDs of what stays, and may lose what is attached to it.
     serving: Collection[str] = ()
     unprotected: bool = False
+    # How long a kind that serves clients lets them finish first.
+    drain_time: float = 0
 
     def look_again(self, batch: Sequence[Resource]) -> None:
         """For a proof that has evidence of its own. It gets fresh records of one kind, before `doubt` is asked."""

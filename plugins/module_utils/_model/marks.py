@@ -30,6 +30,9 @@ NAME_TAG = PREFIX + "name:"
 PORT_TAG = PREFIX + "port:"
 WAS_TAG = PREFIX + "was."
 OWN_TAGS_TAG = PREFIX + "tags:"
+# Each is followed by a kind: one that the owner has in another service, and the one whose own port this is.
+HAS_TAG = PREFIX + "has:"
+PART_TAG = PREFIX + "part-of:"
 # Put before a server's description, the only thing that Nova lets us edit in any state.
 ROLLBACK_NOTICE = "[portkeeper: rolling back] "
 # A notice that is older was left by a run that was killed.
@@ -136,6 +139,8 @@ class Manifest:
     wiring: str = ""
     # By ID, the device owner of each port that was taken from Nova so that it outlasts the server.
     unbound: dict[str, str] = field(default_factory=dict)
+    # The kinds that the instance has ever been declared with in a service that most deployments do not use.
+    has: list[str] = field(default_factory=list)
 
     @property
     def adopted(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeVar
 
@@ -46,6 +46,11 @@ class SharedSpec:
     protect: bool | None = None
     # A limited run makes it if it is missing, and does not change it.
     only_referred_to: bool = field(default=False, compare=False)
+
+    @property
+    def part_names(self) -> Sequence[str]:
+        """Those of its parts by which an instance uses it."""
+        return ()
 
 
 def managed_ref(kind: type[Resource], name: str | None) -> str:

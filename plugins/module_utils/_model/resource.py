@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from .marks import KEEP_KEY, MARK_KEY, NAME_TAG, PROTECT_KEY, WAS_TAG, Mark, is_other_version
+from .marks import HAS_TAG, KEEP_KEY, MARK_KEY, NAME_TAG, PROTECT_KEY, WAS_TAG, Mark, is_other_version
 
 Json = dict[str, Any]
 
@@ -18,7 +18,7 @@ def is_uuid(value: str) -> bool:
 
 
 def noun_of(kind: str) -> str:
-    return kind.replace("_ip", " IP").replace("_", " ")
+    return kind.replace("_ip", " IP").replace("dns_", "DNS ").replace("_", " ")
 
 
 def timestamp(iso: str | None) -> float:
@@ -35,6 +35,10 @@ class Resource:
     kind: ClassVar[str]
     # One that the cloud lets nobody edit is never adopted, and keeps its mark in a release.
     editable: ClassVar[bool] = True
+    # Whether its name is only a label.
+    renamable: ClassVar[bool] = True
+    # Whether its mark is stored with a fingerprint of itself, so that a copy is read as no mark.
+    is_own_witness: ClassVar[bool] = False
     id: str
     name: str = ""
     project_id: str = ""
@@ -76,6 +80,26 @@ class Resource:
     @property
     def attached_to(self) -> str | None:
         """The ID of the one resource that it is on."""
+        return None
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        """Those that are released with it."""
+        return ()
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The addresses that it sends clients to."""
+        return ()
+
+    @property
+    def noted_kinds(self) -> Sequence[str]:
+        """Those that its owner has in a service that is asked only on such a note."""
+        return [tag.removeprefix(HAS_TAG) for tag in self.tags if tag.startswith(HAS_TAG)]
+
+    @property
+    def own_port_id(self) -> str | None:
+        """For a kind that answers on a port of its own."""
         return None
 
     @property

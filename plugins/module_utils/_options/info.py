@@ -22,8 +22,9 @@ IMPORT_OPTIONS = declare(
     Option(
         "include",
         texts,
-        """Names, IDs or patterns of ports, groups, networks and routers to manage although no imported server uses
-        them, or others use them too. Only an exact name or ID takes something from another tool.""",
+        """Names, IDs or patterns of ports, groups, networks, routers and load balancers to manage although no
+        imported server uses them, or others use them too. Only an exact name or ID takes something from another
+        tool.""",
         since="2.0.0",
     ),
     Option(

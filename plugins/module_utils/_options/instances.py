@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._base.errors import Problems, instances_label
+from .._kinds.registry import publishing_kinds
 from .._kinds.server.options import filled_in
 from .._model.marks import MAX_INSTANCE_LENGTH, Mark
 from .._planning.request import ADOPT_ALL, InstanceSpec
@@ -21,6 +22,8 @@ from .settings import ADOPT, SETTINGS
 Entries = list[tuple[list[str], dict[str, Any]]]
 # Options that the parser turns into others.
 SHORTHANDS = ("floating_ip", "user_data_template")
+_PUBLISHING = publishing_kinds()
+_NO_FIELDS = {*SHORTHANDS, "moved_from", *(kind.option.name for kind in _PUBLISHING)}
 # Of each pair, the one that is given nearer to the instance replaces the other.
 ALTERNATIVES = (("availability_zone", "availability_zones"), ("user_data", "user_data_template"))
 
@@ -175,9 +178,13 @@ def _primary(settings: Mapping[str, Any]) -> list[Any]:
 
 def _member(mark: Mark, settings: Mapping[str, Any], problems: Problems) -> InstanceSpec:
     name = mark.instance or ""
-    spec = InstanceSpec(
-        name, **{key: value for key, value in settings.items() if key not in {*SHORTHANDS, "moved_from"}}
-    )
+    spec = InstanceSpec(name, **{key: value for key, value in settings.items() if key not in _NO_FIELDS})
+    for kind in (kind for kind in _PUBLISHING if settings.get(kind.option.name)):
+        try:
+            entries = kind.completed(settings[kind.option.name], name)
+            spec = replace(spec, published={**(spec.published or {}), kind.record.kind: entries})
+        except ValueError as cause:
+            problems.add(name, f"{kind.option.name}: {cause}")
     numbers = re.findall(r"[0-9]+", name)
     if "floating_ip" in settings and spec.ports:
         address, primary = settings["floating_ip"] or None, spec.primary

@@ -11,10 +11,12 @@ from typing import Any
 from .._kinds.key_pair.record import KeyPairSpec
 from .._kinds.network.record import NetworkSpec, SubnetSpec
 from .._kinds.port.record import PortSpec
+from .._kinds.registry import publishing_kinds, shared_kinds
 from .._kinds.router.record import RouterSpec
 from .._kinds.security_group.record import GroupSpec
 from .._kinds.server_group.record import ServerGroupSpec
 from .._model.marks import Mark
+from .._model.naming import SharedSpec
 from .._planning.request import InstanceSpec, Request
 
 # The class of a spec, and a word by which a declaration may mean one.
@@ -35,6 +37,9 @@ def with_only_what_is_used(request: Request) -> Request:
 
     instances = request.instances or ()
     used = meant_by(chain(*map(_used_by, instances)))
+    for kind in shared_kinds():
+        specs = [spec for n, spec in enumerate(entries) if n in used and spec in (kind.entries(request) or ())]
+        used |= meant_by((PortSpec, port.name) for port in kind.ports(specs, request.mark))
     used |= referred_to(used, PortSpec)
     # A router serves the networks that it joins, on whichever side that is declared.
     used |= {n for n, entry in enumerate(entries) if isinstance(entry, RouterSpec) and referred_to([n]) & used}
@@ -64,12 +69,15 @@ def _names_of(mark: Mark, entry: Any) -> set[Reference]:
     words += [fixed.ip_address for fixed in entry.fixed_ips or ()] if isinstance(entry, PortSpec) else []
     subnets = entry.subnets or () if isinstance(entry, NetworkSpec) else ()
     own: set[Reference] = {(type(entry), word) for word in words if word}
+    own.update((SharedSpec, name) for name in getattr(entry, "part_names", ()))
     return own.union(*(_names_of(mark, subnet) for subnet in subnets))
 
 
 def _used_by(spec: InstanceSpec) -> Iterator[Reference]:
     yield from ((KeyPairSpec, spec.key_name), (ServerGroupSpec, spec.server_group))
     yield from ((GroupSpec, name) for name in spec.security_groups or ())
+    for kind in publishing_kinds() if spec.published else ():
+        yield from ((SharedSpec, name) for entry in kind.entries(spec) for name in kind.shared_names(entry))
     yield from chain(*map(_references_in, spec.all_ports))
 
 

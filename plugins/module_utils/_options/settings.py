@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .._kinds.floating_ip.options import INSTANCE_FLOATING_IP
 from .._kinds.port.options import PORTS
+from .._kinds.registry import publishing_kinds
 from .._kinds.security_group.options import SECURITY_GROUP_OPTIONS
 from .._kinds.server.options import SERVER_OPTIONS
 from .._kinds.volume.options import VOLUME_OPTIONS
@@ -117,6 +118,7 @@ SETTINGS = declare(
         """A lease, as a duration from now. Each run renews it, and so reports a change. V(never) removes it. Nothing
         happens when it ends, until a task with O(expired=true) runs. A number below 300 needs its unit.""",
     ),
+    *(kind.option for kind in publishing_kinds()),
     ADOPT,
     Option(
         "id",

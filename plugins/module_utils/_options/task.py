@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from .._base.words import MAX_NAMED, did_you_mean, some
 from .._kinds.port.options import MANAGED_PORTS
-from .._kinds.registry import shared_kinds
+from .._kinds.port.record import PortSpec
+from .._kinds.registry import publishing_kinds, shared_kinds
 from .._kinds.security_group.options import MANAGED_SECURITY_GROUPS
 from .._kinds.server.record import REBUILD, REPLACE
 from .._model.approval import BY_NAME
@@ -15,7 +17,7 @@ from .._model.marks import DEFAULT_DEPLOYMENT, MAX_DEPLOYMENT_LENGTH, Mark
 from .._planning.request import InstanceSpec, Request
 from .._schema.option import Option, Options, declare
 from .._schema.sections import repeated
-from .._schema.values import boolean, choice, integer, positive_duration, texts
+from .._schema.values import boolean, choice, duration, integer, positive_duration, texts
 from .connection import WAIT
 from .guards import GUARD_OPTIONS, read_guards
 from .instances import DECLARED_INSTANCES, DEFAULTS, INSTANCES, NAME, adopts_all, read_instances
@@ -138,6 +140,22 @@ _FIELDS = declare(
         since="1.1.0",
     ),
     Option(
+        "drain_time",
+        duration,
+        """How long an instance's members get no new clients before its server is resized, rebuilt, replaced, stopped or
+        deleted, and before one is removed, as a duration.""",
+        default="10s",
+        since="2.0.0",
+    ),
+    Option(
+        "health_timeout",
+        duration,
+        """How long the members of a server that runs again have to pass their health check, as a duration. The next
+        batch waits for that. V(0) does not wait, for a server that only a later task makes serve.""",
+        default="5m",
+        since="2.0.0",
+    ),
+    Option(
         "plan_unresolved",
         boolean,
         """In check mode, go on past names that do not exist yet, such as a network that an earlier task would create,
@@ -168,6 +186,7 @@ def parse(options: Options) -> Request:
         instances, guards = read_for_teardown(options, mark, guards, protectable)
     beyond_groups = (option.name for option in SHARED if option is not MANAGED_SECURITY_GROUPS)
     shared = {option.name: option.read_specs(options, mark) for option in SHARED if present}
+    ports, listed_ports = _managed_ports(options, mark, shared)
     request = Request(
         mark=mark,
         state=state,
@@ -178,13 +197,17 @@ def parse(options: Options) -> Request:
         single=options.given("name"),
         names_shared=state == "released" and any(map(options.given, beyond_groups)),
         managed_groups=shared.pop(MANAGED_SECURITY_GROUPS.name, None),
-        managed_ports=shared.pop(MANAGED_PORTS.name, None),
+        managed_ports=ports,
+        listed_ports=listed_ports,
         shared={name: specs for name, specs in shared.items() if specs is not None},
         on_drift=Options(options.values).read(ON_DRIFT) or "",
         **options.read_all(_FIELDS | declare(WAIT)),
     )
     _check_scope(options, request)
     _check_size(options, request)
+    for kind in publishing_kinds():
+        for cause in kind.conflicts([entry for owner in request.publishers for entry in kind.entries(owner)]):
+            options.complain(kind.option.name, cause)
     # What prune and expired act on is known only to the cloud.
     if not (request.prune or (request.expired and instances is None) or options.problems):
         options.problems += guards.unmatched_patterns(request.declared)
@@ -204,6 +227,20 @@ def parse(options: Options) -> Request:
         request = with_only_what_is_used(request)
     batch = options.read(_BATCH)
     return request if batch is None else request.narrowed_to(frozenset(batch))
+
+
+def _managed_ports(
+    options: Options, mark: Mark, shared: dict[str, Any]
+) -> tuple[tuple[PortSpec, ...] | None, frozenset[str]]:
+    """Take them out of `shared`. Return them with the ports of the shared kinds, and whose lists are given."""
+    lists = {"": shared.pop(MANAGED_PORTS.name, None)}
+    for kind in shared_kinds():
+        if kind.option and (specs := shared.get(kind.option.name)) is not None:
+            lists[kind.record.kind] = kind.ports(specs, mark)
+    ports = tuple(port for listed in lists.values() for port in listed or ())
+    for port in (port for port in ports if port.part_of and port.name in {other.name for other in lists[""] or ()}):
+        options.complain(MANAGED_PORTS.name, f"{port.name!r} is the name of the port of {port.ref}")
+    return ports or lists[""], frozenset(key for key, listed in lists.items() if listed is not None)
 
 
 def _spared(options: Options, mark: Mark, instances: Sequence[InstanceSpec], *, present: bool) -> frozenset[str]:

@@ -34,7 +34,7 @@ class Catalog:
         self._tolerant = tolerant
         self._request = request
         ports = request.all_ports
-        self._needs_subnets = any(port.fixed_ips is not None for port in ports)
+        self._needs_subnets = bool(request.publishers) or any(p.fixed_ips is not None or p.part_of for p in ports)
         self.unresolved: dict[str, None] = {}
         # Names by ID, for results and plans.
         self.names: dict[str, str] = {}
@@ -68,6 +68,12 @@ class Catalog:
         if references and record.editable and (type(record), record.name) not in self._declared:
             self._provided[type(record), record.name] = record
         self.names[record.id] = record.name or record.id
+
+    def provided(self, kind: type[R], reference: str) -> R | None:
+        return self._provided.get((kind, reference))
+
+    def all_provided(self, kind: type[R]) -> list[R]:
+        return [found for (of_kind, _), found in list(self._provided.items()) if of_kind is kind]
 
     def join(self, subnet: Subnet, router: Router) -> None:
         for key in (subnet.id, subnet.network_id):
@@ -160,8 +166,9 @@ class Catalog:
         return self.subnet(reference, network)
 
     def subnets_of(self, network_id: str) -> list[Subnet]:
-        provided = (found for (kind, _), found in list(self._provided.items()) if kind is Subnet)
-        return list({s.id: s for s in (*self._subnets, *provided) if s.network_id == network_id}.values())
+        return list(
+            {s.id: s for s in (*self._subnets, *self.all_provided(Subnet)) if s.network_id == network_id}.values()
+        )
 
     def subnet_pool(self, reference: str) -> SubnetPool:
         return self.find(

@@ -16,6 +16,7 @@ from .._model.deletion import Deletion
 from .._model.marks import Manifest
 from .._model.plan import RIVAL_SECONDS, Change, Operation, Plan, Step
 from .._model.resource import R, Resource
+from .._model.state import CloudState
 from .catalog import Catalog
 from .doubts import lost_mark
 from .request import InstanceSpec
@@ -44,6 +45,10 @@ class Draft(Plan):
     # What this run made, and need not suspect of being a rival's.
     own_ids: Collection[str] = ()
     run_id: str = ""
+    # What the run's first plans went by. None in those.
+    first_state: CloudState | None = None
+    drain_time: float = 0
+    health_timeout: float = 0
     adopts_all: bool = False
     # Whether `unprotect` names the instance.
     unprotected: bool = False
@@ -90,6 +95,11 @@ class Draft(Plan):
         """Those with the mark that the plan has neither found for a declaration nor set aside."""
         known = {resource.id for resource in (*self.existing.values(), *self.surplus)}
         return [resource for resource in self.marked(kind) if resource.id not in known]
+
+    def remaining(self, resources: Iterable[R]) -> list[R]:
+        """Those that no step deletes, and that are not surplus."""
+        going = {resource.id for resource in (*self.surplus, *(item.resource for item in self.losses))}
+        return [resource for resource in resources if resource.id not in going]
 
     def disown(self, resource: Resource, name: str) -> None:
         self.disowned[resource.id] = name

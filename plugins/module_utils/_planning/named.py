@@ -128,6 +128,13 @@ def plan_tags(plan: Draft, ref: str, resource: Resource, declared: Sequence[str]
         plan.add(f"tags of {resource.name}", Relabel(ref, Labels(add_tags=add, remove_tags=remove)), change)
 
 
+def plan_notes(plan: Draft, ref: str, resource: Resource, notes: Sequence[str]) -> None:
+    """Tags that tell later runs what to look for. They never come off."""
+    if missing := [tag for tag in notes if tag not in resource.tags]:
+        plan.require_extension(resource.name, TAGS_EXTENSION)
+        plan.add(f"tags of {resource.name}", Relabel(ref, Labels(add_tags=missing), lasting=True))
+
+
 def plan_shared_tags(
     plan: Draft, ref: str, resource: Resource, name: str, declared: Sequence[str] | None, *, misnamed: bool = False
 ) -> None:

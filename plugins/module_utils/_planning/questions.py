@@ -16,6 +16,9 @@ HAS_CINDER = Question(lambda cloud, _: cloud.cinder.available)
 # The minor numbers of the highest microversions.
 NOVA_VERSION = Question(lambda cloud, _: cloud.nova.highest_version())
 CINDER_VERSION = Question(lambda cloud, _: cloud.cinder.highest_version())
+HAS_OCTAVIA = Question(lambda cloud, _: cloud.octavia.available)
+HAS_DESIGNATE = Question(lambda cloud, _: cloud.designate.available)
+DNS_ZONES = Question(lambda cloud, _: cloud.designate.zones())
 FLAVORS = Question(lambda cloud, _: cloud.nova.flavors())
 KEY_PAIRS = Question(lambda cloud, _: cloud.nova.key_pairs())
 SERVER_GROUPS = Question(lambda cloud, _: cloud.nova.server_groups())
@@ -33,6 +36,8 @@ VOLUME_QUOTAS = Question(lambda cloud, _: cloud.cinder.detailed_quotas())
 VOLUME_SNAPSHOTS = Question(lambda cloud, _: cloud.cinder.snapshots())
 
 # About one name or ID.
+OFFERED_BY_OCTAVIA = Question(lambda cloud, key: cloud.octavia.offered(key))
+RECORDS_IN_ZONE = Question(lambda cloud, key: cloud.designate.records_in(key))
 PLACED_SERVER = Question(lambda cloud, key: cloud.nova.showing_placement().server(key))
 SERVER_ACTIONS = Question(lambda cloud, key: cloud.nova.actions(key))
 IMAGES = Question(lambda cloud, reference: cloud.glance.images_called(reference))

@@ -14,7 +14,7 @@ from typing import Any
 
 from .._base.words import MAX_NAMED, did_you_mean, glob
 from .._kinds.network.record import NetworkSpec, SubnetSpec
-from .._kinds.port.record import PortSpec
+from .._kinds.port.record import Port, PortSpec
 from .._kinds.router.record import RouterSpec
 from .._kinds.security_group.record import GroupSpec, Rule
 from .._kinds.server.record import REBUILD, REPLACE
@@ -59,6 +59,8 @@ class InstanceSpec:
     power_state: str | None = None
     track_image: bool = False
     ignore_changes: frozenset[str] = frozenset()
+    # By each PublishingKind that has any, its entries.
+    published: Mapping[str, tuple[Any, ...]] | None = None
     # It only says how to go about it, so no plan is bound to it.
     on_drift: str | None = field(default=None, compare=False)
     # For a teardown: the `keep` of each of its floating IPs, if any has one.
@@ -139,6 +141,8 @@ class Request:
     managed_ports: tuple[PortSpec, ...] | None = None
     # By the option of each SharedKind, its entries if it is given.
     shared: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    # The `part_of` of those managed ports whose list is given, and so is the whole truth for prune.
+    listed_ports: frozenset[str] = field(default=frozenset(), compare=False)
     # For a release: whether the task declares more than groups for the deployment to share.
     names_shared: bool = False
     prune: bool = False
@@ -152,6 +156,8 @@ class Request:
     # Whether the task leaves alone what is shared and serves none of its instances.
     limit_shared: bool = False
     batch_size: int = 1
+    drain_time: float = 0
+    health_timeout: float = 0
     plan_unresolved: bool = False
     rollback_timeout: float = 300
     guards: Guards = Guards()
@@ -188,6 +194,15 @@ class Request:
     @property
     def prunes_shared(self) -> bool:
         return self.prune and self.guards.limit is None and not self.limit_shared
+
+    def prunes_port(self, port: Port) -> bool:
+        """If it is not declared."""
+        return self.prunes_shared and port.part_of in self.listed_ports
+
+    @property
+    def publishers(self) -> list[InstanceSpec | PortSpec]:
+        owners: list[InstanceSpec | PortSpec] = [*(self.managed_ports or ()), *(self.instances or ())]
+        return [owner for owner in owners if owner.published]
 
     @property
     def names(self) -> list[str]:

@@ -9,7 +9,9 @@ from typing import Any
 from .._cloud.client import Cloud
 from .._engine.kind import Kind, Reader, Reasons, Users
 from .._engine.operations import Create
+from .._kinds.port.record import PortSpec
 from .._model.labels import Labels
+from .._model.marks import Mark
 from .._model.naming import managed_ref
 from .._model.plan import Change
 from .._model.resource import Json, R, noun_of
@@ -37,6 +39,17 @@ class SharedKind(Kind[R]):
 
     def plan(self, plan: Draft, request: Request) -> None:
         """Add the steps for its entries, and put what prune takes in the plan's surplus."""
+
+    def ports(self, specs: Sequence[Any], mark: Mark) -> list[PortSpec]:
+        """For a kind that answers on a port of its own. They are planned as managed ports, with all that those take."""
+        return []
+
+    def place(self, plan: Draft, request: Request, ports: list[PortSpec]) -> list[PortSpec]:
+        """For such a kind, before the managed ports are planned: find what exists, and return those as they can be."""
+        return ports
+
+    def plan_on_ports(self, plan: Draft, request: Request, ports: Sequence[PortSpec]) -> None:
+        """In place of `plan`, for such a kind: once the ports exist, and before they get floating IPs."""
 
     def declared_protection(self, request: Request) -> dict[str, bool | None]:
         """By symbol, what each entry says of `protect`."""

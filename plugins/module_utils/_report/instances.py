@@ -10,7 +10,7 @@ from .._kinds.floating_ip.record import FloatingIp, floating_ip_ref
 from .._kinds.port.matching import in_order, leading_address
 from .._kinds.port.plan import expected, readdressed
 from .._kinds.port.record import Port, PortSpec
-from .._kinds.registry import shared_kinds
+from .._kinds.registry import publishing_kinds, shared_kinds
 from .._kinds.security_group.record import SecurityGroup
 from .._kinds.server.record import Server
 from .._kinds.trunk.record import Trunk
@@ -142,7 +142,8 @@ class Describer:
         }
 
     def managed_ports(self, mark: Mark) -> list[Result]:
-        return [self.port(port, mark) for port in sorted(self._state.marked(mark, Port), key=lambda p: p.name)]
+        ports = (port for port in self._state.marked(mark, Port) if not port.part_of)
+        return [self.port(port, mark) for port in sorted(ports, key=lambda port: port.name)]
 
     def security_groups(self, marks: Iterable[Mark]) -> list[Result]:
         """The managed groups, or the instances' own, of these marks."""
@@ -177,6 +178,24 @@ def _volume(volume: Volume, mark: Mark) -> Result:
         "status": volume.status,
         "owned": owned,
         "keep": volume.keep or not owned,
+    }
+
+
+def published_results(seen: CloudState, marks: Sequence[Mark]) -> dict[str, list[Json]]:
+    """Those that exist."""
+    return {
+        kind.result: [
+            {
+                "name": one.name,
+                "id": one.id,
+                "deployment": mark.deployment,
+                "instance": mark.instance,
+                **kind.describe(one),
+            }
+            for mark in marks
+            for one in sorted(seen.marked(mark, kind.record), key=lambda one: (one.name, one.targets))
+        ]
+        for kind in publishing_kinds()
     }
 
 

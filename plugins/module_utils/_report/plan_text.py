@@ -32,6 +32,7 @@ _WHY_DELETED = {
     "last_user_gone": "its last user is gone",
     "rollback": "rolled back",
     "replaced": "replaced",
+    "readdressed": "its address is given up",
 }
 _VERBS = {"adopt": "adopted", "release": "no longer ours", "attach": "attached", "detach": "detached"}
 _WHY_KEPT = {"keep": "it is set to keep", "borrowed": "it is only borrowed", "shared": "the deployment shares it"}

@@ -26,6 +26,8 @@ _HOW = {
     "rebuild",
     "replace",
     "limit_shared",
+    "drain_time",
+    "health_timeout",
 }
 
 

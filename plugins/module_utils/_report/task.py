@@ -8,6 +8,7 @@ from typing import Any
 
 from .._base.errors import Problems, bulleted
 from .._kinds.port.record import Port
+from .._kinds.registry import shared_kinds
 from .._kinds.security_group.record import SecurityGroup
 from .._model.connection import Place
 from .._model.marks import Mark
@@ -17,7 +18,7 @@ from .._model.resource import Json
 from .._model.result import Report, RunResult
 from .._planning.draft import Draft
 from .._planning.request import Request
-from .instances import Describer, Result, security_group, shared_results
+from .instances import Describer, Result, published_results, security_group, shared_results
 from .plan_text import plan_text
 from .saved_plan import saved_plan
 
@@ -58,6 +59,7 @@ def task_report(
             for group in _groups(request.mark.of(name), describer, plans.get(name))
         ],
         **shared_results(run_result.state, [request.mark], plans[None].changes if None in plans else ()),
+        **published_results(run_result.state, [request.mark.of(name) for name in (None, *names)]),
         "actions": _brief(saved["actions"]),
         "deletions": run_result.deletions,
         "undeclared": list(run_result.undeclared),
@@ -78,7 +80,7 @@ def task_report(
 
 def _managed_ports(request: Request, describer: Describer, plan: Draft | None) -> list[Result]:
     """The declared ones first, in their order."""
-    declared = request.managed_ports or ()
+    declared = [spec for spec in request.managed_ports or () if not spec.part_of]
     by_id = {spec.id: spec.name for spec in declared}
     found = {by_id.get(port["id"], port["name"]): port for port in describer.managed_ports(request.mark)}
     if plan:
@@ -88,23 +90,21 @@ def _managed_ports(request: Request, describer: Describer, plan: Draft | None) -
 
 
 def _by_name(request: Request, values: Json) -> Json:
-    """What has addresses among the shared results, by the names in the declaration."""
+    """What has addresses among the shared results, by the names in the declaration. It corrects their own `name`."""
     whole, prefix = request.whole or request, request.mark.group_name("")
-    declared: dict[str, Sequence[Any] | None] = {
-        "managed_ports": whole.managed_ports,
-        "managed_networks": whole.managed_networks,
-        "managed_routers": whole.managed_routers,
+    declared: dict[str, Sequence[Any] | None] = {"managed_ports": whole.managed_ports}
+    declared |= {
+        kind.option.name: kind.entries(whole) for kind in shared_kinds() if kind.option and kind.record.editable
     }
-    shared = {}
+    shared: Json = {option: {} for option in declared}
     for option, specs in declared.items():
         names = {key: spec.name for spec in specs or () for key in (spec.id, getattr(spec, "cloud_name", None)) if key}
-        shared[option] = {
-            names.get(one["id"])
-            or names.get(one.get("cloud_name"))
-            or one.get("name")
-            or one.get("cloud_name", one["id"]).removeprefix(prefix): one
-            for one in values[option]
-        }
+        for one in values[option]:
+            name = names.get(one["id"]) or names.get(one.get("cloud_name"))
+            if "cloud_name" in one:
+                name = name or one["cloud_name"].removeprefix(prefix)
+                one.update({"name": name} if "name" in one else {})
+            shared[option][name or one["name"] or one["id"]] = one
     return shared
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from .._base.budget import pause, seconds_left
 from .._base.errors import InputError
 from .._cleanup.keeping.rules import TAGGED_KEEP
-from .._cleanup.reading.project import EvidenceReader
+from .._cleanup.reading.project import EvidenceReader, with_what_names_addresses
 from .._cleanup.reading.projects import Surveyor
 from .._cleanup.reading.proof import JudgedOrphan, Neighbours
 from .._cleanup.request import CleanupRequest, resolve
@@ -47,7 +47,7 @@ def _refuse_another_places_approval(cloud: Cloud, request: CleanupRequest) -> No
 def _sweep_own_project(task: Task, request: CleanupRequest) -> Report:
     reader = EvidenceReader(task.cloud)
     request = resolve(request, reader.nameable(request))
-    plan = _plan(reader, request)
+    plan = _plan(task.cloud, reader, request)
     warnings: list[str] = []
     wait = 0
     if request.wait_for_age and plan.kept:
@@ -61,7 +61,7 @@ def _sweep_own_project(task: Task, request: CleanupRequest) -> Report:
         task.progress.start(len(plan.going), f"resources that reach min_age within {wait} s")
         # The extra second covers the rounding of the cloud's clock.
         pause(wait + 1, "waiting for resources to reach min_age")
-        plan = _plan(reader, request)
+        plan = _plan(task.cloud, reader, request)
 
     refused = plan.unmarked_count > request.max_deletions
     outcome = _carry_out(task, task.cloud, request, plan, Neighbours(), refused)
@@ -99,7 +99,8 @@ def _carry_out(
         return DeletionResult(deletions)
     gone = [key for key, server in plan.evidence.unlisted_servers.items() if server is None]
     if not task.check_mode:
-        return Deleter(cloud, [deletions], gone=gone, progress=task.progress).run()
+        naming = {type(resource) for resource in plan.evidence.owned if resource.targets}
+        return Deleter(cloud, [deletions], gone=gone, progress=task.progress, naming=naming).run()
     # The verdicts have asked the same blockers. Another look for each project would cost more than the survey, and
     # only for a volume can it find anything new.
     unsure = {
@@ -115,9 +116,10 @@ def _describe(cloud: Cloud) -> dict[str, str]:
     return {"name": login.cloud_name, "region": login.place().region, "keystone": Keystone(cloud.transport).address()}
 
 
-def _plan(reader: EvidenceReader, request: CleanupRequest) -> Verdicts:
+def _plan(cloud: Cloud, reader: EvidenceReader, request: CleanupRequest) -> Verdicts:
     if request.deployment and request.instances is not None:
-        plan = judge(request, reader.read_marked(request.deployment, request.instances))
+        marked = reader.read_marked(request.deployment, request.instances)
+        plan = judge(request, with_what_names_addresses(cloud, request, marked))
         if not plan.going and all(blocker.reason in _SETTLED for _, blocker in plan.kept):
             return plan
     return judge(request, reader.survey(request))

@@ -24,7 +24,9 @@ class Release(InstancesTask):
     def __init__(self, task: Task, request: Request) -> None:
         super().__init__(task, request)
         # The whole project, since what a killed run has left half released has no mark to be listed by.
-        self._look = partial(observe, task.cloud, Scope(request.mark.deployment, extra=optional_records()))
+        self._look = partial(
+            observe, task.cloud, Scope(request.mark.deployment, extra=optional_records(), everything=True)
+        )
         self._seen, self._warnings = self._look(), Problems()
         self._shared, *self._plans = plan_release(request, self._seen, self._warnings)
 

@@ -15,7 +15,7 @@ from .._instance.importing.reading import read_project, with_request
 from .._instance.reading.observe import Scope, network_names, observe
 from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.port.record import Port
-from .._kinds.registry import KINDS, optional_records
+from .._kinds.registry import KINDS, optional_records, publishing_kinds
 from .._kinds.security_group.record import SecurityGroup
 from .._kinds.server.lookups import port_ids_of
 from .._kinds.server.record import Server
@@ -27,7 +27,7 @@ from .._model.state import CloudState
 from .._options.task import parse
 from .._planning.reservation import reservations
 from .._report.declaration import inventory, vars_file
-from .._report.instances import Describer, Result, shared_results
+from .._report.instances import Describer, Result, published_results, shared_results
 from .._schema.option import Options
 from .module import Task
 
@@ -37,7 +37,9 @@ _FORMATS = {"vars": vars_file, "inventory": inventory}
 def running_instances(cloud: Cloud, deployments: Sequence[str] | None) -> list[Result]:
     """The instances that have a server, of these deployments or of all."""
     deployment = deployments[0] if deployments and len(deployments) == 1 else None
-    state = observe(cloud, Scope(deployment, without=[SecurityGroup, Volume]))
+    state = observe(
+        cloud, Scope(deployment, without=[SecurityGroup, Volume, *(kind.record for kind in publishing_kinds())])
+    )
     if state.cell_down:
         raise CloudError("a cell of Nova is down, so its servers would be missing from the inventory")
     describer = Describer(state, network_names(cloud, state, {}))
@@ -46,7 +48,9 @@ def running_instances(cloud: Cloud, deployments: Sequence[str] | None) -> list[R
 
 
 def survey(cloud: Cloud, deployment: str | None) -> Result:
-    state, quotas = together(lambda: observe(cloud, Scope(deployment, extra=optional_records())), cloud.quotas)
+    state, quotas = together(
+        lambda: observe(cloud, Scope(deployment, extra=optional_records(), everything=True)), cloud.quotas
+    )
     describer = Describer(state, network_names(cloud, state, {}))
     marks = state.marks(deployment)
     shared = [mark for mark in marks if not mark.instance]
@@ -58,6 +62,7 @@ def survey(cloud: Cloud, deployment: str | None) -> Result:
         ],
         "security_groups": describer.security_groups(marks),
         **shared_results(state, shared),
+        **published_results(state, marks),
         "kept_volumes": [
             _entry(mark, volume)
             for mark in marks
@@ -72,7 +77,7 @@ def survey(cloud: Cloud, deployment: str | None) -> Result:
         ],
         "leftovers": [_entry(mark, resource) for mark in marks for resource in _leftovers(state, mark, marks)],
         "quotas": {name: quota._asdict() for name, quota in quotas.items()},
-        "complete": not state.cell_down,
+        "complete": not (state.cell_down or state.unread),
     }
 
 
@@ -92,7 +97,7 @@ def _leftovers(state: CloudState, mark: Mark, marks: Sequence[Mark]) -> Iterator
         used = {port.id for port in state.marked(mark, Port)}
         alive = bool(used) or any(_has_server(state, other) for other in marks if other.shared == mark)
     for resource in resources:
-        if KINDS[type(resource)].optional:
+        if KINDS[type(resource)].optional and not (mark.instance and resource.targets):
             continue
         if isinstance(resource, Volume):
             idle = not resource.keep and not (alive and resource.server_ids)

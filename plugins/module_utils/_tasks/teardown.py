@@ -21,7 +21,14 @@ class Teardown(InstancesTask):
         super().__init__(task, request)
         listed = None if request.instances is None else set(request.names)
         extra = [StaticRoute, *(optional_records() if request.prunes_shared else ())]
-        scope = Scope(request.mark.deployment, listed, thorough=True, volumes_optional=True, extra=extra)
+        scope = Scope(
+            request.mark.deployment,
+            listed,
+            thorough=True,
+            volumes_optional=True,
+            extra=extra,
+            everything=request.prunes_shared,
+        )
         self._seen, self._warnings = observe(task.cloud, scope), Problems()
         self._removals = plan_teardown(request, self._seen, task.cloud.nova.now(), self._warnings)
 
@@ -31,18 +38,25 @@ class Teardown(InstancesTask):
             run_result.state = self._seen
         return self.conclude(run_result, (removal.mark for removal in self._removals), **self.gate.deletable())
 
+    @property
+    def _takes_shared(self) -> bool:
+        staying = set(self._seen.marks(self.request.mark.deployment)) - {removal.mark for removal in self._removals}
+        return self.request.prunes_shared and not any(live_servers(self._seen, mark) for mark in staying)
+
     def begin(self) -> RunResult:
         request, seen, removals = self.request, self._seen, self._removals
-        staying = set(seen.marks(request.mark.deployment)) - {removal.mark for removal in removals}
-        takes_shared = request.prunes_shared and not any(live_servers(seen, mark) for mark in staying)
-        shared = shared_belongings(request, seen) if takes_shared else []
+        shared = shared_belongings(request, seen) if self._takes_shared else []
         run_result = RunResult(seen, undeclared=undeclared(request, seen, removals))
         run_result.warnings.extend(self._warnings)
+        unread = (cause for record, cause in seen.unread.items() if record is not Volume)
+        run_result.warnings.add(None, *(f"nothing says that there is any, but {cause}" for cause in unread))
         check_guards(request, [item for removal in removals for item in removal.deletions], shared, run_result)
         return run_result
 
     def work(self, run_result: RunResult, predicts: bool) -> None:
         request, remover = self.request, self.remover(self._seen, run_result, predicts)
+        if self._takes_shared:
+            remover.remove_what_is_in_front(self._removals)
         remover.remove_instances(self._removals)
         after = remover.state
         if self._removals or request.prunes_shared:

@@ -36,8 +36,8 @@ argument_specs:
         type: raw
       portkeeper_cleanup_resources:
         description: 'A list of texts. The kinds to examine. An empty list or empty text deletes nothing.
-          Choices: V(floating_ips), V(networks), V(ports), V(routers), V(router_interfaces), V(security_groups),
-          V(subnets), V(trunks), V(volumes).'
+          Choices: V(dns_records), V(floating_ips), V(members), V(networks), V(ports), V(routers), V(router_interfaces),
+          V(security_groups), V(subnets), V(trunks), V(volumes).'
         type: raw
       portkeeper_cleanup_projects:
         description: A list of texts. The projects to examine in place of the token's, by name or ID.

@@ -28,9 +28,9 @@ argument_specs:
           mark.
         type: raw
       portkeeper_import_include:
-        description: A list of texts. Names, IDs or patterns of ports, groups, networks and routers to
-          manage although no imported server uses them, or others use them too. Only an exact name or
-          ID takes something from another tool.
+        description: A list of texts. Names, IDs or patterns of ports, groups, networks, routers and load
+          balancers to manage although no imported server uses them, or others use them too. Only an exact
+          name or ID takes something from another tool.
         type: raw
         version_added: 2.0.0
       portkeeper_import_format:

@@ -60,6 +60,13 @@ argument_specs:
           or by the rollback of the run that made it. It takes the options of O(portkeeper.openstack.instance_with_ports#module:managed_routers).
         type: raw
         version_added: 1.1.0
+      portkeeper_managed_load_balancers:
+        description: A list of mappings. Load balancers of the deployment, for O(portkeeper.openstack.instance_with_ports#module:member_of).
+          One goes only by O(portkeeper_prune), or by the rollback of the run that made it. Another address,
+          provider, flavor or zone is drift, and so is a listener's other port or protocol. It takes the
+          options of O(portkeeper.openstack.instance_with_ports#module:managed_load_balancers).
+        type: raw
+        version_added: 2.0.0
       portkeeper_prune:
         description: A boolean. Whether to remove the deployment's instances that no host of the inventory
           declares, and likewise what it shares. It needs O(portkeeper_max_deletions) or O(portkeeper_approved_plan),
@@ -91,6 +98,17 @@ argument_specs:
           leaves the rest untouched. If not given, V(1).
         type: raw
         version_added: 1.1.0
+      portkeeper_drain_time:
+        description: How long an instance's members get no new clients before its server is resized, rebuilt,
+          replaced, stopped or deleted, and before one is removed, as a duration. If not given, V(10s).
+        type: str
+        version_added: 2.0.0
+      portkeeper_health_timeout:
+        description: How long the members of a server that runs again have to pass their health check,
+          as a duration. The next batch waits for that. V(0) does not wait, for a server that only a later
+          task makes serve. If not given, V(5m).
+        type: str
+        version_added: 2.0.0
       portkeeper_plan_unresolved:
         description: A boolean. Whether check mode goes on past names that do not exist yet. If not given,
           V(false).

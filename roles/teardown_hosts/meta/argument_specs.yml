@@ -55,6 +55,11 @@ argument_specs:
           does not guard in this run.
         type: raw
         version_added: 1.1.0
+      portkeeper_drain_time:
+        description: How long an instance's members get no new clients before its server is resized, rebuilt,
+          replaced, stopped or deleted, and before one is removed, as a duration. If not given, V(10s).
+        type: str
+        version_added: 2.0.0
       portkeeper_rollback_timeout:
         description: How long the cleanup may take, as a duration. If not given, V(5m).
         type: str

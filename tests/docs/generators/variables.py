@@ -164,6 +164,7 @@ _TEARDOWN = declare(
         refuses_blank=False,
     ),
     task.OPTIONS["unprotect"],
+    task.OPTIONS["drain_time"],
     _option("rollback_timeout", "How long the cleanup may take, as a duration."),
     *_CONNECTION,
 )

@@ -74,7 +74,7 @@ def without_marks(snapshot):
 
 def marks(snapshot):
     records = (record for of_kind in snapshot.values() for record in of_kind.values())
-    found = (r["metadata"].get("portkeeper:mark") if "metadata" in r else r["description"] for r in records)
+    found = (r["metadata"].get("portkeeper:mark") if "metadata" in r else r.get("description") for r in records)
     return sorted(mark.removeprefix("portkeeper/1 ") for mark in found if (mark or "").startswith("portkeeper/"))
 
 

@@ -1,7 +1,8 @@
-"""Nova, Neutron, Cinder and Glance in memory, as the lab runs them. tests/contract holds the two together."""
+"""The cloud's services in memory, as the lab runs them. tests/contract holds the two together."""
 
 from . import (
     cinder,
+    designate,
     glance,
     neutron,
     neutron_floating_ips,
@@ -12,6 +13,7 @@ from . import (
     nova,
     nova_actions,
     nova_extras,
+    octavia,
 )
 from .http import Call, NotImitated, serve
 from .seed import add_project, seed
@@ -30,6 +32,8 @@ SERVICES = (
     nova_actions,
     nova_extras,
     neutron_networks,
+    octavia,
+    designate,
 )
 
 __all__ = ["Call", "Caller", "NotImitated", "Store", "add_project", "seed", "serve"]

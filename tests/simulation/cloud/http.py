@@ -64,6 +64,10 @@ def serve(store: Store, service: str, method: str, path: str, call: Call) -> Ans
 def _fault(service: str, refusal: Refusal) -> Record:
     if service == "neutron":
         return {"NeutronError": {"type": refusal.kind, "message": refusal.message, "detail": ""}}
+    if service == "octavia":
+        return {"faultcode": "Client", "faultstring": refusal.message, "debuginfo": None}
+    if service == "designate":
+        return {"code": refusal.status, "type": refusal.kind, "message": refusal.message}
     if service == "glance":
         return {"message": refusal.message, "code": str(refusal.status)}
     return {FAULT_NAMES.get(refusal.status, "computeFault"): {"code": refusal.status, "message": refusal.message}}

@@ -21,6 +21,8 @@ ENDPOINTS = {
     "network": "sim://neutron",
     "block-storage": "sim://cinder/v3",
     "image": "sim://glance",
+    "load-balancer": "sim://octavia",
+    "dns": "sim://designate",
 }
 
 

@@ -7,13 +7,13 @@ from functools import cache
 from itertools import chain
 
 from ..._base.words import span
-from ..._engine.blockers import first_blockers
-from ..._engine.kind import by_kind
+from ..._engine.blockers import first_blockers, named_by_what_stays
+from ..._engine.kind import by_kind, registered_kinds
 from ..._model.deletion import UNPROVEN, Blocker, Orphan
 from ..._model.labels import metadata_of
 from ..._model.marks import is_other_version
 from ..._model.resource import Resource
-from ..._orphans.evidence import Evidence
+from ..._orphans.evidence import Evidence, Unknown, unproven
 from ..._orphans.swept_kind import swept_kind_of
 from ..recognisers.registry import RECOGNISERS, is_made_by
 from ..request import CleanupRequest
@@ -34,7 +34,8 @@ def keep_tag_blocker(resource: Resource) -> Blocker | None:
 def blockers_by_kind(resources: Sequence[Resource], state: Evidence) -> dict[str, Blocker]:
     """By ID, what their kind has against deleting these. Beside its stricter rules, it is what a `Deleter` asks."""
     kind, reasons = swept_kind_of(resources[0]), dict.fromkeys((resource.id for resource in resources), Orphan())
-    return first_blockers(chain(kind.orphan_blockers(resources, state), kind.blockers(resources, reasons, state)))
+    own = chain(kind.orphan_blockers(resources, state), kind.blockers(resources, reasons, state))
+    return first_blockers(chain(own, named_by_what_stays(resources, state)))
 
 
 class KeepRules:
@@ -75,6 +76,9 @@ class KeepRules:
         yield self._of_kind(resource.kind).get(resource.id)
         yield self.ours.run_in_progress(resource, resource.mark) if resource.mark else None
         yield self._servers.hidden()
+        for kind, cause in self._evidence.unread.items() if resource.mark and resource.addresses else ():
+            if any(known.names_addresses and known.record is kind for known in registered_kinds()):
+                yield unproven("may have an address that clients are sent to", Unknown(cause))
         if not resource.mark:
             yield from (tool.blocker(resource) for tool in self._tools)
             yield self._servers.portless(resource)

@@ -10,10 +10,12 @@ from typing import TypeVar
 from ..._base.errors import CloudError
 from ..._base.parallel import Once, each, together
 from ..._cloud.client import Cloud
+from ..._engine.kind import list_on_suspicion
 from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.network.record import Network, Subnet
 from ..._kinds.port.record import Port
 from ..._kinds.port.uses import read_uses
+from ..._kinds.registry import publishing_kinds
 from ..._kinds.router.record import NETWORKING, Router
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
@@ -55,6 +57,33 @@ def ports_at_stake(nominated: Sequence[Resource], evidence: Evidence) -> list[Po
 
 def _networks_of(resources: Sequence[Resource]) -> set[str]:
     return {r.network_id if isinstance(r, Subnet) else r.id for r in resources if isinstance(r, (Network, Subnet))}
+
+
+def with_what_names_addresses(cloud: Cloud, request: CleanupRequest, evidence: Evidence) -> Evidence:
+    """With our members and DNS records, unless all that is asked about is running and has never had any."""
+
+    def is_asked(mark: Mark | None) -> bool:
+        is_listed = request.instances is None or (mark and mark.instance in request.instances)
+        return bool(mark and is_listed and request.deployment in {None, mark.deployment})
+
+    servers = [server for server in evidence.listed_servers.values() if is_asked(server.mark)]
+    served = {server.mark for server in servers}
+    owners = {resource.mark for resource in evidence.owned if resource.addresses and is_asked(resource.mark)}
+    at_stake = any(mark and (mark.instance or evidence.project_gone) for mark in owners - served)
+    if request.instances is None:
+        may_be_left = not (request.deployment and servers) or any(r.noted_kinds for r in (*servers, *evidence.owned))
+    else:
+        may_be_left = len(served) < len(request.instances)
+    named = {selector.kind for selector in request.select or ()}
+    is_sought = may_be_left and not request.is_across_projects
+    kinds = [
+        k for k in publishing_kinds() if at_stake or k.record.kind in named or (is_sought and request.select is None)
+    ]
+    answers = each(lambda kind: list_on_suspicion(kind, cloud, request.deployment, patiently=at_stake), kinds)
+    for kind, answer in zip(kinds, answers, strict=True):
+        found = Unknown(answer) if isinstance(answer, str) else [resource for resource in answer if resource.mark]
+        evidence = evidence.with_listing(kind.record, found) if found else evidence
+    return evidence
 
 
 class EvidenceReader:
@@ -130,6 +159,7 @@ class EvidenceReader:
         evidence = replace(evidence, external_network_ids=external).having(
             r for r in asked_about if isinstance(r, NETWORKING)
         )
+        evidence = with_what_names_addresses(self._cloud, request, evidence)
         return self._look_closer(nominate(request, evidence), asked_about, evidence)
 
     def _ports_and_neighbours(self, asked_about: Sequence[Resource]) -> list[Port]:

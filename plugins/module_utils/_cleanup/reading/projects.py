@@ -20,7 +20,15 @@ from ..._orphans.evidence import Evidence, Unknown
 from ..idle import unattached
 from ..request import CleanupRequest, nominate, resolve
 from .division import Division
-from .project import LISTING_SNAPSHOTS, LISTING_STACKS, LISTING_VOLUMES, EvidenceReader, attempt, ports_at_stake
+from .project import (
+    LISTING_SNAPSHOTS,
+    LISTING_STACKS,
+    LISTING_VOLUMES,
+    EvidenceReader,
+    attempt,
+    ports_at_stake,
+    with_what_names_addresses,
+)
 
 
 @dataclass(frozen=True)
@@ -146,7 +154,7 @@ class Surveyor:
             own_uses = (
                 {p.id: uses[p.id] for p in ports if p.id in uses} if is_admin else read_uses(cloud, ports, deleted)
             )
-            share = replace(share, uses=own_uses)
+            share = with_what_names_addresses(cloud, request, replace(share, uses=own_uses))
             if isinstance(stacks, dict):
                 own = stacks.get(project.id, []) if project.id in with_unmarked else []
                 share = replace(share, stacks=attempt(LISTING_STACKS, partial(cloud.heat.described, own)))

@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 from ..._base.words import some
 from ..._kinds.floating_ip.record import FloatingIp
+from ..._kinds.network.record import Subnet
 from ..._kinds.port.record import Port
 from ..._kinds.registry import KINDS
+from ..._kinds.router.record import Interface
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.lookups import live_servers
 from ..._kinds.server.record import Server
@@ -32,7 +34,10 @@ def protected(guards: Guards, seen: CloudState, deletions: Iterable[Deletion]) -
             continue
         if resource.protected:
             found[name] = f"protect: {resource} {PROTECTED.detail}"
-        elif isinstance(item.why, Leftover) or not isinstance(resource, (Server, Port, FloatingIp, Volume)):
+        elif isinstance(item.why, Leftover) or not (
+            isinstance(resource, (Server, Port, FloatingIp, Volume))
+            or (resource.targets and isinstance(item.why, Undeclared))
+        ):
             continue
         elif any(server.protected for server in live_servers(seen, resource.mark)):
             found[name] = f"protect: it would lose {resource}, and {PROTECTED.detail}"
@@ -52,11 +57,13 @@ def _may_have_been_protected(item: Deletion, seen: CloudState) -> bool:
 
 
 def _names_of(shared: Resource, seen: CloudState) -> list[str]:
-    """What `unprotect` may call it. An address goes by its port too, and a subnet by its network."""
+    """What `unprotect` may call it. An address also goes by its port, a port by its owner, a subnet by its network."""
     parent_id = shared.port_id if isinstance(shared, FloatingIp) else getattr(shared, "network_id", None)
-    parent = None if isinstance(shared, Port) else seen.get(Resource, parent_id)
+    parent = seen.get(Resource, parent_id) if isinstance(shared, (FloatingIp, Subnet, Interface)) else None
+    port_id = shared.id if isinstance(shared, Port) else parent_id if isinstance(shared, FloatingIp) else None
+    owners = [resource for resource in seen.on(Resource, port_id or "") if resource.own_port_id]
     prefix = shared.mark.group_name("") if shared.mark else ""
-    names = [one.name for one in (parent, shared) if one and one.mark == shared.mark]
+    names = [one.name for one in (*owners, parent, shared) if one and one.mark == shared.mark]
     return [*names, *(name.removeprefix(prefix) for name in names)]
 
 

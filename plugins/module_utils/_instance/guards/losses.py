@@ -11,6 +11,7 @@ from ..._kinds.port.clashes import addresses_of
 from ..._kinds.port.operations import DetachPort, EditPort
 from ..._kinds.port.plan import default_name, expected
 from ..._kinds.port.record import PORT_IPS, Port, PortSpec
+from ..._kinds.registry import publishing_kinds
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import REBUILD, REPLACE, Server
 from ..._kinds.trunk.record import Trunk
@@ -29,6 +30,7 @@ _DECLARED_BY = {
     SecurityGroup.kind: {"security_group_rules", "defaults"},
     Trunk.kind: {"trunk", "ports"},
     Port.kind: {"ports", "existing", "trunk", "subports", "network", "subnet"},
+    **{kind.record.kind: {kind.option.name, "defaults"} for kind in publishing_kinds()},
 }
 
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ..._base.errors import InputError
 from ..._importing.contents import Declaration, ImportRequest, ProjectContents
-from ..._importing.naming import free_name
+from ..._importing.naming import free_name, given
+from ..._kinds.dns_record.importing import RecordEntries
+from ..._kinds.load_balancer.importing import TakenBalancers
 from ..._kinds.network.importing import NetworkEntries
 from ..._kinds.port.importing import PortEntries
 from ..._kinds.port.taken import TakenPorts, nics_of
@@ -52,17 +55,25 @@ def _draft(request: ImportRequest, project: ProjectContents) -> tuple[Declaratio
     declaration = Declaration(mark.deployment, notes=[_NOT_READ, *([_NO_STACKS] if project.stacks is None else [])])
     servers = _chosen(request, project)
     taken = TakenPorts(project, servers)
-    groups, networks = GroupEntries(project, mark, taken.port_ids), NetworkEntries(project, mark, taken.port_ids)
+    nics = {server.id: taken.primary_first(server) for server in servers}
+    balancers, records = TakenBalancers(project, mark, nics), RecordEntries(project)
+    groups = GroupEntries(project, mark, taken.port_ids)
+    networks = NetworkEntries(project, mark, taken.port_ids | balancers.port_ids)
     ports = PortEntries(project, taken, groups, networks)
     describer = ServerEntries(project, ports)
     parts: dict[str, Json] = {}
     for server, name, by_id in _named(seen, mark, servers):
-        declaration.instances.append(describer.entry(server, name, by_id=by_id))
-        parts[server.id] = {"adopt": ADOPT_ALL, "instances": [declaration.instances[-1].options]}
-    for option, resource, entry in (*networks.declared(), *groups.declared(), *ports.declared()):
+        declaration.instances.append(instance := describer.entry(server, name, by_id=by_id))
+        primary = nics[server.id][0]
+        names = records.of(mark.of(name), name, primary, taken.first_address(primary))
+        instance.options.update(given({"member_of": balancers.member_of(server), "dns_records": names}))
+        parts[server.id] = {"adopt": ADOPT_ALL, "instances": [instance.options]}
+    in_front = (*ports.declared(records, mark), *balancers.declared(networks, records, mark))
+    for option, resource, entry in (*networks.declared(), *groups.declared(), *in_front):
         declaration.shared.setdefault(option, []).append(entry)
         parts[resource.id] = {"adopt": ADOPT_ALL, option: [entry]}
-    declaration.skipped = skipped(project, {*parts, *taken.ids, *networks.part_ids, *describer.volume_ids})
+    within = (taken.ids, networks.part_ids, describer.volume_ids, balancers.part_ids, records.ids)
+    declaration.skipped = skipped(project, {*parts, *chain(*within)})
     return declaration, parts
 
 

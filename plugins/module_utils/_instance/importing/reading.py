@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from ..._base.errors import InputError
+from ..._base.errors import InputError, tolerating
 from ..._base.parallel import together
 from ..._base.words import MAX_NAMED, did_you_mean, glob
 from ..._cloud.client import Cloud
 from ..._cloud.heat import stacks_by_resource
 from ..._importing.contents import ImportRequest, ProjectContents
+from ..._kinds.dns_record.record import DnsRecord
+from ..._kinds.load_balancer.record import Pool
+from ..._kinds.member.record import Member
 from ..._kinds.network.record import Network
 from ..._kinds.port.record import Port
 from ..._kinds.router.record import NETWORKING
@@ -28,7 +32,7 @@ KUBERNETES = "cloud_provider_openstack"
 def read_project(cloud: Cloud) -> ProjectContents:
     neutron = cloud.neutron
     readers: dict[str, Any] = {
-        "seen": lambda: observe(cloud, Scope(None, extra=NETWORKING)),
+        "seen": lambda: observe(cloud, Scope(None, extra=NETWORKING, without=[Member, DnsRecord])),
         "networks": neutron.networks.visible,
         "subnets": neutron.subnets.visible,
         "images": cloud.glance.images,
@@ -38,13 +42,19 @@ def read_project(cloud: Cloud) -> ProjectContents:
         "server_groups": cloud.nova.server_groups,
         "key_pairs": cloud.nova.key_pairs,
         "snapshots": lambda: cloud.cinder.all_snapshots() if cloud.cinder.available else [],
-        "load_balancers": cloud.octavia.balancers,
+        "balancing": lambda: _if_allowed(partial(_balancing, cloud)),
+        "records": lambda: _if_allowed(cloud.designate.records),
+        "dns_zones": lambda: _if_allowed(cloud.designate.zones),
         "zones": cloud.nova.zones,
         "default_rules": neutron.default_rules,
         "stacks": cloud.heat.stacks_if_allowed,
     }
     found = dict(zip(readers, together(*readers.values()), strict=True))
-    seen = found["seen"] = replace(found["seen"], project_id=cloud.project_id)
+    zones = {zone.name for zone in found["dns_zones"]}
+    records = (record for record in found.pop("records") if not record.comes_with_a_zone(zones))
+    seen = found["seen"] = replace(found["seen"], project_id=cloud.project_id).having(
+        (*found.pop("balancing"), *records)
+    )
     if seen.cell_down:
         raise InputError(["a cell of Nova is down, so it cannot be told what the project's servers share"])
     if len(found.pop("zones")) > 1:
@@ -55,13 +65,25 @@ def read_project(cloud: Cloud) -> ProjectContents:
     return ProjectContents(**found, neighbours=neutron.ports.visible(network_id=networks), shared_ids=frozenset(shared))
 
 
+def _if_allowed(listing: Callable[[], Sequence[Any]]) -> Sequence[Any]:
+    """Many clouds give Octavia and Designate only to some users."""
+    with tolerating(403):
+        return listing()
+    return []
+
+
+def _balancing(cloud: Cloud) -> list[Resource]:
+    trees = cloud.octavia.trees()
+    return [*trees, *cloud.octavia.members_of(pool for pool in trees if isinstance(pool, Pool) and pool.member_count)]
+
+
 def with_request(
     request: ImportRequest, project: ProjectContents, manager_of: Callable[[Resource], str | None]
 ) -> ProjectContents:
     """With what `include` names, and what is withheld. `manager_of` names the tool that still manages a resource."""
     seen, named = project.seen, set(request.include)
     tools = {}
-    for resource in (*seen.resources, *project.snapshots, *project.load_balancers):
+    for resource in (*seen.resources, *project.snapshots):
         if not resource.mark and (tool := manager_of(resource)):
             tools[resource.id] = tool
     # A node is known by its port too. Kuryr only borrows one.

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from ..._importing.contents import ProjectContents, Skipped
+from ..._kinds.dns_record.record import DnsRecord
 from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.key_pair.record import KeyPair
-from ..._kinds.load_balancer.record import LoadBalancer
+from ..._kinds.load_balancer.record import HealthMonitor, Listener, LoadBalancer, Pool
+from ..._kinds.member.record import Member
 from ..._kinds.network.record import Network, Subnet
 from ..._kinds.port.record import BY_NEUTRON, SUBPORT_OWNER, Port
 from ..._kinds.router.record import Interface, Router
@@ -20,6 +22,12 @@ from ..._model.resource import Named, Resource
 _UNUSED = "nothing that is imported uses it; name it in include to manage it, or delete it"
 _BORROWED = "a declaration can only borrow one; keep it in your own code, or make it by hand"
 _UNEDITABLE = "Nova can mark none that exists, so it is only borrowed; to have one of ours, declare a new one in {}"
+_BY_KIND = {
+    Server.kind: "servers does not name it",
+    VolumeSnapshot.kind: "a declaration cannot describe one; keep it in your own code, or delete it",
+    Member.kind: "it is no imported server's, or its load balancer is not managed; member_of takes a pool by its ID",
+    DnsRecord.kind: "it holds no leading address of what is imported; keep it in your own code, or delete it",
+}
 
 
 def skipped(project: ProjectContents, managed_ids: Collection[str]) -> list[Skipped]:
@@ -27,7 +35,7 @@ def skipped(project: ProjectContents, managed_ids: Collection[str]) -> list[Skip
     used_keys = {server.key_name for server in seen.all(Server)}
     resources = (
         *(r for r in seen.resources if not (isinstance(r, Port) and r.device_owner in BY_NEUTRON)),
-        *(*project.server_groups, *project.snapshots, *project.load_balancers),
+        *(*project.server_groups, *project.snapshots),
         # The others may be for any project of the user's.
         *(pair for pair in project.key_pairs if pair.name in used_keys),
         *(resource for resource, _ in project.passed_over.values()),
@@ -35,6 +43,7 @@ def skipped(project: ProjectContents, managed_ids: Collection[str]) -> list[Skip
     found = {r.id: Skipped(r.kind, r.name, r.id, why_skipped(project, r)) for r in resources if r.id not in managed_ids}
     referred: dict[str, Sequence[Named]] = {
         "address_group": project.address_groups,
+        "dns_zone": project.dns_zones,
         "image": project.images,
         "qos_policy": project.qos_policies,
         "subnet_pool": project.subnet_pools,
@@ -58,10 +67,8 @@ def _by_its_kind(project: ProjectContents, resource: Resource) -> str:
     def on(kind: type[Resource], key: str) -> str:
         return f"it is on {project.seen.get(kind, key) or kind(id=key)}, which is not managed"
 
-    why = _UNUSED
+    why = _BY_KIND.get(resource.kind, _UNUSED)
     match resource:
-        case Server():
-            why = "servers does not name it"
         case Port() if resource.device_id or resource.device_owner:
             why = on(Server, resource.server_id) if resource.server_id else _used_by_device(resource)
         case FloatingIp(port_id=str(key)) | Trunk(port_id=key):
@@ -78,8 +85,8 @@ def _by_its_kind(project: ProjectContents, resource: Resource) -> str:
             why = on(Router, key)
         case ServerGroup() | KeyPair():
             why = _UNEDITABLE.format(f"managed_{resource.kind}s")
-        case VolumeSnapshot() | LoadBalancer():
-            why = "a declaration cannot describe one; keep it in your own code, or delete it"
+        case Listener() | Pool() | HealthMonitor():
+            why = on(LoadBalancer, resource.balancer_id)
     return why
 
 

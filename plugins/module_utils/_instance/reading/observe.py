@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -13,9 +13,9 @@ from typing import Any
 from ..._base.errors import CloudError, NoAnswer, tolerating
 from ..._base.parallel import each, together
 from ..._cloud.client import Cloud
-from ..._engine.kind import Kind
+from ..._engine.kind import Kind, list_on_suspicion
 from ..._kinds.port.record import ROUTER_OWNERS, SUBPORT_OWNER, Port
-from ..._kinds.registry import KINDS, shared_kinds
+from ..._kinds.registry import KINDS, publishing_kinds, shared_kinds
 from ..._kinds.router.record import Interface, StaticRoute, with_promised_marks
 from ..._kinds.security_group.record import GroupSpec, SecurityGroup
 from ..._kinds.server.record import REPLACE, Server
@@ -25,6 +25,7 @@ from ..._model.marks import Mark
 from ..._model.naming import managed_ref
 from ..._model.resource import Resource
 from ..._model.state import CloudState
+from ..._planning.publishing_kind import PublishingKind
 from ..._planning.request import InstanceSpec, Request
 from .witnesses import verify_marks
 
@@ -44,6 +45,8 @@ class Scope:
     without: Collection[type[Resource]] = ()
     # Those of the optional kinds that are wanted.
     extra: Collection[type[Resource]] = ()
+    # Whether to look for every remote kind, and not only for those that something hints at.
+    everything: bool = False
     # Whether the servers' other ports matter.
     adopts: bool = False
     # The IDs of servers and groups to adopt.
@@ -82,7 +85,11 @@ def scope_of(request: Request) -> Scope:
         borrowed_volumes=set(filter(None, unmarked)),
         ids={spec.id for spec in identified if spec.id},
         sources=sources,
-        extra=[*(kind.record for kind in shared_kinds() if kind.is_needed(request)), *[StaticRoute] * request.prune],
+        extra=[
+            *(kind.record for kind in shared_kinds() if kind.is_needed(request)),
+            *(kind.record for kind in publishing_kinds() if kind.is_needed(request)),
+            *[StaticRoute] * request.prune,
+        ],
         adopts=replaces or request.adopts_all or any(spec.adopt for spec in instances),
         has_cloud_names=any(group.cloud_name for group in groups),
         port_names={port.name for port in ports if port.name},
@@ -99,7 +106,8 @@ def observe(cloud: Cloud, scope: Scope) -> CloudState:
     except NoAnswer as error:
         if not (scope.volumes_optional and error.service == cloud.cinder.title):
             raise
-        return replace(_observe(cloud, replace(scope, without=[Volume]), ask_cinder=False), unread={Volume: str(error)})
+        seen = _observe(cloud, replace(scope, without=[Volume]), ask_cinder=False)
+        return replace(seen, unread={**seen.unread, Volume: str(error)})
 
 
 def _observe_with_sources(cloud: Cloud, scope: Scope) -> CloudState:
@@ -132,7 +140,11 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> CloudSta
         relevant = [s for s in servers if (s.mark.instance if s.mark else s.name) in scope.names or s.id in scope.ids]
     else:
         relevant = [server for server in servers if server.mark]
-    unseen_ports = {port_id for server in relevant for port_id in server.manifest.ports} - {port.id for port in ports}
+    unseen_ports = {port_id for server in relevant for port_id in server.manifest.ports}
+    unseen_ports.update(
+        r.own_port_id for r in rest.resources if r.own_port_id and (r.mark or r.name_tags or scope.adopts)
+    )
+    unseen_ports -= {port.id for port in ports}
     unseen_volumes = {volume_id for server in relevant for volume_id in server.volume_ids} - {v.id for v in volumes}
     # Nova lets go of ports and volumes before a server goes, which may have happened between the listings.
     stale_ports = {port.id for port in ports if port.server_id in gone and not _is_within(scope, port.mark)}
@@ -154,16 +166,53 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> CloudSta
     found += _around(cloud, scope, later[1], trunks, {resource.id for resource in found})
     found = [Interface.of(r) if isinstance(r, Port) and r.device_owner in ROUTER_OWNERS else r for r in found]
     found = [resource for resource in found if Interface in scope.extra or not isinstance(resource, Interface)]
-    own = {resource.id: resource for resource in found if resource.project_id == cloud.project_id}
-    seen = CloudState([*with_promised_marks(own.values(), own.values()), *servers], neutron.now(), gone, cell_down)
+    remote, unread = _hinted_at(cloud, scope, [*found, *servers])
+    own = {resource.id: resource for resource in (*found, *remote) if resource.project_id == cloud.project_id}
+    seen = CloudState(
+        [*with_promised_marks(own.values(), own.values()), *servers], neutron.now(), gone, cell_down, unread=unread
+    )
     return verify_marks(seen, scope.deployment, scope.names, {*scope.port_names, *scope.managed_port_names})
 
 
 def _listed(kind: Kind[Any], cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Resource]:
     """Whoever may not list an optional kind has made none."""
-    with tolerating(403) if kind.optional else nullcontext():
+    with tolerating(403) if kind.optional and not kind.remote else nullcontext():
         return kind.listed(cloud, deployment, marks)
     return []
+
+
+def _hinted_at(
+    cloud: Cloud, scope: Scope, seen: Sequence[Resource]
+) -> tuple[list[Resource], dict[type[Resource], str]]:
+    """The remote kinds that are not declared and may be there, and those of them that could not be listed.
+
+    A server's manifest and a managed port's tags say which they have. Where there is neither, the service is asked.
+    """
+
+    def noted_on(resources: Iterable[Resource]) -> set[str]:
+        return {kind for resource in resources if _is_within(scope, resource.mark) for kind in resource.noted_kinds}
+
+    marks = {r.mark for r in seen if r.mark and _is_within(scope, r.mark) and r.mark.instance}
+    marks.update(Mark(scope.deployment or "", name) for name in scope.names or () if scope.thorough)
+    untold = marks - {server.mark for server in seen if isinstance(server, Server) and server.manifest.ports}
+    untold = {mark for mark in untold if scope.names is None or mark.instance in scope.names}
+    noted = noted_on(seen)
+
+    def listed(kind: Kind[Any]) -> list[Resource] | str:
+        if kind.record.kind in noted:
+            return kind.listed(cloud, scope.deployment, None)
+        return list_on_suspicion(kind, cloud, scope.deployment, patiently=False)
+
+    others = (kind for record, kind in KINDS.items() if kind.remote and record not in {*scope.extra, *scope.without})
+    kinds = [
+        k for k in others if scope.everything or k.record.kind in noted or (untold and isinstance(k, PublishingKind))
+    ]
+    answers = dict(zip((kind.record for kind in kinds), each(listed, kinds), strict=True))
+    found = [resource for answer in answers.values() if not isinstance(answer, str) for resource in answer]
+    unread = {record: answer for record, answer in answers.items() if isinstance(answer, str)}
+    for record in (record for record in unread if record.kind in noted_on(found)):
+        raise CloudError(unread[record])
+    return found, unread
 
 
 def _around(

@@ -71,14 +71,14 @@ def _unconfirmed(seen: CloudState, mark: Mark, server: Server, port_names: Colle
             is_plausible = resource.name == mark.group_name(mark.instance or "")
         else:
             is_plausible = resource.name.startswith(f"{mark.instance}-") or resource.name in port_names
-        if not (resource.id in known or is_plausible or isinstance(resource, Server)):
+        if not (resource.id in known or is_plausible or isinstance(resource, Server) or resource.is_own_witness):
             yield resource
 
 
 def _unconfirmed_shared(seen: CloudState, mark: Mark, port_names: Collection[str]) -> Iterator[Resource]:
     for resource in seen.everything(mark):
         if isinstance(resource, SecurityGroup) or KINDS[type(resource)].optional:
-            is_plausible = not (resource.misnamed and resource.description)
+            is_plausible = resource.is_own_witness or not (resource.misnamed and resource.description)
         elif isinstance(resource, FloatingIp):
             port = seen.get(Port, resource.port_id)
             is_plausible = bool(port and port.mark == mark) or not lacks_its_tag(seen, resource)

@@ -8,6 +8,7 @@ from ..._base.errors import InputError, Problems
 from ..._base.words import MAX_NAMED, did_you_mean, some
 from ..._kinds.floating_ip.record import FloatingIp
 from ..._kinds.port.record import Port
+from ..._kinds.registry import publishing_kinds
 from ..._kinds.router.routes import routes_through
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.lookups import live_servers, namesakes_of
@@ -83,7 +84,11 @@ def plan_removal(request: Request, seen: CloudState, name: str, reason: type[Del
     mark = request.mark.of(name)
     servers = seen.marked(mark, Server)
     ports = [p for s in servers for p in seen.on(Port, s.id) if p.mark == mark or p.id in s.manifest.ports]
-    why = reason(serving={port.id for port in ports}, unprotected=name in request.guards.unprotect)
+    why = reason(
+        serving={port.id for port in ports},
+        unprotected=name in request.guards.unprotect,
+        drain_time=request.drain_time if servers else 0,
+    )
     recorded = {key: own_name for server in servers for key, own_name in server.manifest.own.items()}
     declared = {volume.name for volume in request.guards.declared(name).all_volumes if volume.keep}
     vetoed: list[Resource] = [
@@ -101,6 +106,9 @@ def plan_removal(request: Request, seen: CloudState, name: str, reason: type[Del
     errors += [CELL_DOWN] if seen.cell_down and not servers else []
     if Volume in seen.unread and (declared or any(server.volume_ids for server in servers)):
         errors.append(f"it has volumes, so it stays until Cinder answers: {seen.unread[Volume]}")
+    if not servers and any(resource.addresses for resource in deletions):
+        causes = (seen.unread.get(kind.record) for kind in publishing_kinds())
+        errors += [f"it stays until it is known what names its addresses: {cause}" for cause in causes if cause]
     warnings += [lost_mark(r, mark) for key in recorded if (r := seen.get(Resource, key)) and r.mark != mark]
 
     volume_ids = (key for server in servers for key in server.volume_ids if key not in server.transient_volume_ids)

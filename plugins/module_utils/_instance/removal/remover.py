@@ -15,6 +15,7 @@ from ..._base.progress import Progress
 from ..._cloud.client import Cloud
 from ..._engine.deleter import Deleter
 from ..._engine.gate import Gate
+from ..._engine.kind import naming_kinds
 from ..._engine.operations import Relabel
 from ..._engine.run import Run
 from ..._kinds.floating_ip.kind import KEPT_ADDRESS
@@ -88,8 +89,31 @@ class Remover:
                         c for c in run_result.changes[name] if c.action != "delete" or c.id not in causes
                     ]
 
+    def remove_what_is_in_front(self, removals: Sequence[InstanceRemoval]) -> None:
+        """Before the instances of a deployment that goes whole: what answers for them, with all that it takes along.
+
+        What stays here is tried again with the rest, and told of then.
+        """
+        seen, shared = self.state, shared_belongings(self.request, self.state)
+        if seen.cell_down or seen.doubts(self.mark) or any(removal.errors for removal in removals):
+            return
+        bundles = []
+        for front in (resource for resource in shared if resource.own_port_id):
+            parts = seen.on(Resource, front.id)
+            within = {front.id, *(part.id for part in parts)}
+            own = (r for r in shared if r is front or r.attached_to in within or {*r.targets} & {*front.addresses})
+            why = Requested(unprotected=self._is_unprotected(front))
+            theirs = (item for removal in removals for item in removal.deletions if item.resource.attached_to in within)
+            bundles.append([*(Deletion(resource, why) for resource in own), *theirs])
+        if bundles:
+            self._carry_out(bundles)
+            self.state = seen.without(self.removed)
+
     def remove_instances(self, removals: Sequence[InstanceRemoval]) -> None:
-        names = [removal.mark.instance or "" for removal in removals]
+        names, removed = [removal.mark.instance or "" for removal in removals], {r.id for r in self.removed}
+        removals = [
+            replace(one, deletions=[d for d in one.deletions if d.resource.id not in removed]) for one in removals
+        ]
         self._leaving.update(removal.mark for removal in removals)
         removals = list(filter(self._make_ready, removals))
         deletions = [item.resource for removal in removals for item in removal.deletions]
@@ -142,7 +166,8 @@ class Remover:
         if not resources:
             return
         # A floating IP may be taken off a managed port that stays. That of one that is to go shares its fate.
-        why = reason(serving={port.id for port in self.state.marked(self.mark, Port) if port not in resources})
+        staying = (r for r in self.state.everything(self.mark) if r not in resources)
+        why = reason(serving={r.own_port_id or r.id for r in staying if r.own_port_id or isinstance(r, Port)})
         going = (*resources, *routes_through(self._first, resources))
         deletions = [Deletion(one, replace(why, unprotected=self._is_unprotected(one))) for one in going]
         with grace(GRACE_SECONDS):
@@ -193,7 +218,16 @@ class Remover:
         self.run_result.changes[mark.instance] += changes
 
     def _deleter(self, bundles: Sequence[Sequence[Deletion]]) -> Deleter:
-        return Deleter(self.cloud, bundles, self.removed, self.state.gone, self._admit, self._let_go, self.progress)
+        return Deleter(
+            self.cloud,
+            bundles,
+            self.removed,
+            self.state.gone,
+            self._admit,
+            self._let_go,
+            self.progress,
+            self._first.derived(naming_kinds),
+        )
 
     def _carry_out(self, bundles: Sequence[Sequence[Deletion]]) -> DeletionResult:
         self._deletions |= {item.resource.id: item for bundle in bundles for item in bundle}
@@ -262,15 +296,21 @@ class Remover:
         if not self.predicts:
             try:
                 unread = self.state.unread
-                without = () if names and not unread else [Volume]
+                without = () if names and Volume not in unread else [Volume]
                 known = (*self.state.resources, *self.state.doubted)
-                extra = {type(r) for r in known if r.mark == self.mark or isinstance(r, StaticRoute)}
+                extra = {
+                    type(r)
+                    for r in known
+                    if r.mark == self.mark
+                    or isinstance(r, StaticRoute)
+                    or (r.targets and r.mark and r.mark.shared == self.mark)
+                }
                 scope = Scope(
                     self.mark.deployment,
                     set(names),
-                    without=without,
+                    without=[*without, *(record for record in unread if record is not Volume)],
                     thorough=thorough,
-                    volumes_optional=bool(unread),
+                    volumes_optional=Volume in unread,
                     extra=extra,
                 )
                 gone = [item.resource.id for item in outcome.removed]

@@ -87,6 +87,7 @@ class FloatingIpPlanner:
                 operation = CreateAddress(wanted, network, wanted.spec.subnet)
                 plan.needs["floating_ips"] += 1
                 change = Change.creation(FloatingIp, f"for {name}", self._shown(wanted.spec))
+                plan.labels[wanted.ref] = change.name
             self._check_target(wanted, port, network)
             plan.add(f"floating IP of port {port.name}", operation, change)
             self._plan_tags(wanted, address or FloatingIp(id="", name=change.name))

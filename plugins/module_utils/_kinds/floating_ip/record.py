@@ -13,6 +13,7 @@ class FloatingIp(Resource):
     """Its `name` is its address."""
 
     kind: ClassVar[str] = "floating_ip"
+    renamable: ClassVar[bool] = False
     network_id: str = ""
     port_id: str | None = None
     fixed_address: str | None = None
@@ -22,6 +23,10 @@ class FloatingIp(Resource):
     @property
     def attached_to(self) -> str | None:
         return self.port_id
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return (self.name,)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 from ..._importing.contents import ProjectContents
 from ..._importing.naming import MAX_NAME, References, Shared, free_name, given, said, short, users_tags
+from ..._model.marks import Mark
 from ..._model.resource import Json
+from ..dns_record.importing import RecordEntries
 from ..network.importing import NetworkEntries
 from ..network.record import Subnet
 from ..security_group.importing import GroupEntries
@@ -37,7 +39,7 @@ class PortEntries:
         own = (port for port in project.neighbours if port.device_owner.startswith("network:"))
         self._usual_macs = (_USUAL_MAC, *{port.mac_address[: len(_USUAL_MAC)] for port in own})
 
-    def declared(self) -> Iterator[Shared]:
+    def declared(self, records: RecordEntries, mark: Mark) -> Iterator[Shared]:
         names = {port.name for port in self._seen.all(Port)}
         for port in self._taken.managed:
             identity = {"name": port.name}
@@ -50,6 +52,7 @@ class PortEntries:
                 "security_groups": self._groups_of(port),
                 **self._attributes(port, ""),
                 **self._floating_ips(port),
+                "dns_records": records.of(mark, identity["name"], port, self._taken.first_address(port)),
             }
             yield Shared("managed_ports", port, given(entry))
 
@@ -92,8 +95,7 @@ class PortEntries:
                 entry["trunk"] = given(
                     {"cloud_name": cloud_name, "subports": [declared(p, n) for n, p in subports.items()]}
                 )
-        # The first port that has a floating IP is the primary one.
-        primary = next((entry for entry in entries if entry.keys() & {"floating_ip", "floating_ips"}), entries[0])
+        primary = entries[nics.index(self._taken.primary_first(server)[0])]
         primary |= {} if primary is entries[0] else {"primary": True}
         address = primary.pop("floating_ip", None)
         return {

@@ -94,6 +94,8 @@ def device_blocker(port: Port, state: CloudState) -> Blocker | None:
 
 
 def _own_device_blocker(port: Port, state: CloudState) -> Blocker | None:
+    if port.id in state.deleted:
+        return None
     if port.host and (blocker := _bare_metal_blocker(port)):
         return blocker
     if not port.server_id:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from ..._model.marks import HAS_TAG, PART_TAG
 from ..._model.naming import managed_ref
 from ..._planning.adoption import find_adoptable
 from ..._planning.draft import Draft
-from ..._planning.named import is_renamed, plan_shared_tags
+from ..._planning.named import is_renamed, plan_notes, plan_shared_tags
 from ..._planning.request import Request
+from ..._planning.shared_kind import SharedKind
 from ..floating_ip.plan import FloatingIpPlanner
 from ..floating_ip.record import FloatingIp
 from ..network.record import Network
@@ -19,11 +23,36 @@ from .record import Port, PortSpec
 from .uses import vips_of
 
 
-def plan_managed_ports(plan: Draft, request: Request, groups: GroupContext) -> None:
+def plan_managed_ports(
+    plan: Draft, request: Request, groups: GroupContext, kinds: Sequence[SharedKind[Any]]
+) -> list[PortSpec]:
+    """`kinds` may have ports of their own among them. Return those that the plan may change, by their symbols."""
     declared = [
         replace(with_network_ids(plan, spec), ref=managed_ref(Port, spec.name)) for spec in request.managed_ports or ()
     ]
-    prunes = request.prunes_shared and request.managed_ports is not None
+    for kind in kinds:
+        declared = kind.place(plan, request, declared)
+    _find_ports(plan, request, [spec for spec in declared if not spec.made_by_cloud])
+    plan.only_referred_to.update(plan.id_of(s.ref) for s in declared if s.only_referred_to and s.ref in plan.existing)
+    declared = [port_without_ignored(plan, s) for s in declared if plan.id_of(s.ref) not in plan.only_referred_to]
+    going = (*plan.surplus, *(item.resource for item in plan.losses))
+    within = {*(plan.id_of(spec.ref) for spec in declared), *(r.own_port_id or r.id for r in going)}
+    floating_ips = FloatingIpPlanner(plan, declared, within, plan.adopts_all)
+    floating_ips.plan_unlinking()
+    for spec in declared:
+        plan.labels[spec.ref] = spec.name or ""
+        if not spec.made_by_cloud:
+            with plan.editing(expected(plan, spec)) as draft:
+                _plan_port(draft, spec, groups)
+    for kind in kinds:
+        kind.plan_on_ports(plan, request, declared)
+    floating_ips.plan_linking()
+    # One that points nowhere may be waiting for a managed port that this task does not declare.
+    plan.surplus += [address for address in floating_ips.surplus if address.port_id or request.prunes_port(Port(id=""))]
+    return declared
+
+
+def _find_ports(plan: Draft, request: Request, declared: Sequence[PortSpec]) -> None:
     names = {plan.mark.name_tag(spec.name or ""): spec.name or "" for spec in declared}
     by_name: dict[str, list[Port]] = defaultdict(list)
     for port in plan.marked(Port):
@@ -43,24 +72,12 @@ def plan_managed_ports(plan: Draft, request: Request, groups: GroupContext) -> N
             plan.existing[managed_ref(Port, name)] = unmarked
             plan.disown(unmarked, name)
     for name, twins in by_name.items():
-        if prunes and plan.mark.name_tag(name) not in names:
+        if request.prunes_port(twins[0]) and plan.mark.name_tag(name) not in names:
             plan.surplus += twins
             continue
         chosen, others = plan.settle(twins, partial(_is_in_use, plan))
-        plan.existing[managed_ref(Port, name)] = chosen or twins[0]
+        plan.existing.setdefault(managed_ref(Port, name), chosen or twins[0])
         plan.surplus += [other for other in others if not _is_in_use(plan, other)]
-
-    plan.only_referred_to.update(plan.id_of(s.ref) for s in declared if s.only_referred_to and s.ref in plan.existing)
-    declared = [port_without_ignored(plan, s) for s in declared if plan.id_of(s.ref) not in plan.only_referred_to]
-    within = {*(plan.id_of(spec.ref) for spec in declared), *(resource.id for resource in plan.surplus)}
-    floating_ips = FloatingIpPlanner(plan, declared, within, plan.adopts_all)
-    floating_ips.plan_unlinking()
-    for spec in declared:
-        with plan.editing(expected(plan, spec)) as draft:
-            _plan_port(draft, spec, groups)
-    floating_ips.plan_linking()
-    # One that points nowhere may be waiting for a managed port that this task does not declare.
-    plan.surplus += [address for address in floating_ips.surplus if address.port_id or prunes]
 
 
 def _is_in_use(plan: Draft, port: Port) -> bool:
@@ -77,8 +94,8 @@ def _unmarked_port(plan: Draft, name: str, tag: str) -> Port | None:
 
 
 def _plan_port(plan: Draft, spec: PortSpec, groups: GroupContext) -> None:
-    name = plan.labels[spec.ref] = spec.name or ""
-    port = expected(plan, spec)
+    name, port = spec.name or "", expected(plan, spec)
+    notes = [*(HAS_TAG + kind for kind in spec.published or ()), *([PART_TAG + spec.part_of] if spec.part_of else [])]
     if port.id:
         if port.network_id != spec.network:
             plan.complain("managed_ports", f"{port} is on another network; prune it first, or use another name")
@@ -89,14 +106,15 @@ def _plan_port(plan: Draft, spec: PortSpec, groups: GroupContext) -> None:
         attributes, change = new_port(plan, spec, groups)
         if spec.fixed_ips is None and plan.catalog.network(spec.network or "").routed:
             cause = f"port {name} is on a routed network, and without a subnet has no address until a server has it"
-            if spec.floating_ip:
+            if spec.floating_ip or notes:
                 plan.complain("managed_ports", cause)
             plan.warnings.append(cause)
         if plan.catalog.has_tags and plan.catalog.supports("tag-ports-during-bulk-creation"):
-            port = replace(port, tags=(plan.mark.name_tag(name),))
+            port = replace(port, tags=(plan.mark.name_tag(name), *notes))
             attributes["tags"] = list(port.tags)
         plan.add(f"port {name}", creation_of(plan, {spec.ref: attributes}), change)
     plan_shared_tags(plan, spec.ref, port, name, spec.tags)
+    plan_notes(plan, spec.ref, port, notes)
     plan_dns_name(plan, spec, attaching=False)
 
 

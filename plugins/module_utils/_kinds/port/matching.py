@@ -81,3 +81,11 @@ def leading_address(port: Port, declared: Sequence[FixedIpSpec] | None = None, r
     if assigned:
         ranked.sort(key=lambda fixed: ":" in fixed.ip_address)
     return ranked[0].ip_address if ranked else None
+
+
+def leading_fixed_ip(
+    addresses: Iterable[FixedIp], version: int, declared: Sequence[FixedIpSpec] | None = None, recorded: str = ""
+) -> FixedIp | None:
+    """The same among those of one version of IP."""
+    by_address = {fixed.ip_address: fixed for fixed in addresses if ip_address(fixed.ip_address).version == version}
+    return by_address.get(leading_address(Port(id="", fixed_ips=(*by_address.values(),)), declared, recorded) or "")

@@ -11,6 +11,8 @@ from ..._schema.common import IDENTITY, SHARED_PROTECT, TAGS, SharedOption, igno
 from ..._schema.option import Option, Options, declare
 from ..._schema.sections import Parsed, Section, SectionList, repeated, take
 from ..._schema.values import any_mapping, boolean, choice, or_false, text, text_up_to, texts, verbatim
+from ..dns_record.options import DNS_RECORDS, with_names
+from ..dns_record.record import DnsRecord
 from ..floating_ip.options import PORT_FLOATING_IP, PORT_FLOATING_IPS
 from ..trunk.kind import trunk_option
 from .record import DhcpOption, FixedIpSpec, PairSpec, PortSpec
@@ -190,6 +192,14 @@ PORTS = Option(
     synonyms=("nics", "network", "networks"),
 )
 
+
+def managed_port(options: Options, parsed: Parsed) -> PortSpec:
+    records = parsed.pop(DNS_RECORDS.name, None)
+    with options.blaming(DNS_RECORDS.name):
+        parsed |= {"published": {DnsRecord.kind: with_names(records, parsed["name"])}} if records else {}
+    return _port(options, parsed)
+
+
 _OF_MANAGED_PORT = _OPTIONS | declare(
     Option("name", text, "The name in the cloud, by which the declaration refers to it too.", required=True),
     replace(
@@ -197,11 +207,12 @@ _OF_MANAGED_PORT = _OPTIONS | declare(
     ),
     PORT_FLOATING_IP,
     PORT_FLOATING_IPS,
+    replace(DNS_RECORDS, description="Names for its address, as O(dns_records). By default the name is the port's."),
     replace(SHARED_PROTECT, description="As O(protect), which is its default. It guards its floating IP too."),
 )
 MANAGED_PORTS = SharedOption(
     "managed_ports",
-    replace(shared_list(Section(_OF_MANAGED_PORT, _port)), finish=partial(_with_refs, "managed_ports")),
+    replace(shared_list(Section(_OF_MANAGED_PORT, managed_port)), finish=partial(_with_refs, "managed_ports")),
     """Ports of the deployment itself, such as a VIP, or an address that outlasts its server. One goes only by O(prune),
     or by the rollback of the run that made it.""",
     noun="port",

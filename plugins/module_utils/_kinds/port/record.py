@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from ..._model.marks import PART_TAG
 from ..._model.resource import Json, Resource
 from ..floating_ip.record import FloatingIpSpec
 
@@ -79,6 +80,15 @@ class Port(Resource):
         return self.device_id
 
     @property
+    def addresses(self) -> tuple[str, ...]:
+        return tuple(fixed.ip_address for fixed in self.fixed_ips)
+
+    @property
+    def part_of(self) -> str:
+        """For a port that we made for a shared resource, the kind of that."""
+        return next((tag.removeprefix(PART_TAG) for tag in self.tags if tag.startswith(PART_TAG)), "")
+
+    @property
     def contents(self) -> Json:
         return {"fixed_ips": [fixed.ip_address for fixed in self.fixed_ips]}
 
@@ -146,6 +156,11 @@ class PortSpec:
     protect: bool | None = None
     id: str | None = None
     only_referred_to: bool = field(default=False, compare=False)
+    # Of a managed port: as in an InstanceSpec.
+    published: Mapping[str, tuple[Any, ...]] | None = None
+    # For the port of a shared resource: the kind of that, and whether the cloud makes the port with it.
+    part_of: str = ""
+    made_by_cloud: bool = False
     # Whether it says floating_ip: false, which lets an address go.
     declines_floating_ip: bool = field(default=False, compare=False)
     # The name or ID that `network` was resolved from.

@@ -9,6 +9,7 @@ from ipaddress import ip_address
 from ..._importing.contents import ProjectContents
 from ..._model.state import CloudState
 from ..floating_ip.record import FloatingIp
+from ..load_balancer.record import LoadBalancer
 from ..network.record import Subnet
 from ..router.record import Router
 from ..security_group.record import SecurityGroup
@@ -46,6 +47,16 @@ class TakenPorts:
             *(address.id for addresses in self.floating_ips.values() for address in addresses),
         }
 
+    def primary_first(self, server: Server) -> list[Port]:
+        """The first port that has a floating IP is the primary one."""
+        nics = nics_of(self._project.seen, server)
+        primary = next((nic for nic in nics if self.floating_ips.get(nic.id)), nics[0])
+        subports = (port for nic in nics if nic.id in self.trunks for port in self.trunks[nic.id][1].values())
+        return [primary, *nics, *subports]
+
+    def first_address(self, port: Port) -> FloatingIp | None:
+        return next(iter(self.floating_ips.get(port.id, ())), None)
+
     def _trunks_on(self, nic: Port) -> Iterator[tuple[Trunk, dict[int, Port]]]:
         project = self._project
         for trunk in project.seen.on(Trunk, nic.id):
@@ -64,7 +75,7 @@ class TakenPorts:
         """The ports without a device that were put there on purpose."""
         project, seen = self._project, self._project.seen
         in_trunks = {key for trunk in seen.all(Trunk) for key in trunk.port_ids}
-        balancers = {balancer.vip_port_id: balancer for balancer in project.load_balancers}
+        balancers = {balancer.vip_port_id: balancer for balancer in seen.all(LoadBalancer)}
         vips, networks = Vips([*seen.all(Port), *project.neighbours]), {nic.network_id for nic in nics}
         for port in (port for port in seen.all(Port) if not (port.device_id or port.device_owner)):
             listers = [other for pairing in vips.pairings(port) if pairing.is_exact for other in pairing.listers]

@@ -50,6 +50,7 @@ def manifest_of(spec: InstanceSpec, previous: Manifest, port_of: Callable[[PortS
         keys=previous.keys if spec.metadata is None else sorted(spec.metadata),
         groups=previous.groups if spec.groups is None else sorted(spec.groups),
         expires=expires,
+        has=sorted({*previous.has, *(spec.published or ())}),
         dns_names={key: name for key, name in dns_names.items() if name},
     )
 
@@ -64,7 +65,7 @@ def owned_names(mark: Mark, resources: Iterable[Resource], disowned: Mapping[str
     own = {
         r.id: r.declared_name if isinstance(r, Volume) else r.name if isinstance(r, Port) else ""
         for r in resources
-        if r.mark == mark and not isinstance(r, Server)
+        if r.mark == mark and not (isinstance(r, Server) or r.is_own_witness)
     }
     return {**own, **disowned} if len(own) + len(disowned) <= MAX_RECORDED else {}
 

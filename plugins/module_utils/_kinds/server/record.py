@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
@@ -59,6 +59,10 @@ class Server(MetadataResource):
     @property
     def pending_run(self) -> str:
         return self.manifest.pending
+
+    @property
+    def noted_kinds(self) -> Sequence[str]:
+        return self.manifest.has
 
     @property
     def contents(self) -> Json:

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from ..._base.budget import pause
 from ..._cloud.client import Cloud
 from ..._engine.gate import Gate
+from ..._engine.kind import kind_of
 from ..._engine.run import Run
 from ..._model.deletion import Deletion, DeletionResult, MadeByThisRun
 from ..._model.marks import Mark
@@ -58,6 +59,7 @@ class ServerRun(Run):
         # Holds this run's place in the queues.
         self.turn = ExitStack()
         self.server_id = ""
+        self._drain_time = 0.0
         self.pending = Pending(cloud.nova, run_id)
         # Ends the run's right to roll back. A step leaves it here, for when nothing can call for a rollback any more.
         self.confirmation: Callable[[], None] | None = None
@@ -90,6 +92,7 @@ class ServerRun(Run):
     def _begin(self, plan: Plan) -> None:
         super()._begin(plan)
         server = _server_of(plan)
+        self._drain_time = plan.drain_time if isinstance(plan, Draft) else 0
         self.server_id, self.confirmation = server.id if server else "", None
 
     def _carry_out(self, plan: Plan, gate: Gate) -> None:
@@ -108,7 +111,7 @@ class ServerRun(Run):
         # A port that this run made and that stays may be another run's by now, and its address with it.
         ports = (*self.resources.values(), *self.state.all(Port))
         serving = {port.id for port in ports if isinstance(port, Port) and port.id not in self.made}
-        why = MadeByThisRun(pending=self.pending.name, serving=serving)
+        why = MadeByThisRun(pending=self.pending.name, serving=serving, drain_time=self._drain_time)
         return [Deletion(resource, why) for resource in resources]
 
     def _delete(self, deletions: Sequence[Deletion]) -> DeletionResult:
@@ -128,10 +131,15 @@ class ServerRun(Run):
             if not remains:
                 self.pending.give_up()
 
-    def _made_in_rounds(self) -> list[list[Resource]]:
-        """A managed port goes before its floating IP. Its revision tells of a new user, and the address's does not."""
-        first = [one for one in self.made.values() if isinstance(one, Port) and not self.mark.instance]
-        return [[*first], [resource for resource in self.made.values() if resource not in first]]
+    def _made_in_rounds(self) -> Iterator[list[Resource]]:
+        """A managed port goes before its floating IP. Its revision tells of a new user, and the address's does not.
+
+        What is in another service is in both rounds, so that it holds what it needs if it stays.
+        """
+        ports = [one for one in self.made.values() if isinstance(one, Port) and not self.mark.instance]
+        if ports:
+            yield [*ports, *(one for one in self.made.values() if kind_of(type(one)).remote)]
+        yield [resource for resource in self.made.values() if resource not in ports]
 
     def _claim_one(self, resource: Resource) -> None:
         # An instance's ports may equally be a rival's, who is about to boot from them.

@@ -37,7 +37,7 @@ SHARED = {
     PROVISION: {*OPTIONS, *CONNECTION_OPTIONS, "plan_file"} - {*INSTANCE_OPTIONS, *_SET_HERE, "expired"},
     TEARDOWN: {*CONNECTION_OPTIONS, "all", "expired", "max_deletions", "unprotect", "approved_plan", "plan_file"}
     - {"wait"}
-    | {"rollback_timeout"},
+    | {"rollback_timeout", "drain_time"},
 }
 # These stand in for a host's portkeeper_instance_OPTION.
 FALLBACKS = {PROVISION: ("protect", "ignore_changes", "adopt", "on_drift"), TEARDOWN: ("protect",)}
