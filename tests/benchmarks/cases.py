@@ -6,6 +6,7 @@ from collections.abc import Callable
 from tests.lab.seed import create_image
 
 from . import traffic
+from .balanced import balanced
 from .bench import Bench, expect
 from .contenders import FLOOR, OURS, PEER, instance_names
 from .state import copy_databases
@@ -130,7 +131,7 @@ def check(bench: Bench) -> None:
 CASES: dict[str, Callable[[Bench], None]] = {
     case.__name__.replace("_", "-"): case
     for case in (
-        *(ten, hundred, rerun, hosts, whole, whole_rerun, changes, importing, inventory),
+        *(ten, hundred, rerun, hosts, whole, whole_rerun, balanced, changes, importing, inventory),
         *(stragglers, crowded, sweep, survey, orphans, check),
     )
 }

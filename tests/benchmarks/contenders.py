@@ -99,6 +99,20 @@ class Contenders:
             **({"portkeeper_all": True} if action == "teardown" else {}),
         )
 
+    def balanced(self, who: str, count: int, flavor: str) -> Command:
+        """Provisions the fleet behind a load balancer, with a listener for each of its TCP ports."""
+        if who == FLOOR:
+            return floor("provision_balanced", str(count), flavor)
+        listeners = [{"name": f"tcp-{port}", "port": port} for port in TCP_PORTS]
+        return self.fleet(
+            OURS,
+            "provision",
+            count,
+            flavor,
+            portkeeper_defaults=instance_options(flavor) | {"member_of": [one["name"] for one in listeners]},
+            portkeeper_managed_load_balancers=[{"name": "front", "network": NETWORKS[0], "listeners": listeners}],
+        )
+
     def change(self, who: str, step: str, count: int, flavor: str, target: str) -> Command:
         """`step` is resize or rebuild, and `target` the new flavor or image."""
         if who == FLOOR:

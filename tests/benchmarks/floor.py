@@ -2,6 +2,7 @@
 
     floor.py provision COUNT FLAVOR | teardown | list | delete | inventory
     floor.py provision_whole COUNT FLAVOR | teardown_whole | resize FLAVOR | rebuild IMAGE | survey
+    floor.py provision_balanced COUNT FLAVOR
 
 It is a script on the standard library alone, so that it starts at once.
 """
@@ -44,6 +45,7 @@ class Floor:
         urls = {service["type"]: service["endpoints"][0]["url"] for service in catalog}
         self.neutron, self.nova, self.glance = urls["network"] + "/v2.0", urls["compute"], urls["image"] + "/v2"
         self.keystone, self.cinder = auth["auth_url"], urls["volumev3"]
+        self.octavia = urls["load-balancer"] + "/v2/lbaas"
 
     def call(self, method: str, url: str, body: object = None) -> Any:
         if not hasattr(self.local, "connection"):
@@ -109,6 +111,34 @@ class Floor:
         boot = {"imageRef": images["lab-image"]["id"], "flavorRef": flavors[flavor]["id"]}
         list(self.pool.map(lambda name: self.create(name, networks, boot), missing))
         self.wait_active(missing)
+
+    def provision_balanced(self, count: str, flavor: str) -> None:
+        """The load balancer is built while the servers boot."""
+        [subnet] = self.listed(f"{self.neutron}/subnets?name={NETWORKS[0]}-v4")
+        monitor = {"type": "TCP", "delay": 5, "timeout": 3, "max_retries": 2}
+        pool = {"protocol": "TCP", "lb_algorithm": "ROUND_ROBIN", "healthmonitor": monitor}
+        listeners = [
+            {"protocol": "TCP", "protocol_port": port, "default_pool": {"name": f"tcp-{port}", **pool}}
+            for port in TCP_PORTS
+        ]
+        body = {"loadbalancer": {"name": "bench-front", "vip_subnet_id": subnet["id"], "listeners": listeners}}
+        building = self.pool.submit(self.call, "POST", f"{self.octavia}/loadbalancers", body)
+        self.provision(count, flavor)
+        balancer = building.result()["loadbalancer"]
+        ports = self.named(f"{self.neutron}/ports?network_id={subnet['network_id']}&fields=name&fields=fixed_ips")
+        addresses = [port["fixed_ips"][0]["ip_address"] for name, port in ports.items() if name.startswith("vm-")]
+
+        def wait_unlocked() -> None:
+            url = f"{self.octavia}/loadbalancers/{balancer['id']}"
+            while self.call("GET", url)["loadbalancer"]["provisioning_status"] != "ACTIVE":
+                time.sleep(POLL_SECONDS)
+
+        for made in balancer["pools"]:
+            wait_unlocked()
+            port = int(made["name"].removeprefix("tcp-"))
+            members = [{"address": one, "protocol_port": port, "subnet_id": subnet["id"]} for one in addresses]
+            self.call("PUT", f"{self.octavia}/pools/{made['id']}/members", {"members": members})
+        wait_unlocked()
 
     def create(self, name: str, networks: dict[str, Record], boot: Record, hints: Record | None = None) -> str:
         """Returns the ID of the first port."""

@@ -87,6 +87,7 @@ GOALS: dict[str, list[Goal]] = {
     "whole-rerun": [beats_peer(2, TOFU)],
     "whole-teardown": [near_floor(1.15, 2), beats_peer(5, TOFU)],
     "whole-rerun-fleet": [beats_peer(8, TOFU)],
+    "balanced": [near_floor(1.25, 3)],
     "resize": [near_floor(1.25, 3)],
     "rebuild": [near_floor(1.25, 3)],
     "import": [only_pages_grow],

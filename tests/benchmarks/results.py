@@ -18,6 +18,7 @@ TITLES = {
     "whole-rerun": "Unchanged rerun of {:,}, whole",
     "whole-teardown": "Tear down {:,}, whole",
     "whole-rerun-fleet": "Unchanged rerun of {:,}, whole",
+    "balanced": "Provision {:,}, balanced",
     "resize": "Resize {:,}",
     "rebuild": "Rebuild {:,}",
     "import": "Import {:,} servers",

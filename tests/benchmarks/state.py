@@ -11,7 +11,7 @@ from tests.lab.api import Api, Record
 from tests.lab.layout import Lab, LabError
 from tests.lab.projects import create_network
 
-DATABASES = ("neutron.db", "nova.db", "nova_api.db", "nova_cell0.db", "placement.db")
+DATABASES = ("neutron.db", "nova.db", "nova_api.db", "nova_cell0.db", "placement.db", "octavia.db")
 PORT_TABLES = ("ipallocations", "ml2_port_bindings", "portdnses", "portsecuritybindings", "securitygroupportbindings")
 CROWD_CIDR = ip_network("10.64.0.0/16")
 FIRST_CLONE_ADDRESS = 256

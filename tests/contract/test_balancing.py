@@ -99,3 +99,14 @@ def test_a_record_set_has_its_name_and_type_alone_and_is_found_by_its_descriptio
     assert status_of(cloud.create_record_set, zone, "more", "192.0.2.2") == 413
     cloud.request("DELETE", "designate", f"{path}/{made['id']}")
     assert sorted(one["type"] for one in cloud.request("GET", "designate", path)["recordsets"]) == ["NS", "SOA"]
+
+
+def test_record_sets_come_in_pages_that_name_the_next(cloud):
+    zone = cloud.create_zone()
+    cloud.create_record_set(zone, "www", "192.0.2.1")
+    path = f"/zones/{zone['id']}/recordsets?limit=2"
+    first = cloud.request("GET", "designate", path)
+    marker = first["recordsets"][-1]["id"]
+    last = cloud.request("GET", "designate", f"{path}&marker={marker}")
+    assert f"marker={marker}" in first["links"]["next"] and "next" not in last["links"]
+    assert sorted(one["type"] for page in (first, last) for one in page["recordsets"]) == ["A", "NS", "SOA"]

@@ -57,7 +57,7 @@ BY_REASON = {
     "it reads a server group by its ID": [
         "instances/test_fleet.py::test_a_fleet_takes_the_tasks_options_as_defaults_and_reruns_in_few_requests"
     ],
-    "it needs Octavia or port forwarding": [
+    "it needs port forwarding, Heat, Keystone or an admin's view of Octavia": [
         "cleanup/test_other_tools.py::test_requests_do_not_grow_with_the_plan",
         "cleanup/test_unseen_uses.py::test_a_balancers_vip_stays_with_its_address",
         "cleanup/test_unseen_uses.py::test_an_octavia_that_does_not_answer_keeps_and_none_keeps_nothing",

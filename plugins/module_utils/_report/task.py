@@ -104,7 +104,7 @@ def _by_name(request: Request, values: Json) -> Json:
             if "cloud_name" in one:
                 name = name or one["cloud_name"].removeprefix(prefix)
                 one.update({"name": name} if "name" in one else {})
-            shared[option][name or one["name"] or one["id"]] = one
+            shared[option][name or one.get("name") or one["id"]] = one
     return shared
 
 

@@ -255,7 +255,7 @@ def test_a_mistake_is_refused_before_any_write(shop, declared, words):
 
 @pytest.mark.lab_only("it takes a service out of Keystone's catalog")
 def test_a_cloud_without_the_services_refuses_only_what_needs_them(cloud, shop, proxy):
-    for service in ("load-balancer", "dns"):
+    for service in ("octavia", "designate"):
         proxy.always(quirks.drop_service(service))
     shop.refused("managed_load_balancers: the cloud has no Octavia", **BALANCED)
     shop.refused("member_of: the cloud has no Octavia", member_of=[{"pool": "theirs", "port": 80}])

@@ -11,7 +11,8 @@ ALL = ["web-1-web", "web-2-web", "web-3-web"]
 
 
 def test_a_rolling_rebuild_keeps_two_serving_and_none_whose_server_is_down(cloud, shop, proxy, watcher):
-    shop.present(**THREE).ok()
+    slow = THREE | {"metadata": {"lab:spawn_seconds": "3"}}
+    shop.present(**slow).ok()
     edit_member(cloud, "web-2-web", weight=5)
     sightings = []
 
@@ -24,7 +25,7 @@ def test_a_rolling_rebuild_keeps_two_serving_and_none_whose_server_is_down(cloud
 
     cloud.wait_until(lambda: {member["operating_status"] for member in cloud.members()} == {"ONLINE"})
     proxy.on(lambda request: request.is_write or request.matches("GET /servers"), faults.after(look), times=None)
-    result = shop.present(**THREE | {"drain_time": 2}, rebuild="web-[1:3]").ok()
+    result = shop.present(**slow | {"drain_time": 2}, rebuild="web-[1:3]").ok()
 
     assert min(healthy for healthy, _, _ in sightings) == 2
     assert not any(down & up for _, down, up in sightings) and any(down for _, down, _ in sightings)

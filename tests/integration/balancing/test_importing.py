@@ -5,7 +5,7 @@ import pytest
 from tests.integration.importing.helpers import RELEASE, imported, skipped
 from tests.integration.shop import MODULE
 
-from .helpers import by_hand, names, serving, their_balancer
+from .helpers import by_hand, front, names, serving, their_balancer
 
 
 def unmarked(cloud):
@@ -85,3 +85,24 @@ def test_one_that_others_use_or_that_kubernetes_made_is_listed_with_the_reason(c
     assert imported(run_module, include="theirs")["instances"][0]["member_of"] == ["their-listener"]
     by_hand(cloud, "PUT", f"/loadbalancers/{balancer['id']}", {"loadbalancer": {"name": "kube_service_a_b_c"}})
     assert "cloud_provider_openstack manages it" in skipped(run_module)[balancer["id"]]
+
+
+def test_what_was_declared_and_released_is_imported_as_it_was_declared(cloud, shop, run_module, zone):
+    check = {"type": "http", "path": "/up", "delay": 2, "timeout": 1}
+    limits = {"allowed_cidrs": ["192.0.2.0/24"], "connection_limit": 9, "idle_timeout": "600s"}
+    listeners = [
+        {"name": "dns", "port": 53, "protocol": "udp", "health_check": False},
+        {"name": "web", "port": 80, "protocol": "http", "algorithm": "source_ip", "health_check": check, **limits},
+    ]
+    records = [{"zone": zone, "name": "inside", "address": "primary"}, {"zone": zone, "name": "@", "ttl": 60}]
+    places = ["dns", {"listener": "web", "port": 8080}]
+    declared = front(listeners=listeners, floating_ip="public", dns_records=records)
+    shop.present(**declared | {"member_of": places, "dns_records": [zone]}).ok()
+    run_module(MODULE, RELEASE).ok()
+
+    arguments = imported(run_module)
+
+    [balancer], [instance] = arguments["managed_load_balancers"], arguments["instances"]
+    assert (balancer["listeners"], balancer["dns_records"]) == (listeners, records)
+    assert (instance["member_of"], instance["dns_records"]) == (places, [zone])
+    assert {action["action"] for action in run_module(MODULE, arguments).ok()["actions"]} == {"adopt"}

@@ -24,7 +24,7 @@ EVERYTHING = {
 def test_a_replica_that_lags_makes_no_twin_and_no_failure(cloud, shop, proxy):
     proxy.always(quirks.replica_lag(2))
     instance = shop.present(**EVERYTHING).ok()["instance"]
-    assert [len(records) for records in cloud.snapshot().values()] == [1, 1, 2, 1, 0, 1]
+    assert [len(records) for records in cloud.snapshot().values()] == [1, 1, 2, 1, 0, 1] + [0] * 6
     assert instance["access_ip"] == cloud.floating_ips()[0]["floating_ip_address"]
     time.sleep(2)
     shop.absent().ok()

@@ -10,13 +10,14 @@ from tests.integration.importing.helpers import disk, group_with, imported, skip
 from tests.support import faults
 
 MODULE_UTILS = Path(__file__).parents[3] / "plugins/module_utils"
+WITH_THE_BALANCING = {"load_balancer", "dns_record"}
 SOURCES = [
     *MODULE_UTILS.glob("_importing/*.py"),
-    *MODULE_UTILS.glob("_kinds/*/importing.py"),
+    *(path for path in MODULE_UTILS.glob("_kinds/*/importing.py") if path.parent.name not in WITH_THE_BALANCING),
     MODULE_UTILS / "_instance/importing/declaration.py",
 ]
-# With the subnet pools, and with Kubernetes.
-TESTED_ELSEWHERE = {"subnet_pool", "ignore_changes"}
+# With the subnet pools, with Kubernetes, and with the load balancers.
+TESTED_ELSEWHERE = {"subnet_pool", "ignore_changes", "dns_records", "member_of"}
 POOL = [{"start": "10.7.0.100", "end": "10.7.0.200"}]
 ROUTES = [{"destination": "10.99.0.0/24", "nexthop": "10.7.0.9"}]
 SPACED = {"motd": "one\ntwo\n", "prompt": "$ ", "empty": ""}

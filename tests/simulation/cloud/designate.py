@@ -1,10 +1,11 @@
 """Designate: zones, and their record sets."""
 
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from tests.lab.api import Record
 
-from .http import Answer, Call, NotImitated, Refusal, only, route
+from .http import Answer, Call, Refusal, only, page, route
 from .store import Store, shown
 
 LIMITS = {"zones": 10, "zone_recordsets": 500, "zone_records": 500, "recordset_records": 20}
@@ -34,13 +35,14 @@ def _publish(store: Store, zone: Record) -> None:
 
 
 def _listing(store: Store, call: Call, kind: str, **fields: object) -> Answer:
-    only(call.query, {"description", "limit"})
+    only(call.query, {"description", "limit", "marker"})
     pattern = call.query.get("description", [None])[0]
     records = store.where(kind, project_id=call.project_id, **fields)
     records = [r for r in records if pattern is None or (r["description"] and fnmatchcase(r["description"], pattern))]
-    if len(records) >= (1000 if call.query.get("limit") == ["max"] else 20):
-        raise NotImitated("Designate's pages")
-    return 200, {f"{kind.replace('_', '')}s": [*map(shown, records)], "links": {}}
+    key, [limit] = f"{kind.replace('_', '')}s", call.query.get("limit", ["20"])
+    _, body = page(replace(call, query=call.query | {"limit": [limit.replace("max", "1000")]}), key, records, shown)
+    assert body
+    return 200, {key: body[key], "links": {link["rel"]: link["href"] for link in body.get(f"{key}_links", ())}}
 
 
 @route("designate", "POST /zones")

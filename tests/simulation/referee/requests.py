@@ -149,10 +149,11 @@ class Witness:
     def _fresh_replies(self) -> Iterator[Exchange]:
         """The newest first. Time that the run lost to delays and faults does not count."""
         now, lost = self.store.scheduler.now, 0.0
+        on_its_way = min((request.started for request in self.requests if not request.ended), default=now)
         for request in reversed(self.requests):
             lost += max(0, (request.ended or now) - request.started - 2 * LATENCY)
             lost += 0 if not request.ended or (request.status or 500) < 500 else 10
-            if now - request.started - lost > FRESH_SECONDS:
+            if now - request.started - lost > FRESH_SECONDS and request.started < on_its_way:
                 return
             if request.method == "GET" and request.status == 200:
                 yield request

@@ -15,6 +15,7 @@ ENTRIES = {
     "managed_routers": {},
     "managed_key_pairs": {"public_key": "ssh-ed25519 AAAA"},
     "managed_server_groups": {"policy": "affinity"},
+    "managed_load_balancers": {"network": "app"},
 }
 PRUNE = {"deployment": "shop", "prune": True}
 

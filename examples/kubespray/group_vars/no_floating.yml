@@ -1,0 +1,2 @@
+---
+ansible_ssh_common_args: -o ProxyJump={{ ansible_user }}@{{ hostvars['bastion.k8s'].ansible_host }}
