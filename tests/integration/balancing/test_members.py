@@ -103,7 +103,8 @@ def test_the_leftovers_of_a_server_that_vanished_go_before_its_addresses(cloud, 
     second = SWEEP | {"instances": ["web-2"]}
 
     kept = run_module(
-        "orphan_port_cleanup", second | {"exclude": [{"kind": "dns_record"}], "kinds": ["floating_ip", "dns_record"]}
+        "orphan_port_cleanup",
+        second | {"exclude": [{"kind": "dns_record"}], "resources": ["floating_ip", "dns_record"]},
     ).ok()
     assert len(cloud.floating_ips()) == 4 and "has the address of DNS record" in str(kept["kept"])
     rule = proxy.on("designate *", faults.refuse(400), times=None)
