@@ -16,7 +16,7 @@ from .._base.budget import pause
 from .._base.errors import CloudError, Conflict, NotFound, PortkeeperError, tolerating
 from .._base.parallel import each
 from .._base.polling import POLL_SECONDS, POLLS_PER_WAIT
-from .._kinds.load_balancer.record import ERROR, PARTS, LoadBalancer, OctaviaResource, Pool
+from .._kinds.load_balancer.record import CREATING, ERROR, PARTS, LoadBalancer, OctaviaResource, Pool
 from .._kinds.member.record import Member
 from .._model.connection import Project
 from .._model.labels import Labels
@@ -150,7 +150,9 @@ class Octavia(Service):
         """Wait until it is ACTIVE, in ERROR or gone."""
         began = time.monotonic()
         while (balancer := self.balancer(balancer_id)) and balancer.is_pending:
-            interval = max(POLL_SECONDS / 2, (time.monotonic() - began) / POLLS_PER_WAIT)
+            # An edit takes a second or two, and others are waiting for the lock.
+            shortest = POLL_SECONDS / (2 if balancer.status == CREATING else 5)
+            interval = max(shortest, (time.monotonic() - began) / POLLS_PER_WAIT)
             pause(interval, f"waiting for {balancer}, which is {balancer.status}")
         return balancer
 
