@@ -6,3 +6,4 @@ action_groups:
     - deployment_info
     - instance_with_ports
     - orphan_port_cleanup
+    - orphan_restore

@@ -1,17 +1,21 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The steps of the cleanup role. It is private, and has no module."""
+"""The steps of the roles cleanup and restore. It is private, and has no module."""
 
 from __future__ import annotations
 
+import json
+import shlex
 from datetime import datetime, timezone
+from pathlib import Path
 
 from ..module_utils._base.errors import bulleted
-from ..modules import orphan_port_cleanup
+from ..modules import orphan_port_cleanup, orphan_restore
 from ..plugin_utils._ansible import Json
 from ..plugin_utils._reports.document import document
-from ..plugin_utils._reports.files import checked_paths, write
+from ..plugin_utils._reports.files import checked_paths, undo_path, write
+from ..plugin_utils._reports.messages import messages
 from ..plugin_utils._reports.options import module_options, spans_projects
-from ..plugin_utils._reports.summary import summary
+from ..plugin_utils._reports.summary import restoration, summary
 from ..plugin_utils._roles.driver import RoleAction, RoleDriver, check
 from ..plugin_utils._roles.findings import Refusal, TaskFailure
 from ..plugin_utils._roles.names import variable_names
@@ -29,9 +33,10 @@ def prepare(driver: RoleDriver) -> Json:
     given |= {f"shared_{name}": value for name, value in driver.host.given(["deployment"]).items()}
     try:
         files = checked_paths(given, is_survey=is_survey)
+        undo = undo_path(given, files, datetime.now(timezone.utc))
     except ValueError as cause:
         raise Refusal(str(cause)) from None
-    return {"options": module_options(given, is_survey=is_survey), "files": files}
+    return {"options": module_options(given, is_survey=is_survey), "files": files, "undo": undo}
 
 
 def apply(driver: RoleDriver) -> Json:
@@ -42,11 +47,11 @@ def apply(driver: RoleDriver) -> Json:
         # Defined but empty or null, it must never pass for not given.
         approval["approved"] = approval["approved"] or []
     quotas = bool(prepared["files"].keys() & {"report", "json"}) and not spans_projects(prepared["options"])
-    options = {**driver.connection(), **prepared["options"], **approval, "quotas": quotas}
+    options = {**driver.connection(), **prepared["options"], **approval, "quotas": quotas, "undo": prepared["undo"]}
     return driver.run(orphan_port_cleanup, options)
 
 
-def report(driver: RoleDriver) -> None:
+def report(driver: RoleDriver) -> Json:
     """Print the summary and write the reports. In check mode too, since a review needs them."""
     task = driver.task
     # As an argument, the result would be templated value by value, which is slow for a large cloud.
@@ -60,10 +65,29 @@ def report(driver: RoleDriver) -> None:
             written.append(f"Written: {path}")
         except ValueError as cause:
             problems.append(str(cause))
+    if undo := data.get("undo"):
+        command = "ansible-playbook portkeeper.openstack.restore -e " + shlex.quote(
+            json.dumps({"portkeeper_restore_from": undo})
+        )
+        written.append(f"Written: {undo}\nTo undo: {command}")
     driver.show((summary(data), "\n".join(written)))
     if problems:
         raise TaskFailure("a report was not written", bulleted(problems))
+    return {"ansible_facts": {"portkeeper_result_messages": messages(data)}}
+
+
+def restore(driver: RoleDriver) -> Json:
+    """Run orphan_restore, print what came of it, and return its result."""
+    options = driver.host.given(["from", "ids"], "restore_")
+    if "ids" in options and options["ids"] is None:
+        options["ids"] = ""  # which the module refuses, where null would bring back everything
+    source = options.get("from")
+    if isinstance(source, str) and source.strip() and not source.lstrip().startswith(("[", "{", "~")):
+        options["from"] = str(Path(source.strip()).absolute())
+    result = driver.run(orphan_restore, driver.connection() | options)
+    driver.show([restoration(result, check_mode=driver.task.check_mode)] if "restored" in result else [])
+    return result
 
 
 class ActionModule(RoleAction):
-    steps = (check, prepare, apply, report)
+    steps = (check, prepare, apply, report, restore)

@@ -17,6 +17,7 @@ from tests.simulation import seeds
 from tests.simulation.engine.standins import TIME
 from tests.simulation.engine.threads import Event
 from tests.simulation.harness.simulation import Simulation
+from tests.simulation.harness.tenants import SimulatedTenants
 from tests.simulation.tally import Tally
 
 
@@ -90,6 +91,11 @@ def other_cloud(simulation):
 @pytest.fixture
 def soft_delete_cloud(simulation):
     return simulation.add_project(SOFT_DELETE_PREFIX)
+
+
+@pytest.fixture
+def tenants(cloud):
+    return SimulatedTenants(cloud)
 
 
 @pytest.fixture

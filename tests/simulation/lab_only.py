@@ -6,14 +6,12 @@ FIXTURES = {
     "playbooks_of": "it runs Ansible",
     "lab": "it uses the lab's own services or projects",
     "fork_server": "it starts a module as a real process",
-    "tenants": "it makes projects and users in Keystone",
     "tls": "it needs a real connection",
 }
 
 # Each is `FILE` or `FILE::TEST`.
 BY_REASON = {
     "it needs Keystone": [
-        "cleanup/test_across_projects.py",
         "clouds/test_logins.py",
         "mistakes/test_regions.py",
         "clouds/test_replies.py::test_a_public_clouds_rate_limit",

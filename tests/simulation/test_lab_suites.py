@@ -4,6 +4,7 @@ import pytest
 
 from tests.integration.faults import test_balancing as balancing
 from tests.integration.faults import test_every_write as every_write
+from tests.integration.faults import test_notices as notices
 from tests.integration.faults.extent import sample
 from tests.integration.mistakes import test_hand_edits as hand_edits
 from tests.integration.mistakes import test_second_runs as second_runs
@@ -15,6 +16,7 @@ TABLES = {
     # test_cases.py has the same faults at the same writes, so this one runs whole only with FAULTS=all.
     every_write.test_write: sample(every_write.CASES, 20),
     balancing.test_write: balancing.CASES,
+    notices.test_write: notices.CASES,
     hand_edits.test_hand_edit: hand_edits.CASES,
     second_runs.test_second_run: second_runs.CASES,
 }

@@ -1,4 +1,4 @@
-"""What costs quota, seems to serve nobody, and is never ours to delete. Pure."""
+"""What costs quota, seems to serve nobody, and does not go in this run. Pure."""
 
 from __future__ import annotations
 
@@ -6,35 +6,37 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .._base.words import span
+from .._kinds.server.orphans import LONG_DOWN
 from .._kinds.server.record import Server
 from .._kinds.volume.record import Volume, VolumeSnapshot
+from .._model.resource import Resource
 from .._orphans.evidence import Evidence
 from .request import CleanupRequest
 from .verdicts import Verdicts
 
-LONG_STOPPED = 7 * 24 * 3600
-_STOPPED = {"SHUTOFF", "SUSPENDED", "PAUSED", "SHELVED", "SHELVED_OFFLOADED"}
 _OWNERLESS = "project_gone", "belongs to a deleted project"
 
 # With a stable code, and a clause that can follow its name.
 Idle = tuple[Server | Volume | VolumeSnapshot, str, str]
 
 
-def unattached(evidence: Evidence) -> list[Volume]:
-    return [v for v in evidence.all(Volume) if not v.server_ids and v.status.startswith(("available", "error"))]
+def idle(plan: Verdicts, request: CleanupRequest) -> list[Idle]:
+    orphans = {*(resource.id for resource in (*plan.going, *plan.waiting)), *plan.parts}
+    return [found for found in _idle(plan.evidence, request) if found[0].id not in orphans]
 
 
-def idle(plan: Verdicts, request: CleanupRequest) -> Iterator[Idle]:
-    evidence, going = plan.evidence, {resource.id for resource in plan.going}
+def _idle(evidence: Evidence, request: CleanupRequest) -> Iterator[Idle]:
+    def is_old(resource: Resource, at_least: float = 0) -> bool:
+        return evidence.age(resource) >= max(at_least, request.own_min_age if resource.mark else request.others_min_age)
+
     for server in evidence.listed_servers.values():
-        min_age = request.min_age_of(server)
         if evidence.project_gone:
             yield server, *_OWNERLESS
-        elif server.status == "ERROR" and evidence.age(server) >= min_age:
+        elif server.status == "ERROR" and is_old(server):
             yield server, "error", f"is in ERROR: {server.fault}" if server.fault else "is in ERROR"
-        elif server.status in _STOPPED and evidence.age(server) >= max(min_age, LONG_STOPPED):
+        elif server.is_stopped and is_old(server, LONG_DOWN):
             yield server, "stopped", f"has been {server.status} for {span(evidence.age(server))}"
-    volumes = {v.id: v for v in unattached(evidence) if v.id not in going and evidence.age(v) >= request.min_age_of(v)}
+    volumes = {volume.id: volume for volume in evidence.all(Volume) if volume.is_unattached and is_old(volume)}
     for volume in volumes.values():
         yield volume, *(_OWNERLESS if evidence.project_gone else ("unattached", "is attached to no server"))
     for snapshot in evidence.all(VolumeSnapshot):

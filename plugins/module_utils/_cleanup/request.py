@@ -9,12 +9,15 @@ from .._base.errors import InputError, Problems, Unusable
 from .._model.naming import one
 from .._model.resource import Resource, noun_of
 from .._orphans.evidence import Evidence
+from .._orphans.notices import notices_on
 from .._orphans.swept_kind import swept_kind_of
-from .selectors import SWEPT_KINDS, Selector
+from .recognisers.registry import OURSELVES
+from .selectors import NAMED_KINDS, SWEPT_KINDS, Selector
 
 OWN_MIN_AGE = 600.0
 # Other tools hold a port without a server for as long as they like.
 OTHERS_MIN_AGE = 86400.0
+DATA_MIN_AGE = 30 * 86400.0
 DEFAULT_MAX_DELETIONS = 100
 
 
@@ -29,6 +32,10 @@ class CleanupRequest:
     kinds: frozenset[str] = frozenset(SWEPT_KINDS)
     own_min_age: float = OWN_MIN_AGE
     others_min_age: float = OTHERS_MIN_AGE
+    # Of others' servers, volumes and snapshots.
+    data_min_age: float = DATA_MIN_AGE
+    grace: float | None = None
+    undo: str | None = None
     wait_for_age: bool = False
     max_deletions: int = DEFAULT_MAX_DELETIONS
     approved: frozenset[str] | None = None
@@ -39,7 +46,19 @@ class CleanupRequest:
     all_projects: bool = False
 
     def min_age_of(self, resource: Resource) -> float:
-        return self.own_min_age if resource.mark else self.others_min_age
+        if resource.mark:
+            return self.own_min_age
+        return self.data_min_age if swept_kind_of(resource).holds_data else self.others_min_age
+
+    @property
+    def at_any_age(self) -> CleanupRequest:
+        return replace(self, own_min_age=0, others_min_age=0, data_min_age=0)
+
+    @property
+    def named_kinds(self) -> list[str]:
+        """Of those that have to be, the kinds that are named for others' resources."""
+        named = {kind for entry in self.select or () if entry.made_by != OURSELVES for kind in entry.kind}
+        return [kind for kind in NAMED_KINDS if kind in named & self.kinds]
 
     @property
     def is_across_projects(self) -> bool:
@@ -101,10 +120,24 @@ def nominate(request: CleanupRequest, evidence: Evidence) -> list[Resource]:
     # What holds the thing that is asked about, and is on a port, goes only together with that.
     routed = (r for r in open_to_it for key in asked_about if r.id in chosen and swept_kind_of(r).holds(r, key))
     chosen.update([port.id for port in map(evidence.port_of, routed) if port and evidence.server_is_gone(port)])
+    chosen.update([r.id for r in open_to_it if (ids := swept_kind_of(r).selected_with(r)) and chosen >= {*ids}])
     # An address of ours goes only together with what names it.
     released = {(r.mark, address) for r in open_to_it if r.mark and r.id in chosen for address in r.addresses}
     chosen.update(r.id for r in open_to_it if any((r.mark, address) in released for address in r.targets))
     return [resource for resource in open_to_it if resource.id in chosen]
+
+
+def to_examine(request: CleanupRequest, evidence: Evidence) -> list[Resource]:
+    """With what has a notice that may have to come off, since its use may be why it is no longer selected."""
+    nominated = nominate(request, evidence)
+    if not (request.grace and request.covers_the_project):
+        return nominated
+    ids = {resource.id for resource in nominated}
+    return [
+        r
+        for r in evidence.candidates.values()
+        if r.id in ids or (r.project_id == evidence.project_id and notices_on(r, evidence))
+    ]
 
 
 def is_excluded(resource: Resource, request: CleanupRequest, evidence: Evidence) -> bool:

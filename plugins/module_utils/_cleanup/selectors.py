@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 from .._kinds.registry import KINDS
+from .._model.marks import NOTICE_KEY
 from .._model.resource import Resource
 from .._orphans.evidence import Evidence
 from .._orphans.swept_kind import SweptKind, swept_kind_of
@@ -14,6 +15,7 @@ from .recognisers.registry import is_made_by
 
 SWEPT_KINDS = sorted(kind.record.kind for kind in KINDS.values() if isinstance(kind, SweptKind))
 
+NAMED_KINDS = [kind.record.kind for kind in KINDS.values() if isinstance(kind, SweptKind) and kind.must_be_named]
 BLOCKED_KINDS = ("network", "subnet", "router", "security_group")
 
 
@@ -24,7 +26,7 @@ class Selector:
     where: str = ""
     made_by: str | None = None
     server_gone: bool = False
-    kind: str | None = None
+    kind: tuple[str, ...] = ()
     name: re.Pattern[str] | None = None
     description: re.Pattern[str] | None = None
     tag: re.Pattern[str] | None = None
@@ -50,13 +52,13 @@ class Selector:
     def matches(self, resource: Resource, evidence: Evidence, *, server_gone: bool) -> bool:
         kind, port, blocked = swept_kind_of(resource), evidence.port_of(resource), self.blocked
         return bool(
-            (not self.kind or self.kind == resource.kind)
+            (not self.kind or resource.kind in self.kind)
             and (not self.server_gone or server_gone)
             and (not self.project_gone or evidence.is_ownerless(resource))
             and (not blocked or kind.holds(resource, blocked.id) or (port and blocked.id in port.place_ids))
             and (not self.name or self.name.match(resource.name))
             and (not self.description or self.description.match(resource.description))
-            and (not self.tag or any(map(self.tag.match, resource.tags)))
+            and (not self.tag or any(self.tag.match(tag) for tag in resource.tags if not tag.startswith(NOTICE_KEY)))
             and (not self.made_by or is_made_by(self.made_by, resource, port))
             and (not self.network or kind.is_in(resource, port, self.network))
             and (not self.subnet or kind.is_in(resource, port, self.subnet, self.cidr))

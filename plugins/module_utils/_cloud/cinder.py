@@ -34,12 +34,28 @@ class Cinder(Service):
         raw = self.get(f"/volumes/{segment(volume_id)}", "volume")
         return self._volume(raw) if raw else None
 
-    def snapshots(self) -> dict[str, str]:
-        """By a volume's ID, the name of one of its snapshots. Where policy hides them, Cinder still refuses."""
-        return {found.volume_id: found.name or found.id for found in self.all_snapshots()}
+    def snapshots(self) -> dict[str, list[VolumeSnapshot]]:
+        """By their volume's ID. Where policy hides them, Cinder still refuses to delete that."""
+        found: dict[str, list[VolumeSnapshot]] = {}
+        for snapshot in self.all_snapshots():
+            found.setdefault(snapshot.volume_id, []).append(snapshot)
+        return found
 
     def all_snapshots(self) -> list[VolumeSnapshot]:
-        return list(map(_snapshot, self.listing_if_allowed("/snapshots", "snapshots", self._owner)))
+        listed = self.listing_if_allowed("/snapshots/detail", "snapshots", self._owner) if self.available else []
+        return list(map(self._snapshot, listed))
+
+    def snapshot(self, snapshot_id: str) -> VolumeSnapshot | None:
+        raw = self.get(f"/snapshots/{segment(snapshot_id)}", "snapshot")
+        return self._snapshot(raw) if raw else None
+
+    def set_key(self, resource: Volume | VolumeSnapshot, key: str, value: str | None) -> None:
+        """Of its metadata, atomically. None removes it."""
+        path = f"/{resource.kind}s/{resource.id}/metadata"
+        if value is None:
+            self.delete(f"{path}/{key}")
+        else:
+            self.request("POST", path, {"metadata": {key: value}}, repeatable=True)
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Volume]]:
         return self.shared_poll(mark.deployment, lambda _: {one.id: one for one in self.volumes(mark.deployment)})
@@ -134,20 +150,22 @@ class Cinder(Service):
             multiattach=bool(raw.get("multiattach")),
             server_ids=tuple(item["server_id"] for item in raw.get("attachments") or () if item.get("server_id")),
             device=next((item.get("device") or "" for item in raw.get("attachments") or ()), ""),
+            snapshot_id=raw.get("snapshot_id") or "",
             metadata=metadata,
         )
 
-
-def _snapshot(raw: Json) -> VolumeSnapshot:
-    return VolumeSnapshot(
-        id=raw["id"],
-        name=raw.get("name") or "",
-        description=raw.get("description") or "",
-        updated=timestamp(raw.get("created_at")),
-        volume_id=raw["volume_id"],
-        status=raw.get("status") or "",
-        size=raw.get("size") or 0,
-    )
+    def _snapshot(self, raw: Json) -> VolumeSnapshot:
+        return VolumeSnapshot(
+            id=raw["id"],
+            name=raw.get("name") or "",
+            project_id=raw.get("os-extended-snapshot-attributes:project_id") or self.project_id,
+            description=raw.get("description") or "",
+            updated=timestamp(raw.get("updated_at") or raw.get("created_at")),
+            volume_id=raw["volume_id"],
+            status=raw.get("status") or "",
+            size=raw.get("size") or 0,
+            metadata=raw.get("metadata") or {},
+        )
 
 
 def _type(raw: Json) -> VolumeType:

@@ -43,7 +43,7 @@ class Cloud:
         return self
 
     def looking_at(self, project: Project) -> Cloud:
-        """Another project, for a token that sees them all. It serves to read and to delete."""
+        """Another project, for a token that sees them all. What is made there has to name the project."""
         return self if project.id == self.project_id else copy(self)._connect(self.transport, project)
 
     def logged_in_to(self, project: Project) -> Cloud:

@@ -9,6 +9,7 @@ from ipaddress import ip_address
 
 from .._kinds.dns_record.record import TYPES, DnsRecord, Zone, quota_name
 from .._model.marks import Mark
+from .._model.notice import split_notices
 from .._model.resource import Json, Quota, timestamp
 from .service import Query, Service
 
@@ -22,7 +23,9 @@ class Designate(Service):
     version_path = "/v2"
 
     def headers(self) -> dict[str, str]:
-        return {"X-Auth-Sudo-Project-ID": self.other.id} if self.other else {}
+        if not self.other:
+            return {}
+        return {"X-Auth-Sudo-Project-ID": self.other.id} if self.other.id else {"X-Auth-All-Projects": "true"}
 
     def zones(self) -> list[Zone]:
         """The project's, and those that are shared with it."""
@@ -43,9 +46,9 @@ class Designate(Service):
         query = {"description": str(Mark(re.sub(r"[^\w.-]", "*", deployment))) + "*"} if deployment else {}
         return self._records("/recordsets", query) if self.available else []
 
-    def records_in(self, zone_id: str) -> list[DnsRecord]:
+    def records_in(self, zone_id: str, **filters: str) -> list[DnsRecord]:
         """Of any project."""
-        return self._records(f"/zones/{zone_id}/recordsets", {})
+        return self._records(f"/zones/{zone_id}/recordsets", filters)
 
     def _records(self, path: str, query: Query) -> list[DnsRecord]:
         listed = self.listing(path, "recordsets", {**query, "limit": "max"})
@@ -55,7 +58,7 @@ class Designate(Service):
         return _record(self.request("GET", _path(seen)))
 
     def create(self, record: DnsRecord) -> DnsRecord:
-        body = {"name": record.name + ".", "type": record.type, "description": record.stored_description()}
+        body = {"name": record.name + ".", "type": record.type, "description": record.stored_description() or None}
         path = f"/zones/{record.zone_id}/recordsets"
         return _record(self.request("POST", path, body | {"records": record.values, "ttl": record.ttl}))
 
@@ -94,7 +97,7 @@ def _plain(name: str) -> str:
 
 
 def _record(raw: Json) -> DnsRecord:
-    is_address = raw["type"] in TYPES.values()
+    is_address, (description, notices) = raw["type"] in TYPES.values(), split_notices(raw["description"] or "")
     record = DnsRecord(
         id=raw["id"],
         name=_plain(raw["name"]),
@@ -106,5 +109,6 @@ def _record(raw: Json) -> DnsRecord:
         values=tuple(sorted(str(ip_address(value)) if is_address else value for value in raw["records"])),
         ttl=raw["ttl"],
         status=raw["status"],
+        described_notices=notices,
     )
-    return record.described_as(raw["description"] or "")
+    return record.described_as(description)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from math import ceil
 
 from .._base.errors import tolerating
+from .._base.parallel import each
 from .._kinds.server.record import Image
 from .._model.resource import Json, is_uuid
 from .service import Query, Service
@@ -32,6 +36,18 @@ class Glance(Service):
 
     def images(self) -> list[Image]:
         return [self._image(raw) for raw in self.listing("/images", "images", {"limit": 1000})]
+
+    def by_snapshot(self) -> dict[str, str]:
+        """By the ID of a volume's snapshot, the name of an image that consists of it."""
+        others = [{"visibility": "community"}] * self._transport.login.is_admin
+        queries = [{"limit": 1000, **one, **hidden} for one in ({}, *others) for hidden in ({}, {"os_hidden": "true"})]
+        images = chain(*each(partial(self.listing, "/images", "images"), queries if self.available else []))
+        # Whatever else its owner has written there, the ID counts.
+        return {
+            key: raw.get("name") or raw["id"]
+            for raw in images
+            for key in re.findall(r"[0-9a-f-]{36}", f"{raw.get('block_device_mapping')} {raw.get('mappings')}")
+        }
 
     def _usable(self, name: str, query: Query) -> list[Image]:
         named = [raw for raw in self.listing("/images", "images", query) if raw.get("name") == name]

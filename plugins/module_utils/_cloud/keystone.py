@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from .._base.errors import CloudError
 from .._model.connection import DELETED, DISABLED, ENABLED, UNKNOWN, Project
 from .._model.resource import Json, is_uuid
+from .client import Cloud
 from .service import Service
 
 
@@ -54,3 +55,8 @@ class Keystone(Service):
 
 def _project(raw: Json) -> Project:
     return Project(id=raw["id"], name=raw["name"], state=ENABLED if raw["enabled"] else DISABLED)
+
+
+def where_is(cloud: Cloud) -> dict[str, str]:
+    login = cloud.transport.login
+    return {"name": login.cloud_name, "region": login.place().region, "keystone": Keystone(cloud.transport).address()}

@@ -163,10 +163,11 @@ class Neutron(Service):
         return [port for port in self.ports.visible(**filters) if wanted.intersection(port.security_groups)]
 
     def groups_shared_with_others(self, group_ids: Iterable[str]) -> set[str]:
-        """A group's own `shared` tells only whether it is shared with the caller."""
-        if not self.supports("rbac-security-groups"):
-            return set()
-        ids = set(group_ids)
+        return self.shared_with_others(group_ids) if self.supports("rbac-security-groups") else set()
+
+    def shared_with_others(self, object_ids: Iterable[str]) -> set[str]:
+        """A group's or network's own `shared` tells only whether it is shared with the caller."""
+        ids = set(object_ids)
         # A longer filter would take several requests.
         found = self.sharings(object_id=sorted(ids)) if len(ids) <= MOST_IDS_IN_A_FILTER else self.sharings()
         return {key for key, target in found if key in ids and target != self.project_id}
@@ -190,6 +191,7 @@ class Neutron(Service):
             {
                 **{key: value for key, value in asdict(rule).items() if value not in {None, ""}},
                 "security_group_id": group_id,
+                **({"project_id": self.project_id} if self.other else {}),
             }
             for rule in rules
         ]
@@ -328,6 +330,7 @@ def _floating_ip(raw: Json) -> FloatingIp:
         fixed_address=raw["fixed_ip_address"],
         router_id=raw.get("router_id"),
         forwards_ports=bool(raw.get("port_forwardings")),
+        settings={key: raw[key] for key in ("dns_name", "dns_domain", "qos_policy_id") if raw.get(key)},
     )
 
 

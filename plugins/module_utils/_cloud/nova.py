@@ -16,6 +16,7 @@ from .._kinds.server.record import METADATA_QUOTA, NOVA_PRESERVES, NOVA_REIMAGES
 from .._kinds.server_group.record import NOVA_GROUP_RULES, ServerGroup, mark_of_server_group
 from .._model.connection import Project
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
+from .._model.notice import split_notices
 from .._model.resource import Json, Named, Quota, timestamp
 from .service import Service, segment
 from .transport import Transport
@@ -25,6 +26,7 @@ OLDEST_MICROVERSION = 52
 PREFERRED_MICROVERSION = 69
 # 2.96 shows the zone that a server is pinned to, and 2.100 its scheduler hints. Both cost Nova another query.
 PLACEMENT_MICROVERSION = 100
+_RUNNING = 1
 
 
 @dataclass(frozen=True)
@@ -288,13 +290,15 @@ def _can_filter_by(tag: str) -> bool:
 def _server(raw: Json) -> Server:
     metadata, flavor = raw.get("metadata") or {}, raw.get("flavor") or {}
     volumes = raw.get("os-extended-volumes:volumes_attached") or ()
-    mark, description = Mark.parse(metadata.get(MARK_KEY)), raw.get("description") or ""
+    mark, (description, notices) = Mark.parse(metadata.get(MARK_KEY)), split_notices(raw.get("description") or "")
     return Server(
         id=raw["id"],
         name=raw.get("name") or "",
         project_id=raw.get("tenant_id") or "",
         description=description.removeprefix(ROLLBACK_NOTICE),
         rolling_back=description.startswith(ROLLBACK_NOTICE),
+        described_notices=notices,
+        powered=raw.get("OS-EXT-STS:power_state") == _RUNNING,
         mark=mark if mark and mark.instance else None,
         tags=tuple(sorted(raw.get("tags") or ())),
         created=timestamp(raw.get("created")),

@@ -16,7 +16,7 @@ from .._base.budget import pause
 from .._base.errors import CloudError, Conflict, NotFound, PortkeeperError, tolerating
 from .._base.parallel import each
 from .._base.polling import POLL_SECONDS, POLLS_PER_WAIT
-from .._kinds.load_balancer.record import CREATING, ERROR, PARTS, LoadBalancer, OctaviaResource, Pool
+from .._kinds.load_balancer.record import CREATING, ERROR, PARTS, Listener, LoadBalancer, OctaviaResource, Pool
 from .._kinds.member.record import Member
 from .._model.connection import Project
 from .._model.labels import Labels
@@ -78,7 +78,11 @@ class Octavia(Service):
 
     def balancers(self) -> list[LoadBalancer]:
         """The project's."""
-        return self._balancers({"project_id": self.project_id}) if self.available else []
+        return self._balancers(self._scope) if self.available else []
+
+    @property
+    def _scope(self) -> Query:
+        return {"project_id": self.project_id} if self.project_id else {}
 
     def _balancers(self, query: Query) -> list[LoadBalancer]:
         return [read_balancer(raw) for raw in self._listing(LoadBalancer(id=""), query)]
@@ -91,18 +95,17 @@ class Octavia(Service):
         """The project's load balancers, with their listeners, pools and monitors."""
         if not (balancers := self.balancers()):
             return []
-        listeners, pools, monitors = each(
-            lambda kind: self._listing(kind(id=""), {"project_id": self.project_id}), PARTS
-        )
+        listeners, pools, monitors = each(lambda kind: self._listing(kind(id=""), self._scope), PARTS)
         by_id = {raw["id"]: read_pool(raw) for raw in pools}
         owners = (by_id.get(next((pool["id"] for pool in raw["pools"]), "")) for raw in monitors)
         known = (read_monitor(raw, pool) for raw, pool in zip(monitors, owners, strict=True) if pool)
         return [*balancers, *map(read_listener, listeners), *by_id.values(), *known]
 
     def pools(self) -> list[Pool]:
-        return (
-            list(map(read_pool, self._listing(Pool(id=""), {"project_id": self.project_id}))) if self.available else []
-        )
+        return list(map(read_pool, self._listing(Pool(id=""), self._scope))) if self.available else []
+
+    def listeners(self) -> list[Listener]:
+        return list(map(read_listener, self._listing(Listener(id=""), self._scope)))
 
     def members_of(self, pools: Iterable[Pool]) -> list[Member]:
         return list(chain(*each(self.members, [Member(id="", pool_id=p.id, balancer_id=p.balancer_id) for p in pools])))

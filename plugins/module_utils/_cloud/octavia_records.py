@@ -14,6 +14,7 @@ from .._model.resource import Json
 from .neutron import common_fields
 
 Part = TypeVar("Part", bound=OctaviaResource)
+_UP = {"ONLINE", "DEGRADED"}
 _LISTENER_SETTINGS = ("default_tls_container_ref", "connection_limit", "timeout_client_data", "timeout_member_data")
 _MONITOR_SETTINGS = ("type", "delay", "timeout", "max_retries", "max_retries_down", "url_path", "expected_codes")
 # A request for several members resets these unless it has them.
@@ -52,6 +53,8 @@ def read_balancer(raw: Json) -> LoadBalancer:
         address=address or "",
         ip_version=6 if address and ":" in address else 4,
         provider=raw["provider"],
+        is_online=raw["operating_status"] in _UP,
+        part_ids=frozenset(part["id"] for part in (*raw["listeners"], *raw["pools"])),
         settings=_settings(raw, ("flavor_id", "availability_zone", "additional_vips")),
     )
     return relabelled(balancer, raw)
@@ -77,6 +80,7 @@ def read_pool(raw: Json) -> Pool:
         protocol=raw["protocol"],
         listener_ids=tuple(listener["id"] for listener in raw["listeners"]),
         member_count=len(raw["members"]),
+        is_healthy=bool(raw["members"] and raw["healthmonitor_id"]) and raw["operating_status"] in _UP,
         settings=_settings(raw, ["lb_algorithm"]),
     )
     return relabelled(pool, raw)

@@ -92,10 +92,10 @@ class Deleter:
             self._remove_kind(self._drained(batch))
         batches = self._slow_batches()
         slow = [resource for batch in batches for resource in batch]
-        going: dict[tuple[type[Resource], Mark], list[Resource]] = defaultdict(list)
+        going: dict[tuple[type[Resource], Mark | None], list[Resource]] = defaultdict(list)
         for resource, accepted in zip(slow, each(self._ask_to_delete, slow, self.cloud.concurrency), strict=True):
-            if accepted and resource.mark:
-                going[type(resource), resource.mark.shared].append(resource)
+            if accepted:
+                going[type(resource), resource.mark and resource.mark.shared].append(resource)
         self._remove_freed()
         for (record, deployment), resources in going.items():
             self._await(self._slow[record].polls(deployment), resources)
@@ -270,7 +270,7 @@ class Deleter:
         """Whether the resource changed under us, and needs another look."""
         kind = kind_of(type(resource))
         try:
-            self.admit(self._deletions[resource.id])
+            self.admit(replace(self._deletions[resource.id], resource=resource))
             try:
                 kind.delete(self.cloud, resource)
             except Conflict as error:

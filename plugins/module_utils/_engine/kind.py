@@ -64,8 +64,8 @@ class SlowDeletion(ABC, Generic[R]):
         """Ask for its deletion. Return whether there is one to wait for."""
 
     @abstractmethod
-    def polls(self, deployment: Mark) -> Iterator[Collection[str]]:
-        """Again and again, the IDs of those that have neither gone nor failed."""
+    def polls(self, deployment: Mark | None) -> Iterator[Collection[str]]:
+        """Again and again, the IDs of those that have neither gone nor failed. None stands for others'."""
 
     @abstractmethod
     def has_gone(self, resource: R) -> bool:

@@ -22,6 +22,7 @@ from .server.kind import Servers
 from .server_group.kind import ServerGroups
 from .trunk.kind import Trunks
 from .volume.kind import Volumes
+from .volume.snapshots import Snapshots
 
 KINDS = register(
     Members(),
@@ -32,6 +33,7 @@ KINDS = register(
     Trunks(),
     StaticRoutes(),
     Ports(),
+    Snapshots(),
     Volumes(),
     Interfaces(),
     Routers(),

@@ -19,6 +19,7 @@ SERVED_KEY = PREFIX + "served"
 # Each is a key of metadata in Nova and Cinder, and a tag in Neutron.
 KEEP_KEY = PREFIX + "keep"
 PROTECT_KEY = PREFIX + "protect"
+NOTICE_KEY = PREFIX + "due"
 EXPIRES_KEY = PREFIX + "expires"
 SIZE_KEY = PREFIX + "size"
 GROWING_KEY = PREFIX + "growing"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from .marks import HAS_TAG, KEEP_KEY, MARK_KEY, NAME_TAG, PROTECT_KEY, WAS_TAG, Mark, is_other_version
+from .marks import HAS_TAG, KEEP_KEY, MARK_KEY, NAME_TAG, NOTICE_KEY, PROTECT_KEY, WAS_TAG, Mark, is_other_version
 
 Json = dict[str, Any]
 
@@ -73,6 +73,11 @@ class Resource:
         return [tag for tag in self.tags if tag.startswith(WAS_TAG)]
 
     @property
+    def notices(self) -> Sequence[str]:
+        """The texts of those that it carries, sound or not."""
+        return [tag for tag in self.tags if tag.startswith(NOTICE_KEY)]
+
+    @property
     def is_unclaimed(self) -> bool:
         """No release of ours has marked it, or its mark is only a copy."""
         return not (self.mark or is_other_version(getattr(self, "metadata", {}).get(MARK_KEY, self.description)))
@@ -129,6 +134,10 @@ class MetadataResource(Resource):
     @property
     def protected(self) -> bool:
         return self.metadata.get(PROTECT_KEY, "false") != "false"
+
+    @property
+    def notices(self) -> Sequence[str]:
+        return [f"{key}:{value}" for key, value in self.metadata.items() if key.startswith(NOTICE_KEY)]
 
     def derived_from(self, metadata: Mapping[str, str]) -> Json:
         """Its other fields that are read from the metadata."""

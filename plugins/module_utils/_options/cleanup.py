@@ -6,14 +6,28 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from .._base.words import span
 from .._cleanup.request import DEFAULT_MAX_DELETIONS, CleanupRequest
 from .._cleanup.selectors import SWEPT_KINDS
 from .._model.marks import DEFAULT_DEPLOYMENT
+from .._model.notice import MAX_GRACE
 from .._model.resource import is_uuid
 from .._schema.option import Option, Options, declare
 from .._schema.sections import Section
 from .._schema.structures import items, mapping, named_items
-from .._schema.values import boolean, choice, duration, integer, list_of, text, text_up_to, texts, with_unit
+from .._schema.values import (
+    boolean,
+    choice,
+    duration,
+    integer,
+    list_of,
+    path,
+    positive_duration,
+    text,
+    text_up_to,
+    texts,
+    with_unit,
+)
 from .names import deployment_name, expanded
 from .selectors import SELECTORS, read_kind
 
@@ -35,6 +49,12 @@ def _projects(references: tuple[str, ...]) -> tuple[str, ...]:
     if not references or len(references) > MAX_PROJECTS:
         raise ValueError(f"must name 1 to {MAX_PROJECTS} projects; leave it out to examine the token's")
     return references
+
+
+def _grace(seconds: float) -> float:
+    if seconds > MAX_GRACE:
+        raise ValueError(f"must be at most {span(MAX_GRACE)}")
+    return seconds
 
 
 def _field(entry: Any, key: str) -> Any:
@@ -85,7 +105,7 @@ OPTIONS = declare(
         must. In a pattern, C(*) stands for any text and C(?) for one character. Case matters.
 
         An unmarked floating IP is examined only by an entry with O(select[].kind=floating_ip), O(select[].made_by) or
-        O(select[].project_gone), since a released address does not come back. An unmarked volume is never examined.
+        O(select[].project_gone), since a released address does not come back.
 
         An empty list, entry or value is an error. It cannot be combined with O(deployment) or O(instances).""",
         refuses_blank=True,
@@ -104,15 +124,16 @@ OPTIONS = declare(
         """The projects to examine in place of the token's, by name or ID. A deleted one is given by its ID. The
         credentials must see every project, or the user must have a role in each. To survey, C(reader) is enough.
 
-        A real run that includes any other project than the token's needs O(approved). An empty list is an error.""",
+        A real run that includes any other project than the token's needs O(approved) or O(grace). An empty list is an
+        error.""",
         refuses_blank=True,
         since="1.1.0",
     ),
     Option(
         "all_projects",
         boolean,
-        """Examine every project, and what deleted ones have left. A real run needs O(approved). It is an error if the
-        credentials may not list the projects, or can read none but their own.""",
+        """Examine every project, and what deleted ones have left. A real run needs O(approved) or O(grace). It is an
+        error if the credentials may not list the projects, or can read none but their own.""",
         default=False,
         since="1.1.0",
     ),
@@ -120,7 +141,23 @@ OPTIONS = declare(
         "min_age",
         with_unit(duration, below=60),
         """Keep what changed less than this duration ago, by the cloud's clock. An instance's resources count as young
-        while any one of them is. If left out, it is V(10m) for what this collection made, and V(1d) for all else.""",
+        while any one of them is. If left out, it is V(10m) for what this collection made, V(30d) for others'
+        servers, volumes and snapshots, and V(1d) for all else. A server always gets at least V(7d).""",
+    ),
+    Option(
+        "grace",
+        with_unit(positive_duration, below=3600).then(_grace),
+        """Give notice first. An orphan gets a tag with the time when it is due, and is listed in RV(noticed). A run
+        after that time deletes it, if it has been an orphan at every look. At most V(365d).""",
+        refuses_blank=True,
+        since="2.0.0",
+    ),
+    Option(
+        "undo",
+        path,
+        """A file to which each deletion is added before its request, for M(portkeeper.openstack.orphan_restore). A new
+        one is its owner's alone.""",
+        since="2.0.0",
     ),
     Option(
         "wait_for_age",
@@ -163,7 +200,7 @@ def read_request(options: Options) -> CleanupRequest:
     parsed["approved"], saved_place = parsed.get("approved", (None, {}))
     parsed["approved_for"] = parsed.get("approved_for") or saved_place
     if "min_age" in parsed:
-        parsed["own_min_age"] = parsed["others_min_age"] = parsed.pop("min_age")
+        parsed["own_min_age"] = parsed["others_min_age"] = parsed["data_min_age"] = parsed.pop("min_age")
     if "instances" in parsed:
         parsed.setdefault("deployment", DEFAULT_DEPLOYMENT)
     request = CleanupRequest(**parsed)
@@ -179,6 +216,8 @@ def _refuse_conflicts(options: Options, request: CleanupRequest) -> None:
             options.complain("select", "cannot be combined with deployment or instances")
     if request.all_projects and request.projects:
         options.complain("projects", "cannot be combined with all_projects")
+    if request.grace and request.wait_for_age:
+        options.complain("wait_for_age", "cannot be combined with grace")
     if request.is_across_projects and request.wait_for_age:
         options.complain("wait_for_age", "cannot be combined with projects or all_projects")
     if not request.is_across_projects and any(selector.project_gone for selector in request.select or ()):

@@ -8,11 +8,11 @@ from typing import Any
 
 from .._base.words import glob
 from .._cleanup.recognisers.registry import TOOLS
-from .._cleanup.selectors import BLOCKED_KINDS, SWEPT_KINDS, Selector
+from .._cleanup.selectors import BLOCKED_KINDS, NAMED_KINDS, SWEPT_KINDS, Selector
 from .._schema.option import Option, Options, declare
 from .._schema.sections import Parsed, Section, SectionList
 from .._schema.structures import is_structured, mapping
-from .._schema.values import Value, boolean, choice, text, word
+from .._schema.values import Value, boolean, choice, list_of, text, word
 
 
 def read_kind(value: Any) -> str:
@@ -20,6 +20,12 @@ def read_kind(value: Any) -> str:
     if kind not in SWEPT_KINDS:
         raise ValueError(f"must be one of {', '.join(SWEPT_KINDS)}, or its plural, not {value!r}")
     return kind
+
+
+def _some(kinds: tuple[str, ...]) -> tuple[str, ...]:
+    if not kinds:
+        raise ValueError("must not be empty")
+    return kinds
 
 
 def _blocked(value: Any) -> tuple[str, str]:
@@ -36,6 +42,7 @@ def _only_true(value: bool) -> bool:
     return True
 
 
+_NAMED = ", ".join(f"V({kind})" for kind in NAMED_KINDS)
 _KEYS = declare(
     Option(
         "made_by",
@@ -52,7 +59,8 @@ _KEYS = declare(
         "project_gone",
         boolean.then(_only_true),
         """A port, floating IP, trunk, group, router, interface, subnet or network of a project that Keystone says is
-        deleted. It needs O(all_projects) or O(projects), and can only be V(true).""",
+        deleted, and whatever else O(select[].kind) names. It needs O(all_projects) or O(projects), and can only be
+        V(true).""",
     ),
     Option(
         "blocking",
@@ -61,7 +69,12 @@ _KEYS = declare(
         with a name or ID. The thing itself is never deleted. It is in RV(kept), with all that still holds it. An
         unmarked floating IP is examined only if its port's server is gone.""",
     ),
-    Option("kind", choice(*SWEPT_KINDS).parsed_by(read_kind), "The kind of resource."),
+    Option(
+        "kind",
+        list_of(choice(*SWEPT_KINDS).parsed_by(read_kind)).then(_some),
+        f"""One kind of resource, or several. Only this examines someone else's {_NAMED}, and a
+        real run then needs O(approved) or O(grace).""",
+    ),
     Option("name", text.then(glob), "A pattern for the whole name. A floating IP's name is its address."),
     Option("description", text.then(glob), "A pattern for the whole description."),
     Option("tag", text.then(glob), "A pattern for one of the tags."),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
 from .._cloud.heat import Stack
 from .._engine.kind import registered_kinds
@@ -16,8 +17,12 @@ from .._kinds.server.record import Server
 from .._kinds.trunk.record import Trunk
 from .._kinds.volume.record import Volume, VolumeSnapshot
 from .._model.deletion import UNPROVEN, Blocker
+from .._model.notice import last_change
 from .._model.resource import R, Resource
 from .._model.state import CloudState
+
+if TYPE_CHECKING:
+    from .swept_kind import SweptKind
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,13 @@ class Evidence(CloudState):
     network_names: Collection[str] | Unknown = NOT_ASKED
     # None where the cloud has no Heat.
     stacks: Sequence[Stack] | Unknown | None = NOT_ASKED
+    # Those of the kinds that have to be named which an entry of `select` names.
+    named_kinds: Collection[str] = ()
+    # By ID, the answers of each kind's `read_needs`.
+    needs: Mapping[str, Blocker | None] = field(default_factory=dict)
+    # By ID, and only for words.
+    network_labels: Mapping[str, str] = field(default_factory=dict)
+    is_admins: bool = False
 
     def with_listing(self, kind: type[R], listed: Sequence[R] | Unknown) -> Evidence:
         """In place of all that it had of this kind."""
@@ -73,13 +85,15 @@ class Evidence(CloudState):
 
     @cached_property
     def candidates(self) -> dict[str, Resource]:
-        """By ID and in the order of deletion, what a cleanup could take. Nobody else's volume is among them."""
-        records = (kind.record for kind in registered_kinds() if kind.record is not Server)
-        listed = (r for record in records for r in self.all(record) if r.mark or record is not Volume)
-        return {
-            r.id: Interface.of(r) if isinstance(r, Port) and self.is_ownerless(r) and is_interface(r) else r
-            for r in listed
-        }
+        """By ID and in the order of deletion, what a cleanup could take."""
+        kinds = (cast("SweptKind[Any]", kind) for kind in registered_kinds() if hasattr(kind, "is_candidate"))
+        listed = (r for kind in kinds for r in self.all(kind.record) if kind.is_candidate(r, self.named_kinds))
+        has_topology = self.project_gone or not {"network", "router"}.isdisjoint(self.named_kinds)
+
+        def is_own_interface(port: Resource) -> bool:
+            return has_topology and isinstance(port, Port) and port.project_id == self.project_id and is_interface(port)
+
+        return {r.id: Interface.of(cast(Port, r)) if is_own_interface(r) else r for r in listed}
 
     def is_ownerless(self, resource: Resource) -> bool:
         return self.project_gone and resource.project_id == self.project_id
@@ -111,8 +125,21 @@ class Evidence(CloudState):
 
     def age(self, resource: Resource) -> float:
         """Seconds since its last change."""
-        return max(
-            0, (self.cinder_now if isinstance(resource, (Volume, VolumeSnapshot)) else self.now) - resource.updated
+        now = self.cinder_now if isinstance(resource, (Volume, VolumeSnapshot)) else self.now
+        return max(0, now - last_change(resource))
+
+    def need_of(self, resource: Resource) -> Blocker | None:
+        """For a kind that answers `read_needs` for each."""
+        return self.needs.get(resource.id, unproven("may be needed", NOT_ASKED))
+
+    def after(self, gone: Collection[str], freed: Iterable[Resource]) -> Evidence:
+        """As it will be once the cloud has deleted what has these IDs, and let go of the others."""
+        unlinked = (replace(a, port_id=None, router_id=None) for a in self.all(FloatingIp) if a.port_id in gone)
+        return replace(
+            self,
+            resources=[r for r in self.having([*freed, *unlinked]).resources if r.id not in gone],
+            unlisted_servers={**self.unlisted_servers, **dict.fromkeys(self.listed_servers.keys() & {*gone})},
+            uses={key: use for key, use in self.uses.items() if not (use.holders and use.holders[0].id in gone)},
         )
 
     def for_deletion(self, leaving: Collection[str], uses: Mapping[str, Blocker]) -> Evidence:

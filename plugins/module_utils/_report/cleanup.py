@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from .._base.errors import bulleted
 from .._cleanup.idle import idle
+from .._cleanup.notices import Notices
 from .._cleanup.recognisers.registry import maker_of
 from .._cleanup.request import CleanupRequest
 from .._cleanup.verdicts import Verdicts, answer
@@ -21,16 +22,19 @@ from .._kinds.server.record import Server
 from .._kinds.volume.record import Volume, VolumeSnapshot
 from .._model.connection import Project
 from .._model.deletion import UNPROVEN, Blocker, DeletionResult
-from .._model.resource import Quota, Resource
+from .._model.marks import NOTICE_KEY
+from .._model.notice import iso_time
+from .._model.resource import Json, Quota, Resource
 from .._model.result import Report
 from .._orphans.evidence import Evidence, Unknown
+from .._orphans.notices import notice_of
 from .._orphans.swept_kind import swept_kind_of
 from .._planning.reservation import shown_tags
 
 QUOTAS = ("ports", "floating_ips", "security_groups", "security_group_rules", "trunks", "volumes", "gigabytes")
 MAX_HOLDERS_RETURNED = 50
 MAX_FAILURES_SHOWN = 5
-_LISTS = ("deleted", "kept", "errors", "idle")
+_LISTS = ("deleted", "noticed", "withdrawn", "kept", "errors", "idle")
 _NOT_COUNTS = {"gigabytes", "security_group_rules"}
 
 Item = dict[str, Any]
@@ -43,6 +47,9 @@ class Swept:
     project: Project
     plan: Verdicts
     outcome: DeletionResult
+    notices: Notices = field(default_factory=Notices)
+    # By ID, what the undo file has of each deletion.
+    definitions: Mapping[str, Json] = field(default_factory=dict)
 
     @cached_property
     def gone(self) -> list[Resource]:
@@ -74,6 +81,7 @@ def report(
         **{key: len(values[key]) for key in _LISTS},
         "refused": refused,
         "unreadable_projects": len(unreadable),
+        "newly_noticed": sum(len(one.notices.new) for one in swept),
         "deleted_by_kind": _count(values["deleted"], "kind"),
         "deleted_by_reason": _count(values["deleted"], "reason"),
         "kept_by_reason": _count(values["kept"], "reason"),
@@ -83,6 +91,7 @@ def report(
         values["quotas"] = _quota_use(quotas, gone)
 
     problems = [f"{resource} could not be deleted: {cause}" for one in swept for resource, cause in one.outcome.failed]
+    problems += [f"{resource}: its notice failed: {cause}" for one in swept for resource, cause in one.notices.failed]
     if refused:
         problems.append(
             f"max_deletions: the plan holds {sum(one.plan.unmarked_count for one in swept)} unmarked resources, and "
@@ -90,16 +99,16 @@ def report(
             "limit"
         )
     unread = [f"{project} could not be read: {why.cause}" for project, why in unreadable[:MAX_FAILURES_SHOWN]]
-    # What was approved in such a project has not been deleted.
-    if request.approved:
+    # What was approved or is due in such a project has not been deleted.
+    if request.approved or request.grace:
         problems, unread = [*problems, *unread], []
-    changed = bool(gone) and not refused
+    has_deleted = bool(gone) and not refused
     return Report(
         values,
-        changed=changed,
+        changed=has_deleted or any(one.notices.new or one.notices.withdrawn for one in swept),
         error=bulleted(problems) if problems else None,
         warnings=[*warnings, *unread, *_doubts(request, [one.plan for one in swept])],
-        diff={"before": "".join(f"{resource}\n" for resource in gone), "after": ""} if changed else None,
+        diff={"before": "".join(f"{resource}\n" for resource in gone), "after": ""} if has_deleted else None,
     )
 
 
@@ -114,7 +123,7 @@ def _answers(request: CleanupRequest, swept: Sequence[Swept]) -> list[list[tuple
 
 
 def _lists(request: CleanupRequest, swept: Swept, answers: Sequence[tuple[Resource, Blocker]]) -> dict[str, list[Item]]:
-    plan, outcome, evidence = swept.plan, swept.outcome, swept.plan.evidence
+    plan, outcome, notices, evidence = swept.plan, swept.outcome, swept.notices, swept.plan.evidence
 
     def item(resource: Resource, reason: str, clause: str) -> Item:
         project_id = resource.project_id
@@ -125,7 +134,8 @@ def _lists(request: CleanupRequest, swept: Swept, answers: Sequence[tuple[Resour
             "project": (project_id == swept.project.id and swept.project.name) or project_id,
             "project_id": project_id,
             "description": resource.description,
-            "tags": shown_tags(resource),
+            "tags": [tag for tag in shown_tags(resource) if not tag.startswith(NOTICE_KEY)],
+            "particulars": swept_kind_of(resource).particulars(resource, evidence),
             "reason": reason,
             "detail": f"It {clause.rstrip('.')}.",
             "age": int(evidence.age(resource)),
@@ -133,6 +143,19 @@ def _lists(request: CleanupRequest, swept: Swept, answers: Sequence[tuple[Resour
 
     def examined(resource: Resource, reason: str, clause: str) -> Item:
         return {**item(resource, reason, clause), "made_by": maker_of(resource, evidence.port_of(resource))}
+
+    orphans, new = {r.id for r in (*plan.going, *plan.waiting)}, {resource.id for resource in notices.new}
+
+    def orphan(resource: Resource) -> Item:
+        restorer, notice = swept_kind_of(resource).restorer, notices.standing.get(resource.id)
+        notice = notice or notice_of(resource, evidence)
+        is_lost = not restorer or evidence.project_gone or resource.id in plan.parts
+        times = {"given": iso_time(notice.given), "due": iso_time(notice.due)} if notice else None
+        return {
+            **examined(resource, *_proof(resource, plan)),
+            "notice": times and times | {"new": resource.id in new},
+            "undo": not is_lost and bool(restorer and restorer.is_possible(resource, evidence, orphans)),
+        }
 
     def kept(resource: Resource, blocker: Blocker) -> Item:
         found = examined(resource, blocker.reason, blocker.detail)
@@ -142,9 +165,14 @@ def _lists(request: CleanupRequest, swept: Swept, answers: Sequence[tuple[Resour
         return found
 
     return {
-        "deleted": [examined(resource, *_proof(resource, evidence)) for resource in swept.gone],
+        "deleted": [orphan(resource) | {"definition": swept.definitions.get(resource.id)} for resource in swept.gone],
+        "noticed": [orphan(resource) for resource in plan.waiting if resource.id in notices.standing],
+        "withdrawn": [examined(resource, blocker.reason, blocker.detail) for resource, blocker in notices.withdrawn],
         "kept": [kept(resource, blocker) for resource, blocker in (*answers, *plan.kept, *outcome.held)],
-        "errors": [examined(r, "delete_failed", f"could not be deleted: {cause}") for r, cause in outcome.failed],
+        "errors": [
+            *(examined(r, "delete_failed", f"could not be deleted: {cause}") for r, cause in outcome.failed),
+            *(examined(r, "notice_failed", f"keeps its notice as it was: {cause}") for r, cause in notices.failed),
+        ],
         "idle": [
             {**item(resource, reason, clause), **_size(resource)}
             for resource, reason, clause in (idle(plan, request) if request.covers_the_project else ())
@@ -186,13 +214,15 @@ def _rank(project: Item) -> tuple[int, int, int, str]:
     return -project["public_addresses"], -won_back, -project["idle_gigabytes"], project["name"]
 
 
-def _proof(resource: Resource, evidence: Evidence) -> tuple[str, str]:
-    port, mark = evidence.port_of(resource), resource.mark
-    if port and evidence.server_is_gone(port):
-        subject = "names" if port is resource else "is on a port that names"
-        return "server_gone", f"{subject} server {port.server_id}, which no longer exists"
+def _proof(resource: Resource, plan: Verdicts) -> tuple[str, str]:
+    evidence, mark = plan.evidence, resource.mark
     if evidence.project_gone:
         return "project_gone", "belongs to a project that has been deleted"
+    if resource.id in plan.parts:
+        return "taken_along", "is deleted by the cloud, with what it is a part of"
+    if (port := evidence.port_of(resource)) and evidence.server_is_gone(port):
+        subject = "names" if port is resource else "is on a port that names"
+        return "server_gone", f"{subject} server {port.server_id}, which no longer exists"
     if mark:
         owner = f"instance {mark.deployment}/{mark.instance}" if mark.instance else f"deployment {mark.deployment}"
         return "no_server", f"was made for {owner}, which has no server"
@@ -214,8 +244,10 @@ def _quota_use(quotas: Mapping[str, Quota], gone: Sequence[Resource]) -> dict[st
 
 def _doubts(request: CleanupRequest, plans: Sequence[Verdicts]) -> list[str]:
     """What makes a quiet result mean less than it seems to."""
-    telling = [plan.evidence for plan in plans if plan.kept or Volume in plan.evidence.unread]
+    telling = [plan.evidence for plan in plans if plan.kept or Volume in plan.evidence.unread or request.named_kinds]
     causes = list(dict.fromkeys(cause for evidence in telling for cause in evidence.failures()))
+    needs = (need for plan in plans for need in plan.evidence.needs.values() if need and need.reason == UNPROVEN)
+    causes += dict.fromkeys(f"something {need.detail}" for need in needs)
     unproven = (blocker for plan in plans for blocker in plan.evidence.uses.values() if blocker.reason == UNPROVEN)
     causes += dict.fromkeys(f"a port {blocker.detail}" for blocker in unproven)
     doubts = [f"{cause}; what depends on it was kept" for cause in causes[:MAX_FAILURES_SHOWN]]
@@ -223,7 +255,7 @@ def _doubts(request: CleanupRequest, plans: Sequence[Verdicts]) -> list[str]:
         doubts.append("a cell of Nova is down, so no server is proven absent and everything was kept")
     if not request.kinds:
         doubts.append("resources is empty, so nothing was examined")
-    examined = {resource.id for plan in plans for resource in (*plan.going, *(kept for kept, _ in plan.kept))}
+    examined = {resource.id for plan in plans for resource in (*plan.going, *plan.waiting, *(r for r, _ in plan.kept))}
     existing = {key for plan in plans for key in plan.evidence.candidates}
     if ignored := ((request.approved or frozenset()) & existing) - examined:
         doubts.append(f"approved: {len(ignored)} of these exist but are not selected; give the options of the review")

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import replace
-
 from .._base.budget import pause, seconds_left
 from .._base.errors import InputError
 from .._cleanup.keeping.rules import TAGGED_KEEP
+from .._cleanup.notices import clear_stray_notices, plan_notices, write_notices
 from .._cleanup.reading.project import EvidenceReader, with_what_names_addresses
-from .._cleanup.reading.projects import Surveyor
-from .._cleanup.reading.proof import JudgedOrphan, Neighbours
+from .._cleanup.reading.projects import Surveyed, Surveyor
 from .._cleanup.request import CleanupRequest, resolve
+from .._cleanup.sweeper import Sweeper
+from .._cleanup.undo import UndoLog
 from .._cleanup.verdicts import Verdicts, judge, worthwhile_wait
 from .._cloud.client import Cloud
-from .._cloud.keystone import Keystone
-from .._engine.deleter import Deleter
-from .._kinds.volume.record import Volume
+from .._cloud.keystone import where_is
 from .._model.connection import Project
-from .._model.deletion import Deletion, DeletionResult, Orphan
 from .._model.result import Report
 from .._orphans.evidence import Unknown
 from .._report.cleanup import QUOTAS, Swept, report
@@ -32,11 +28,20 @@ _WAITING_SHARE = 0.8
 
 def sweep(task: Task, request: CleanupRequest) -> Report:
     _refuse_another_places_approval(task.cloud, request)
-    return _sweep_projects(task, request) if request.is_across_projects else _sweep_own_project(task, request)
+    if request.named_kinds and not (task.check_mode or request.grace or request.approved is not None):
+        kinds, advice = ", ".join(request.named_kinds), "review a run in check mode first, or give notice"
+        raise InputError([f"select: others' resources of kind {kinds} go only with approved or grace; {advice}"])
+    if request.grace and not task.cloud.neutron.supports("standard-attr-tag"):
+        raise InputError(["grace: a notice is a tag, and this Neutron lacks the extension standard-attr-tag"])
+    undo = UndoLog(request.undo, where_is(task.cloud))
+    undo.check(will_write=not task.check_mode)
+    result = (_sweep_projects if request.is_across_projects else _sweep_own_project)(task, request, undo)
+    result.values["undo"] = undo.written
+    return result
 
 
 def _refuse_another_places_approval(cloud: Cloud, request: CleanupRequest) -> None:
-    here = {**_describe(cloud), "project_id": cloud.project_id}
+    here = {**where_is(cloud), "project_id": cloud.project_id}
     if differences := [(key, there) for key, there in request.approved_for.items() if there != here[key]]:
         reviewed = " and ".join(f"{key} {there!r}" for key, there in differences)
         present = " and ".join(f"{key} {here[key]!r}" for key, _ in differences)
@@ -44,7 +49,7 @@ def _refuse_another_places_approval(cloud: Cloud, request: CleanupRequest) -> No
         raise InputError([f"approved: was reviewed for {reviewed}, and this run has {present}; {advice}"])
 
 
-def _sweep_own_project(task: Task, request: CleanupRequest) -> Report:
+def _sweep_own_project(task: Task, request: CleanupRequest, undo: UndoLog) -> Report:
     reader = EvidenceReader(task.cloud)
     request = resolve(request, reader.nameable(request))
     plan = _plan(task.cloud, reader, request)
@@ -52,7 +57,7 @@ def _sweep_own_project(task: Task, request: CleanupRequest) -> Report:
     wait = 0
     if request.wait_for_age and plan.kept:
         wait, ripe = worthwhile_wait(request, plan, seconds_left("planning") * _WAITING_SHARE)
-        if len(judge(replace(request, own_min_age=0, others_min_age=0), plan.evidence).going) > len(ripe.going):
+        if len(judge(request.at_any_age, plan.evidence).going) > len(ripe.going):
             warnings.append("wait_for_age: some resources would not reach min_age within timeout, and were kept")
         plan = ripe
     quotas = task.cloud.quotas(QUOTAS) if request.quotas else None
@@ -64,60 +69,43 @@ def _sweep_own_project(task: Task, request: CleanupRequest) -> Report:
         plan = _plan(task.cloud, reader, request)
 
     refused = plan.unmarked_count > request.max_deletions
-    outcome = _carry_out(task, task.cloud, request, plan, Neighbours(), refused)
     place = task.cloud.transport.login.place()
-    swept = Swept(Project(id=place.project_id, name=place.project), plan, outcome)
-    return report(request, _describe(task.cloud), [swept], quotas=quotas, warnings=warnings, refused=refused)
+    own = Surveyed(Project(id=place.project_id, name=place.project), task.cloud, plan.evidence)
+    swept = _carry_out(task, own, request, plan, Sweeper(undo, refused))
+    return report(request, where_is(task.cloud), [swept], quotas=quotas, warnings=warnings, refused=refused)
 
 
-def _sweep_projects(task: Task, request: CleanupRequest) -> Report:
+def _sweep_projects(task: Task, request: CleanupRequest, undo: UndoLog) -> Report:
     surveyor = Surveyor(task.cloud, request)
     is_outside = request.all_projects or any(project.id != task.cloud.project_id for project in surveyor.projects)
-    is_survey = is_outside and request.approved is None
+    is_survey = is_outside and request.approved is None and not request.grace
     if is_survey and not task.check_mode:
-        advice = "review a run in check mode, and give what it would delete"
+        advice = "review a run in check mode, and give what it would delete; or give notice first, with grace"
         raise InputError([f"approved: is required to delete outside the token's project; {advice}"])
     request, surveyed = surveyor.survey(request, to_delete=not task.check_mode)
     plans = [(found, judge(request, found.evidence)) for found in surveyed if not isinstance(found.evidence, Unknown)]
     refused = not is_survey and sum(plan.unmarked_count for _, plan in plans) > request.max_deletions
-    neighbours: dict[object, Neighbours] = defaultdict(Neighbours)
-    swept = [
-        Swept(one.project, plan, _carry_out(task, one.cloud, request, plan, neighbours[one.cloud.transport], refused))
-        for one, plan in plans
-    ]
+    sweeper = Sweeper(undo, refused)
+    swept = [_carry_out(task, one, request, plan, sweeper) for one, plan in plans]
     unreadable = [(found.project, found.evidence) for found in surveyed if isinstance(found.evidence, Unknown)]
     warnings = surveyor.warnings
-    return report(request, _describe(task.cloud), swept, unreadable=unreadable, warnings=warnings, refused=refused)
+    return report(request, where_is(task.cloud), swept, unreadable=unreadable, warnings=warnings, refused=refused)
 
 
-def _carry_out(
-    task: Task, cloud: Cloud, request: CleanupRequest, plan: Verdicts, neighbours: Neighbours, refused: bool
-) -> DeletionResult:
-    why = Orphan() if task.check_mode else JudgedOrphan(cloud, request, plan, neighbours)
-    deletions = [Deletion(resource, why) for resource in plan.going]
-    if refused or not deletions:
-        return DeletionResult(deletions)
-    gone = [key for key, server in plan.evidence.unlisted_servers.items() if server is None]
-    if not task.check_mode:
-        naming = {type(resource) for resource in plan.evidence.owned if resource.targets}
-        return Deleter(cloud, [deletions], gone=gone, progress=task.progress, naming=naming).run()
-    # The verdicts have asked the same blockers. Another look for each project would cost more than the survey, and
-    # only for a volume can it find anything new.
-    unsure = {
-        one.resource.id: one for one in deletions if isinstance(one.resource, Volume) or not request.is_across_projects
-    }
-    outcome = Deleter(cloud, [[*unsure.values()]], gone=gone).predict()
-    outcome.removed += [one for one in deletions if one.resource.id not in unsure]
-    return outcome
-
-
-def _describe(cloud: Cloud) -> dict[str, str]:
-    login = cloud.transport.login
-    return {"name": login.cloud_name, "region": login.place().region, "keystone": Keystone(cloud.transport).address()}
+def _carry_out(task: Task, where: Surveyed, request: CleanupRequest, plan: Verdicts, sweeper: Sweeper) -> Swept:
+    notices = plan_notices(request, plan, refused=sweeper.is_refused)
+    if task.check_mode:
+        return Swept(where.project, plan, sweeper.predict(where.cloud, request, plan), notices)
+    outcome = sweeper.delete(where.cloud, request, plan, task.progress)
+    # Afterwards, since a deletion's second look would take the writing of one for a change.
+    write_notices(where.cloud, plan.evidence, notices, task.progress)
+    if request.grace and not sweeper.is_refused:
+        clear_stray_notices(where.cloud, plan.evidence, {one.resource.id for one in outcome.removed}, notices)
+    return Swept(where.project, plan, outcome, notices, sweeper.undo.stored)
 
 
 def _plan(cloud: Cloud, reader: EvidenceReader, request: CleanupRequest) -> Verdicts:
-    if request.deployment and request.instances is not None:
+    if request.deployment and request.instances is not None and not request.grace:
         marked = reader.read_marked(request.deployment, request.instances)
         plan = judge(request, with_what_names_addresses(cloud, request, marked))
         if not plan.going and all(blocker.reason in _SETTLED for _, blocker in plan.kept):

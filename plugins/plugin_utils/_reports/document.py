@@ -11,7 +11,19 @@ from .._ansible import Json
 from .options import spans_projects
 
 FORMAT = 1
-_OF_THE_RESULT = ("cloud", "summary", "quotas", "projects", "deleted", "kept", "errors", "idle")
+_OF_THE_RESULT = (
+    "cloud",
+    "summary",
+    "quotas",
+    "projects",
+    "deleted",
+    "noticed",
+    "withdrawn",
+    "kept",
+    "errors",
+    "idle",
+    "undo",
+)
 
 
 def document(

@@ -7,18 +7,27 @@ import stat
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._schema.option import is_blank
 from .._ansible import Json
+from .._variables import is_false, is_true
 from .document import as_json
+from .messages import messages
 from .metrics import metrics
 from .options import PREFIX
 from .page import page
 
-RENDERERS: dict[str, Callable[[Json], str]] = {"report": page, "json": as_json, "metrics": metrics}
+RENDERERS: dict[str, Callable[[Json], str]] = {
+    "report": page,
+    "json": as_json,
+    "metrics": metrics,
+    "messages": lambda report: as_json(messages(report)),
+}
 SURVEY_REPORT = "portkeeper-survey.html"
+UNDO_FOLDER = "~/.ansible/portkeeper"
 
 
 def checked_paths(given: Mapping[str, Any], *, is_survey: bool) -> dict[str, str]:
@@ -39,6 +48,22 @@ def checked_paths(given: Mapping[str, Any], *, is_survey: bool) -> dict[str, str
             tempfile.TemporaryFile(dir=path.parent).close()
         paths[name] = str(path)
     return paths
+
+
+def undo_path(given: Mapping[str, Any], reports: Mapping[str, str], now: datetime) -> str | None:
+    """Return the path of the undo file. Unasked, a run that may delete others' resources has a new one."""
+    value = given.get("undo")
+    if is_false(value) or (is_blank(value) and is_blank(given.get("select"))):
+        return None
+    if is_blank(value) or is_true(value):
+        return f"{UNDO_FOLDER}/undo-{now:%Y%m%dT%H%M%SZ}-{os.getpid()}.jsonl"
+    if not isinstance(value, str):
+        raise ValueError(f"{PREFIX}undo: must be the path of a file, or false")
+    with _naming_the_variable("undo", value):
+        path = str(Path(value.strip()).expanduser().resolve())
+    for name in (name for name, other in reports.items() if other == path):
+        raise ValueError(f"{PREFIX}undo: is the same file as {PREFIX}{name}")
+    return path
 
 
 def write(name: str, path: str, report: Json) -> None:

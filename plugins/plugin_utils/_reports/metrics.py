@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
+from ...module_utils._model.resource import timestamp
 from .._ansible import Json
 from .document import place, project_name
 
@@ -16,6 +17,7 @@ _HELP = {
     "planned": "1 if the run only planned, and deleted nothing.",
     "project_readable": "0 if the project could not be read.",
     "resources": "Resources that were examined or are idle.",
+    "next_due_timestamp_seconds": "When the first of a project's notices falls due.",
     "public_addresses": "Public addresses that were won back, or in a plan would be.",
     "quota": "Quota that was won back, or in a plan would be.",
     "idle_bytes": "Storage that idle resources take.",
@@ -49,10 +51,19 @@ def _samples(report: Json) -> Iterator[Sample]:
             yield "public_addresses", owner, project["public_addresses"]
             yield "idle_bytes", owner, project["idle_gigabytes"] * GIB
             yield from (("quota", owner | {"resource": name}, count) for name, count in project["quota"].items())
+    # The earliest comes last.
+    by_time = sorted(report.get("noticed", ()), key=lambda item: item["notice"]["due"], reverse=True)
+    for item in {item["project_id"]: item for item in by_time}.values():
+        owner = {key: item[key] for key in ("project", "project_id")}
+        yield "next_due_timestamp_seconds", owner, int(timestamp(item["notice"]["due"]))
     gone = "would_delete" if report["planned"] else "deleted"
     keys = ("project", "project_id", "kind", "reason")
-    for verdict, listed in ((gone, "deleted"), ("kept", "kept"), ("failed", "errors"), ("idle", "idle")):
-        for values, count in Counter(tuple(item[key] for key in keys) for item in report[listed]).items():
+    for verdict, listed in (
+        (gone, "deleted"),
+        ("failed", "errors"),
+        *((key, key) for key in ("noticed", "kept", "idle")),
+    ):
+        for values, count in Counter(tuple(item[key] for key in keys) for item in report.get(listed, ())).items():
             yield "resources", dict(zip(keys, values, strict=True), verdict=verdict), count
 
 

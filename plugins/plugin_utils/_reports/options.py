@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._cleanup.recognisers.registry import TOOLS
+from ...module_utils._cleanup.selectors import NAMED_KINDS
 from ...module_utils._schema.option import is_blank
 from .._ansible import Json
 from .._variables import is_true
@@ -22,6 +23,9 @@ def module_options(given: Mapping[str, Any], *, is_survey: bool) -> Json:
     """Turn the defined variables, without their prefix, into options. `shared_deployment` is the other roles'."""
     options = {name: given[name] for name in _BLANK_IS_NOT_GIVEN if not is_blank(given.get(name))}
     options |= {name: given[name] or [] for name in _BLANK_IS_NOTHING if name in given}
+    if "grace" in given:
+        # An unset variable must not mean a deletion without notice. The module refuses empty text.
+        options["grace"] = "" if given["grace"] is None else given["grace"]
     if not is_blank(given.get("deployment")):
         options["deployment"] = given["deployment"]
     if is_survey:
@@ -38,7 +42,8 @@ def _with_survey_defaults(given: Json) -> Json:
         options["select"] = [
             {"server_gone": True},
             {"server_gone": True, "kind": "floating_ip"},
-            *([{"project_gone": True}] if spans_projects(options) else []),
+            {"kind": NAMED_KINDS},
+            *([{"project_gone": True}, {"project_gone": True, "kind": NAMED_KINDS}] if spans_projects(options) else []),
             *({"made_by": tool} for tool in TOOLS),
         ]
     return options

@@ -18,7 +18,14 @@ _FILES = Path(__file__).parents[3] / "roles/cleanup/files"
 
 def page(report: Json) -> str:
     frame, style, script = ((_FILES / f"report.{ending}").read_text("utf-8") for ending in ("html", "css", "js"))
-    data = {**report, "approval": approval_variables({**report["options"], "approved_for": place(report)})}
+    deleted = [{key: value for key, value in item.items() if key != "definition"} for item in report["deleted"]]
+    data = {
+        **report,
+        "deleted": deleted,
+        "approval": approval_variables({**report["options"], "approved_for": place(report)}),
+    }
+    # The page keeps a reviewer's ticks under it.
+    data["digest"] = hashlib.sha256(as_json(data).encode()).hexdigest()
     return Template(frame).substitute(
         title="Cleanup plan" if report["planned"] else "Cleanup report",
         style=style,

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._base.words import printable
+from ...module_utils._model.resource import noun_of
 from .._ansible import Json
 from .document import project_name
 
@@ -27,7 +28,7 @@ def _projects(report: Json) -> Iterator[str]:
     subject = f"Project {project_name(projects[0])}" if len(projects) == 1 else f"{len(projects)} projects"
     yield ", ".join([subject, *(f"{word} {cloud[key]}" for word, key in _PLACE if cloud[key])])
     if len(projects) > 1:
-        rows = [_project_row(project) for project in projects if project["deleted"] or project["idle"]]
+        rows = [_project_row(project) for project in projects if any(map(project.get, ("deleted", "noticed", "idle")))]
         yield from _table(rows, ["project", "state", "orphans", "addresses", "idle", "quota"], MAX_PROJECTS)
     if unreadable := [{**project, "project": project_name(project)} for project in projects if project["error"]]:
         yield f"Could not be read: {len(unreadable)}"
@@ -38,7 +39,7 @@ def _project_row(project: Json) -> Json:
     return {
         **project,
         "project": project_name(project),
-        "orphans": project["deleted"],
+        "orphans": project["deleted"] + project.get("noticed", 0),
         "addresses": project["public_addresses"],
         "quota": _counts(project["quota"]),
     }
@@ -54,14 +55,41 @@ def _resources(report: Json) -> Iterator[str]:
     deleted = [{**item, "description": _shortened(item["description"])} for item in report["deleted"]]
     notes = [key for key in ("description", "tags") if any(item[key] for item in deleted)]
     yield from _table(deleted, [*columns, "id", "reason", *notes])
+    if lost := Counter(item["kind"] for item in deleted if not item.get("undo", True)):
+        yield f"Cannot be restored: {_counts(lost)}"
+    yield from _notices(report, columns)
     yield f"Kept: {_counts(counts['kept_by_reason']) or 'nothing'}"
     kept = sorted(report["kept"], key=lambda item: item["reason"] in _ROUTINE)
     yield from _table(kept, [*columns, "reason", "detail"], MAX_KEPT)
     if report["idle"]:
-        yield f"Idle, and never deleted: {_counts(Counter(item['kind'] for item in report['idle']))}"
+        yield f"Idle, and not deleted: {_counts(Counter(item['kind'] for item in report['idle']))}"
     if report["errors"]:
         yield f"Failed: {counts['errors']}"
         yield from _table(report["errors"], [*columns, "id", "detail"])
+
+
+def _notices(report: Json, columns: Sequence[str]) -> Iterator[str]:
+    if noticed := [{**item, **item["notice"]} for item in report.get("noticed", ())]:
+        new = f"{sum(item['new'] for item in noticed)} {'would be' if report['planned'] else 'are'} new"
+        yield f"Noticed: {_counts(Counter(item['kind'] for item in noticed))}; {new}"
+        yield from _table(sorted(noticed, key=lambda item: item["due"]), [*columns, "id", "reason", "due"])
+    if withdrawn := report.get("withdrawn"):
+        yield f"{'Would withdraw' if report['planned'] else 'Withdrawn'}: {len(withdrawn)} of the notices"
+        yield from _table(withdrawn, [*columns, "detail"], MAX_KEPT)
+
+
+def restoration(result: Json, *, check_mode: bool) -> str:
+    """What the restore role prints."""
+    lines = []
+    for key, title, columns in (
+        ("restored", "Would restore" if check_mode else "Restored", ["former_id", *["id"] * (not check_mode)]),
+        ("present", "There already", ["former_id", "id"]),
+        ("not_restored", "Not restored", ["former_id", "detail"]),
+    ):
+        if result[key] or key == "restored":
+            lines.append(f"{title}: {_counts(Counter(item['kind'] for item in result[key])) or 'nothing'}")
+            lines += _table(result[key], ["kind", "name", *columns])
+    return "\n".join(lines)
 
 
 def _table(rows: Sequence[Json], columns: Sequence[str], limit: int = 50) -> list[str]:
@@ -69,7 +97,7 @@ def _table(rows: Sequence[Json], columns: Sequence[str], limit: int = 50) -> lis
 
 
 def _counts(by_code: Mapping[str, int]) -> str:
-    return ", ".join(f"{n} {code.replace('_ip', ' IP').replace('_', ' ')}" for code, n in by_code.items() if n)
+    return ", ".join(f"{n} {noun_of(code)}" for code, n in by_code.items() if n)
 
 
 def _shortened(text: str) -> str:

@@ -26,7 +26,7 @@ _MUST_REACH = {
     ("provision", "instance_with_ports"): _OF_PROVISION,
     ("teardown", "instance_with_ports"): {*_GUARDS, "expired"},
     ("release", "instance_with_ports"): {"limit", "approved_plan"},
-    ("cleanup", "orphan_port_cleanup"): {*_OF_CLEANUP, "max_deletions", "approved", "approved_for"},
+    ("cleanup", "orphan_port_cleanup"): {*_OF_CLEANUP, "max_deletions", "approved", "approved_for", "grace", "undo"},
 }
 NEAR = 0.8
 _SYNONYMS = {

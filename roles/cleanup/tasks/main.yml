@@ -27,6 +27,7 @@
           # Ansible takes seconds to pass on many thousands of items. The IDs are always whole.
           portkeeper_result_deleted: "{{ (__portkeeper_cleanup.deleted | default([]))[:1000] }}"
           portkeeper_result_deleted_ids: "{{ __portkeeper_cleanup.deleted | default([]) | map(attribute='id') | list }}"
+          portkeeper_result_noticed: "{{ (__portkeeper_cleanup.noticed | default([]))[:1000] }}"
           portkeeper_result_errors: "{{ __portkeeper_cleanup.errors | default([]) }}"
           portkeeper_result_summary: "{{ __portkeeper_cleanup.summary | default({}) }}"
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from plugins.module_utils._options import cleanup, task
+from plugins.module_utils._options import cleanup, restore, task
 from plugins.module_utils._options.connection import CONNECTION_OPTIONS
 from plugins.module_utils._options.info import IMPORT_OPTIONS
 from plugins.module_utils._options.settings import SETTINGS
 from plugins.module_utils._schema.option import Declarations, Option, declare
-from plugins.module_utils._schema.values import boolean, choice, path, positive_duration
+from plugins.module_utils._schema.values import boolean, choice, path, positive_duration, text
 
 PREFIX = "portkeeper_"
 
@@ -205,13 +205,13 @@ _OF_CLEANUP = declare(
     replace(
         cleanup.OPTIONS["projects"],
         description="""The projects to examine in place of the token's, by name or ID. A real run in another project
-        needs O(approved).""",
+        needs O(approved) or O(grace).""",
         refuses_blank=False,
     ),
     replace(
         cleanup.OPTIONS["all_projects"],
-        description="""Whether to examine every project. A real run then needs O(approved). In the playbook C(survey)
-        the default is V(true), unless O(projects) is given.""",
+        description="""Whether to examine every project. A real run then needs O(approved) or O(grace). In the
+        playbook C(survey) the default is V(true), unless O(projects) is given.""",
     ),
     Option(
         "report",
@@ -231,6 +231,18 @@ _OF_CLEANUP = declare(
         path,
         "A file on the controller to write Prometheus metrics to, atomically, in check mode too.",
         since="1.1.0",
+    ),
+    Option(
+        "messages",
+        path,
+        "A file on the controller to write the message for each project with a notice to, as JSON, in check mode too.",
+        since="2.0.0",
+    ),
+    replace(
+        cleanup.OPTIONS["undo"],
+        type=replace(text, name="raw", also=(True, False)),
+        description="""The undo file, or V(false) for none. If not given, a run with O(select) that deletes something
+        writes a new one to C(~/.ansible/portkeeper).""",
     ),
 )
 _CLEANUP = declare(
@@ -264,5 +276,8 @@ ROLES = {
     "teardown_hosts": Role("instance_with_ports", _TEARDOWN_HOSTS),
     "release": Role("instance_with_ports", _RELEASE),
     "cleanup": Role("orphan_port_cleanup", _CLEANUP, "cleanup_"),
+    "restore": Role(
+        "orphan_restore", declare(*_with_infix("restore_", restore.OPTIONS.values()), *_CONNECTION), "restore_"
+    ),
     "import": Role("declaration_info", _IMPORT, "import_"),
 }

@@ -55,8 +55,20 @@ class Tenants:
         kinds = ("floating_ip", "trunk", "port", "router", "subnet", "network", "security_group")
         return {record["id"] for member in members for kind in kinds for record in self.owned(member, kind)}
 
+    def record_sets(self, member):
+        listed = self.admin.request("GET", "designate", "/recordsets?limit=max", None, {"X-Auth-All-Projects": "true"})
+        return [
+            one
+            for one in listed["recordsets"]
+            if one["project_id"] == member.project_id and one["type"] not in {"SOA", "NS"}
+        ]
+
     def purge(self):
         admin = self.admin
+        for member in self._made:
+            for balancer in self.owned(member, "load_balancer"):
+                admin.request("DELETE", "octavia", f"/loadbalancers/{balancer['id']}?cascade=true")
+                admin.wait_gone("load_balancer", balancer)
         for kind in ("server", "volume_snapshot", "volume"):
             for member in self._made:
                 for record in admin.list(kind, all_tenants=1, project_id=member.project_id):

@@ -4,6 +4,7 @@ from . import (
     cinder,
     designate,
     glance,
+    keystone,
     neutron,
     neutron_floating_ips,
     neutron_groups,
@@ -34,6 +35,7 @@ SERVICES = (
     neutron_networks,
     octavia,
     designate,
+    keystone,
 )
 
 __all__ = ["Call", "Caller", "NotImitated", "Store", "add_project", "seed", "serve"]

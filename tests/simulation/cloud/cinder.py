@@ -8,6 +8,7 @@ from .http import Answer, Call, Refusal, only, page, route
 from .store import Store, shown
 
 OWNER = "os-vol-tenant-attr:tenant_id"
+SNAPSHOT_OWNER = "os-extended-snapshot-attributes:project_id"
 DELETABLE = {"available", "error", "error_restoring", "error_extending", "error_managing"}
 
 
@@ -96,7 +97,7 @@ def create(store: Store, call: Call) -> Answer:
 def listing(store: Store, call: Call) -> Answer:
     only(call.query, {"metadata", "limit", "marker"})
     wanted = json.loads(call.query.get("metadata", ["{}"])[0]).items()
-    volumes = [v for v in store.where("volume", **{OWNER: call.project_id}) if wanted <= v["metadata"].items()]
+    volumes = [v for v in store.where("volume", **call.owning(OWNER)) if wanted <= v["metadata"].items()]
     return page(call, "volumes", volumes[::-1], shown, lost_marker=404)
 
 
@@ -184,16 +185,17 @@ def delete(store: Store, call: Call, volume_id: str) -> Answer:
 @route("cinder", "POST /snapshots")
 def create_snapshot(store: Store, call: Call) -> Answer:
     fields = call.body["snapshot"]
-    only(fields, {"name", "volume_id", "force"})
+    only(fields, {"name", "volume_id", "force", "metadata"})
     if find(store, call, fields["volume_id"])["status"] not in {"available", "in-use" if fields.get("force") else ""}:
         raise Refusal(400, "Invalid volume: Volume status must be available.")
     snapshot = {"name": fields.get("name"), "volume_id": fields["volume_id"], "status": "available"}
-    return 202, {"snapshot": shown(store.add("volume_snapshot", snapshot | {"_owner": call.project_id}))}
+    snapshot |= {SNAPSHOT_OWNER: call.project_id, "metadata": fields.get("metadata", {}), "created_at": store.time[:-1]}
+    return 202, {"snapshot": shown(store.add("volume_snapshot", snapshot))}
 
 
 @route("cinder", "GET /snapshots(?:/detail)?")
 def snapshots(store: Store, call: Call) -> Answer:
-    return page(call, "snapshots", store.where("volume_snapshot", _owner=call.project_id), shown)
+    return page(call, "snapshots", store.where("volume_snapshot", **call.owning(SNAPSHOT_OWNER)), shown)
 
 
 def _snapshot(store: Store, snapshot_id: str) -> Record:
@@ -205,6 +207,22 @@ def _snapshot(store: Store, snapshot_id: str) -> Record:
 @route("cinder", "GET /snapshots/*")
 def show_snapshot(store: Store, _call: Call, snapshot_id: str) -> Answer:
     return 200, {"snapshot": shown(_snapshot(store, snapshot_id))}
+
+
+@route("cinder", "POST /snapshots/*/metadata")
+def add_snapshot_metadata(store: Store, call: Call, snapshot_id: str) -> Answer:
+    snapshot = _snapshot(store, snapshot_id)
+    snapshot["metadata"] = snapshot["metadata"] | call.body["metadata"]
+    return 200, {"metadata": snapshot["metadata"]}
+
+
+@route("cinder", "DELETE /(volumes|snapshots)/*/metadata/*")
+def remove_key(store: Store, call: Call, path: str, identifier: str, key: str) -> Answer:
+    record = find(store, call, identifier) if path == "volumes" else _snapshot(store, identifier)
+    if key not in record["metadata"]:
+        raise Refusal(404, f"It has no metadata with key {key}.")
+    record["metadata"] = {other: value for other, value in record["metadata"].items() if other != key}
+    return 200, None
 
 
 @route("cinder", "DELETE /snapshots/*")

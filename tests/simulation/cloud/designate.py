@@ -19,7 +19,7 @@ def _new(store: Store, call: Call, **fields: object) -> Record:
 
 def _find(store: Store, call: Call, kind: str, identifier: str) -> Record:
     record = store.get(kind, identifier)
-    if not record or record["project_id"] != call.project_id:
+    if not record or not call.owning("project_id").items() <= record.items():
         raise Refusal(404, f"Could not find {kind}", f"{kind.replace('_', '')}_not_found")
     return record
 
@@ -35,9 +35,10 @@ def _publish(store: Store, zone: Record) -> None:
 
 
 def _listing(store: Store, call: Call, kind: str, **fields: object) -> Answer:
-    only(call.query, {"description", "limit", "marker"})
+    only(call.query, {"description", "name", "type", "limit", "marker"})
     pattern = call.query.get("description", [None])[0]
-    records = store.where(kind, project_id=call.project_id, **fields)
+    exact = {name: call.query[name][0] for name in ("name", "type") if name in call.query}
+    records = store.where(kind, **call.owning("project_id"), **exact, **fields)
     records = [r for r in records if pattern is None or (r["description"] and fnmatchcase(r["description"], pattern))]
     key, [limit] = f"{kind.replace('_', '')}s", call.query.get("limit", ["20"])
     _, body = page(replace(call, query=call.query | {"limit": [limit.replace("max", "1000")]}), key, records, shown)

@@ -6,7 +6,7 @@ from .store import Store
 
 @route("glance", "GET /images")
 def listing(store: Store, call: Call) -> Answer:
-    only(call.query, {"name", "owner", "limit", "os_hidden"})
+    only(call.query, {"name", "owner", "limit", "os_hidden", "visibility"})
     if "os_hidden" in call.query:
         return 200, {"images": []}
     filters = {name: values[0] for name, values in call.query.items() if name != "limit"}
@@ -16,7 +16,17 @@ def listing(store: Store, call: Call) -> Answer:
 @route("glance", "POST /images")
 def create(store: Store, call: Call) -> Answer:
     only(
-        call.body, {"name", "disk_format", "container_format", "lab:spawn_fail", "min_ram", "min_disk", "hw_cpu_policy"}
+        call.body,
+        {
+            "name",
+            "block_device_mapping",
+            "disk_format",
+            "container_format",
+            "lab:spawn_fail",
+            "min_ram",
+            "min_disk",
+            "hw_cpu_policy",
+        },
     )
     return 201, store.add("image", call.body | {"status": "queued", "visibility": "shared", "owner": call.project_id})
 

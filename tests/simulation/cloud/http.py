@@ -34,10 +34,29 @@ class Call:
     query: dict[str, list[str]]
     body: Any = None
     if_match: str | None = None
+    # The project that an admin names in place of the token's. Empty text stands for all.
+    acts_for: str | None = None
 
     @property
     def project_id(self) -> str:
-        return self.caller.project_id
+        return self.acts_for or self.caller.project_id
+
+    def owning(self, key: str) -> dict[str, str]:
+        """The filter for a listing."""
+        return {} if self.acts_for == "" else {key: self.project_id}
+
+
+def _take_project(call: Call, service: str, method: str) -> None:
+    """Each service has its own way to name another project."""
+    if "all_tenants" in call.query:
+        del call.query["all_tenants"]
+        [call.acts_for] = call.query.pop("project_id", [""])
+    elif (service, method) == ("neutron", "POST"):
+        for part in call.body.values():
+            for fields in part if isinstance(part, list) else [part]:
+                call.acts_for = fields.pop("project_id", None)
+    if call.acts_for not in {None, call.caller.project_id} and not call.caller.is_admin:
+        raise Refusal(403, "Policy does not allow this request to be performed.")
 
 
 def route(service: str, line: str) -> Callable[[Handler], Handler]:
@@ -55,6 +74,7 @@ def serve(store: Store, service: str, method: str, path: str, call: Call) -> Ans
     for pattern, handler in _routes[service, method]:
         if match := pattern.fullmatch(path):
             try:
+                _take_project(call, service, method)
                 return handler(store, call, *map(unquote, match.groups()))
             except Refusal as refusal:
                 return refusal.status, _fault(service, refusal)
@@ -68,6 +88,8 @@ def _fault(service: str, refusal: Refusal) -> Record:
         return {"faultcode": "Client", "faultstring": refusal.message, "debuginfo": None}
     if service == "designate":
         return {"code": refusal.status, "type": refusal.kind, "message": refusal.message}
+    if service == "keystone":
+        return {"error": {"code": refusal.status, "message": refusal.message}}
     if service == "glance":
         return {"message": refusal.message, "code": str(refusal.status)}
     return {FAULT_NAMES.get(refusal.status, "computeFault"): {"code": refusal.status, "message": refusal.message}}

@@ -41,14 +41,18 @@ def _link(store: Store, call: Call, fields: Record, own_id: str = "") -> Record:
 @route("neutron", "POST /floatingips")
 def create(store: Store, call: Call) -> Answer:
     fields = call.body["floatingip"]
-    only(fields, {"floating_network_id", "port_id", "fixed_ip_address", "description"})
+    only(fields, {"floating_network_id", "port_id", "fixed_ip_address", "description", "floating_ip_address"})
+    if "floating_ip_address" in fields and not call.caller.is_admin:
+        raise forbid("create_floatingip:floating_ip_address")
     if not find(store, call, "network", fields["floating_network_id"])["router:external"]:
         raise Refusal(400, "Bad floatingip request: not a valid external network.", "BadRequest")
     reserve(store, call, "floatingip")
     taken = {other["floating_ip_address"] for other in store.tables["floating_ip"].values()}
     while (free := f"198.18.{store.random.randrange(256)}.{store.random.randrange(2, 255)}") in taken:
         pass
-    address = new(store, call.project_id, **fields | _link(store, call, fields), floating_ip_address=free)
+    if fields.get("floating_ip_address") in taken:
+        raise Refusal(409, "IP address already allocated in subnet", "IpAddressAlreadyAllocated")
+    address = new(store, call.project_id, **{"floating_ip_address": free} | fields | _link(store, call, fields))
     return reply(store, "floating_ip", store.add("floating_ip", address | {"status": "DOWN"}), 201)
 
 

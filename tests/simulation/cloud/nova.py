@@ -179,7 +179,7 @@ def listing(store: Store, call: Call, detail: str) -> Answer:
         raise Refusal(400, "Invalid input for query parameters tags: it is not a 'regex'") from None
     servers = [
         server
-        for server in reversed(store.where("server", tenant_id=call.project_id))
+        for server in reversed(store.where("server", **call.owning("tenant_id")))
         if (server["status"] == "SOFT_DELETED") == (call.caller.is_admin and "deleted" in call.query)
         if (not statuses or server["status"] in statuses) and all(tag in server["tags"] for tag in tags)
     ]
@@ -207,7 +207,7 @@ def _destroy(store: Store, server: Record) -> None:
 @route("nova", "DELETE /servers/*")
 def delete(store: Store, call: Call, server_id: str) -> Answer:
     server = _unlocked(store, call, server_id)
-    is_soft = store.tables["project"][server["tenant_id"]]["name"].startswith(SOFT_DELETE_PREFIX)
+    is_soft = store.tables["project"].get(server["tenant_id"], {}).get("name", "").startswith(SOFT_DELETE_PREFIX)
     if not (is_soft and server[LAUNCHED]):
         _destroy(store, server)
     elif server[TASK] not in {"deleting", "soft-deleting"} and server["status"] != "DELETED":

@@ -38,9 +38,13 @@ def seed(store: Store) -> None:
     _add_network(store, ADMIN_PROJECT, "shared", {"shared-v4": "10.40.0.0/16"}, shared=True)
 
 
-def add_project(store: Store, name: str) -> str:
-    project_id: str = store.add("project", {"id": store.random.randbytes(16).hex(), "name": name})["id"]
+def add_project(store: Store, name: str, *, is_empty: bool = False) -> str:
+    project_id: str = store.add("project", {"id": store.random.randbytes(16).hex(), "name": name, "enabled": True})[
+        "id"
+    ]
     make_group(store, project_id, {"name": "default", "description": "Default security group"})
+    if is_empty:
+        return project_id
     for network, cidrs in NETWORKS.items():
         _add_network(store, project_id, network, cidrs)
     gateway = {"network_id": store.where("network", name="public")[0]["id"]}

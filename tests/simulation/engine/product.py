@@ -24,6 +24,7 @@ class Session(Protocol):
     """Beside these it has `request`, as keystoneauth's session does."""
 
     project_id: str
+    is_admin: bool
 
     def endpoint(self, service_type: str) -> str | None: ...
 
@@ -35,12 +36,11 @@ class Place(NamedTuple):
 
 
 class Login:
-    is_admin = False
     cloud_name = "simulated"
 
     def __init__(self, connection: Any) -> None:
         self.session: Session = this_process().globals[Login]
-        self.project_id = self.session.project_id
+        self.project_id, self.is_admin = self.session.project_id, self.session.is_admin
         self.api_timeout = float(connection.sdk_options.get("api_timeout", 60))
         self.warnings: list[str] = []  # earlier releases read it
         self._secrets: list[str] = []

@@ -38,6 +38,7 @@ class SimulatedCloud(Cloud):
         location, _, query = VERSION_AND_PROJECT.sub("", path).partition("?")
         fields = None if isinstance(body, bytes) else json.loads(json.dumps(body))
         call = Call(self.caller, parse_qs(query, keep_blank_values=True), fields, (extra or {}).get("If-Match"))
+        call.acts_for = "" if "X-Auth-All-Projects" in (extra or ()) else None
         self.store.hand_writes += method != "GET"
         token = cause.set(None)  # a test may be in the midst of a run's request
         try:

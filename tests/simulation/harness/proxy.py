@@ -96,6 +96,7 @@ class SimulatedProxy(Proxy):
             watcher(request)
         cause.set(request)
         call = Call(request.caller, request.cloud_query, request.body, request.headers["If-Match"])
+        call.acts_for = "" if request.headers["X-Auth-All-Projects"] else request.headers["X-Auth-Sudo-Project-ID"]
         request.cloud_status, body = serve(self._store, request.service, request.method, request.path, call)
         headers = Message()
         headers["Content-Type"], headers["Date"] = "application/json", _date(int(request.arrived))

@@ -23,6 +23,7 @@ ENDPOINTS = {
     "image": "sim://glance",
     "load-balancer": "sim://octavia",
     "dns": "sim://designate",
+    "identity": "sim://keystone/v3",
 }
 
 
@@ -44,7 +45,7 @@ class Response:
 class Session:
     def __init__(self, proxy: SimulatedProxy, client: Client, caller: Caller) -> None:
         self._proxy, self._client, self._caller = proxy, client, caller
-        self.project_id = caller.project_id
+        self.project_id, self.is_admin = caller.project_id, caller.is_admin
 
     def endpoint(self, service_type: str) -> str | None:
         return ENDPOINTS.get(service_type)

@@ -47,6 +47,8 @@ class Ours:
             self._youngest.setdefault(mark.shared, resource)
 
     def blocker(self, resource: Resource, mark: Mark) -> Blocker | None:
+        if isinstance(resource, Server):
+            return PROTECTED if resource.protected else None
         if resource.protected and not self._in_use.get(mark):
             return PROTECTED
         if self._evidence.project_gone and not isinstance(resource, Volume):

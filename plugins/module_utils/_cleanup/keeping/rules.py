@@ -14,21 +14,29 @@ from ..._model.labels import metadata_of
 from ..._model.marks import is_other_version
 from ..._model.resource import Resource
 from ..._orphans.evidence import Evidence, Unknown, unproven
+from ..._orphans.notices import unreadable_notice
 from ..._orphans.swept_kind import swept_kind_of
-from ..recognisers.registry import RECOGNISERS, is_made_by
-from ..request import CleanupRequest
+from ..recognisers.registry import RECOGNISERS, is_made_by, managed_blocker
+from ..request import CleanupRequest, is_excluded
 from .ours import Ours
 from .unlinked import UnlinkedServers, service_blocker
 
 KEEP_TAG, TAGGED_KEEP = "keep", "tagged_keep"
+EXCLUDED = Blocker("excluded", "matches an entry of exclude")
 
 
 def keep_tag_blocker(resource: Resource) -> Blocker | None:
-    """Cinder has no tags, so there it is a key of the metadata."""
+    """Cinder has no tags, and what has failed takes none."""
     for noun, words in (("tag", resource.tags), ("metadata key", metadata_of(resource))):
         if KEEP_TAG in map(str.lower, words):
             return Blocker(TAGGED_KEEP, f"has the {noun} {KEEP_TAG}")
+    if f"[{KEEP_TAG}]" in resource.description.lower():
+        return Blocker(TAGGED_KEEP, f"has [{KEEP_TAG}] in its description")
     return None
+
+
+def because_of(other: Resource, blocker: Blocker | None, clause: str) -> Blocker | None:
+    return blocker and Blocker(blocker.reason, f"{clause} {other}, which {blocker.detail}", (other,))
 
 
 def blockers_by_kind(resources: Sequence[Resource], state: Evidence) -> dict[str, Blocker]:
@@ -58,6 +66,9 @@ class KeepRules:
         self._of_kind = cache(lambda kind: blockers_by_kind(of_kind[kind], all_leaving))
         self._found: dict[str, Blocker | None] = {}
 
+    def excluded(self, resource: Resource) -> Blocker | None:
+        return EXCLUDED if is_excluded(resource, self._request, self._evidence) else None
+
     def blocker(self, resource: Resource) -> Blocker | None:
         if resource.id not in self._found:
             self._found[resource.id] = next(filter(None, self._blockers(resource)), None)
@@ -69,19 +80,28 @@ class KeepRules:
             yield Blocker("other_project", f"belongs to another project ({resource.project_id or 'none is named'})")
         if is_other_version(resource.description):
             yield Blocker("unknown_mark", "carries a mark that this release of the collection cannot read")
-        yield keep_tag_blocker(resource)
+        kind, evidence = swept_kind_of(resource), self._evidence
+        yield keep_tag_blocker(resource) or unreadable_notice(resource)
+        for place in (place for place in kind.notice_places(resource, evidence) if place is not resource):
+            yield because_of(place, keep_tag_blocker(place) or unreadable_notice(place), "has")
         yield self.ours.blocker(resource, resource.mark) if resource.mark else service_blocker(resource)
         yield self._servers.claimant(resource)
         yield self.ours.reserved.get(resource.id)
         yield self._of_kind(resource.kind).get(resource.id)
         yield self.ours.run_in_progress(resource, resource.mark) if resource.mark else None
         yield self._servers.hidden()
-        for kind, cause in self._evidence.unread.items() if resource.mark and resource.addresses else ():
-            if any(known.names_addresses and known.record is kind for known in registered_kinds()):
+        for part in kind.parts(resource, evidence):
+            yield because_of(part, self.excluded(part) or keep_tag_blocker(part), "would take with it")
+        if source := kind.source(resource, evidence):
+            yield because_of(source, self.excluded(source) or self.blocker(source), "is of")
+        for record, cause in self._evidence.unread.items() if resource.mark and resource.addresses else ():
+            if any(known.names_addresses and known.record is record for known in registered_kinds()):
                 yield unproven("may have an address that clients are sent to", Unknown(cause))
-        if not resource.mark:
+        # In a deleted project, a server is no sign of its own life.
+        if not resource.mark and not (evidence.project_gone and resource.id in evidence.listed_servers):
             yield from (tool.blocker(resource) for tool in self._tools)
             yield self._servers.portless(resource)
+            yield managed_blocker(resource) if kind.must_be_named and not evidence.project_gone else None
             if self._heat_is_missing and is_made_by("heat", resource, None):
                 yield Blocker(UNPROVEN, "is named as Heat would name it, but the catalog has no Heat to ask")
         min_age = self._request.own_min_age if resource.id in self._borrowed else self._request.min_age_of(resource)

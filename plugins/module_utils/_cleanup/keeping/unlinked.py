@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 
 from ..._kinds.floating_ip.record import FloatingIp
+from ..._kinds.network.record import Network
 from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
+from ..._kinds.volume.record import Volume
 from ..._model.deletion import Blocker
 from ..._model.resource import Resource
 from ..._orphans.evidence import Evidence, held_by_server
@@ -23,6 +25,11 @@ _SERVICES_NAMES = (
     (SecurityGroup, re.compile(rf"lb-{UUID}"), "a load balancer"),
     (SecurityGroup, re.compile(rf"trove_sg-{UUID}"), "a Trove database"),
     (SecurityGroup, re.compile(r"manila-service.*"), "a share"),
+    (Server, re.compile(rf"amphora-{UUID}"), "a load balancer"),
+    (Volume, re.compile(rf"amphora-volume-{UUID}"), "a load balancer"),
+    (Volume, re.compile(rf"(?:trove|datastore)-{UUID}"), "a Trove database"),
+    (Volume, re.compile(rf"manila-share-{UUID}"), "a share"),
+    (Network, re.compile(r"manila_service_network|HA network tenant .+"), "a share or a router"),
 )
 
 
@@ -56,7 +63,7 @@ class UnlinkedServers:
         names = stems(resource.name, "-_.") if unbound and self._portless else ()
         if namesake := next(filter(None, map(self._portless.get, names)), None):
             return held_by_server("is named after the portless", namesake)
-        may_be_meant = unbound or isinstance(resource, SecurityGroup)
+        may_be_meant = unbound or isinstance(resource, (SecurityGroup, Network))
         if server and may_be_meant and resource.created <= server.created + _CLOCK_SKEW:
             cause = f"may be meant for {server}, which is in BUILD with no port yet"
             return Blocker("server_building", cause, (server,))

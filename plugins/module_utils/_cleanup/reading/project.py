@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
-from ..._base.errors import CloudError
 from ..._base.parallel import Once, each, together
 from ..._cloud.client import Cloud
 from ..._engine.kind import list_on_suspicion
@@ -19,25 +17,17 @@ from ..._kinds.registry import publishing_kinds
 from ..._kinds.router.record import NETWORKING, Router
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
+from ..._kinds.trunk.record import Trunk
 from ..._kinds.volume.record import Volume, VolumeSnapshot
 from ..._model.marks import Mark
 from ..._model.resource import Resource
 from ..._orphans.evidence import NOT_ASKED, Evidence, Unknown
-from ..idle import unattached
-from ..request import CleanupRequest, nominate
+from ..request import CleanupRequest, to_examine
 from ..selectors import BLOCKED_KINDS
-
-T = TypeVar("T")
+from .kinds import attempt, read_needs, with_named_kinds
 
 LISTING_VOLUMES, LISTING_SNAPSHOTS = "listing the volumes", "listing the snapshots"
 LISTING_STACKS = "listing Heat's stacks"
-
-
-def attempt(doing: str, lookup: Callable[[], T]) -> T | Unknown:
-    try:
-        return lookup()
-    except CloudError as error:
-        return Unknown(f"{doing} failed ({error})")
 
 
 def _known_by_their_ports(evidence: Evidence) -> list[Server]:
@@ -53,6 +43,11 @@ def ports_at_stake(nominated: Sequence[Resource], evidence: Evidence) -> list[Po
     """The ports among these, and beneath them, that no listed server keeps anyway."""
     ports = {port.id: port for port in map(evidence.port_of, nominated) if port}
     return [port for port in ports.values() if port.server_id not in evidence.listed_servers]
+
+
+def needs_snapshots(request: CleanupRequest, evidence: Evidence) -> bool:
+    volumes = evidence.all(Volume)
+    return any(volume.is_unattached for volume in volumes) or bool(volumes and request.named_kinds)
 
 
 def _networks_of(resources: Sequence[Resource]) -> set[str]:
@@ -74,15 +69,19 @@ def with_what_names_addresses(cloud: Cloud, request: CleanupRequest, evidence: E
         may_be_left = not (request.deployment and servers) or any(r.noted_kinds for r in (*servers, *evidence.owned))
     else:
         may_be_left = len(served) < len(request.instances)
-    named = {selector.kind for selector in request.select or ()}
+    named = {kind for selector in request.select or () for kind in selector.kind}
     is_sought = may_be_left and not request.is_across_projects
     kinds = [
         k for k in publishing_kinds() if at_stake or k.record.kind in named or (is_sought and request.select is None)
     ]
+    kinds = [kind for kind in kinds if kind.record.kind not in request.named_kinds]  # those are listed whole
     answers = each(lambda kind: list_on_suspicion(kind, cloud, request.deployment, patiently=at_stake), kinds)
     for kind, answer in zip(kinds, answers, strict=True):
         found = Unknown(answer) if isinstance(answer, str) else [resource for resource in answer if resource.mark]
-        evidence = evidence.with_listing(kind.record, found) if found else evidence
+        if isinstance(found, Unknown):
+            evidence = replace(evidence, unread={**evidence.unread, kind.record: found.cause})
+        elif found:
+            evidence = evidence.having(found)
     return evidence
 
 
@@ -151,16 +150,18 @@ class EvidenceReader:
             self._cloud.nova.servers,
             request.deployment,
         )
-        if request.covers_the_project and unattached(evidence):
+        if needs_snapshots(request, evidence):
             evidence = evidence.with_listing(
                 VolumeSnapshot, attempt(LISTING_SNAPSHOTS, self._cloud.cinder.all_snapshots)
             )
         external = {network.id for network in self.networks() if network.external}
-        evidence = replace(evidence, external_network_ids=external).having(
+        labels = {network.id: network.name for network in self.networks()}
+        evidence = replace(evidence, external_network_ids=external, network_labels=labels).having(
             r for r in asked_about if isinstance(r, NETWORKING)
         )
         evidence = with_what_names_addresses(self._cloud, request, evidence)
-        return self._look_closer(nominate(request, evidence), asked_about, evidence)
+        evidence = with_named_kinds(self._cloud, request, evidence)
+        return self._look_closer(to_examine(request, evidence), asked_about, evidence)
 
     def _ports_and_neighbours(self, asked_about: Sequence[Resource]) -> list[Port]:
         ports = self._neutron.ports
@@ -197,6 +198,7 @@ class EvidenceReader:
             self._neutron.now(),
             project_id=self._cloud.project_id,
             cinder_now=self._cloud.cinder.now(),
+            is_admins=self._cloud.transport.login.is_admin,
         )
         return evidence.with_listing(Volume, volumes).with_listing(Server, servers)
 
@@ -206,15 +208,21 @@ class EvidenceReader:
         nominated = [resource for resource in nominated if resource.project_id == evidence.project_id]
         group_ids = [resource.id for resource in (*nominated, *asked_about) if isinstance(resource, SecurityGroup)]
         unmarked = [r for resource in nominated for r in (resource, evidence.port_of(resource)) if r and not r.mark]
-        needs_networks = any(isinstance(resource, (SecurityGroup, FloatingIp)) for resource in unmarked)
+        needs_networks = any(not isinstance(resource, (Port, Trunk)) for resource in unmarked)
+        network_ids = [resource.id for resource in nominated if isinstance(resource, Network)]
         neutron = self._neutron
-        servers, shared, rules, names, stacks, uses = together(
+
+        def read_shared() -> set[str]:
+            return neutron.groups_shared_with_others(group_ids) | neutron.shared_with_others(network_ids)
+
+        servers, shared, rules, names, stacks, uses, needs = together(
             lambda: self.unlisted_servers(nominated, evidence),
-            lambda: attempt("listing what is shared", lambda: neutron.groups_shared_with_others(group_ids)),
+            lambda: attempt("listing what is shared", read_shared),
             lambda: attempt("listing the rules", lambda: neutron.rules.visible(remote_group_id=group_ids)),
             lambda: attempt("listing the subnets", self._network_names) if needs_networks else NOT_ASKED,
             lambda: attempt(LISTING_STACKS, self._cloud.heat.stacks) if unmarked else NOT_ASKED,
             lambda: read_uses(self._cloud, ports_at_stake(nominated, evidence)),
+            lambda: read_needs(self._cloud, nominated),
         )
         return replace(
             evidence,
@@ -224,6 +232,7 @@ class EvidenceReader:
             network_names=names,
             stacks=stacks,
             uses=uses,
+            needs=needs,
         )
 
     def _network_names(self) -> set[str]:

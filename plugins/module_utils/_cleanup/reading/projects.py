@@ -17,15 +17,15 @@ from ..._model.connection import EVERY_PROJECT, UNKNOWN, Project
 from ..._model.naming import one
 from ..._model.resource import Resource
 from ..._orphans.evidence import Evidence, Unknown
-from ..idle import unattached
-from ..request import CleanupRequest, nominate, resolve
+from ..request import CleanupRequest, resolve, to_examine
 from .division import Division
+from .kinds import attempt, read_needs, with_named_kinds
 from .project import (
     LISTING_SNAPSHOTS,
     LISTING_STACKS,
     LISTING_VOLUMES,
     EvidenceReader,
-    attempt,
+    needs_snapshots,
     ports_at_stake,
     with_what_names_addresses,
 )
@@ -135,11 +135,15 @@ class Surveyor:
             unlisted = sorted(division.owners - {project.id for project in projects})
             projects = [*projects, *each(self._unlisted_project, unlisted, self._cloud.concurrency)]
         # An approved run may be repeated when nothing is left of a deleted project.
-        elif request.approved is None and (mistyped := sorted({p.id for p in projects if p.is_gone} - division.owners)):
+        elif (
+            request.approved is None
+            and not request.grace
+            and (mistyped := sorted({p.id for p in projects if p.is_gone} - division.owners))
+        ):
             raise InputError(map(_no_such, mistyped))
         # One share is enough to show all that holds what is asked about.
         shares = {p.id: division.share_of(p, () if n else request.asked_about) for n, p in enumerate(projects)}
-        nominated = {key: nominate(request, share) for key, share in shares.items()}
+        nominated = {key: to_examine(request, share) for key, share in shares.items()}
         with_unmarked = {key for key, some in nominated.items() if any(not resource.mark for resource in some)}
         stacks = attempt(LISTING_STACKS, self._cloud.heat.of_every_project) if with_unmarked else None
         at_stake = {key: ports_at_stake(nominated[key], share) for key, share in shares.items()}
@@ -147,6 +151,8 @@ class Surveyor:
         # To anyone but an admin, Octavia may show only the token's project without a word, unless it is asked for each.
         is_admin = self._cloud.transport.login.is_admin
         uses = read_uses(self._cloud, [p for some in at_stake.values() for p in some], deleted) if is_admin else {}
+        everyone = self._cloud.looking_at(EVERY_PROJECT)
+        needs = read_needs(everyone, (resource for some in nominated.values() for resource in some))
 
         def finish(project: Project) -> Surveyed:
             cloud, share = self._cloud.looking_at(project), shares[project.id]
@@ -154,7 +160,8 @@ class Surveyor:
             own_uses = (
                 {p.id: uses[p.id] for p in ports if p.id in uses} if is_admin else read_uses(cloud, ports, deleted)
             )
-            share = with_what_names_addresses(cloud, request, replace(share, uses=own_uses))
+            own_needs = {one.id: needs[one.id] for one in nominated[project.id] if one.id in needs}
+            share = with_what_names_addresses(cloud, request, replace(share, uses=own_uses, needs=own_needs))
             if isinstance(stacks, dict):
                 own = stacks.get(project.id, []) if project.id in with_unmarked else []
                 share = replace(share, stacks=attempt(LISTING_STACKS, partial(cloud.heat.described, own)))
@@ -187,6 +194,8 @@ class Surveyor:
             neutron.now(),
             cinder_now=everyone.cinder.now(),
             external_network_ids={network.id for network in networks if network.external},
+            network_labels={network.id: network.name for network in networks},
+            is_admins=self._cloud.transport.login.is_admin,
         )
         whole = whole.with_listing(Volume, volumes).with_listing(Server, servers)
         owners = {resource.id: resource.project_id for resource in (*groups, *networks)}
@@ -194,12 +203,12 @@ class Surveyor:
         missing = {port.server_id for port in ports if port.server_id} - whole.listed_servers.keys()
         hidden = servers if isinstance(servers, Unknown) else attempt("listing the servers", everyone.nova.soft_deleted)
         restorable = {} if isinstance(hidden, Unknown) else {server.id: server for server in hidden}
-        if request.covers_the_project and unattached(whole):
+        if needs_snapshots(request, whole):
             whole = whole.with_listing(VolumeSnapshot, attempt(LISTING_SNAPSHOTS, everyone.cinder.all_snapshots))
         if not self._cloud.transport.login.is_admin:
             self.warnings.append("without the role admin, Cinder may leave out other projects' volumes without a word")
         answers = {key: hidden if isinstance(hidden, Unknown) else restorable.get(key) for key in missing}
-        return replace(whole, shared_ids=shared, unlisted_servers=answers)
+        return with_named_kinds(everyone, request, replace(whole, shared_ids=shared, unlisted_servers=answers))
 
 
 def _with_each_others_servers(surveyed: Sequence[Surveyed], entered: Sequence[Cloud]) -> list[Surveyed]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from itertools import chain
 
 from ..._base.parallel import together
 from ..._cloud.client import Cloud
+from ..._engine.kind import Reader, by_kind, kind_of
 from ..._kinds.port.kind import pointed_at_by
 from ..._kinds.port.record import Port
 from ..._kinds.router.record import NETWORKING, Interface
@@ -18,10 +20,12 @@ from ..._kinds.trunk.record import Trunk
 from ..._model.deletion import Blocker, Orphan
 from ..._model.resource import Resource
 from ..._model.state import CloudState
+from ..._orphans.swept_kind import swept_kind_of
 from ..keeping.rules import keep_tag_blocker
 from ..request import CleanupRequest
-from ..verdicts import Verdicts, judge
-from .project import LISTING_STACKS, attempt
+from ..verdicts import Verdicts, judge, once_gone
+from .kinds import attempt, read_needs
+from .project import LISTING_STACKS
 
 # Neutron cannot be asked who lists an address as a pair, nor which ports have changed, so the networks' ports are
 # listed before each batch. A listing of more than this many is out of date by its own duration when it ends. It serves
@@ -63,7 +67,11 @@ class JudgedOrphan(Orphan):
         self._cloud = cloud
         self._going = planned = frozenset(resource.id for resource in plan.going)
         self._request = replace(request, approved=planned)
-        self._evidence = plan.evidence
+        # The second is as it was planned, less the stages that are over.
+        self._evidence = self._settled = plan.evidence
+        self._as_planned = plan.evidence.candidates
+        # Slow deletions are looked at side by side.
+        self._lock = threading.Lock()
         self._blockers: dict[str, Blocker] = {}
         self._pointed_at: dict[str | None, Blocker] = {}
         self._network_ids = sorted({port.network_id for port in map(plan.evidence.port_of, plan.going) if port})
@@ -73,6 +81,8 @@ class JudgedOrphan(Orphan):
         for resource in plan.going:
             if isinstance(resource, NETWORKING):
                 self._touched_by_us.add(resource.id)
+            elif source := swept_kind_of(resource).source(resource, plan.evidence):
+                self._touched_by_us.add(source.id)
             elif isinstance(resource, Trunk):
                 self._touched_by_us.update(resource.port_ids)
             elif isinstance(resource, SecurityGroup):
@@ -84,15 +94,37 @@ class JudgedOrphan(Orphan):
             return self._blockers.get(now.id, _NO_LONGER_SELECTED)
         return keep_tag_blocker(now) or self._pointed_at.get(now.id)
 
+    def go_on_after(self, stage: Sequence[Resource], removed: Sequence[Resource]) -> None:
+        """What stays of a stage is no longer planned, and so holds what it has."""
+        staying = {resource.id for resource in stage} - {resource.id for resource in removed}
+        self._request = replace(self._request, approved=frozenset(self._request.approved or ()) - staying)
+        slow = [resource for resource in removed if swept_kind_of(resource).slow_deletion]
+        self._settled = once_gone(self._settled, slow)
+        self._evidence = self._settled
+        if slow and self._evidence.project_gone:
+            self._touched_by_us.update(self._as_planned)
+        self._judge()
+
+    def _judge(self) -> None:
+        plan = judge(self._request, self._evidence)
+        self._going = frozenset(resource.id for resource in plan.going)
+        self._blockers = {resource.id: blocker for resource, blocker in plan.kept}
+
     def look_again(self, batch: Sequence[Resource]) -> None:
+        with self._lock:
+            self._look_again(batch)
+
+    def _look_again(self, batch: Sequence[Resource]) -> None:
         neutron, seen = self._cloud.neutron, self._evidence
         marks = sorted({str(mark) for r in batch if r.mark for mark in (r.mark, r.mark.shared)})
         unmarked_ports = [resource.id for resource in batch if isinstance(resource, Port) and not resource.mark]
         has_ports, has_others = any(map(seen.port_of, batch)), not all(resource.mark for resource in batch)
-        servers, stacks, addresses, *listings = together(
+        servers, stacks, addresses, needs, *listings = together(
             self._servers,
             lambda: attempt(LISTING_STACKS, self._cloud.heat.stacks) if has_others else seen.stacks,
             lambda: neutron.floating_ips.visible(port_id=unmarked_ports),
+            lambda: read_needs(self._cloud, batch),
+            lambda: self._related(batch),
             lambda: self._neighbours.news(self._cloud, self._network_ids) if has_ports else [],
             lambda: self._topology() if isinstance(batch[0], NETWORKING) else [],
             # A run that has just begun shows in these.
@@ -102,14 +134,18 @@ class JudgedOrphan(Orphan):
         )
         fresh = map(self._with_true_age, chain(*listings, batch))
         news = [resource for resource in fresh if resource != seen.candidates.get(resource.id)]
-        if news or servers is not None or stacks != seen.stacks:
+        if (
+            news
+            or servers is not None
+            or stacks != seen.stacks
+            or not all(key in seen.needs and seen.needs[key] == need for key, need in needs.items())
+        ):
             # The evidence has an interface as a port.
             seen = seen.having(resource for resource in news if not isinstance(resource, Interface))
+            seen = replace(seen, needs={**seen.needs, **needs})
             seen = seen if servers is None else seen.with_listing(Server, servers)
             self._evidence = replace(seen, now=neutron.now(), cinder_now=self._cloud.cinder.now(), stacks=stacks)
-            plan = judge(self._request, self._evidence)
-            self._going = frozenset(resource.id for resource in plan.going)
-            self._blockers = {resource.id: blocker for resource, blocker in plan.kept}
+            self._judge()
         # Floating IPs go before ports, so one that is still there stays.
         self._pointed_at = {address.port_id: pointed_at_by(address) for address in addresses}
 
@@ -118,6 +154,16 @@ class JudgedOrphan(Orphan):
         listed = self._cloud.nova.server_names()
         known = {server.id: server.name for server in self._evidence.listed_servers.values()}
         return None if listed.names == known and not listed.cell_down else self._cloud.nova.servers()
+
+    def _related(self, batch: Sequence[Resource]) -> list[Resource]:
+        """Whatever else an owner may have told to keep, and so keep these."""
+        kind, seen, reader = swept_kind_of(batch[0]), self._evidence, Reader(self._cloud, set(), set(), set())
+        listed = (
+            r for one in batch for r in (*kind.parts(one, seen), *kind.notice_places(one, seen), kind.source(one, seen))
+        )
+        others = {r.id: r for r in listed if r and type(r) is not kind.record}
+        reread = (kind_of(type(some[0])).reread(reader, [r.id for r in some]) for some in by_kind(others.values()))
+        return list(filter(None, chain(*reread)))
 
     def _topology(self) -> list[Resource]:
         """Those that go later: one that has been tagged to keep needs its parts."""
@@ -128,6 +174,6 @@ class JudgedOrphan(Orphan):
         return [*neutron.networks.visible(id=ids), *neutron.subnets.visible(id=ids), *neutron.routers.visible(id=ids)]
 
     def _with_true_age(self, resource: Resource) -> Resource:
-        if resource.id in self._touched_by_us and (seen := self._evidence.candidates.get(resource.id)):
+        if resource.id in self._touched_by_us and (seen := self._as_planned.get(resource.id)):
             return replace(resource, updated=seen.updated)
         return resource

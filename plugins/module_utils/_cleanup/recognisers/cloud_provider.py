@@ -6,13 +6,12 @@ import re
 from functools import cached_property
 
 from ..._kinds.floating_ip.record import FloatingIp
-from ..._kinds.load_balancer.record import LoadBalancer
+from ..._kinds.load_balancer.record import KUBERNETES_NAMES, LoadBalancer
 from ..._kinds.port.record import Port
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
 from ..._kinds.volume.record import Volume, VolumeSnapshot
 from ..._model.deletion import Blocker
-from ..._model.labels import metadata_of
 from ..._model.resource import Resource
 from .base import UUID, Recogniser, alive
 
@@ -25,10 +24,12 @@ _ADDRESS = re.compile(
     r"Floating IP for Kubernetes (?:external service|ingress) .+? from cluster (?P<cluster>[\w.-]*\w)"
 )
 _CSI_DESCRIPTION = "Created by OpenStack Cinder CSI driver"
-# The second is from the driver that Kubernetes had built in.
-_VOLUME_KEYS = frozenset({"cinder.csi.openstack.org/cluster", "kubernetes.io/created-for/pv/name"})
+_CSI_KEY = "cinder.csi.openstack.org/cluster"
+# From the driver that Kubernetes had built in.
+_OLD_KEY = "kubernetes.io/created-for/pv/name"
+_DEFAULT = "kubernetes"
 # The default, and what Magnum passes. Neither says which servers are the cluster's.
-_ANONYMOUS = re.compile(rf"kubernetes|{UUID}")
+_ANONYMOUS = re.compile(rf"{_DEFAULT}|{UUID}")
 
 
 class CloudProvider(Recogniser):
@@ -36,17 +37,14 @@ class CloudProvider(Recogniser):
     def made(resource: Resource, port: Port | None) -> bool:
         """Never an address: `keep-floatingip` leaves one exactly as a leak does, and it may outlive its cluster."""
         if not isinstance(resource, SecurityGroup):
-            return False
+            return not isinstance(resource, FloatingIp) and bool(_cluster(resource))
         if resource.name.startswith(_INGRESS_GROUP):
             return bool(_INGRESS.fullmatch(resource.description))
         return bool(_SERVICE_GROUP.fullmatch(resource.name) and _SERVICE.fullmatch(resource.description))
 
     @classmethod
     def manages(cls, resource: Resource) -> bool:
-        if isinstance(resource, (Volume, VolumeSnapshot)):
-            return resource.description == _CSI_DESCRIPTION or not _VOLUME_KEYS.isdisjoint(metadata_of(resource))
-        is_balancer = isinstance(resource, LoadBalancer) and resource.name.startswith(("kube_service_", _INGRESS_GROUP))
-        return is_balancer or bool(_cluster(resource))
+        return bool(_cluster(resource))
 
     def blocker(self, resource: Resource) -> Blocker | None:
         name = _cluster(resource)
@@ -54,11 +52,15 @@ class CloudProvider(Recogniser):
             return None
         cluster = f"Kubernetes cluster {name}"
         port = self.needed_ports_by(_cluster).get(name)
-        witness = port or self.servers_by_stem.get(name) or self._servers_by_value.get(name)
+        witness = port or self._attached.get(name) or self.servers_by_stem.get(name) or self._servers_by_value.get(name)
         if not witness and _ANONYMOUS.fullmatch(name) and self.evidence.listed_servers:
             server = next(iter(self.evidence.listed_servers.values()))
             return Blocker("installation_alive", f"belongs to {cluster}, of which {server} may be a node", (server,))
         return alive(cluster, witness) or self.network_blocker(cluster, name)
+
+    @cached_property
+    def _attached(self) -> dict[str | None, Volume]:
+        return {_cluster(volume): volume for volume in self.evidence.all(Volume) if volume.server_ids}
 
     @cached_property
     def _servers_by_value(self) -> dict[str, Server]:
@@ -67,6 +69,11 @@ class CloudProvider(Recogniser):
 
 def _cluster(resource: Resource) -> str | None:
     found = None
+    if isinstance(resource, (Volume, VolumeSnapshot)):
+        is_unnamed = resource.description == _CSI_DESCRIPTION or not {_CSI_KEY, _OLD_KEY}.isdisjoint(resource.metadata)
+        return resource.metadata.get(_CSI_KEY) or (_DEFAULT if is_unnamed else None)
+    if isinstance(resource, LoadBalancer) and resource.name.startswith(KUBERNETES_NAMES):
+        return resource.cluster or _DEFAULT
     if isinstance(resource, FloatingIp):
         found = _ADDRESS.match(resource.description)
     elif isinstance(resource, SecurityGroup):

@@ -6,7 +6,9 @@ import re
 from functools import cached_property
 
 from ..._kinds.floating_ip.record import FloatingIp
+from ..._kinds.network.record import Network, Subnet
 from ..._kinds.port.record import Port
+from ..._kinds.router.record import Router
 from ..._kinds.security_group.record import SecurityGroup
 from ..._kinds.server.record import Server
 from ..._model.deletion import Blocker
@@ -36,6 +38,8 @@ class Gardener(Recogniser):
 
     @classmethod
     def manages(cls, resource: Resource) -> bool:
+        if isinstance(resource, (Network, Subnet, Router)):
+            return resource.name.startswith("shoot--")
         return any(key.startswith(_CLUSTER_KEY + "shoot-") for key in metadata_of(resource)) or cls.made(resource, None)
 
     def blocker(self, resource: Resource) -> Blocker | None:

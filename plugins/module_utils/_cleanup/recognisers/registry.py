@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._kinds.port.record import Port
+from ..._model.deletion import Blocker
 from ..._model.resource import Resource
 from .base import Recogniser
 from .cloud_provider import CloudProvider
@@ -41,3 +42,11 @@ def manager_of(resource: Resource, *, stacks_are_known: bool) -> str | None:
     """The tool that an import leaves it to. What has only the name of a stack's resource has been let go of."""
     tools = (tool for tool in RECOGNISERS if not (stacks_are_known and tool in {"magnum", "heat"}))
     return next((tool for tool in tools if RECOGNISERS[tool].manages(resource)), None)
+
+
+def managed_blocker(resource: Resource) -> Blocker | None:
+    """For a network, server or the like. A sleeping installation has little else to show that it lives."""
+    tool = manager_of(resource, stacks_are_known=True)
+    if tool and RECOGNISERS[tool] is not CloudProvider:
+        return Blocker("installation_alive", f"is managed by {tool}, which may still count on it")
+    return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -26,6 +26,12 @@ class DnsRecord(Resource):
     values: tuple[str, ...] = ()
     ttl: int | None = None
     status: str = "ACTIVE"
+    # They follow its description.
+    described_notices: tuple[str, ...] = ()
+
+    @property
+    def notices(self) -> Sequence[str]:
+        return self.described_notices
 
     @property
     def targets(self) -> tuple[str, ...]:

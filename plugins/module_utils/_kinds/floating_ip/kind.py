@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from ipaddress import ip_address, ip_network
 
+from ..._base.errors import tolerating
 from ..._cloud.client import Cloud
 from ..._engine.kind import Blockers, NeutronKind, Reader, Reasons, Users
 from ..._model.deletion import Blocker
@@ -14,10 +16,12 @@ from ..._model.resource import Json
 from ..._model.state import CloudState
 from ..._orphans.evidence import Evidence
 from ..._orphans.swept_kind import SweptKind
+from ..dns_record.record import DnsRecord
 from ..port.kind import device_blocker
 from ..port.record import Port
 from ..port.uses import Vips, ports_beneath, servers_of, uses_at_stake
 from .record import FloatingIp
+from .restoring import AddressRestorer
 
 KEPT_ADDRESS = Blocker("kept_address", "has been set to keep")
 
@@ -25,6 +29,7 @@ KEPT_ADDRESS = Blocker("kept_address", "has been set to keep")
 class FloatingIps(NeutronKind[FloatingIp], SweptKind[FloatingIp]):
     record = FloatingIp
     table_name = "floating_ips"
+    restorer = AddressRestorer()
     # Since anyone's may be on a port of ours.
     lists_all = True
 
@@ -63,9 +68,33 @@ class FloatingIps(NeutronKind[FloatingIp], SweptKind[FloatingIp]):
         is_named = not {"kind", "made_by", "project_gone"}.isdisjoint(keys)
         return bool(resource.mark) or is_named or ("blocking" in keys and server_gone)
 
+    def read_needs(self, cloud: Cloud, resources: Sequence[FloatingIp]) -> dict[str, Blocker | None]:
+        """A name that outlives its address leads to a stranger."""
+        records: dict[str, list[DnsRecord]] = defaultdict(list)
+        with tolerating(403):
+            for record in cloud.designate.records():
+                for value in record.values:
+                    records[value].append(record)
+
+        def need(address: FloatingIp) -> Blocker | None:
+            # Neutron deletes the record that it keeps for the address's own dns_name.
+            own = ".".join(address.settings.get(key, "") for key in ("dns_name", "dns_domain")).lower().rstrip(".")
+            naming = tuple(record for record in records[address.name] if record.name != own)
+            return Blocker("in_dns", f"is the address of {naming[0]}", naming) if naming else None
+
+        return {address.id: need(address) for address in resources}
+
     def orphan_blockers(self, resources: Sequence[FloatingIp], evidence: Evidence) -> Blockers:
-        kept = (address for address in resources if address.mark and address.keep and not evidence.project_gone)
-        return ((address.id, replace(KEPT_ADDRESS, detail="was declared with keep")) for address in kept)
+        for address in resources:
+            if address.mark and address.keep and not evidence.project_gone:
+                yield address.id, replace(KEPT_ADDRESS, detail="was declared with keep")
+            need = evidence.needs.get(address.id)
+            if need and not (need.holders and all(record.id in evidence.leaving for record in need.holders)):
+                yield address.id, need
+
+    def particulars(self, resource: FloatingIp, evidence: Evidence) -> str:
+        port = evidence.port_of(resource) or resource.port_id
+        return f"on {port}, at {resource.fixed_address}" if port else "on no port"
 
     def is_in(self, resource: FloatingIp, port: Port | None, place_id: str, cidr: str | None = None) -> bool:
         """By its own address, and not by its port's."""

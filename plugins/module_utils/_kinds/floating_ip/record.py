@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from ..._model.resource import Resource
@@ -19,6 +20,8 @@ class FloatingIp(Resource):
     fixed_address: str | None = None
     forwards_ports: bool = False
     router_id: str | None = None
+    # Those of Neutron's other attributes that are set.
+    settings: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def attached_to(self) -> str | None:

@@ -12,11 +12,14 @@ from ..._base.errors import CloudError, Conflict
 from ..._base.parallel import each
 from ..._cloud.client import Cloud
 from ..._engine.kind import Blockers, Reader, Reasons, SlowDeletion, Users
-from ..._model.deletion import Blocker, DeletionResult
+from ..._model.deletion import Blocker, DeletionResult, Orphan
 from ..._model.labels import Labels
 from ..._model.marks import Mark
+from ..._model.notice import own_notices, read_notice
 from ..._model.resource import Json, Resource
 from ..._model.state import CloudState
+from ..._orphans.evidence import Evidence
+from ..._orphans.swept_kind import SweptKind
 from ..._planning.draft import Draft
 from ..._planning.request import Request
 from ..._planning.shared_kind import SharedKind
@@ -24,7 +27,9 @@ from ..floating_ip.record import FloatingIp
 from ..member.record import Member
 from ..network.topology import held_by
 from ..port.record import Port, PortSpec
+from ..security_group.record import SecurityGroup
 from .options import MANAGED_LOAD_BALANCERS
+from .orphans import read_needs
 from .plan import place_balancers, plan_balancers, port_name
 from .provider import OPTION
 from .record import (
@@ -67,6 +72,15 @@ def plugged_for_members(others: Iterable[Resource], subnet_ids: Collection[str] 
     return (port.id for port in ports if subnet_ids is None or not port.place_ids.isdisjoint(subnet_ids))
 
 
+def _default_group(evidence: Evidence) -> list[SecurityGroup]:
+    """The one thing that takes tags and that every project has."""
+    return [group for group in evidence.called(SecurityGroup, "default") if group.project_id == evidence.project_id]
+
+
+def _providers_ports(state: CloudState) -> list[Port]:
+    return [port for port in state.all(Port) if port.name.startswith("octavia-lb-")]
+
+
 class TreeKind(SharedKind[Part]):
     """Load balancers, listeners, pools and monitors. What someone else has on one keeps it whole."""
 
@@ -85,7 +99,8 @@ class TreeKind(SharedKind[Part]):
         return Users([*trees, *octavia.members_of(p for p in trees if isinstance(p, Pool) and p.member_count)])
 
     def blockers(self, resources: Sequence[Part], reasons: Reasons, state: CloudState) -> Blockers:
-        for resource in resources:
+        # An orphan goes with all its parts, whoever made them.
+        for resource in (resource for resource in resources if not isinstance(reasons[resource.id], Orphan)):
             yield resource.id, failed_balancer(resource, state)
             holders = [one for one in self.users(resource, state) if one.id not in state.leaving]
             yield resource.id, held_by(holders, state) if holders else None
@@ -160,7 +175,7 @@ class BalancerDeletion(SlowDeletion[LoadBalancer]):
                 raise
         return True
 
-    def polls(self, deployment: Mark) -> Iterator[Collection[str]]:
+    def polls(self, deployment: Mark | None) -> Iterator[Collection[str]]:
         poll = self._octavia.shared_poll(DELETING, lambda _: [b.id for b in self._octavia.balancers() if b.is_pending])
         return poll.listings("waiting for the load balancer to go")
 
@@ -177,10 +192,11 @@ class BalancerDeletion(SlowDeletion[LoadBalancer]):
         pass
 
 
-class LoadBalancers(TreeKind[LoadBalancer]):
+class LoadBalancers(TreeKind[LoadBalancer], SweptKind[LoadBalancer]):
     record = LoadBalancer
     option = MANAGED_LOAD_BALANCERS
     slow_deletion = BalancerDeletion
+    must_be_named = True
 
     def is_needed(self, request: Request) -> bool:
         entries = (entry for owner in request.publishers for entry in (owner.published or {}).get(Member.kind, ()))
@@ -200,6 +216,56 @@ class LoadBalancers(TreeKind[LoadBalancer]):
 
     def taken_along(self, deleted: Sequence[LoadBalancer], others: Sequence[Resource]) -> Iterator[str]:
         return chain(ports_going_with(deleted, others), plugged_for_members(others))
+
+    def read_when_named(self, cloud: Cloud) -> Sequence[Resource]:
+        return cloud.octavia.balancers()
+
+    def read_needs(self, cloud: Cloud, resources: Sequence[LoadBalancer]) -> dict[str, Blocker | None]:
+        return read_needs(cloud, resources)
+
+    def is_in(self, resource: LoadBalancer, port: Port | None, place_id: str, cidr: str | None = None) -> bool:
+        return place_id in {resource.network_id, resource.subnet_id}
+
+    def orphan_blockers(self, resources: Sequence[LoadBalancer], evidence: Evidence) -> Blockers:
+        has_servers = any(server.project_id == evidence.project_id for server in evidence.listed_servers.values())
+        for balancer in resources:
+            if balancer.is_pending:
+                yield balancer.id, Blocker("in_use", f"is {balancer.status}")
+            elif has_servers or not evidence.project_gone:
+                yield balancer.id, evidence.need_of(balancer)
+
+    def parts(self, resource: LoadBalancer, evidence: Evidence) -> Sequence[Resource]:
+        ports = [*evidence.derived(_providers_ports), *filter(None, [evidence.get(Port, resource.vip_port_id)])]
+        return [evidence.by_id[key] for key in dict.fromkeys(ports_going_with([resource], ports))]
+
+    def notice_places(self, resource: LoadBalancer, evidence: Evidence) -> Sequence[Resource]:
+        """Octavia takes no edit of one in ERROR, and deletes the port of one that it could not build."""
+        port = evidence.get(Port, resource.vip_port_id)
+        if resource.status == ERROR:
+            return [port] if port else _default_group(evidence)
+        return [resource, *filter(None, [port])]
+
+    def stray_notices(self, evidence: Evidence, gone: Collection[str]) -> Iterator[tuple[Resource, list[str]]]:
+        for group in _default_group(evidence) if not evidence.unknown(LoadBalancer) else ():
+            owners = (one for one in (group, *evidence.all(LoadBalancer)) if one.id not in gone)
+            owned = {text for owner in owners for text in own_notices(owner, group.notices)}
+            if group.id not in gone and (
+                stray := [text for text in group.notices if read_notice(text) and text not in owned]
+            ):
+                yield group, stray
+
+    def put_notice(self, cloud: Cloud, resource: LoadBalancer, old: Collection[str], new: str | None) -> None:
+        cloud.octavia.relabel(resource, Labels(add_tags=[new] if new else [], remove_tags=[*old]))
+
+    def why_unused(self, resource: LoadBalancer, port: Port | None) -> tuple[str, str]:
+        if resource.cluster:
+            return "cluster_gone", f"was made by Kubernetes cluster {resource.cluster}, of which no sign is left"
+        return ("error", "is in ERROR, and down") if resource.status == ERROR else ("unused", "has no living member")
+
+    def particulars(self, resource: LoadBalancer, evidence: Evidence) -> str:
+        public = (address.name for address in evidence.on(FloatingIp, resource.vip_port_id))
+        network = evidence.network_labels.get(resource.network_id) or resource.network_id
+        return ", ".join([f"{resource.address} on {network}", *public])
 
     def create(self, cloud: Cloud, body: Json) -> LoadBalancer:
         return cloud.octavia.create_balancer(body)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -14,6 +15,10 @@ from ..port.record import Port, PortSpec
 
 ACTIVE, ERROR, CREATING, DELETING = "ACTIVE", "ERROR", "PENDING_CREATE", "PENDING_DELETE"
 OVN = "ovn"
+KUBERNETES_NAMES = ("kube_service_", "kube_ingress_")
+_OF_KUBERNETES = re.compile(
+    r"Kubernetes (?:external service|ingress) .+? from cluster (?P<cluster>[\w.-]*\w)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,6 +56,16 @@ class LoadBalancer(OctaviaResource):
     address: str = ""
     ip_version: int = 4
     provider: str = ""
+    # By Octavia's own watch, which goes on in ERROR.
+    is_online: bool = False
+    # Of its listeners and pools.
+    part_ids: frozenset[str] = frozenset()
+
+    @property
+    def cluster(self) -> str | None:
+        """The Kubernetes cluster that made it."""
+        found = _OF_KUBERNETES.match(self.description) if self.name.startswith(KUBERNETES_NAMES) else None
+        return found["cluster"] if found else None
 
     @property
     def own_port_id(self) -> str:
@@ -90,6 +105,8 @@ class Pool(OctaviaResource):
     protocol: str = ""
     listener_ids: tuple[str, ...] = ()
     member_count: int = 0
+    # A health check finds one of them up.
+    is_healthy: bool = False
 
     @property
     def attached_to(self) -> str:

@@ -88,6 +88,9 @@ class Members(PublishingKind[Member], SweptKind[Member]):
         cloud.octavia.relabel(resource, labels)
         return labels.applied_to(resource)
 
+    def put_notice(self, cloud: Cloud, resource: Member, old: Collection[str], new: str | None) -> None:
+        cloud.octavia.relabel(resource, Labels(add_tags=[new] if new else [], remove_tags=[*old]))
+
     def shared_names(self, entry: MemberSpec) -> Sequence[str]:
         return [entry.listener] if entry.listener else []
 

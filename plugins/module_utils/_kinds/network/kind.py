@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from ..._base.parallel import together
+from ..._cloud.client import Cloud
 from ..._engine.kind import Blockers, NeutronKind, Reader, Reasons, Users
 from ..._model.deletion import MAX_HOLDERS_NAMED, Blocker
 from ..._model.naming import managed_ref
@@ -66,8 +67,29 @@ class TopologyKind(NeutronKind[R], SharedKind[R], SweptKind[R]):
         found = topology_blockers(state)
         return ((resource.id, found.get(resource.id)) for resource in resources)
 
+    def is_candidate(self, resource: R, named: Collection[str]) -> bool:
+        return True
+
     def is_selectable(self, resource: R, keys: Collection[str], *, server_gone: bool) -> bool:
-        return "project_gone" in keys
+        return "project_gone" in keys or (self.must_be_named and "kind" in keys)
+
+    def read_when_named(self, cloud: Cloud) -> Sequence[Resource]:
+        """With all that is on them, whoever's it is. A listing of the whole cloud has them anyway."""
+        if not cloud.project_id:
+            return ()
+        neutron = cloud.neutron
+        networks, routers = together(neutron.networks.owned, neutron.routers.owned)
+        network_ids, router_ids = [network.id for network in networks], [router.id for router in routers]
+        others: Sequence[Sequence[Resource]] = together(
+            lambda: neutron.subnets.visible(network_id=network_ids),
+            lambda: neutron.ports.visible(network_id=network_ids),
+            lambda: neutron.ports.visible(device_id=router_ids, device_owner=ROUTER_OWNERS),
+            lambda: neutron.floating_ips.visible(router_id=router_ids),
+        )
+        return [*networks, *routers, *chain(*others)]
+
+    def why_unused(self, resource: R, port: Port | None) -> tuple[str, str]:
+        return "unused", "serves no port, address or route that stays"
 
     def is_in(self, resource: R, port: Port | None, place_id: str, cidr: str | None = None) -> bool:
         return place_id in {resource.id, resource.network_id if isinstance(resource, Subnet) else None}
@@ -91,11 +113,18 @@ class Subnets(TopologyKind[Subnet]):
     record = Subnet
     table_name = "subnets"
 
+    def selected_with(self, resource: Subnet) -> Collection[str]:
+        return [resource.network_id]
+
+    def particulars(self, resource: Subnet, evidence: Evidence) -> str:
+        return f"{resource.cidr} on {evidence.network_labels.get(resource.network_id) or resource.network_id}"
+
 
 class Networks(TopologyKind[Network]):
     record = Network
     option = MANAGED_NETWORKS
     table_name = "networks"
+    must_be_named = True
 
     def plan(self, plan: Draft, request: Request) -> None:
         plan_networks(plan, request)
@@ -127,7 +156,7 @@ def _lent(resource: Resource, evidence: Evidence) -> Blocker | None:
         subject = "is" if network is resource else f"is on {network}, which is"
         return Blocker("shared", f"{subject} shared with another project")
     for key in (network_id, *([resource.router_id] if isinstance(resource, Interface) else [])):
-        if key not in evidence.candidates or not evidence.is_ownerless(evidence.candidates[key]):
+        if key not in evidence.candidates or evidence.candidates[key].project_id != evidence.project_id:
             return Blocker("other_project", f"is part of a network or router of another project ({key})")
     return None
 

@@ -25,8 +25,8 @@ def topology_blockers(state: CloudState, known: Mapping[str, Blocker] | None = N
     whole_routers = {
         r.id for r in going if isinstance(r, Router) and any(h.mark != r.mark for h in users.holders_of(r))
     }
-    # Nobody is left to say which of its networks lead on to the others.
-    whole_routers.update(r.id for r in going if isinstance(r, Router) and r.abandoned)
+    # Nobody has said which of its networks lead on to the others.
+    whole_routers.update(r.id for r in going if isinstance(r, Router) and (r.abandoned or not r.mark))
     blockers |= known or {}
     whole_routers.update(known or ())
     queue = [resource for resource in going if resource.id in blockers]

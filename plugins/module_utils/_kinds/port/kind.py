@@ -15,6 +15,7 @@ from ..floating_ip.record import FloatingIp
 from ..server.record import Server
 from ..trunk.record import Trunk
 from .record import BY_NEUTRON, ROUTER_OWNERS, SUBPORT_OWNER, Port
+from .restoring import PortRestorer
 from .uses import Vips, forwarded_to, servers_of, uses_at_stake, vips_of
 
 # By the beginning of the device owner. These only word the reason: an owner that is not listed is kept as well.
@@ -34,6 +35,7 @@ _OWNERS = {
 class Ports(NeutronKind[Port], SweptKind[Port]):
     record = Port
     table_name = "ports"
+    restorer = PortRestorer()
 
     def read_users(self, reader: Reader, resources: Sequence[Port], reasons: Reasons) -> Users:
         users = [*reader.cloud.neutron.trunks.owned(), *servers_of(reader, resources)]
@@ -70,6 +72,10 @@ class Ports(NeutronKind[Port], SweptKind[Port]):
 
     def why_unused(self, resource: Port, port: Port | None) -> tuple[str, str]:
         return "unattached", "has no device, and nothing refers to it"
+
+    def particulars(self, resource: Port, evidence: Evidence) -> str:
+        network = evidence.network_labels.get(resource.network_id) or resource.network_id
+        return f"{', '.join(resource.addresses) or 'no address'} on {network}"
 
     def delete(self, cloud: Cloud, resource: Port) -> None:
         # Its server is proven gone, but a member may not delete a port that still names one.

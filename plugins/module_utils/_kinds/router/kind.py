@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ..._cloud.client import Cloud
 from ..._engine.kind import Reader
 from ..._model.resource import Json
 from ..._model.state import CloudState
+from ..._orphans.evidence import Evidence
 from ..._planning.draft import Draft
 from ..._planning.request import Request
 from ..._schema.addresses import address
@@ -80,6 +83,9 @@ class Interfaces(TopologyKind[Interface]):
             neutron.edit_routes(resource.router_id, (), routes)
         return neutron.remove_interface(resource.router_id, resource.id)
 
+    def selected_with(self, resource: Interface) -> Collection[str]:
+        return [resource.router_id, resource.network_id]
+
     def quota(self, resource: Interface) -> dict[str, int]:
         return {"ports": 1}
 
@@ -88,6 +94,10 @@ class Routers(TopologyKind[Router]):
     record = Router
     option = MANAGED_ROUTERS
     table_name = "routers"
+    must_be_named = True
+
+    def particulars(self, resource: Router, evidence: Evidence) -> str:
+        return ", ".join(resource.external_addresses)
 
     def delete(self, cloud: Cloud, resource: Router) -> None:
         # Without If-Match: Neutron takes the gateway off first, and then trips over its own new revision.

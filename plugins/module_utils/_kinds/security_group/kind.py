@@ -17,6 +17,7 @@ from ..port.record import Port
 from ..port.uses import servers_of
 from ..server.record import Server
 from .record import NamingRule, Rule, SecurityGroup
+from .restoring import GroupRestorer
 
 _SHARED = Blocker("shared", "is shared with another project")
 
@@ -25,6 +26,7 @@ class SecurityGroups(NeutronKind[SecurityGroup], SweptKind[SecurityGroup]):
     record = SecurityGroup
     judged_whole = follows_instances = lists_holders = True
     table_name = "groups"
+    restorer = GroupRestorer()
 
     def read_users(self, reader: Reader, resources: Sequence[SecurityGroup], reasons: Reasons) -> Users:
         neutron, ids = reader.cloud.neutron, [group.id for group in resources]
@@ -75,6 +77,9 @@ class SecurityGroups(NeutronKind[SecurityGroup], SweptKind[SecurityGroup]):
 
     def why_unused(self, resource: SecurityGroup, port: Port | None) -> tuple[str, str]:
         return "unused", "is used by no port and named by no rule that stays"
+
+    def particulars(self, resource: SecurityGroup, evidence: Evidence) -> str:
+        return f"{len(resource.rules)} rule{'s' * (len(resource.rules) != 1)}"
 
     def quota(self, resource: SecurityGroup) -> dict[str, int]:
         return {"security_groups": 1, "security_group_rules": len(resource.rules)}

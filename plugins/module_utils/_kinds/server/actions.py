@@ -122,8 +122,8 @@ class Rebuild(NamedTuple):
         ):
             raise Conflict("; ".join(causes))
         for root in (found for found in records.values() if isinstance(found, Volume)):
-            if snapshot := run.cloud.cinder.snapshots().get(root.id):
-                raise CloudError(endangered_by(root, snapshot))
+            for snapshot in run.cloud.cinder.snapshots().get(root.id, ()):
+                raise CloudError(endangered_by(root, snapshot.name or snapshot.id))
         manifest = replace(server.manifest, underway={"step": REBUILD, **self.fingerprints})
         others = {key: value for key, value in server.metadata.items() if not key.startswith(MANIFEST_KEY)}
         run.cloud.nova.rebuild(server, {**self.body, "metadata": others | manifest.as_metadata()})

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from ..._base.errors import CloudError, PortkeeperError
 from ..._base.parallel import each
+from ..._base.polling import SharedPoll
 from ..._cloud.client import Cloud
-from ..._engine.kind import Blockers, Kind, Reader, Reasons, SlowDeletion, Users
-from ..._model.deletion import CHANGED, Blocker, DeletionResult
+from ..._engine.kind import Blockers, Reader, Reasons, SlowDeletion, Users
+from ..._model.deletion import CHANGED, Blocker, DeletionResult, Orphan
 from ..._model.labels import Labels
 from ..._model.marks import Mark
 from ..._model.state import CloudState
 from ..port.operations import give_back
 from ..volume.kind import KEPT, snapshot_blockers
 from ..volume.record import Volume
+from .orphans import SweptServers
 from .record import NOVA_PRESERVES, TOO_OLD_TO_PRESERVE, Server
 from .saving import saving_what_stays
 
@@ -38,9 +41,11 @@ class ServerDeletion(SlowDeletion[Server]):
                 self._nova.delete_server(resource.id)
         return True
 
-    def polls(self, deployment: Mark) -> Iterator[Collection[str]]:
-        """A server keeps its status while it is being deleted."""
-        return self._nova.poll_names(deployment, "ACTIVE", "SHUTOFF", "BUILD").listings("waiting for the server to go")
+    def polls(self, deployment: Mark | None) -> Iterator[Collection[str]]:
+        """A server keeps its status while it is being deleted. Others' have no tag to list them by."""
+        statuses = ("ACTIVE", "SHUTOFF", "BUILD")
+        poll = self._nova.poll_names(deployment, *statuses) if deployment else SharedPoll[Any](lambda _: ())
+        return poll.listings("waiting for the server to go")
 
     def has_gone(self, resource: Server) -> bool:
         server = self._nova.server(resource.id)
@@ -66,6 +71,9 @@ class ServerDeletion(SlowDeletion[Server]):
         """A soft-deleted server is, unless it clings to volumes or to ports that outlive it. Then it is reclaimed."""
         if server.status != "SOFT_DELETED" or server.id in self.reader.reclaimed:
             return False
+        project = self._nova.other
+        if not (server.mark or (project and project.is_gone)):
+            return True  # its owner can still restore it
         if not (server.volume_ids or server.manifest.unbound):
             attached = self.reader.cloud.neutron.ports.owned(device_id=server.id)
             if all(port.id in self.reader.leaving for port in attached):
@@ -75,7 +83,7 @@ class ServerDeletion(SlowDeletion[Server]):
         return False
 
 
-class Servers(Kind[Server]):
+class Servers(SweptServers):
     record = Server
     slow_deletion = ServerDeletion
 
@@ -96,11 +104,12 @@ class Servers(Kind[Server]):
 
     def blockers(self, resources: Sequence[Server], reasons: Reasons, state: CloudState) -> Blockers:
         for server in resources:
-            if not server.mark:
+            is_orphan = isinstance(reasons[server.id], Orphan)
+            if not (server.mark or is_orphan):
                 yield server.id, CHANGED
             if server.locked:
                 yield server.id, Blocker("locked", "is locked; unlock it and run again")
-            for volume_id in server.volume_ids:
+            for volume_id in () if is_orphan else server.volume_ids:
                 yield server.id, _attached_volume(server, volume_id, state)
 
     def delete(self, cloud: Cloud, resource: Server) -> None:

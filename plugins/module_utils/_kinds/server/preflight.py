@@ -131,8 +131,8 @@ def check_staying_volumes(plan: Draft, spec: InstanceSpec, old: Server) -> None:
 
 def check_reimaging(plan: Draft, root: Volume) -> None:
     """Cinder is asked only once the guest is destroyed."""
-    if snapshot := plan.catalog.facts[VOLUME_SNAPSHOTS].get(root.id):
-        plan.complain("boot_volume", endangered_by(root, snapshot))
+    for snapshot in plan.catalog.facts[VOLUME_SNAPSHOTS].get(root.id, ())[:1]:
+        plan.complain("boot_volume", endangered_by(root, snapshot.name or snapshot.id))
     if len(root.server_ids) > 1:
         plan.complain("boot_volume", f"{root} is attached to other servers too, and Cinder gives it no new image")
 

@@ -34,6 +34,10 @@ class Server(MetadataResource):
     placed: bool = True
     locked: bool = False
     rolling_back: bool = False
+    # By the hypervisor's last word.
+    powered: bool = False
+    # They follow its description, the only thing that Nova lets us edit in any state.
+    described_notices: tuple[str, ...] = ()
     fault: str = ""
     manifest: Manifest = field(default_factory=Manifest)
     image_id: str = ""
@@ -55,6 +59,14 @@ class Server(MetadataResource):
 
     def derived_from(self, metadata: Mapping[str, str]) -> Json:
         return {"manifest": Manifest.read(metadata)}
+
+    @property
+    def notices(self) -> Sequence[str]:
+        return self.described_notices
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.status in {"SHUTOFF", "SUSPENDED", "PAUSED", "SHELVED", "SHELVED_OFFLOADED"}
 
     @property
     def pending_run(self) -> str:

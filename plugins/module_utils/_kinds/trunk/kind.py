@@ -21,6 +21,7 @@ from ..port.record import Port, PortSpec
 from ..port.uses import ports_beneath, servers_of, uses_at_stake
 from ..server.kind import reclaim
 from .record import Trunk
+from .restoring import TrunkRestorer
 
 MAX_VLAN = 4094
 _SEGMENTATION = declare(
@@ -32,6 +33,7 @@ _SEGMENTATION = declare(
 class Trunks(NeutronKind[Trunk], SweptKind[Trunk]):
     record = Trunk
     table_name = "trunks"
+    restorer = TrunkRestorer()
     # Since anyone's may hold a port of ours.
     lists_all = True
 
@@ -48,6 +50,9 @@ class Trunks(NeutronKind[Trunk], SweptKind[Trunk]):
     def orphan_blockers(self, resources: Sequence[Trunk], evidence: Evidence) -> Blockers:
         for trunk in (trunk for trunk in resources if not evidence.port_of(trunk)):
             yield trunk.id, Blocker("in_use", f"is on port {trunk.port_id}, which cannot be seen")
+
+    def particulars(self, resource: Trunk, evidence: Evidence) -> str:
+        return f"on {evidence.port_of(resource) or resource.port_id}"
 
     def loosen(self, reader: Reader, resource: Trunk) -> None:
         """Open vSwitch lets no trunk go while its parent is bound to a host, which can outlast the server."""

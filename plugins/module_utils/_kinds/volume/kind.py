@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from ..._base.budget import pause
 from ..._base.errors import CloudError
@@ -13,20 +15,52 @@ from ..._cloud.client import Cloud
 from ..._engine.kind import Blockers, Reader, Reasons, Users
 from ..._model.deletion import Blocker
 from ..._model.labels import Labels
-from ..._model.marks import KEEP_KEY
+from ..._model.marks import KEEP_KEY, NOTICE_KEY
 from ..._model.resource import Json
 from ..._model.state import CloudState
-from ..._orphans.evidence import Evidence
+from ..._orphans.evidence import Evidence, unproven
 from ..._orphans.swept_kind import SweptKind
 from ..._planning.questions import VOLUME_SNAPSHOTS
-from .record import Volume
+from ..port.record import Port
+from .record import Volume, VolumeSnapshot
 
 _SETTLED = {"available", "error", "error_deleting", "error_extending", "error_restoring"}
 _RELEASE_POLLS = 60
+# Of Glance's store, and of Cinder's cache of images.
+_OF_AN_IMAGE = re.compile(r"image-[0-9a-f-]{36}")
+_KEYS_OF_GLANCE = frozenset({"glance_image_id", "image_owner"})
 KEPT = Blocker("kept_volume", "has been set to keep")
 
 
-class Volumes(SweptKind[Volume]):
+Stored = TypeVar("Stored", Volume, VolumeSnapshot)
+
+
+class StorageKind(SweptKind[Stored]):
+    """Cinder has no tags, so a notice is in the metadata."""
+
+    must_be_named = holds_data = True
+
+    def put_notice(self, cloud: Cloud, resource: Stored, old: Collection[str], new: str | None) -> None:
+        cloud.cinder.set_key(resource, NOTICE_KEY, new and new.removeprefix(f"{NOTICE_KEY}:"))
+
+    def particulars(self, resource: Stored, evidence: Evidence) -> str:
+        return f"{resource.size} GiB"
+
+
+def await_deletion(read: Callable[[], Volume | VolumeSnapshot | None], ask: Callable[[], None]) -> None:
+    try:
+        ask()
+    except CloudError:
+        # A repeated request finds it already going, and is refused.
+        if (now := read()) and now.status != "deleting":
+            raise
+    while now := read():
+        if now.status != "deleting":
+            raise CloudError(f"Cinder left it in status {now.status}")
+        pause(POLL_SECONDS / 2, f"waiting for {now} to go")
+
+
+class Volumes(StorageKind[Volume]):
     record = Volume
 
     def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[Volume]:
@@ -47,31 +81,36 @@ class Volumes(SweptKind[Volume]):
                 yield volume.id, Blocker("in_use", f"is attached to server {', '.join(others)}")
             yield volume.id, state.uses.get(volume.id)
 
+    def is_candidate(self, resource: Volume, named: Collection[str]) -> bool:
+        return bool(resource.mark) or Volume.kind in named or VolumeSnapshot.kind in named
+
     def is_selectable(self, resource: Volume, keys: Collection[str], *, server_gone: bool) -> bool:
-        return bool(resource.mark) and "project_gone" not in keys
+        if "project_gone" in keys:
+            return "kind" in keys
+        return bool(resource.mark) or ("kind" in keys and resource.is_unattached)
 
     def orphan_blockers(self, resources: Sequence[Volume], evidence: Evidence) -> Blockers:
+        is_offboarded = evidence.project_gone and Volume.kind in evidence.named_kinds
         for volume in resources:
-            if volume.keep or volume.served:
+            if volume.mark and (volume.keep or volume.served) and not is_offboarded:
                 cause = "was declared with keep" if volume.keep else "has served a server, and may hold data"
                 yield volume.id, Blocker("kept_volume", cause)
             elif volume.server_ids:
                 yield volume.id, Blocker("in_use", f"is attached to server {', '.join(volume.server_ids)}")
-            elif volume.status not in {"available", "error"} and not volume.being_made:
+            elif volume.status not in {"available", "error"} and not (volume.mark and volume.being_made):
                 yield volume.id, Blocker("in_use", f"has the status {volume.status}")
+            elif _OF_AN_IMAGE.fullmatch(volume.name) or not _KEYS_OF_GLANCE.isdisjoint(volume.metadata):
+                yield volume.id, Blocker("in_image", "is where Glance or Cinder keeps an image")
+            elif not volume.mark and (unknown := evidence.unknown(VolumeSnapshot)):
+                yield volume.id, unproven("may have a snapshot", unknown)
+            for snapshot in (one for one in evidence.on(VolumeSnapshot, volume.id) if one.id not in evidence.leaving):
+                yield volume.id, Blocker("has_snapshot", f"has {snapshot}, which stays", (snapshot,))
+
+    def why_unused(self, resource: Volume, port: Port | None) -> tuple[str, str]:
+        return "unattached", "is attached to no server"
 
     def delete(self, cloud: Cloud, resource: Volume) -> None:
-        cinder = cloud.cinder
-        try:
-            cinder.delete_volume(resource.id)
-        except CloudError:
-            # A repeated request finds the volume already going, and is refused.
-            if (now := cinder.volume(resource.id)) and now.status != "deleting":
-                raise
-        while now := cinder.volume(resource.id):
-            if now.status != "deleting":
-                raise CloudError(f"Cinder left it in status {now.status}")
-            pause(POLL_SECONDS / 2, f"waiting for {resource} to go")
+        await_deletion(partial(cloud.cinder.volume, resource.id), partial(cloud.cinder.delete_volume, resource.id))
 
     def create(self, cloud: Cloud, body: Json) -> Volume:
         return cloud.cinder.create_volume(body)
@@ -91,11 +130,12 @@ class Volumes(SweptKind[Volume]):
 
 def snapshot_blockers(reader: Reader, volume_ids: Iterable[str]) -> dict[str, Blocker]:
     """By a volume's ID. One reading is enough, since Cinder itself refuses a volume that has a newer snapshot."""
-    names = reader.facts[VOLUME_SNAPSHOTS]
+    snapshots = reader.facts[VOLUME_SNAPSHOTS]
     return {
-        key: Blocker("has_snapshot", f"has the snapshot {names[key]}; delete that, or set {KEEP_KEY} to true")
+        key: Blocker("has_snapshot", f"has the snapshot {one.name or one.id}; delete that, or set {KEEP_KEY} to true")
         for key in volume_ids
-        if key in names
+        for one in snapshots.get(key, ())
+        if one.id not in reader.leaving
     }
 
 

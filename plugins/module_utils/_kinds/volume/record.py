@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from ..._model.marks import EXPIRES_KEY, KEEP_KEY, SERVED_KEY, SIZE_KEY, VOLUME_KEY
-from ..._model.resource import Json, MetadataResource, Named, Resource
+from ..._model.resource import Json, MetadataResource, Named
 from ..server.record import Image
 
 # From these microversions a boot volume gets a new image, and an attached volume grows.
@@ -29,6 +29,8 @@ class Volume(MetadataResource):
     server_ids: tuple[str, ...] = ()
     # Where it is attached, such as /dev/vda.
     device: str = ""
+    # The one that it was made from.
+    snapshot_id: str = ""
 
     @property
     def contents(self) -> Json:
@@ -47,6 +49,10 @@ class Volume(MetadataResource):
     @property
     def being_made(self) -> bool:
         return self.status in {"creating", "downloading"}
+
+    @property
+    def is_unattached(self) -> bool:
+        return not self.server_ids and self.status.startswith(("available", "error"))
 
     @property
     def being_attached(self) -> bool:
@@ -77,11 +83,15 @@ class Volume(MetadataResource):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class VolumeSnapshot(Resource):
+class VolumeSnapshot(MetadataResource):
     kind: ClassVar[str] = "snapshot"
     volume_id: str = ""
     status: str = ""
     size: int = 0
+
+    @property
+    def attached_to(self) -> str:
+        return self.volume_id
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
