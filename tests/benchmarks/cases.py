@@ -119,6 +119,19 @@ def orphans(bench: Bench) -> None:
         bench.record("orphans", bench.sizes.orphans, who, run)
 
 
+def notice(bench: Bench) -> None:
+    count, undo = bench.sizes.orphans, bench.contenders.directory / "undo.jsonl"
+    for label in bench.turns("plain", "notices", OURS):
+        options = {} if label == "plain" else {"grace": "1s", "undo": str(undo)}
+        if label != OURS:
+            bench.reset(count)
+        run = bench.run(bench.contenders.sweep(OURS, check=False, **options))
+        left = [len(port["tags"]) for port in bench.api.list("port") if not port["device_id"]]
+        expect("the tags of the ports that are left", left, [1] * count if label == "notices" else [])
+        bench.record("notice", count, label, run)
+    expect("lines of the undo file", len(undo.read_text().splitlines()), count * bench.rounds)
+
+
 def check(bench: Bench) -> None:
     bench.reset()
     counts = {"a tenth": bench.sizes.fleet, OURS: 10 * bench.sizes.fleet}
@@ -132,6 +145,6 @@ CASES: dict[str, Callable[[Bench], None]] = {
     case.__name__.replace("_", "-"): case
     for case in (
         *(ten, hundred, rerun, hosts, whole, whole_rerun, balanced, changes, importing, inventory),
-        *(stragglers, crowded, sweep, survey, orphans, check),
+        *(stragglers, crowded, sweep, survey, orphans, notice, check),
     )
 }

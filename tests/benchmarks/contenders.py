@@ -137,10 +137,11 @@ class Contenders:
         (self.directory / "hosts.json").write_text(json.dumps({"all": group}))
         return [*self._playbook(ROOT / "playbooks/provision_hosts.yml", {}), "--inventory", "hosts.json"]
 
-    def sweep(self, who: str, *, check: bool) -> Command:
+    def sweep(self, who: str, *, check: bool, **options: object) -> Command:
         if who == FLOOR:
             return floor("list" if check else "delete")
-        return [*self._playbook(ROOT / "playbooks/cleanup.yml", {}), *(["--check"] if check else [])]
+        variables = {f"portkeeper_cleanup_{name}": value for name, value in options.items()}
+        return [*self._playbook(ROOT / "playbooks/cleanup.yml", variables), *(["--check"] if check else [])]
 
     def inventory(self, who: str) -> Command:
         if who == FLOOR:

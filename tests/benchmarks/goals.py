@@ -100,6 +100,7 @@ GOALS: dict[str, list[Goal]] = {
     "inventory": [beats_peer(3)],
     "sweep": [near_floor(1.5, 3), at_most(200, "memory", "at most {} MiB"), *LINEAR],
     "orphans": [near_floor(1.5)],
+    "notice": [ratio_at_most(1.2, "wall", OURS, "plain", "the time without notices and an undo file")],
     "check": LINEAR,
     "crowded-provision": CROWDED,
     "crowded-teardown": CROWDED,

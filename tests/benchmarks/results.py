@@ -26,6 +26,7 @@ TITLES = {
     "inventory": "Inventory of {:,} hosts",
     "sweep": "Plan a sweep of {:,} ports",
     "orphans": "Delete {:,} orphans",
+    "notice": "Delete {:,} orphans that are due",
     "check": "Plan {:,} instances",
     "crowded-provision": "Provision {:,}",
     "crowded-teardown": "Tear down {:,}",

@@ -20,10 +20,11 @@ def show(page, tmp_path):
 
     def open_report(data):
         write("report", str(path), data)
+        page.goto("about:blank")
         page.goto(path.as_uri())
 
     yield open_report
-    assert requests == [path.as_uri()] and not errors
+    assert {url.partition("#")[0] for url in requests} == {path.as_uri()} and not errors
 
 
 def saved(page):
@@ -135,3 +136,83 @@ def test_without_scripts_the_summary_shows(page, tmp_path):
     plain = page.context.browser.new_page(java_script_enabled=False)
     plain.goto((tmp_path / "report.html").as_uri())
     assert "Would delete: 16 floating IP, 567 port" in plain.locator("#plain").inner_text()
+
+
+def test_a_review_outlasts_a_reload_and_back(page, show):
+    show(a_cloud())
+    page.get_by_role("button", name="shop").click()
+    expect(page.get_by_role("button", name="shop")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator("#resources tbody tr").first).to_be_in_viewport()
+    page.get_by_label("Search").fill("floating_ip")
+    page.locator("#tick").click()
+
+    page.reload()
+    expect(page.get_by_label("Search")).to_have_value("floating_ip")
+    expect(page.locator("#shown")).to_have_text("2 of 585")
+    expect(page.locator("#ticked")).to_have_text("2 ticked")
+    page.go_back()
+    expect(page.locator("#shown")).to_have_text("585 of 585")
+    expect(page.locator("#ticked")).to_have_text("2 ticked")
+
+    show(a_cloud() | {"written": "2026-01-03T03:17:00+00:00"})
+    expect(page.locator("#ticked")).to_have_text("0 ticked")
+
+
+def test_what_the_approval_holds_stays_in_view_and_can_be_emptied(page, show):
+    show(a_cloud())
+    page.get_by_role("button", name="shop").click()
+    page.locator("#tick").click()
+    saved(page)
+    page.get_by_label("Project", exact=True).select_option(label="ci")
+    page.get_by_label("Approve port runner-7", exact=True).check()
+    assert len(saved(page)["portkeeper_cleanup_approved"]) == 4
+    expect(page.locator("#holds li")).to_have_text(["shop: 2 floating IPs, 1 port", "ci: 1 port"])
+    page.locator("#resources tbody tr").last.scroll_into_view_if_needed()
+    expect(page.locator("#holds")).to_be_in_viewport()
+
+    page.get_by_label("Verdict").select_option("ticked")
+    page.get_by_label("Approve port runner-7", exact=True).click()
+    expect(page.locator("#none")).to_be_visible()
+    expect(page.locator("#holds p")).to_have_text(["approved.json would hold 3 to delete:"])
+    page.get_by_role("button", name="Untick all").click()
+    expect(page.locator("#holds")).to_be_hidden()
+
+
+def test_a_reason_keeps_the_search_and_columns_sort(page, show):
+    show(a_cloud())
+    page.get_by_label("Search").fill("203.0.113")
+    page.get_by_role("button", name="server_gone").click()
+    expect(page.get_by_role("button", name="server_gone")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator("#resources tbody .name")).to_have_text(["203.0.113.80", "203.0.113.81"])
+    expect(page.locator("#resources tbody tr").first).to_be_in_viewport()
+    for expected in (["9 d", "61 d"], ["61 d", "9 d"]):
+        page.get_by_role("button", name="Age").click()
+        expect(page.locator("tbody .age")).to_have_text(expected)
+
+
+def test_it_says_its_age_its_selection_what_is_due_and_what_cannot_be_restored(page, show):
+    notice = {"given": "2026-01-02T03:17:00Z", "due": "2026-01-09T03:17:00Z", "new": True}
+    noticed = item("shop", "spare", notice=notice, undo=True, particulars="10.0.0.7 on app")
+    show(
+        review(
+            [item("shop", "old", "unattached", "volume", undo=False)],
+            noticed=[noticed],
+            options={"select": [{"kind": "volume"}]},
+        )
+    )
+    expect(page.locator("#notices")).to_contain_text("days old")
+    expect(page.locator("#selection")).to_contain_text("kind: volume")
+    expect(page.locator("tr", has_text="spare")).to_contain_text("due 2026-01-09 03:17 UTC (new)can be restored")
+    expect(page.locator("tr", has_text="spare")).to_contain_text("10.0.0.7 on app")
+    page.get_by_role("checkbox").check()
+    expect(page.locator("#holds")).to_contain_text("1 cannot be restored")
+
+
+@pytest.mark.parametrize("width", [400, 640])
+def test_in_a_narrow_window_rows_stack(page, show, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    show(a_cloud() | {"quotas": {"ports": {"limit": 10, "before": 8, "after": 4}}})
+    assert page.evaluate(
+        "[...document.querySelectorAll('html, .scroll')].every(one => one.scrollWidth <= one.clientWidth)"
+    )
+    assert page.locator("[data-quota] .bar").bounding_box()["width"] > width / 2

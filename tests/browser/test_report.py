@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.integration.cleanup.helpers import address, group, mark, stale_port
+from tests.integration.cleanup.helpers import address, group, mark, remaining, stale_port
 from tests.support import faults, quirks
 
 MARKUP = "ci-</td><script>document.title='ran'</script><img src=x> {{ 6 * 7 }} &amp; \"ü'"
@@ -134,3 +134,24 @@ def test_a_survey_is_reviewed_and_exactly_what_was_ticked_goes(page, cloud, tena
     saved.write_text(approval)
     run_playbook.command(*command, cloud=cloud.admin, cwd=tmp_path).ok()
     assert tenants.remaining(live, gone) == before - abandoned - {unwanted["id"]}
+
+
+def test_a_floating_ip_that_is_ticked_goes_and_its_port_is_spared(page, cloud, run_playbook, proxy, tmp_path):
+    spared, unwanted = stale_port(cloud, name="spared"), stale_port(cloud, name="unwanted")
+    public, volume = cloud.create_floating_ip(spared), cloud.create_volume("old-disk")
+    proxy.always(quirks.skew_date(40 * 86400))
+    run_playbook("survey", {"portkeeper_cleanup_all_projects": False}, cwd=tmp_path).ok()
+    page.goto((tmp_path / "portkeeper-survey.html").as_uri())
+
+    expect(page.locator("tr", has_text=public["id"])).to_contain_text(f"on port spared ({spared['id']})")
+    expect(page.locator("tr", has_text=unwanted["id"])).to_contain_text(f"{address(unwanted)} on app")
+    for record in (public, unwanted, volume):
+        page.locator("tr", has=page.locator("code", has_text=record["id"])).get_by_role("checkbox").check()
+    page.reload()
+    with page.expect_download() as download:
+        page.locator("#save").click()
+    download.value.save_as(tmp_path / "approved.json")
+    command = ("ansible-playbook", "portkeeper.openstack.cleanup", "-e", "@approved.json")
+    print(run_playbook.command(*command, cwd=tmp_path).ok().stdout)
+
+    assert remaining(cloud) == {spared["id"]}

@@ -63,3 +63,17 @@ def test_what_cinder_refuses_to_make(cloud):
         "totalVolumesUsed" not in cloud.as_user("no-quotas").request("GET", "cinder", "/limits")["limits"]["absolute"]
     )
     cloud.set_quota(volumes=-1)
+
+
+def test_one_key_of_a_volume_or_snapshot_is_set_and_removed(cloud):
+    volume = cloud.create_volume(metadata={"keep": "1"})
+    made = cloud.create("volume_snapshot", volume_id=volume["id"], metadata={"keep": "1"})
+    snapshot = cloud.wait_for("volume_snapshot", made, "available")
+    assert snapshot["os-extended-snapshot-attributes:project_id"] == cloud.project_id
+    for kind, path in (("volume", f"/volumes/{volume['id']}"), ("volume_snapshot", f"/snapshots/{snapshot['id']}")):
+        cloud.request("POST", "cinder", f"{path}/metadata", {"metadata": {"a:b": "c"}})
+        assert cloud.get(kind, path.rpartition("/")[2])["metadata"] == {"keep": "1", "a:b": "c"}
+        assert [status_of(cloud.request, "DELETE", "cinder", f"{path}/metadata/a:b") < 300 for _ in "12"] == [
+            True,
+            False,
+        ]

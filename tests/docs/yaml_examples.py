@@ -17,14 +17,14 @@ OTHER_FILES = {"clouds", "collections", "dependencies"}
 STAND_INS: Json = {
     **dict.fromkeys(("address", "ip_address", "remote_ip_prefix"), "192.0.2.1"),
     **{key: {} for key in ("auth", "metadata", "scheduler_hints", "approved_plan")},
-    **{key: [] for key in ("approved", "exclude", "managed_ports", "security_group_rules", "rules", "volumes")},
+    **{key: [] for key in ("approved", "from", "exclude", "managed_ports", "security_group_rules", "rules", "volumes")},
     "defaults": {"image": "1", "flavor": "1", "ports": ["1"]},
     "select": [{"name": "1"}],
     "state": "present",
     "public_key": "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f",
 }
 _INCOMPLETE = re.compile(
-    r"(image|flavor|ports): is required$|give this or instances|needs an explicit deployment|deployment: is required"
+    r"(image|flavor|ports): is required$|from: is required|give this or instances|needs an explicit deployment|deployment: is required"
 )
 _TEMPLATE = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 

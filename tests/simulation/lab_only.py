@@ -11,7 +11,17 @@ FIXTURES = {
 
 # Each is `FILE` or `FILE::TEST`.
 BY_REASON = {
-    "it needs Keystone": [
+    "it needs Keystone's logins, roles or pages": [
+        *(
+            f"cleanup/test_across_projects.py::test_{name}"
+            for name in (
+                "a_survey_writes_nothing_and_the_approved_run_removes_exactly_the_orphans",
+                "bad_input_deletes_nothing",
+                "a_reader_surveys_the_projects_of_its_roles",
+                "every_project_is_surveyed_though_keystone_cuts_its_list_short",
+                "a_member_of_two_projects_deletes_what_is_approved_in_each",
+            )
+        ),
         "clouds/test_logins.py",
         "mistakes/test_regions.py",
         "clouds/test_replies.py::test_a_public_clouds_rate_limit",
@@ -27,6 +37,7 @@ BY_REASON = {
         "instances/test_volumes.py::test_a_cloud_without_cinder_refuses_only_volumes",
     ],
     "it needs Heat": [
+        "cleanup/test_across_projects.py::test_another_projects_stack_keeps_its_port",
         "cleanup/test_kubernetes_tools.py::test_magnum_loses_only_what_has_neither_stack_nor_server",
         "cleanup/test_other_tools.py::test_a_sweep_removes_exactly_the_orphans",
         "cleanup/test_other_tools.py::test_limits_and_doubts_delete_nothing",
@@ -48,7 +59,8 @@ BY_REASON = {
         "clouds/test_storage.py::test_a_key_that_cinder_holds_twice_can_still_be_changed"
     ],
     "it shares a network with another project": [
-        "infrastructure/test_holds.py::test_another_projects_port_is_named_with_its_project"
+        "infrastructure/test_holds.py::test_another_projects_port_is_named_with_its_project",
+        "cleanup/test_across_projects.py::test_what_the_living_use_outlasts_its_project",
     ],
     "it needs a subnet pool": ["infrastructure/test_lifecycle.py::test_a_subnet_takes_its_range_from_a_pool"],
     "it needs device tags": ["instances/test_changes.py::test_ports_come_and_go_without_replacing_the_others"],

@@ -15,7 +15,7 @@ from .._base.progress import Progress
 from .._cloud.client import Cloud
 from .._cloud.keystone import Keystone
 from .._engine.deleter import Deleter
-from .._engine.kind import registered_kinds
+from .._kinds.registry import KINDS
 from .._model.connection import Project
 from .._model.deletion import Deletion, MadeByThisRun
 from .._model.resource import Json, R
@@ -34,7 +34,7 @@ class RestoreRequest:
 
 
 def restorers() -> dict[str, tuple[SweptKind[Any], Restorer[Any]]]:
-    kinds = (kind for kind in reversed(registered_kinds()) if isinstance(kind, SweptKind))
+    kinds = (kind for kind in reversed([*KINDS.values()]) if isinstance(kind, SweptKind))
     return {kind.record.kind: (kind, kind.restorer) for kind in kinds if kind.restorer}
 
 

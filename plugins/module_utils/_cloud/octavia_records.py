@@ -80,7 +80,7 @@ def read_pool(raw: Json) -> Pool:
         protocol=raw["protocol"],
         listener_ids=tuple(listener["id"] for listener in raw["listeners"]),
         member_count=len(raw["members"]),
-        is_healthy=bool(raw["members"] and raw["healthmonitor_id"]) and raw["operating_status"] in _UP,
+        is_healthy=bool(raw["members"] and raw.get("healthmonitor_id")) and raw["operating_status"] in _UP,
         settings=_settings(raw, ["lb_algorithm"]),
     )
     return relabelled(pool, raw)

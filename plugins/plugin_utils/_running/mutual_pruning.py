@@ -50,7 +50,7 @@ class DeclaredNames:
         given = {key: options[key] for key in _DECLARING_OPTIONS if key in options}
         request = parse(Options(json.loads(json.dumps(given, default=str, skipkeys=True))))
         lists: dict[str, Any] = {
-            "ports": request.managed_ports,
+            "ports": request.managed_ports and [port for port in request.managed_ports if not port.part_of],
             "groups": request.managed_groups,
             **{noun_of(option.removeprefix("managed_")): entries for option, entries in request.shared.items()},
             **{f"subnets of {network.name}": network.subnets for network in request.managed_networks or ()},

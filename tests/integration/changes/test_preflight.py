@@ -57,7 +57,7 @@ def test_a_rebuild_that_cinder_would_fail_is_refused_and_one_that_failed_is_mend
         made = cloud.create("volume_snapshot", name="nightly", volume_id=root["id"], force=True)
         cloud.wait_for("volume_snapshot", made, "available")
 
-    proxy.on("GET /snapshots", faults.after(take_a_snapshot))
+    proxy.on("GET /snapshots/detail", faults.after(take_a_snapshot))
     late = shop.present(**declared, user_data="#!/bin/true")
     assert "has the snapshot nightly" in late.msg and not late.writes
     shop.refused("has the snapshot nightly", **declared, user_data="#!/bin/true", check_mode=True)

@@ -58,7 +58,7 @@ def _view(store: Store, kind: str, record: Record) -> Record:
     if kind == "pool":
         monitor = next((one["id"] for one in ids("health_monitor", _pool=own)), None)
         links = {"listeners": ids("listener", default_pool_id=own), "members": ids("member", _pool=own)}
-        return shown(record) | links | {"loadbalancers": balancers, "healthmonitor_id": monitor}
+        return shown(record) | links | {"loadbalancers": balancers} | ({"healthmonitor_id": monitor} if monitor else {})
     of_kind: dict[str, Record] = {
         "listener": {"loadbalancers": balancers, "l7policies": []},
         "health_monitor": {"pools": [{"id": record.get("_pool")}]},

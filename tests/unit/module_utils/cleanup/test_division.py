@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.idle import LONG_STOPPED, idle
+from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.idle import idle
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.reading.division import Division
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cleanup.verdicts import answer, judge
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.network.record import Network, Subnet
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.port.record import FixedIp
 from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.router.record import Router
+from ansible_collections.portkeeper.openstack.plugins.module_utils._kinds.server.orphans import LONG_DOWN
 from ansible_collections.portkeeper.openstack.plugins.module_utils._model.connection import Project
 from tests.unit.module_utils.builders import (
     EVERYTHING,
@@ -84,9 +85,9 @@ def test_the_shares_of_one_network_add_up_to_little_more_than_the_cloud():
 def test_what_is_idle():
     seen = evidence(
         server("failed", status="ERROR"),
-        server("forgotten", status="SHUTOFF", age=LONG_STOPPED),
+        server("forgotten", status="SHUTOFF", age=LONG_DOWN),
         server("resting", status="SHUTOFF"),
-        server("running", status="ACTIVE", age=LONG_STOPPED),
+        server("running", status="ACTIVE", age=LONG_DOWN),
         volume("kept", owner="shop/db", keep="true"),
         volume("leaked", owner="shop/web"),
         *[volume("spare"), volume("new", age=1), volume("used", server_ids=("running",), status="in-use")],

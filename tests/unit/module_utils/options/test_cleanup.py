@@ -33,7 +33,7 @@ OTHER_ID = "6b0c5d1e-7a52-4c1b-9d0e-3f6f2f1c8a11"
         ({"instances": [""]}, "instances: must not be empty"),
         ({"instances": [{"flavor": "small"}]}, "instances: an entry that is a mapping needs the key name"),
         ({"instances": ["a[1:4000]", "b[1:4000]"]}, "instances: has more names than the limit"),
-        ({"resources": ["servers"]}, "resources: must be one of dns_record, floating_ip, member, network, port"),
+        ({"resources": ["images"]}, "resources: must be one of dns_record, floating_ip, load_balancer, member"),
         ({"min_age": 4}, "min_age: "),
         ({"approved_for": {"regoin": "a"}}, "approved_for.regoin: unknown option; did you mean region?"),
         ({"min_age": "-5m"}, "min_age: '-5m' is not a duration"),

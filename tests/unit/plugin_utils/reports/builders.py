@@ -27,9 +27,9 @@ def item(project, name, reason="server_gone", kind="port", **fields):
     }
 
 
-def review(deleted=(), kept=(), idle=(), *, unreadable=(), states=None, options=None, check_mode=True):
+def review(deleted=(), kept=(), idle=(), *, noticed=(), unreadable=(), states=None, options=None, check_mode=True):
     """Projects are ranked in the order in which they appear."""
-    lists = {"deleted": [*deleted], "kept": [*kept], "idle": [*idle], "errors": []}
+    lists = {"deleted": [*deleted], "noticed": [*noticed], "kept": [*kept], "idle": [*idle], "errors": []}
     projects = {}
     entries = [(key, one) for key in lists for one in lists[key]] + [("", item(name, "")) for name in unreadable]
     for key, one in entries:

@@ -30,7 +30,16 @@ def test_a_survey_takes_every_project_and_tool_unless_it_is_told_otherwise():
     assert request.all_projects and not request.deployment
     assert {selector.made_by for selector in request.select} == {None, *TOOLS}
     assert any(s.project_gone for s in request.select) and any(s.server_gone for s in request.select)
-    assert [s.server_gone for s in request.select if s.kind == "floating_ip"] == [True]
+    assert [s.server_gone for s in request.select if s.kind == ("floating_ip",)] == [True]
+    assert {*request.named_kinds} == {
+        "load_balancer",
+        "volume",
+        "snapshot",
+        "server",
+        "network",
+        "router",
+        "dns_record",
+    }
     assert survey_request(projects="a, b").projects == ("a", "b")
     assert not survey_request(all_projects="no").is_across_projects
     assert len(survey_request(select="[{name: a}]").select) == 1
