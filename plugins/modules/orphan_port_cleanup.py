@@ -340,6 +340,9 @@ deleted:
         made_by:
           description: The tool that seems to have made it, or null.
           type: str
+      port_id:
+        description: For someone else's floating IP, the port without which it does not go. Otherwise null.
+        type: str
       notice:
         description: Null, or when its notice was C(given) and is C(due), in UTC, and whether it is C(new) in this run.
         type: dict

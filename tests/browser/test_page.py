@@ -2,12 +2,13 @@
 
 import json
 import os
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
 
 from ansible_collections.portkeeper.openstack.plugins.plugin_utils._reports.files import write
-from tests.unit.plugin_utils.reports.builders import HOSTILE, item, review
+from tests.unit.plugin_utils.reports.builders import HOSTILE, NOW, item, review
 
 
 @pytest.fixture
@@ -18,7 +19,8 @@ def show(page, tmp_path):
     page.on("pageerror", lambda error: errors.append(error.message))
     page.on("console", lambda message: errors.append(message.text))
 
-    def open_report(data):
+    def open_report(data, days_later=0.1):
+        page.clock.set_fixed_time(NOW + timedelta(days=days_later))
         write("report", str(path), data)
         page.goto("about:blank")
         page.goto(path.as_uri())
@@ -75,7 +77,7 @@ def test_a_project_is_opened_and_its_items_are_approved_by_keyboard(page, show):
     for key in ("Space", "Tab", "Space"):
         page.keyboard.press(key)
     if picture := os.environ.get("SCREENSHOT"):
-        page.screenshot(path=picture, full_page=True)
+        page.screenshot(path=picture, full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": 1180})
 
     page.locator("#back").press("Enter")
     page.get_by_label("Search").fill("dns TEAM-web")
@@ -198,9 +200,10 @@ def test_it_says_its_age_its_selection_what_is_due_and_what_cannot_be_restored(p
             [item("shop", "old", "unattached", "volume", undo=False)],
             noticed=[noticed],
             options={"select": [{"kind": "volume"}]},
-        )
+        ),
+        days_later=61,
     )
-    expect(page.locator("#notices")).to_contain_text("days old")
+    expect(page.locator("#notices")).to_contain_text("61 days old")
     expect(page.locator("#selection")).to_contain_text("kind: volume")
     expect(page.locator("tr", has_text="spare")).to_contain_text("due 2026-01-09 03:17 UTC (new)can be restored")
     expect(page.locator("tr", has_text="spare")).to_contain_text("10.0.0.7 on app")

@@ -35,6 +35,10 @@ def shown_names(page):
     return sorted(page.locator("#resources tbody .name").all_text_contents())
 
 
+def row(page, record):
+    return page.locator("tr", has=page.locator("td > code", has_text=record["id"]))
+
+
 def test_a_plan_shows_quotas_and_reasons_and_can_be_filtered(page, cloud, report):
     web = group(cloud, "ci-web")
     vip = cloud.create_port(name="ci-vip")
@@ -115,9 +119,9 @@ def test_a_survey_is_reviewed_and_exactly_what_was_ticked_goes(page, cloud, tena
     page.get_by_label("Project", exact=True).select_option(gone.project_id)
     page.locator("#tick").click()
     page.get_by_label("Project", exact=True).select_option(live.project_id)
-    expect(page.locator("tr", has_text=wanted["id"])).to_contain_text("in DNS: www")
-    expect(page.locator("tr", has_text=unseen["id"])).to_contain_text("excluded")
-    page.locator("tr", has_text=unwanted["id"]).get_by_role("checkbox").check()
+    expect(row(page, wanted)).to_contain_text("in DNS: www")
+    expect(row(page, unseen)).to_contain_text("excluded")
+    row(page, unwanted).get_by_role("checkbox").check()
     with page.expect_download() as download:
         page.locator("#save").click()
     saved = tmp_path / download.value.suggested_filename
@@ -136,22 +140,23 @@ def test_a_survey_is_reviewed_and_exactly_what_was_ticked_goes(page, cloud, tena
     assert tenants.remaining(live, gone) == before - abandoned - {unwanted["id"]}
 
 
-def test_a_floating_ip_that_is_ticked_goes_and_its_port_is_spared(page, cloud, run_playbook, proxy, tmp_path):
+def test_a_port_that_is_spared_keeps_its_floating_ip_though_that_is_ticked(page, cloud, run_playbook, proxy, tmp_path):
     spared, unwanted = stale_port(cloud, name="spared"), stale_port(cloud, name="unwanted")
     public, volume = cloud.create_floating_ip(spared), cloud.create_volume("old-disk")
     proxy.always(quirks.skew_date(40 * 86400))
     run_playbook("survey", {"portkeeper_cleanup_all_projects": False}, cwd=tmp_path).ok()
     page.goto((tmp_path / "portkeeper-survey.html").as_uri())
 
-    expect(page.locator("tr", has_text=public["id"])).to_contain_text(f"on port spared ({spared['id']})")
-    expect(page.locator("tr", has_text=unwanted["id"])).to_contain_text(f"{address(unwanted)} on app")
+    expect(row(page, public)).to_contain_text(f"on port spared ({spared['id']})")
+    expect(row(page, unwanted)).to_contain_text(f"{address(unwanted)} on app")
     for record in (public, unwanted, volume):
-        page.locator("tr", has=page.locator("code", has_text=record["id"])).get_by_role("checkbox").check()
+        row(page, record).get_by_role("checkbox").check()
     page.reload()
+    expect(page.locator("#holds")).to_contain_text("1 of them will stay with a port that is not ticked")
     with page.expect_download() as download:
         page.locator("#save").click()
     download.value.save_as(tmp_path / "approved.json")
     command = ("ansible-playbook", "portkeeper.openstack.cleanup", "-e", "@approved.json")
-    print(run_playbook.command(*command, cwd=tmp_path).ok().stdout)
+    result = run_playbook.command(*command, cwd=tmp_path).ok()
 
-    assert remaining(cloud) == {spared["id"]}
+    assert remaining(cloud) == {spared["id"], public["id"]} and "points at port spared" in result.stdout

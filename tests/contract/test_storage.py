@@ -73,7 +73,4 @@ def test_one_key_of_a_volume_or_snapshot_is_set_and_removed(cloud):
     for kind, path in (("volume", f"/volumes/{volume['id']}"), ("volume_snapshot", f"/snapshots/{snapshot['id']}")):
         cloud.request("POST", "cinder", f"{path}/metadata", {"metadata": {"a:b": "c"}})
         assert cloud.get(kind, path.rpartition("/")[2])["metadata"] == {"keep": "1", "a:b": "c"}
-        assert [status_of(cloud.request, "DELETE", "cinder", f"{path}/metadata/a:b") < 300 for _ in "12"] == [
-            True,
-            False,
-        ]
+        assert [status_of(cloud.request, "DELETE", "cinder", f"{path}/metadata/a:b") for _ in range(2)] == [None, 404]

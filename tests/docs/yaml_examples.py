@@ -24,7 +24,8 @@ STAND_INS: Json = {
     "public_key": "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f",
 }
 _INCOMPLETE = re.compile(
-    r"(image|flavor|ports): is required$|from: is required|give this or instances|needs an explicit deployment|deployment: is required"
+    r"(image|flavor|ports): is required$|from: is required|"
+    r"give this or instances|needs an explicit deployment|deployment: is required"
 )
 _TEMPLATE = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 

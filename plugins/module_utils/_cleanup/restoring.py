@@ -15,6 +15,7 @@ from .._base.progress import Progress
 from .._cloud.client import Cloud
 from .._cloud.keystone import Keystone
 from .._engine.deleter import Deleter
+from .._engine.run import ELECTION_ROUNDS
 from .._kinds.registry import KINDS
 from .._model.connection import Project
 from .._model.deletion import Deletion, MadeByThisRun
@@ -117,15 +118,18 @@ class Restoration:
         self.restored.refused.update([definition.id] if failure.reason == "refused" else [])
 
     def _make(self, kind: SweptKind[R], restorer: Restorer[R], cloud: Cloud, definition: Definition) -> R | None:
-        restored = self.restored
-        found = _oldest(restorer.find(cloud, definition, restored))
-        if not found:
-            body = restorer.request(cloud, definition, restored)
+        find = partial(restorer.find, cloud, definition, self.restored)
+        if not (found := _oldest(find())):
+            try:
+                body = restorer.request(cloud, definition, self.restored)
+            except NotRestored:
+                if find():
+                    raise Conflict("another run has just made it") from None
+                raise
             found = None if self._check_mode else self._create(kind, cloud, definition, body)
             self.changed.add(definition.id)
-            if found and restorer.can_have_twins:
-                found = self._withdraw_if_younger(cloud, found, restorer.find(cloud, definition, restored))
-        restored.ids[definition.id] = found.id if found else definition.id
+            found = self._elect(cloud, found, find) if found and restorer.can_have_twins else found
+        self.restored.ids[definition.id] = found.id if found else definition.id
         return found
 
     def _create(self, kind: SweptKind[R], cloud: Cloud, definition: Definition, body: Json) -> R:
@@ -136,12 +140,16 @@ class Restoration:
             pause(POLL_SECONDS, "waiting to look again")
             raise
 
-    def _withdraw_if_younger(self, cloud: Cloud, mine: R, twins: Sequence[R]) -> R:
-        oldest = _oldest(twins) or mine
-        if oldest.id != mine.id:
-            outcome = Deleter(cloud, [[Deletion(mine, MadeByThisRun())]]).run()
-            self.restored.warnings += outcome.remains()
-        return oldest
+    def _elect(self, cloud: Cloud, mine: R, find: Callable[[], Sequence[R]]) -> R:
+        """The oldest waits for the others to withdraw. If one does not, it never saw ours and may be in use already."""
+        for _ in range(ELECTION_ROUNDS):
+            if not (rival := _oldest([twin for twin in find() if twin.id != mine.id])):
+                return mine
+            if _oldest([mine, rival]) is rival:
+                break
+            pause(POLL_SECONDS / 2, "waiting for another run to withdraw")
+        self.restored.warnings += Deleter(cloud, [[Deletion(mine, MadeByThisRun())]]).run().remains()
+        return rival or mine
 
     def _finish(self, restorer: Restorer[R], made: R, cloud: Cloud, definition: Definition) -> None:
         self.changed.add(definition.id)

@@ -149,10 +149,14 @@ def _lists(request: CleanupRequest, swept: Swept, answers: Sequence[tuple[Resour
     def orphan(resource: Resource) -> Item:
         restorer, notice = swept_kind_of(resource).restorer, notices.standing.get(resource.id)
         notice = notice or notice_of(resource, evidence)
+        port = evidence.port_of(resource)
         is_lost = not restorer or evidence.project_gone or resource.id in plan.parts
         times = {"given": iso_time(notice.given), "due": iso_time(notice.due)} if notice else None
         return {
             **examined(resource, *_proof(resource, plan)),
+            "port_id": port.id
+            if port and port.id in orphans and isinstance(resource, FloatingIp) and not resource.mark
+            else None,
             "notice": times and times | {"new": resource.id in new},
             "undo": not is_lost and bool(restorer and restorer.is_possible(resource, evidence, orphans)),
         }

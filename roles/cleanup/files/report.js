@@ -272,7 +272,7 @@ function openProject(id) {
 const isChosen = (verdict, reason) => form.elements.verdict.value === verdict && form.elements.reason.value === reason;
 
 function toggleReason(verdict, reason) {
-  changeView(isChosen(verdict, reason) ? { verdict: "", reason: "" } : { verdict, reason });
+  changeView(isChosen(verdict, reason) ? { verdict: "", reason: "" } : { verdict, reason, kind: "" });
   showResources();
 }
 
@@ -350,10 +350,13 @@ function whatIsTicked(isSaved) {
   }
   const counts = kinds => [...kinds].map(([kind, count]) => `${number(count)} ${words(kind)}${count === 1 ? "" : "s"}`).join(", ");
   const lost = [...ticked].filter(item => item.undo === false).length;
+  const ids = new Set([...ticked].map(item => item.id));
+  const held = [...ticked].filter(item => item.port_id && !ids.has(item.port_id)).length;
   return [
     make("p", `${isSaved ? "The saved approved.json holds" : "approved.json would hold"} ${number(ticked.size)} to delete`,
       lost && make("strong", `, of which ${number(lost)} cannot be restored`), ":"),
     make("ul", ...[...projects.values()].map(({ name, kinds }) => make("li", make("bdi.name", name), `: ${counts(kinds)}`))),
+    ...held ? [make("p.held", `${number(held)} of them will stay with a port that is not ticked.`)] : [],
     ...isSaved ? [make("p", "To delete what it holds, run this against the same cloud and region: ",
       make("code", "ansible-playbook portkeeper.openstack.cleanup -e @approved.json"))] : [],
   ];

@@ -7,7 +7,7 @@ import shlex
 from .helpers import remaining, stale_port
 from .waste import but_for_ids, go_to, restorable
 
-HOSTILE = "waste-{{ 6 * 7 }}\nBcc: someone"
+HOSTILE = 'waste-{{ 6 * 7 }} "Bcc: someone" $(id)'
 
 
 def test_notice_deletion_and_the_command_that_undoes_it(cloud, run_playbook, proxy, tmp_path):
