@@ -22,7 +22,7 @@
               - kind: [load_balancer, volume, snapshot, server, network, router, dns_record]
 
       always:
-        - name: Mail each project that has a new notice
+        - name: Mail each project that has a new notice, and again on the last two days
           ansible.builtin.command:
             argv: "{{ notice_command }}"
             stdin: |
@@ -31,7 +31,8 @@
               Content-Type: text/plain; charset=utf-8
 
               {{ item.text }}
-          loop: "{{ portkeeper_result_messages | default([]) | selectattr('new') | list }}"
+          loop: "{{ portkeeper_result_messages | default([]) }}"
+          when: item.new > 0 or item.days_left in [1, 2]
           loop_control:
             label: "{{ item.project }}"
           changed_when: true

@@ -51,13 +51,22 @@ def apply(driver: RoleDriver) -> Json:
     return driver.run(orphan_port_cleanup, options)
 
 
-def report(driver: RoleDriver) -> Json:
-    """Print the summary and write the reports. In check mode too, since a review needs them."""
+def _document(driver: RoleDriver) -> Json:
     task = driver.task
     # As an argument, the result would be templated value by value, which is slow for a large cloud.
-    result, prepared = task.variables["__portkeeper_cleanup"], task.variables[_PREPARED]
+    result, options = task.variables["__portkeeper_cleanup"], task.variables[_PREPARED]["options"]
     now = datetime.now(timezone.utc)
-    data = document(result, prepared["options"], task.args["warnings"], now, check_mode=task.check_mode)
+    return document(result, options, task.args.get("warnings", ()), now, check_mode=task.check_mode)
+
+
+def write_messages(driver: RoleDriver) -> Json:
+    """Set the fact with each project's message. It has a task of its own, since one that fails sets none."""
+    return {"ansible_facts": {"portkeeper_result_messages": messages(_document(driver))}}
+
+
+def report(driver: RoleDriver) -> None:
+    """Print the summary and write the reports. In check mode too, since a review needs them."""
+    data, prepared = _document(driver), driver.task.variables[_PREPARED]
     written, problems = [], []
     for name, path in prepared["files"].items():
         try:
@@ -73,7 +82,6 @@ def report(driver: RoleDriver) -> Json:
     driver.show((summary(data), "\n".join(written)))
     if problems:
         raise TaskFailure("a report was not written", bulleted(problems))
-    return {"ansible_facts": {"portkeeper_result_messages": messages(data)}}
 
 
 def restore(driver: RoleDriver) -> Json:
@@ -90,4 +98,4 @@ def restore(driver: RoleDriver) -> Json:
 
 
 class ActionModule(RoleAction):
-    steps = (check, prepare, apply, report, restore)
+    steps = (check, prepare, apply, write_messages, report, restore)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.integration.cleanup.tenants import Tenants
 from tests.integration.faults.leaks import Secrets
 from tests.integration.faults.scenarios import INSTANCE
 from tests.integration.faults.trial import Trial
@@ -17,7 +18,6 @@ from tests.simulation import seeds
 from tests.simulation.engine.standins import TIME
 from tests.simulation.engine.threads import Event
 from tests.simulation.harness.simulation import Simulation
-from tests.simulation.harness.tenants import SimulatedTenants
 from tests.simulation.tally import Tally
 
 
@@ -93,9 +93,19 @@ def soft_delete_cloud(simulation):
     return simulation.add_project(SOFT_DELETE_PREFIX)
 
 
+class SimulatedTenants(Tenants):
+    def __init__(self, simulation):
+        self.admin, self._simulation = simulation.cloud.admin, simulation
+
+    def new(self, name):
+        member = self._simulation.add_project(name, is_empty=True)
+        member.create_network("app", {"app": "10.60.0.0/24"})
+        return member
+
+
 @pytest.fixture
-def tenants(cloud):
-    return SimulatedTenants(cloud)
+def tenants(simulation):
+    return SimulatedTenants(simulation)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import pytest
 from tests.integration.cleanup import waste
 from tests.integration.cleanup.helpers import MODULE, group
 from tests.simulation import seeds
+from tests.support import faults
 
 DAY, GRACE = waste.DAY, 7
 
@@ -62,3 +63,13 @@ def test_two_restorations_meet(simulation, cloud, run_module, number):
 
     run_module("orphan_restore", {"from": deleted}).ok()
     assert waste.but_for_ids(cloud) == before and len(cloud.security_groups()) == 2
+
+
+def test_a_notice_that_is_written_long_after_the_listing_stands(simulation, cloud, run_module, proxy):
+    for name in "abc":
+        cloud.create_port(name=name)
+    options = {"select": [{"name": "?"}], "grace": "1d", "min_age": 0, "concurrency": 1, "api_timeout": 100}
+    proxy.on("PUT /ports/*", faults.before(lambda _: simulation.scheduler.suspend(90)), times=3)
+    run_module(MODULE, options).ok()
+    simulation.scheduler.suspend(DAY + 1)
+    assert len(run_module(MODULE, options).ok()["deleted"]) == 3

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from math import ceil
 
@@ -22,7 +22,8 @@ from .request import CleanupRequest, to_examine
 from .verdicts import Verdicts, judge_in_stages
 
 _CHANGED = Blocker("changed", "has been changed since the notice")
-_NO_VERDICTS = {UNPROVEN, "server_unproven", "unknown_notice"}
+# A router's interface is infrastructure to a cleanup that does not name routers.
+_NO_VERDICTS = {UNPROVEN, "server_unproven", "unknown_notice", "infrastructure"}
 
 
 @dataclass
@@ -43,11 +44,14 @@ def plan_notices(request: CleanupRequest, plan: Verdicts, *, refused: bool) -> N
         if notice := notice_of(resource, evidence):
             notices.standing[resource.id] = notice
         elif request.grace and not refused:
-            grace, idle = ceil(request.grace), min(int(evidence.age(resource)), 2**32 - 1)
-            notices.standing[resource.id] = Notice(int(evidence.now) + grace, grace, idle)
+            notices.standing[resource.id] = _given(resource, evidence, evidence.now, ceil(request.grace))
             notices.new.append(resource)
     notices.withdrawn = _no_longer_orphans(request, plan) if request.grace else []
     return notices
+
+
+def _given(resource: Resource, evidence: Evidence, now: float, grace: int) -> Notice:
+    return Notice(int(now) + grace, grace, min(int(max(0, evidence.age(resource) + now - evidence.now)), 2**32 - 1))
 
 
 def _no_longer_orphans(request: CleanupRequest, plan: Verdicts) -> list[tuple[Resource, Blocker]]:
@@ -57,7 +61,8 @@ def _no_longer_orphans(request: CleanupRequest, plan: Verdicts) -> list[tuple[Re
     noticed = {r.id: r for r in examined if r.project_id == evidence.project_id and notices_on(r, evidence)}
     if not noticed.keys() - orphans:
         return []
-    is_in_doubt = evidence.cell_down or evidence.failures()
+    lookups = (*evidence.needs.values(), *evidence.uses.values())
+    is_in_doubt = evidence.cell_down or evidence.failures() or any(one and one.reason == UNPROVEN for one in lookups)
 
     def is_sure(blocker: Blocker) -> bool:
         # What holds it may be going by the notice of a cleanup that names more kinds.
@@ -80,13 +85,19 @@ def clear_stray_notices(cloud: Cloud, evidence: Evidence, gone: Collection[str],
             notices.failed.append((place, str(error)))
 
 
-def write_notices(cloud: Cloud, evidence: Evidence, notices: Notices, progress: Progress) -> None:
+def write_notices(
+    cloud: Cloud, evidence: Evidence, notices: Notices, clock: Callable[[], float], progress: Progress
+) -> None:
     """Afterwards `notices` says what came of it."""
-    wanted = {resource.id: notices.standing[resource.id].text(resource.id) for resource in notices.new}
+    new_ids = {resource.id for resource in notices.new}
     resources, unwritten = [*(resource for resource, _ in notices.withdrawn), *notices.new], set()
 
     def write(resource: Resource) -> None:
-        old, new = notices_on(resource, evidence), wanted.get(resource.id)
+        old, new = notices_on(resource, evidence), None
+        if resource.id in new_ids:
+            # The listing may be many minutes old, and a notice that is older than its own writing is void.
+            notice = _given(resource, evidence, clock(), notices.standing[resource.id].grace)
+            notices.standing[resource.id], new = notice, notice.text(resource.id)
         try:
             for place in swept_kind_of(resource).notice_places(resource, evidence):
                 if new or place.id in old:

@@ -79,8 +79,10 @@ class Restoration:
                 self.failures[one.id] = NotRestored("not_restorable", "cannot be made again")
         self._progress.start(len(definitions) - len(self.failures), "resources")
         for name, (kind, restorer) in restorers().items():
-            some = [one for one in definitions if one.kind == name and one.body]
-            at_once = 1 if restorer.can_have_twins else self._cloud.concurrency
+            # What was restored and deleted again is there twice, and the later has to come first.
+            some = [one for one in reversed(definitions) if one.kind == name and one.body]
+            addresses = [address for one in some for address in restorer.addresses(one.body)]
+            at_once = 1 if restorer.can_have_twins or len({*addresses}) < len(addresses) else self._cloud.concurrency
             made = each(partial(self._attempt, partial(self._make, kind, restorer)), some, at_once)
             for one, resource in zip(some, made, strict=True):
                 if resource and resource.id != one.id and not restorer.is_finished(one, resource):

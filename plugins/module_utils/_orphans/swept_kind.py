@@ -65,6 +65,10 @@ class SweptKind(Kind[R]):
         """What the cloud deletes with it."""
         return ()
 
+    def possible_parts(self, resource: R, evidence: Evidence) -> Sequence[Resource]:
+        """With what may be one. If any is excluded or has the tag `keep`, it stays."""
+        return self.parts(resource, evidence)
+
     def freed(self, resources: Sequence[R], evidence: Evidence) -> Iterable[Resource]:
         """What these hold, as it will be once they have gone."""
         return ()

@@ -98,7 +98,7 @@ def _carry_out(task: Task, where: Surveyed, request: CleanupRequest, plan: Verdi
         return Swept(where.project, plan, sweeper.predict(where.cloud, request, plan), notices)
     outcome = sweeper.delete(where.cloud, request, plan, task.progress)
     # Afterwards, since a deletion's second look would take the writing of one for a change.
-    write_notices(where.cloud, plan.evidence, notices, task.progress)
+    write_notices(where.cloud, plan.evidence, notices, task.cloud.neutron.now, task.progress)
     if request.grace and not sweeper.is_refused:
         clear_stray_notices(where.cloud, plan.evidence, {one.resource.id for one in outcome.removed}, notices)
     return Swept(where.project, plan, outcome, notices, sweeper.undo.stored)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from math import ceil
 
 from ...module_utils._base.words import printable
 from ...module_utils._model.marks import NOTICE_KEY
-from ...module_utils._model.resource import Json, noun_of
+from ...module_utils._model.resource import Json, noun_of, timestamp
 from .document import project_name
 
 MAX_LINES = 20
@@ -43,6 +44,7 @@ def _message(project: Json, items: Sequence[Json], report: Json) -> Json:
         "project": name,
         "project_id": project["id"],
         "due": due,
+        "days_left": ceil((timestamp(due) - timestamp(report["written"])) / 86400),
         "new": sum(item["notice"]["new"] for item in items),
         "subject": printable(f"{count} of project {_quoted(name)} will be deleted from {due[:10]}"),
         "text": "\n".join(map(printable, (*lines, "", _HOW_TO_KEEP))),

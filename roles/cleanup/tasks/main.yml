@@ -31,6 +31,10 @@
           portkeeper_result_errors: "{{ __portkeeper_cleanup.errors | default([]) }}"
           portkeeper_result_summary: "{{ __portkeeper_cleanup.summary | default({}) }}"
 
+    - name: Write a message for each project with a notice
+      portkeeper.openstack._cleanup_role: {role: cleanup, step: write_messages}
+      when: __portkeeper_cleanup.summary is defined and portkeeper_cleanup_grace is defined
+
     - name: Show what went and what stays, and write the reports
       portkeeper.openstack._cleanup_role:
         role: cleanup

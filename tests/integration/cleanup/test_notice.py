@@ -5,7 +5,21 @@ import pytest
 from tests.support import faults
 
 from .helpers import MODULE, group, ids, reasons, remaining, stale_port
-from .waste import DAY, NAMED, but_for_ids, by_name, dangling, fill, go_to, names, notices, stopped, tag
+from .waste import (
+    DAY,
+    NAMED,
+    but_for_ids,
+    by_name,
+    dangling,
+    fill,
+    go_to,
+    names,
+    notices,
+    routed,
+    snapshot,
+    stopped,
+    tag,
+)
 
 GRACE = {"select": [{"name": "ci-*"}], "grace": "7d", "min_age": "1d"}
 
@@ -178,6 +192,22 @@ def test_an_objection_in_the_last_moment_counts(cloud, sweep, run_module, proxy,
     )
 
     assert not run_module(MODULE, GRACE).ok()["deleted"] and remaining(cloud) == ids(port)
+
+
+def test_nor_does_one_that_leaves_only_its_holder_in_doubt(cloud, sweep, run_module, proxy):
+    select = [{"kind": ["volume", "snapshot"]}]
+    snapshot(cloud, "of-old", cloud.create_volume("old"))
+    sweep(2, select=select).ok()
+    go_to(proxy, 3)
+    proxy.on("glance GET /images", faults.refuse(400), times=None)
+    assert not run_module(MODULE, GRACE | {"select": select}).ok().writes
+
+
+def test_a_cleanup_that_names_no_router_leaves_the_notice_of_an_interface(empty_cloud, sweep):
+    routed(empty_cloud, "empty", "10.61.0.0/24")
+    select = [{"kind": ["network", "router"]}]
+    sweep(2, select=select).ok()
+    assert not sweep(3).ok().writes and len(sweep(10, select=select).ok()["deleted"]) == 4
 
 
 def test_a_refused_plan_gives_no_notice(cloud, sweep):

@@ -66,3 +66,13 @@ def test_a_server_that_stays_keeps_all_that_it_has(tenants, run_module, proxy):
     assert apply().failed and left(tenants, gone) == before
     apply().ok()
     assert not left(tenants, gone)
+
+
+def test_a_load_balancer_whose_members_are_a_living_projects_stays(cloud, tenants, run_module):
+    gone = tenants.new("gone")
+    member = {"address": address(cloud.create_port("shared")), "protocol_port": 80}
+    their_balancer(gone, [member], "front", subnet="shared-v4")
+    tenants.delete(gone)
+
+    plan, _ = review(tenants, run_module, gone)
+    assert "outside its project" in next(item["detail"] for item in plan["kept"] if item["name"] == "front")

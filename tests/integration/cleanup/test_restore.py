@@ -81,7 +81,7 @@ def test_a_floating_ip_needs_an_admin(cloud, clean, restore):
     assert but_for_ids(cloud) == before
 
 
-def test_namesakes_are_told_apart_and_a_group_that_is_back_is_its_owners(cloud, clean, restore):
+def test_namesakes_are_told_apart(cloud, clean, restore):
     used = cloud.create_port(security_groups=[group(cloud, "waste-twin")["id"]])
     for _ in range(2):
         group(cloud, "waste-twin")
@@ -89,8 +89,29 @@ def test_namesakes_are_told_apart_and_a_group_that_is_back_is_its_owners(cloud, 
 
     back = restore().ok()["restored"]
     assert len(cloud.security_groups()) == 3 and used["security_groups"][0] not in {item["id"] for item in back}
-    cloud.delete("security_group_rule", cloud.get("security_group", back[0]["id"])["security_group_rules"][0]["id"])
     assert not restore().ok().writes
+
+
+def test_a_port_does_not_join_a_new_group_that_has_only_the_name_of_its_own(cloud, clean, restore):
+    cloud.create_port(name="waste-port", security_groups=[group(cloud, "waste-web")["id"]])
+    clean().ok()
+    cloud.create("security_group_rule", security_group_id=group(cloud, "waste-web")["id"], direction="ingress")
+
+    result = restore()
+    assert result.failed and by_name(result["not_restored"]) == {"waste-web": "taken"} and result.warnings
+    assert cloud.find("port", "waste-port")["security_groups"] == [] and len(cloud.security_groups()) == 1
+
+
+def test_what_was_restored_and_deleted_again_comes_back_once_as_it_was_last(cloud, clean, restore):
+    restorable(cloud)
+    clean().ok()
+    restore().ok()
+    cloud.update("port", cloud.id("port", "waste-child"), description="edited")
+    before = but_for_ids(cloud)
+    clean().ok()
+
+    restore().ok()
+    assert but_for_ids(cloud) == before and len(cloud.security_groups()) == 2
 
 
 def test_a_run_that_is_killed_has_recorded_all_that_it_deleted(cloud, clean, restore, proxy):

@@ -97,6 +97,26 @@ def test_a_server_stays_with_a_part_that_is_not_approved_and_one_that_starts_is_
     assert not plan.apply().ok().writes
 
 
+def test_a_server_stays_with_any_port_that_is_kept_or_excluded(cloud, review):
+    stopped(cloud, "on-db", cloud.create_port("db", name="given"))
+    [made_by_nova] = cloud.ports(device_id=stopped(cloud, "renamed")["id"])
+    tag(cloud, "ports", cloud.update("port", made_by_nova["id"], name="db-vip"), "keep")
+
+    plan = review("server", exclude=[{"network": "db"}])
+    assert by_name(plan["kept"]) == {"on-db": "excluded", "renamed": "tagged_keep"}
+
+
+def test_a_port_that_only_seemed_to_be_a_part_of_its_server_stays(cloud, review):
+    server = stopped(cloud, "stopped", cloud.create_port(name="first"))
+    late = cloud.create_port()
+    cloud.request(
+        "POST", "nova", f"/servers/{server['id']}/os-interface", {"interfaceAttachment": {"port_id": late["id"]}}
+    )
+
+    result = review("server", "port").apply().ok()
+    assert names(result["deleted"]) == ["stopped"] and cloud.get("port", late["id"])
+
+
 def test_a_soft_deleted_server_is_left_for_its_owner_to_restore(soft_delete_cloud, review):
     cloud = soft_delete_cloud
     stopped(cloud, "stopped", **boot_disk(cloud, "root"))

@@ -54,8 +54,8 @@ class Simulation:
     def __exit__(self, *_exception: object) -> None:
         self._exits.close()
 
-    def add_project(self, name: str) -> SimulatedCloud:
-        return SimulatedCloud(self.store, add_project(self.store, name))
+    def add_project(self, name: str, *, is_empty: bool = False) -> SimulatedCloud:
+        return SimulatedCloud(self.store, add_project(self.store, name, is_empty=is_empty))
 
     def runner(self, collections: Path) -> Runner:
         """Like `run_module`, with other code. Its runs are in the same trace."""

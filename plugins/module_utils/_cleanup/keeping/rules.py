@@ -90,8 +90,8 @@ class KeepRules:
         yield self._of_kind(resource.kind).get(resource.id)
         yield self.ours.run_in_progress(resource, resource.mark) if resource.mark else None
         yield self._servers.hidden()
-        for part in kind.parts(resource, evidence):
-            yield because_of(part, self.excluded(part) or keep_tag_blocker(part), "would take with it")
+        for part in kind.possible_parts(resource, evidence):
+            yield because_of(part, self.excluded(part) or keep_tag_blocker(part), "has")
         if source := kind.source(resource, evidence):
             yield because_of(source, self.excluded(source) or self.blocker(source), "is of")
         for record, cause in self._evidence.unread.items() if resource.mark and resource.addresses else ():

@@ -152,7 +152,7 @@ class Surveyor:
         is_admin = self._cloud.transport.login.is_admin
         uses = read_uses(self._cloud, [p for some in at_stake.values() for p in some], deleted) if is_admin else {}
         everyone = self._cloud.looking_at(EVERY_PROJECT)
-        needs = read_needs(everyone, (resource for some in nominated.values() for resource in some))
+        needs = read_needs(everyone, (one for key, some in nominated.items() if key not in deleted for one in some))
 
         def finish(project: Project) -> Surveyed:
             cloud, share = self._cloud.looking_at(project), shares[project.id]
@@ -161,6 +161,7 @@ class Surveyor:
                 {p.id: uses[p.id] for p in ports if p.id in uses} if is_admin else read_uses(cloud, ports, deleted)
             )
             own_needs = {one.id: needs[one.id] for one in nominated[project.id] if one.id in needs}
+            own_needs = read_needs(cloud, nominated[project.id]) if project.is_gone else own_needs
             share = with_what_names_addresses(cloud, request, replace(share, uses=own_uses, needs=own_needs))
             if isinstance(stacks, dict):
                 own = stacks.get(project.id, []) if project.id in with_unmarked else []

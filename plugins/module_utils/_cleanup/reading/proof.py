@@ -31,6 +31,7 @@ from .project import LISTING_STACKS
 # listed before each batch. A listing of more than this many is out of date by its own duration when it ends. It serves
 # for as long again, which keeps such listings to half of a run.
 MOST_PORTS_ALWAYS_LISTED = 1000
+_NO_PART = Blocker("changed", "was to be deleted by the cloud with another, and is still there")
 _NO_LONGER_SELECTED = Blocker("changed", "changed while it was being examined, and is no longer selected")
 
 
@@ -69,6 +70,8 @@ class JudgedOrphan(Orphan):
         self._request = replace(request, approved=planned)
         # The second is as it was planned, less the stages that are over.
         self._evidence = self._settled = plan.evidence
+        # They were not judged. In a deleted project, one that is still there is, with the next look.
+        self._parts = () if plan.evidence.project_gone else plan.parts
         self._as_planned = plan.evidence.candidates
         # Slow deletions are looked at side by side.
         self._lock = threading.Lock()
@@ -90,6 +93,8 @@ class JudgedOrphan(Orphan):
                 self._touched_by_us.update([resource.id] if named & planned else [])
 
     def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
+        if now.id in self._parts:
+            return _NO_PART
         if now.id not in self._going:
             return self._blockers.get(now.id, _NO_LONGER_SELECTED)
         return keep_tag_blocker(now) or self._pointed_at.get(now.id)
@@ -159,7 +164,9 @@ class JudgedOrphan(Orphan):
         """Whatever else an owner may have told to keep, and so keep these."""
         kind, seen, reader = swept_kind_of(batch[0]), self._evidence, Reader(self._cloud, set(), set(), set())
         listed = (
-            r for one in batch for r in (*kind.parts(one, seen), *kind.notice_places(one, seen), kind.source(one, seen))
+            r
+            for one in batch
+            for r in (*kind.possible_parts(one, seen), *kind.notice_places(one, seen), kind.source(one, seen))
         )
         others = {r.id: r for r in listed if r and type(r) is not kind.record}
         reread = (kind_of(type(some[0])).reread(reader, [r.id for r in some]) for some in by_kind(others.values()))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from ipaddress import ip_address
 from typing import Any
 
@@ -17,6 +17,12 @@ from .record import TYPES, DnsRecord
 
 
 def read_needs(cloud: Cloud, records: Sequence[DnsRecord]) -> dict[str, Blocker | None]:
+    holders = public_holders(cloud, {value for one in records if one.type in TYPES.values() for value in one.values})
+    return {one.id: next(filter(None, (_need(one, value, holders) for value in one.values)), None) for one in records}
+
+
+def public_holders(cloud: Cloud, values: Iterable[str]) -> dict[str, Resource | None]:
+    """Of these addresses, those that an external network hands out, each with what is seen to hold it."""
     neutron = cloud.neutron
     external = [network.id for network in neutron.networks.visible(**{"router:external": "true"})]
     pools = [
@@ -24,20 +30,16 @@ def read_needs(cloud: Cloud, records: Sequence[DnsRecord]) -> dict[str, Blocker 
         for subnet in neutron.subnets.visible(network_id=external)
         for pool in subnet.settings["allocation_pools"]
     ]
-    values = {value for record in records if record.type in TYPES.values() for value in record.values}
     public = sorted(value for value in values if _is_in(value, pools))
     addresses, ports, routers = together(
         lambda: neutron.floating_ips.visible(floating_ip_address=public),
         lambda: neutron.ports.visible(fixed_ips=[f"ip_address={value}" for value in public]),
-        # Only an admin sees the port of a gateway.
-        lambda: neutron.routers.owned() if public and not cloud.transport.login.is_admin else [],
+        # The port of a gateway has no project, and only an admin sees it.
+        lambda: neutron.routers.owned() if public and cloud.project_id else [],
     )
-    holders: dict[str, Resource | None] = dict.fromkeys(public)
-    holders |= {value: router for router in routers for value in router.external_addresses}
-    holders |= {value: one for one in (*ports, *addresses) for value in one.addresses if value in holders}
-    return {
-        record.id: next(filter(None, (_need(record, v, holders) for v in record.values)), None) for record in records
-    }
+    held = {value: one for one in (*ports, *addresses) for value in one.addresses}
+    held |= {value: router for router in routers for value in router.external_addresses}
+    return {value: held.get(value) for value in public}
 
 
 def _is_in(value: str, pools: Sequence[tuple[Any, Any]]) -> bool:

@@ -9,7 +9,8 @@ from ..._cloud.client import Cloud
 from ..._model.resource import Json
 from ..._orphans.evidence import Evidence
 from ..._orphans.restorer import Definition, NotRestored, Restored, Restorer
-from .record import DnsRecord
+from .orphans import public_holders
+from .record import TYPES, DnsRecord
 
 
 class RecordRestorer(Restorer[DnsRecord]):
@@ -40,7 +41,7 @@ class RecordRestorer(Restorer[DnsRecord]):
             raise NotRestored("taken", f"has been written again, and now names {', '.join(rival.values)}")
         for value in restored.lost.intersection(body["values"]):
             raise NotRestored("taken", f"names {value}, which is not back")
-        for holder in cloud.neutron.floating_ips.visible(floating_ip_address=body["values"]):
-            if holder.project_id != definition.project_id:
-                raise NotRestored("taken", f"names {holder.name}, which project {holder.project_id} has now")
+        for value, holder in public_holders(cloud, body["values"] if body["type"] in TYPES.values() else ()).items():
+            if holder and holder.project_id != definition.project_id:
+                raise NotRestored("taken", f"names {value}, which {holder} of another project has now")
         return body

@@ -18,7 +18,7 @@ from ..._model.marks import Mark
 from ..._model.notice import own_notices, read_notice
 from ..._model.resource import Json, Resource
 from ..._model.state import CloudState
-from ..._orphans.evidence import Evidence
+from ..._orphans.evidence import Evidence, held_by_server
 from ..._orphans.swept_kind import SweptKind
 from ..._planning.draft import Draft
 from ..._planning.request import Request
@@ -227,12 +227,12 @@ class LoadBalancers(TreeKind[LoadBalancer], SweptKind[LoadBalancer]):
         return place_id in {resource.network_id, resource.subnet_id}
 
     def orphan_blockers(self, resources: Sequence[LoadBalancer], evidence: Evidence) -> Blockers:
-        has_servers = any(server.project_id == evidence.project_id for server in evidence.listed_servers.values())
+        servers = evidence.listed_servers.values() if evidence.project_gone else ()
+        server = next((server for server in servers if server.project_id == evidence.project_id), None)
         for balancer in resources:
             if balancer.is_pending:
                 yield balancer.id, Blocker("in_use", f"is {balancer.status}")
-            elif has_servers or not evidence.project_gone:
-                yield balancer.id, evidence.need_of(balancer)
+            yield balancer.id, held_by_server("may serve", server) if server else evidence.need_of(balancer)
 
     def parts(self, resource: LoadBalancer, evidence: Evidence) -> Sequence[Resource]:
         ports = [*evidence.derived(_providers_ports), *filter(None, [evidence.get(Port, resource.vip_port_id)])]

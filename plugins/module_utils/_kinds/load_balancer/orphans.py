@@ -16,6 +16,8 @@ from .record import ERROR, LoadBalancer
 
 def read_needs(cloud: Cloud, balancers: Sequence[LoadBalancer]) -> dict[str, Blocker | None]:
     """Octavia lists members only by pool, so those are read only where nothing else tells."""
+    if (project := cloud.octavia.other) and project.is_gone:
+        return _members_of_the_living(cloud, balancers)
     up = {one.id: one for one in balancers if one.status != ERROR or one.is_online}
     listeners, pools = together(cloud.octavia.listeners, cloud.octavia.pools) if up else ([], [])
     seen = {part.id for part in (*listeners, *pools)}
@@ -29,6 +31,21 @@ def read_needs(cloud: Cloud, balancers: Sequence[LoadBalancer]) -> dict[str, Blo
     for member, sign in _signs_of_life(cloud, members, up):
         needs.setdefault(member.balancer_id, Blocker("in_use", f"has a member at {member.address}, {sign}"))
     return {one.id: needs.get(one.id) if one.id in up else None for one in balancers}
+
+
+def _members_of_the_living(cloud: Cloud, balancers: Sequence[LoadBalancer]) -> dict[str, Blocker | None]:
+    """For a deleted project, whose own servers go first."""
+    by_id, neutron = {balancer.id: balancer for balancer in balancers}, cloud.neutron
+    members = cloud.octavia.members_of(pool for pool in cloud.octavia.pools() if pool.balancer_id in by_id)
+    own_subnets = neutron.subnets.owned()
+    ports = neutron.ports.visible(fixed_ips=sorted({f"ip_address={member.address}" for member in members}))
+    owners = {fixed: port.project_id for port in ports for fixed in port.fixed_ips}
+    needs: dict[str, Blocker | None] = dict.fromkeys(by_id)
+    for member in members:
+        owner = owners.get(FixedIp(member.subnet_id or by_id[member.balancer_id].subnet_id, member.address))
+        if owner != cloud.project_id and (owner or not any(subnet.covers(member.address) for subnet in own_subnets)):
+            needs[member.balancer_id] = Blocker("in_use", f"has a member at {member.address}, outside its project")
+    return needs
 
 
 def _signs_of_life(

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 
 from ..._cloud.client import Cloud
+from ..._model.marks import Mark
 from ..._model.resource import Json
 from ..._orphans.evidence import Evidence
-from ..._orphans.restorer import Definition, Restored, Restorer, labels_of
+from ..._orphans.restorer import Definition, NotRestored, Restored, Restorer, labels_of
 from .record import Rule, SecurityGroup
 
-_UNFINISHED = "portkeeper is restoring "
+
+def _unfinished(definition: Definition) -> str:
+    """Its description until then, before the ID that it had."""
+    return f"portkeeper is restoring {Mark('').fingerprint(definition.body['description'])}"
 
 
 class GroupRestorer(Restorer[SecurityGroup]):
@@ -36,24 +40,42 @@ class GroupRestorer(Restorer[SecurityGroup]):
         taken = [rule for rule in earlier["rules"] if rule["remote_group_id"] and rule not in later["rules"]]
         return later | {"rules": [*later["rules"], *taken]}
 
+    def _heirs(self, cloud: Cloud, definition: Definition, restored: Restored) -> list[SecurityGroup]:
+        """Those of its name and description that have been made since, but not in the place of a namesake."""
+        body = definition.body
+        others = {*body["namesakes"], *(restored.ids.get(key) for key in body["namesakes"] if key != definition.id)}
+
+        def is_like(description: str) -> bool:
+            beginning, _, made_for = description.rpartition(" ")
+            is_namesakes = made_for != definition.id and made_for in body["namesakes"]
+            return description == body["description"] or (beginning == _unfinished(definition) and not is_namesakes)
+
+        named = (group for group in cloud.neutron.groups.owned(name=body["name"]) if group.name == body["name"])
+        return [group for group in named if is_like(group.description) and group.id not in others]
+
     def find(self, cloud: Cloud, definition: Definition, restored: Restored) -> Sequence[SecurityGroup]:
-        groups, body = cloud.neutron.groups, definition.body
-        descriptions, others = (
-            {body["description"], _UNFINISHED + definition.id},
-            {*body["namesakes"], *restored.ids.values()},
-        )
-        named = (group for group in groups.owned(name=body["name"]) if group.name == body["name"])
-        return groups.visible(id=[definition.id]) or [
-            group for group in named if group.description in descriptions and group.id not in others
+        """One with other rules is not it: its ports would get another access than they had."""
+        wanted = [Rule(**stored) for stored in definition.body["rules"]]
+        return cloud.neutron.groups.visible(id=[definition.id]) or [
+            group
+            for group in self._heirs(cloud, definition, restored)
+            if group.description != definition.body["description"] or _are_alike(group.rules, wanted)
         ]
 
     def request(self, cloud: Cloud, definition: Definition, restored: Restored) -> Json:
+        # Its name would be ambiguous, unless it was so before.
+        for heir in self._heirs(cloud, definition, restored) if len(definition.body["namesakes"]) < 2 else ():
+            raise NotRestored("taken", f"has been made again with other rules, as {heir.id}")
         stateless = {} if definition.body["stateful"] else {"stateful": False}
-        own = {"name": definition.name, "description": _UNFINISHED + definition.id, "project_id": definition.project_id}
+        own = {
+            "name": definition.name,
+            "description": f"{_unfinished(definition)} {definition.id}",
+            "project_id": definition.project_id,
+        }
         return own | stateless
 
     def is_finished(self, definition: Definition, made: SecurityGroup) -> bool:
-        return made.description != _UNFINISHED + definition.id
+        return made.description != f"{_unfinished(definition)} {definition.id}"
 
     def finish(self, cloud: Cloud, definition: Definition, made: SecurityGroup, restored: Restored) -> None:
         neutron, body = cloud.neutron, definition.body
@@ -73,6 +95,15 @@ class GroupRestorer(Restorer[SecurityGroup]):
         neutron.add_rules(made.id, [rule for rule in missing if rule not in present])
         neutron.groups.retag(made.id, body["tags"], ())
         neutron.groups.update(made.id, {"description": body["description"]})
+
+
+def _are_alike(present: Iterable[Rule], wanted: Iterable[Rule]) -> bool:
+    """A group that a rule names has another ID by now, or is gone with that rule."""
+    have, want = (
+        {replace(_plain(rule), remote_group_id=rule.remote_group_id and "any") for rule in some}
+        for some in (present, wanted)
+    )
+    return have <= want and all(rule.remote_group_id for rule in want - have)
 
 
 def _plain(rule: Rule) -> Rule:

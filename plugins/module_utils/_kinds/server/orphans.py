@@ -55,6 +55,11 @@ class SweptServers(SweptKind[Server]):
             *(port for port in ports if not evidence.on(Trunk, port.id)),
         ]
 
+    def possible_parts(self, resource: Server, evidence: Evidence) -> Sequence[Resource]:
+        """Nova does not say which ports it made, and their owner may have named them since."""
+        volumes = filter(None, (evidence.get(Volume, key) for key in resource.transient_volume_ids))
+        return [*volumes, *evidence.on(Port, resource.id)]
+
     def freed(self, resources: Sequence[Server], evidence: Evidence) -> Iterator[Resource]:
         ids = {server.id for server in resources}
         for port in (port for key in ids for port in evidence.on(Port, key)):
