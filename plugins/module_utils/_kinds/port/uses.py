@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..._base.errors import CloudError
 from ..._base.parallel import each, together
 from ..._cloud.client import Cloud
+from ..._cloud.neutron import MOST_IDS_IN_A_FILTER
 from ..._engine.kind import Reader, Reasons
 from ..._model.deletion import UNPROVEN, Blocker, MadeByThisRun, Orphan
 from ..._model.resource import Resource
@@ -192,5 +193,11 @@ def _named_by_subnets(cloud: Cloud, ports: Sequence[Port]) -> Uses:
 
 def _interfaces(cloud: Cloud, ports: Sequence[Port]) -> list[Interface]:
     """Of the routers on their networks."""
-    networks = sorted({port.network_id for port in ports})
-    return cloud.neutron.interfaces.visible(network_id=networks, device_owner=ROUTER_OWNERS)
+    networks = {port.network_id for port in ports}
+    # A longer filter would take several requests.
+    only = {"network_id": sorted(networks)} if len(networks) <= MOST_IDS_IN_A_FILTER else {}
+    return [
+        one
+        for one in cloud.neutron.interfaces.visible(device_owner=ROUTER_OWNERS, **only)
+        if one.network_id in networks
+    ]
