@@ -6,5 +6,7 @@
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
     ansible_pipelining: true
-  roles:
-    - portkeeper.openstack.import
+  tasks:
+    # The role checks its variables itself, so Ansible's check of them is left out.
+    - name: Run the role import
+      ansible.builtin.import_tasks: ../roles/import/tasks/main.yml

@@ -6,5 +6,7 @@
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
     ansible_pipelining: true
-  roles:
-    - portkeeper.openstack.provision
+  tasks:
+    # The role checks its variables itself, so Ansible's check of them is left out.
+    - name: Run the role provision
+      ansible.builtin.import_tasks: ../roles/provision/tasks/main.yml

@@ -3,8 +3,9 @@
   hosts: all
   gather_facts: false
   tasks:
+    # The role teardown_hosts, less two tasks that would each cost a process for each host.
     - name: Tear down the hosts
-      ansible.builtin.import_role:
-        name: portkeeper.openstack.teardown_hosts
-        # It would cost a process for each host, and the role checks every variable itself.
-        rolespec_validate: false
+      ansible.builtin.import_tasks: ../roles/common/tasks/hosts.yml
+      vars:
+        __portkeeper_role: teardown_hosts
+        __portkeeper_without_include: true

@@ -15,18 +15,22 @@ from ..plugin_utils._reports.document import document
 from ..plugin_utils._reports.files import checked_paths, undo_path, write
 from ..plugin_utils._reports.messages import messages
 from ..plugin_utils._reports.options import module_options, spans_projects
-from ..plugin_utils._reports.summary import restoration, summary
-from ..plugin_utils._roles.driver import RoleAction, RoleDriver, check
+from ..plugin_utils._reports.summary import ranking, restoration, summary
+from ..plugin_utils._roles.driver import RoleAction, RoleDriver, check, stats
 from ..plugin_utils._roles.findings import Refusal, TaskFailure
 from ..plugin_utils._roles.names import variable_names
-from ..plugin_utils._variables import is_true
+from ..plugin_utils._variables import is_true, plain
 
 _PREPARED = "__portkeeper_prepared"
+_WRITTEN = "__portkeeper_written"
+# Ansible takes seconds to pass on many thousands of items. The IDs are always whole.
+_MOST_PASSED_ON = 1000
 _APPROVAL = ("approved", "approved_for")
 
 
 def prepare(driver: RoleDriver) -> Json:
-    """Settle the module's options and the reports' paths, before anything is deleted."""
+    """Refuse mistakes in the variables, and settle the options and the reports' paths before anything is deleted."""
+    check(driver)
     is_survey = is_true(driver.task.args["is_survey"])
     names = {name.removeprefix("cleanup_") for name in variable_names("cleanup") if name.startswith("cleanup_")}
     given = driver.host.given(names.difference(_APPROVAL), "cleanup_")
@@ -36,7 +40,7 @@ def prepare(driver: RoleDriver) -> Json:
         undo = undo_path(given, files, datetime.now(timezone.utc))
     except ValueError as cause:
         raise Refusal(str(cause)) from None
-    return {"options": module_options(given, is_survey=is_survey), "files": files, "undo": undo}
+    return {"options": module_options(given, is_survey=is_survey), "files": files, "undo": undo, "is_survey": is_survey}
 
 
 def apply(driver: RoleDriver) -> Json:
@@ -48,25 +52,36 @@ def apply(driver: RoleDriver) -> Json:
         approval["approved"] = approval["approved"] or []
     quotas = bool(prepared["files"].keys() & {"report", "json"}) and not spans_projects(prepared["options"])
     options = {**driver.connection(), **prepared["options"], **approval, "quotas": quotas, "undo": prepared["undo"]}
-    return driver.run(orphan_port_cleanup, options)
+    result = driver.run(orphan_port_cleanup, options)
+    result |= {"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {}
+    if prepared["is_survey"]:
+        # It is no preview of a run, so it has no change to predict.
+        result = {key: value for key, value in result.items() if key != "diff"} | {"changed": False}
+    return result
 
 
-def _document(driver: RoleDriver) -> Json:
+def write_reports(driver: RoleDriver) -> Json:
+    """Write the reports, in check mode too, and return what `report` is to print. A task that fails passes nothing on.
+
+    Later jobs are told also of a failure, so that they never take an earlier job's plan for this one's.
+    """
     task = driver.task
     # As an argument, the result would be templated value by value, which is slow for a large cloud.
-    result, options = task.variables["__portkeeper_cleanup"], task.variables[_PREPARED]["options"]
+    result, prepared = task.variables.get("__portkeeper_cleanup", {}), task.variables[_PREPARED]
+    is_done = "options" in prepared and "summary" in result
+    result = plain({key: value for key, value in result.items() if key != "warnings"}) if is_done else {}
+    deleted = result.get("deleted", [])
+    passed_on = stats(
+        deleted=deleted[:_MOST_PASSED_ON],
+        deleted_ids=[item["id"] for item in deleted],
+        noticed=result.get("noticed", [])[:_MOST_PASSED_ON],
+        errors=result.get("errors", []),
+        summary=result.get("summary", {}),
+    )
+    if not is_done:
+        return passed_on
     now = datetime.now(timezone.utc)
-    return document(result, options, task.args.get("warnings", ()), now, check_mode=task.check_mode)
-
-
-def write_messages(driver: RoleDriver) -> Json:
-    """Set the fact with each project's message. It has a task of its own, since one that fails sets none."""
-    return {"ansible_facts": {"portkeeper_result_messages": messages(_document(driver))}}
-
-
-def report(driver: RoleDriver) -> None:
-    """Print the summary and write the reports. In check mode too, since a review needs them."""
-    data, prepared = _document(driver), driver.task.variables[_PREPARED]
+    data = document(result, plain(prepared["options"]), task.args["warnings"], now, check_mode=task.check_mode)
     written, problems = [], []
     for name, path in prepared["files"].items():
         try:
@@ -75,12 +90,18 @@ def report(driver: RoleDriver) -> None:
         except ValueError as cause:
             problems.append(str(cause))
     if undo := data.get("undo"):
-        command = "ansible-playbook portkeeper.openstack.restore -e " + shlex.quote(
-            json.dumps({"portkeeper_restore_from": undo})
-        )
-        written.append(f"Written: {undo}\nTo undo: {command}")
-    driver.show((summary(data), "\n".join(written)))
-    if problems:
+        variables = shlex.quote(json.dumps({"portkeeper_restore_from": undo}))
+        written.append(f"Written: {undo}\nTo undo: ansible-playbook portkeeper.openstack.restore -e {variables}")
+    facts = {"ansible_facts": {"portkeeper_result_messages": messages(data)}} if "grace" in data["options"] else {}
+    texts = [ranking(data) if prepared["is_survey"] else summary(data), "\n".join(written)]
+    return passed_on | facts | {"texts": texts, "problems": problems}
+
+
+def report(driver: RoleDriver) -> None:
+    """Print the outcome, and fail if a report was not written."""
+    written = driver.task.variables[_WRITTEN]
+    driver.show(written.get("texts", ()))
+    if problems := written.get("problems"):
         raise TaskFailure("a report was not written", bulleted(problems))
 
 
@@ -93,9 +114,10 @@ def restore(driver: RoleDriver) -> Json:
     if isinstance(source, str) and source.strip() and not source.lstrip().startswith(("[", "{", "~")):
         options["from"] = str(Path(source.strip()).absolute())
     result = driver.run(orphan_restore, driver.connection() | options)
+    result |= {"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {}
     driver.show([restoration(result, check_mode=driver.task.check_mode)] if "restored" in result else [])
     return result
 
 
 class ActionModule(RoleAction):
-    steps = (check, prepare, apply, write_messages, report, restore)
+    steps = (check, prepare, apply, write_reports, report, restore)

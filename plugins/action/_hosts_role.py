@@ -23,10 +23,17 @@ def apply(driver: RoleDriver) -> Json:
     return {IS_READ: True}
 
 
-def report_host(driver: RoleDriver) -> None:
-    """Fail the task's own host, if an error is given."""
-    if error := driver.task.args["error"]:
+def report_host(driver: RoleDriver) -> Json:
+    """Report the change or failure of the task's own host. The first host prints the batch's outcome too."""
+    batch, name = driver.task.variables.get("__portkeeper_batch", {}), driver.host.name
+    if batch.get("skipped"):
+        advice = "give the condition to the role, in a playbook of your own"
+        raise Refusal(f"when: this playbook was skipped for its first host, and so for all; {advice}")
+    if batch.get("is_quiet") or name == batch.get("first"):
+        driver.show(batch["texts"])
+    if error := batch.get("errors", {}).get(name):
         raise TaskFailure("the run did not succeed", error)
+    return {"changed": name in batch.get("errors", ())}
 
 
 class ActionModule(RoleAction):

@@ -25,7 +25,8 @@ def read_project(driver: RoleDriver) -> Json:
     options = driver.host.given(["servers", "include", "format"], "import_")
     # The module reads null as the deployment "default", and refuses empty text.
     options["deployment"] = driver.host.get("deployment") or ""
-    return driver.run(declaration_info, driver.connection() | options)
+    result = driver.run(declaration_info, driver.connection() | options)
+    return result | ({"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {})
 
 
 def write_declaration(driver: RoleDriver) -> Json:

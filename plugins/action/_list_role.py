@@ -3,19 +3,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 
 from ..module_utils._report.plan_text import cleanup_text
-from ..modules import instance_with_ports, orphan_port_cleanup
+from ..module_utils._schema.values import choice
+from ..modules import instance_with_ports
 from ..plugin_utils._ansible import Json
-from ..plugin_utils._roles.driver import RoleAction, RoleDriver
+from ..plugin_utils._roles.driver import RoleAction, RoleDriver, stats
 from ..plugin_utils._roles.findings import TaskFailure
 from ..plugin_utils._roles.leftovers import cleanup_options
 from ..plugin_utils._roles.list_form import instances_to_clean, module_options, provision_options_of
 from ..plugin_utils._roles.plan_files import PLAN_FILE_NEEDS_CHECK, plan_file_of, read_approved, save_plan
 from ..plugin_utils._roles.vetoes import deployment_vetoes
 from ..plugin_utils._running.mutual_pruning import unless_runs_conflict
-from ..plugin_utils._variables import BadVariable, is_false
+from ..plugin_utils._variables import BadVariable, is_false, plain
 
 # What the roles register the steps check and clean_up as.
 _CHECKED = "__portkeeper_checked"
@@ -36,9 +38,17 @@ def check(driver: RoleDriver) -> Json:
     if driver.role == "teardown":
         with driver.findings.catching():
             deployment_vetoes(host)
+    address = None
+    if driver.role == "provision" and not is_false(host.get("add_hosts")):
+        with driver.findings.catching():
+            address = host.get("host_address", choice("access_ip", "primary_ip")) or "access_ip"
     driver.refuse_errors()
-    adds_hosts = driver.role == "provision" and not is_false(host.get("add_hosts"))
-    return {"approved_plan": approved, "plan_file": plan_file if check_mode else "", "adds_hosts": adds_hosts}
+    return {
+        "approved_plan": approved,
+        "plan_file": plan_file if check_mode else "",
+        "host_address": address,
+        "has_later_tasks": not driver.task.play.ends_the_run,
+    }
 
 
 def apply(driver: RoleDriver) -> Json:
@@ -51,20 +61,38 @@ def apply(driver: RoleDriver) -> Json:
         own["approved_plan"] = approved
     options = connection | own
     run = partial(driver.run, instance_with_ports, options)
-    return unless_runs_conflict(driver.task, options, provision_options_of, run)
+    result = unless_runs_conflict(driver.task, options, provision_options_of, run)
+    result.pop("diff", None)
+    return result | ({"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {})
 
 
-def clean_up(driver: RoleDriver) -> Json | None:
-    """Delete what is left without a server. Also after a run without a change, since a server may have vanished."""
-    result = driver.task.variables["portkeeper_result"]
+def clean_up(driver: RoleDriver) -> Json:
+    """Delete what is left without a server, and pass the outcome on to later jobs.
+
+    Also after a run without a change, since a server may have vanished.
+    """
+    result = plain(driver.task.variables["portkeeper_result"])
+    result["failed"] = bool(result.get("failed") or result.get("msg"))
     # A plan that succeeds accounts for every leftover, and may take some back that would look like orphans here.
-    is_sound_plan = driver.task.check_mode and not result.get("failed")
+    is_sound_plan = driver.task.check_mode and not result["failed"]
+    cleaned: Json = {}
     # A run that was refused has made nothing, and must delete nothing.
-    if driver.role == "release" or is_sound_plan or result.get("refused"):
-        return None
-    options = module_options(driver.role, driver.host)
-    cleanup = cleanup_options(options, result, instances_to_clean(options, result))
-    return driver.run(orphan_port_cleanup, driver.connection() | cleanup)
+    if not (driver.role == "release" or is_sound_plan or result.get("refused")):
+        options = module_options(driver.role, driver.host)
+        cleanup = cleanup_options(options, result, instances_to_clean(options, result))
+        cleaned = driver.clean_up(driver.connection() | cleanup)
+        cleaned.pop("diff", None)
+    deployment = ""
+    with suppress(BadVariable):
+        deployment = str(driver.host.get("deployment") or "").strip()
+    instances = result.get("instances", [])
+    return cleaned | stats(
+        deployment=deployment,
+        addresses={instance["name"]: instance["access_ip"] for instance in instances if instance["id"]},
+        **{key: result.get(key, []) for key in ("instances", "managed_ports", "security_groups", "actions")},
+        orphans=cleaned.get("deleted", []),
+        plan={} if result["failed"] else result["plan"],
+    )
 
 
 def report(driver: RoleDriver) -> None:
@@ -72,7 +100,7 @@ def report(driver: RoleDriver) -> None:
     result, cleanup, checked = map(driver.task.variables.__getitem__, ("portkeeper_result", _CLEANED, _CHECKED))
     parts = [result.get("plan_text", "").strip(), cleanup_text(cleanup, predicted=driver.task.check_mode)]
     errors = [result.get("msg"), cleanup.get("msg") and f"The cleanup failed: {cleanup['msg']}"]
-    if checked["plan_file"] and not result.get("failed"):
+    if checked["plan_file"] and not (result.get("failed") or result.get("msg")):
         try:
             save_plan(checked["plan_file"], result["plan"])
             parts.append(f"The plan is saved in {checked['plan_file']}")

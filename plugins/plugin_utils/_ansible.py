@@ -160,6 +160,24 @@ class RunningTask:
         """For a task of a role's dependency: whether Ansible goes on to check that role's arguments."""
         return all(role._should_validate for role in (self._task.get_dep_chain() or [])[-1:])
 
+    @property
+    def is_rescued(self) -> bool:
+        """Whether a block around the task has a `rescue:` section, which may read its failure."""
+        return any(getattr(part, "rescue", None) for part in self._enclosing())
+
+    def passes_conditions(self, variables: Json) -> bool:
+        """Whether the task's `when`, with all that it inherits, holds with these variables."""
+        if not self._task.when:
+            return True
+        templar = self._action._templar.copy_with_new_env(available_variables=variables)
+        if hasattr(templar, "evaluate_conditional"):  # since 2.19
+            return all(map(templar.evaluate_conditional, self._task.when))
+        return bool(self._task.evaluate_conditional(templar, variables))
+
+    def hide_source(self) -> None:
+        """Keep Ansible from quoting the task's YAML beside its failure. That is ours, and the mistake is not in it."""
+        self._task._ds = None
+
     def _enclosing(self) -> Iterator[Any]:
         part = self._task
         while part:
@@ -174,6 +192,14 @@ class RunningPlay:
         self._task, self._play, self._manager = task, task.get_play(), task.get_variable_manager()
         self._inventory = self._manager._inventory
         self.id, self.strategy, self.order = self._play._uuid, self._play.strategy, self._play.order
+
+    @property
+    def ends_the_run(self) -> bool:
+        """Whether it is the one play of a playbook of ours that was started last, so that no task follows the role."""
+        file, last = Path(self._play.get_path().rpartition(":")[0]).resolve(), started_playbooks()[-1:]
+        is_ours = file.parent == Path(__file__).resolve().parents[2] / "playbooks"
+        names = {f"portkeeper.openstack.{name}" for name in (file.name, file.stem)}
+        return is_ours and any(name in names or Path(name).resolve() == file for name in last)
 
     def hosts(self) -> list[str]:
         """Return the hosts of all batches, in the order in which they run."""

@@ -104,5 +104,9 @@ class Problems:
     def of(self, instance: str | None) -> str | None:
         return "; ".join(dict.fromkeys(self._by_instance.get(instance, ()))) or None
 
+    @property
+    def blamed(self) -> list[str]:
+        return [name for name, messages in self._by_instance.items() if name and messages]
+
     def messages(self) -> list[str]:
         return [self._label(list(names)) + message for message, names in self._names.items()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, Generic, TypeVar
@@ -41,6 +41,33 @@ class Once(Generic[T]):
             if not self._value:
                 self._value.append(self._fetch())
         return self._value[0]
+
+
+class SharedRead(Generic[T]):
+    """One read for all threads that ask while the last is under way. Each gets one that began after it asked."""
+
+    def __init__(self, fetch: Callable[[set[str]], T]) -> None:
+        """`fetch` gets the keys that the threads have given."""
+        self._fetch = fetch
+        self._joining, self._leading = threading.Lock(), threading.Lock()
+        self._next: tuple[set[str], Future[T]] | None = None
+
+    def __call__(self, key: str) -> T:
+        with self._joining:
+            leads = self._next is None
+            keys, answer = self._next = self._next or (set(), Future())
+            keys.add(key)
+        if not leads:
+            # The leader's failure may be its own, such as the end of its time.
+            return self._fetch({key}) if answer.exception() else answer.result()
+        with self._leading:
+            with self._joining:
+                self._next = None
+            try:
+                answer.set_result(self._fetch(keys))
+            except Exception as error:  # noqa: BLE001 - raised below
+                answer.set_exception(error)
+        return answer.result()
 
 
 class Turns:

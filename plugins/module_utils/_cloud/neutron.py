@@ -18,7 +18,7 @@ from .._kinds.router.record import Interface, Route, Router
 from .._kinds.security_group.record import Rule, SecurityGroup
 from .._kinds.trunk.record import Subport, Trunk
 from .._model.connection import Project
-from .._model.marks import Mark
+from .._model.marks import NAME_TAG, Mark
 from .._model.resource import Json, Named, Quota, is_uuid, timestamp
 from .service import Service, segment
 from .transport import Transport
@@ -83,6 +83,11 @@ class Table(Generic[R]):
             return [item for item in self.visible(**filters) if getattr(item, "project_id", "") == project_id]
         return self.visible(project_id=project_id, **filters)
 
+    def marked(self, mark: Mark) -> list[R]:
+        """At least those with this mark. Instances that ask at the same time share a request."""
+        read = self._neutron.shared_read(self, lambda marks: self.owned(description=sorted(marks)))
+        return read(str(mark))
+
     def called(self, references: Collection[str], **filters: Any) -> list[R]:
         """Those with one of these names or IDs, and perhaps more: a database may ignore case."""
         by_id = self.visible(id=[reference for reference in references if is_uuid(reference)], **filters)
@@ -106,7 +111,11 @@ class Table(Generic[R]):
         self._neutron.delete(f"{self.path}/{segment(resource_id)}", _if_match(revision))
 
     def retag(self, resource_id: str, add: Collection[str], remove: Collection[str]) -> None:
-        self._neutron.edit_tags(f"{self.path}/{resource_id}/tags", add, remove)
+        path = f"{self.path}/{resource_id}/tags"
+        if len(add) == 1 and not remove and (tag := min(add)).startswith(NAME_TAG):
+            self._neutron.request("PUT", f"{path}/{tag}")  # it is safe in a URL, which spares reading the others
+        else:
+            self._neutron.edit_tags(path, add, remove)
 
     def flag(self, resource_id: str, tag: str, *, raised: bool) -> None:
         """Set or clear one tag that is safe in a URL, atomically. A cloud without tags goes without."""

@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass
 
 from .._base.errors import CloudError, NotFound, tolerating
-from .._base.parallel import Once
+from .._base.parallel import Once, each
 from .._base.polling import SharedPoll
 from .._kinds.key_pair.record import KeyPair, mark_of_key
 from .._kinds.server.record import METADATA_QUOTA, NOVA_PRESERVES, NOVA_REIMAGES, Action, Flavor, Server
@@ -27,6 +27,21 @@ PREFERRED_MICROVERSION = 69
 # 2.96 shows the zone that a server is pinned to, and 2.100 its scheduler hints. Both cost Nova another query.
 PLACEMENT_MICROVERSION = 100
 _RUNNING = 1
+_INACTIVE = [
+    "BUILD",
+    "ERROR",
+    "SHUTOFF",
+    "PAUSED",
+    "SUSPENDED",
+    "RESCUE",
+    "SHELVED",
+    "SHELVED_OFFLOADED",
+    "VERIFY_RESIZE",
+]
+# No operator sets max_limit lower.
+_SHORTEST_FULL_PAGE = 3
+# A server that is asked for by its ID costs Nova as much as so many in a listing.
+_LOOKUP_COST = 4
 
 
 @dataclass(frozen=True)
@@ -70,6 +85,11 @@ class Nova(Service):
         """Soft-deleted servers are not listed. A down cell's have status UNKNOWN, or with `tag`, are left out."""
         query = {**self._owner, **({"tags": tag} if tag and _can_filter_by(tag) else {})}
         return [s for s in map(_server, self.listing("/servers/detail", "servers", query)) if not tag or tag in s.tags]
+
+    def inactive_servers(self) -> list[Server]:
+        """A server that is rebuilt, rebooted or migrated counts as active."""
+        query = {**self._owner, "status": _INACTIVE}
+        return list(map(_server, self.listing("/servers/detail", "servers", query)))
 
     def soft_deleted(self) -> list[Server]:
         """Only for an admin. Anyone else's filters are dropped, and the answer is empty."""
@@ -115,6 +135,17 @@ class Nova(Service):
         """None only on Nova's own 404."""
         raw = self.get(f"/servers/{segment(server_id)}", "server")
         return _server(raw) if raw else None
+
+    def member(self, mark: Mark, server_id: str, fleet_size: int) -> Server | None:
+        """As `server`, for one of a deployment. Those who ask at the same time share a listing, if that is cheaper."""
+
+        def fetch(ids: set[str]) -> dict[str, Server | None]:
+            if len(ids) > 1 and len(ids) * _LOOKUP_COST > fleet_size:
+                return {server.id: server for server in self.servers(mark.server_tag)}
+            return dict(zip(ids, each(self.server, ids), strict=True))
+
+        found = self.shared_read(mark.server_tag, fetch)(server_id)
+        return found[server_id] if server_id in found else self.server(server_id)
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Server]]:
         """The deployment's servers by ID, shared by everyone who waits for one of them."""
@@ -225,9 +256,10 @@ class Nova(Service):
         groups: dict[str, ServerGroup] = {}
         while True:
             page = self.listing("/os-server-groups", "server_groups", {"offset": len(groups)})
-            if all(raw["id"] in groups for raw in page):
-                return list(groups.values())
+            is_last = len(page) < _SHORTEST_FULL_PAGE or all(raw["id"] in groups for raw in page)
             groups |= {raw["id"]: self._server_group(raw) for raw in page}
+            if is_last:
+                return list(groups.values())
 
     def create_server_group(self, body: Json) -> ServerGroup:
         fields = {"name": body["name"], "policies": [body["policy"]]}

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from .._base.errors import CloudError, NoAnswer, NotFound, tolerating
-from .._base.parallel import Once, each
+from .._base.parallel import Once, SharedRead, each
 from .._base.polling import LAG_SECONDS, SharedPoll, despite_lag
 from .._model.connection import Project
 from .._model.resource import Json
@@ -45,6 +45,7 @@ class Service:
         self._catalog_url = Once(lambda: transport.login.endpoint(self.catalog_type, self.api_version))
         self._clock_offset = time.time() - time.monotonic()
         self._polls: dict[Hashable, SharedPoll[Any]] = {}
+        self._reads: dict[Hashable, SharedRead[Any]] = {}
 
     @property
     def available(self) -> bool:
@@ -64,6 +65,10 @@ class Service:
     def shared_poll(self, key: Hashable, fetch: Callable[[set[str]], T]) -> SharedPoll[T]:
         """One for everyone who waits under this key."""
         return self._polls.setdefault(key, SharedPoll(fetch))
+
+    def shared_read(self, key: Hashable, fetch: Callable[[set[str]], T]) -> SharedRead[T]:
+        """One for everyone who reads under this key."""
+        return self._reads.setdefault(key, SharedRead(fetch))
 
     def headers(self) -> dict[str, str]:
         return {}

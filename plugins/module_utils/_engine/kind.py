@@ -171,7 +171,7 @@ class NeutronKind(Kind[R]):
 
     def possible_twins(self, cloud: Cloud, name: str, mark: Mark) -> list[R]:
         """A rival may have given its own a cloud_name by now."""
-        marked = self.table(cloud).owned(description=str(mark))
+        marked = self.table(cloud).marked(mark)
         return [other for other in marked if other.name == name or mark.name_tag(name) in other.tags]
 
     def relabel(self, cloud: Cloud, resource: R, labels: Labels) -> R:

@@ -11,7 +11,7 @@ from functools import partial
 
 from .._base.budget import seconds_left, time_budget
 from .._base.errors import PortkeeperError, Stopped
-from .._base.parallel import Turns, each
+from .._base.parallel import Turns, each, together
 from .._base.polling import despite_lag
 from .._base.progress import Progress
 from .._base.words import some
@@ -49,24 +49,24 @@ class Fleet:
         self._all_or_nothing = self.request.on_failure == "rollback_all"
         self._mending = threading.Lock()
         self._queues = Queues()
+        self._shared_is_over = threading.Event()
 
     def apply(self, shared: Draft, plans: Sequence[Draft]) -> Draft:
         """Return the latest plan for what is shared, and leave the latest state in `run_result`."""
         errors, instances, first = self._errors, self._instances, shared.state
         self.progress.start(len(instances), "instances")
-        unsettled = bool(shared.steps or shared.waits_for)
+        overlaps = bool(plans) and all(map(_is_first_boot, plans))
+        unsettled = bool(_needed_first(shared, overlaps=overlaps).steps or shared.waits_for)
         while unsettled and not errors:
-            self._converge(None, shared)
+            self._converge(None, _needed_first(shared, overlaps=overlaps))
             with self._blaming(None):
                 if not errors:
                     shared, plans = self._plan(self._look(instances), instances, self._runs[None].made)
                 # A rival's twin may have appeared after ours was found to be alone, and is about to be withdrawn.
                 unsettled = bool(shared.waits_for)
         if not errors:
-            jobs = [(s, p) for s, p in zip(instances, plans, strict=True) if p.steps or p.error or p.waits_for]
-            self.progress.advance(done=len(instances) - len(jobs))
-            self._turns.run(lambda job: self._converge(*job), [job for job in jobs if not job[1].disrupts])
-            self._roll([job for job in jobs if job[1].disrupts], is_fresh=all(plan.disrupts for _, plan in jobs))
+            rest = shared if overlaps and shared.alongside else None
+            together(partial(self._finish_shared, rest), partial(self._converge_all, plans))
         if None in self._runs and None not in errors:
             with self._blaming(None):
                 self._runs[None].await_the_rest()
@@ -77,6 +77,26 @@ class Fleet:
         for name, run in self._runs.items():
             self.run_result.changes[name] += run.changes
         return shared
+
+    def _finish_shared(self, rest: Draft | None) -> None:
+        try:
+            if rest:
+                self._converge(None, rest)
+        finally:
+            self._shared_is_over.set()
+
+    def _await_shared(self, run: ServerRun) -> None:
+        if not self._shared_is_over.is_set():
+            with run.idle():
+                self._shared_is_over.wait()
+        if None in self._errors:
+            raise PortkeeperError("what the deployment shares could not be made")
+
+    def _converge_all(self, plans: Sequence[Draft]) -> None:
+        jobs = [(s, p) for s, p in zip(self._instances, plans, strict=True) if p.steps or p.error or p.waits_for]
+        self.progress.advance(done=len(plans) - len(jobs))
+        self._turns.run(lambda job: self._converge(*job), [job for job in jobs if not job[1].disrupts])
+        self._roll([job for job in jobs if job[1].disrupts], is_fresh=all(plan.disrupts for _, plan in jobs))
 
     def _roll(self, jobs: Sequence[tuple[InstanceSpec, Draft]], *, is_fresh: bool) -> None:
         """A batch at a time. What is out of service already comes first, whatever has failed."""
@@ -126,6 +146,8 @@ class Fleet:
 
     def _replan(self, spec: InstanceSpec | None, run: ServerRun) -> Draft:
         instances = [spec] if spec else []
+        if spec:
+            self._await_shared(run)
         shared, plans = self._plan(self._look(instances), instances, run.made)
         if spec is None:
             return shared
@@ -142,9 +164,9 @@ class Fleet:
     def _run(self, name: str | None) -> ServerRun:
         mark, idle = self.request.mark.of(name), self._turns.idle if name else nullcontext
         keeps = self.request.on_failure == "keep"
-        return self._runs.setdefault(
-            name, ServerRun(self.cloud, mark, self.proposal.run_id, idle, self._queues, keeps_server=keeps)
-        )
+        run = ServerRun(self.cloud, mark, self.proposal.run_id, idle, self._queues, keeps_server=keeps)
+        run.await_shared = partial(self._await_shared, run)
+        return self._runs.setdefault(name, run)
 
     def _converge(self, spec: InstanceSpec | None, plan: Draft | None) -> None:
         if self._errors and self._all_or_nothing:
@@ -232,3 +254,14 @@ class Fleet:
             if not self._errors and (shared := self._plan(seen, [], self._run(None).made)[0]).changes:
                 self._converge(None, shared)
                 self.run_result.state = self._look(self._instances)
+
+
+def _is_first_boot(plan: Draft) -> bool:
+    """Whether it has nothing yet, so that a rollback leaves no trace of it."""
+    return not (plan.server or plan.state.everything(plan.mark))
+
+
+def _needed_first(shared: Draft, *, overlaps: bool) -> Draft:
+    """The plan for what is shared, less what can be built while the servers boot."""
+    later = {id(step) for step in shared.alongside if overlaps}
+    return replace(shared, steps=[step for step in shared.steps if id(step) not in later]) if later else shared

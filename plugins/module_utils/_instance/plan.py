@@ -147,7 +147,13 @@ def _plan_the_declared(
     for port in spec.all_ports if server or wait else ():
         if plan.id_of(port.ref) not in plan.disowned:
             plan_dns_name(plan, port, attaching=port in attaching)
-    floating_ips.plan_linking()
+    boot = next((step for step in plan.steps[-1:] if isinstance(step.operation, AwaitBoot)), None)
+    if boot and floating_ips.can_precede_boot:
+        plan.steps.pop()
+        floating_ips.plan_linking()
+        plan.steps.append(boot)
+    else:
+        floating_ips.plan_linking()
     plan.surplus += floating_ips.surplus
     if server:
         _plan_ending(plan, spec, server, manifest, readdressed=readdressed)

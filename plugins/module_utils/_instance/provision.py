@@ -11,6 +11,7 @@ from .._base.errors import InputError, Problems
 from .._base.words import some
 from .._cloud.heat import stacks_by_resource
 from .._engine.facts import Facts
+from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.port.managed import plan_managed_ports, with_network_ids
 from .._kinds.port.ovn import check_pairs
 from .._kinds.port.plan import GroupContext
@@ -152,7 +153,11 @@ def _drafts(
     has_copies = any(r.protected and r.mark and not isinstance(r, Server) for r in seen.resources)
     # What an earlier release made gets the task's `protect` with its next change, and not before.
     is_due = has_copies or not request.declared or any(plan.changes for plan in (shared, *plans))
+    start = len(shared.steps)
     plan_shared_safeguards(shared, request, with_default=is_due)
+    # A floating IP needs its router, and so may a safeguard.
+    needs_router = any(change.kind == FloatingIp.kind for change in shared.changes)
+    shared.alongside = [*shared.alongside, *shared.steps[start:]] if shared.alongside and not needs_router else []
     _refuse_unasked_removals(request, shared, plans)
     return shared, plans
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -123,5 +123,21 @@ def checksum(plan: Mapping[str, Any]) -> str:
     return digest({key: value for key, value in plan.items() if key != "checksum"})
 
 
-def digest(value: object, plain: Callable[[Any], Any] | None = None) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=plain).encode()).hexdigest()
+def digest(value: object, plain: Callable[[Any], Any] | None = None, levels: int = 0) -> str:
+    """Of its JSON. The outer `levels` are hashed piece by piece, since a fleet's repeats each shared value."""
+    encode, hashed = json.JSONEncoder(sort_keys=True, default=plain).encode, hashlib.sha256()
+    for piece in _pieces(value, encode, levels):
+        hashed.update(piece.encode())
+    return hashed.hexdigest()
+
+
+def _pieces(value: object, encode: Callable[[object], str], levels: int) -> Iterator[str]:
+    if not (levels and value and isinstance(value, (dict, list))):
+        yield encode(value)
+        return
+    is_mapping = isinstance(value, dict)
+    for index, item in enumerate(sorted(value) if is_mapping else value):
+        yield ", " if index else "{" if is_mapping else "["
+        yield f"{encode(item)}: " if is_mapping else ""
+        yield from _pieces(value[item] if is_mapping else item, encode, levels - 1)
+    yield "}" if is_mapping else "]"

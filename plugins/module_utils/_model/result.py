@@ -39,6 +39,9 @@ class RunResult:
     # Why nothing may be written. The changes are then the plan that was refused.
     refusals: Problems = field(default_factory=Problems)
 
+    def __post_init__(self) -> None:
+        self.first_state = self.state
+
     @property
     def is_refused(self) -> bool:
         return bool(self.refusals.messages())

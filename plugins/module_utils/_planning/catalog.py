@@ -113,9 +113,10 @@ class Catalog:
             "server_group": ask.SERVER_GROUPS,
             "availability_zone": ask.ZONES,
         }
+        declared = {None, "", *(spec.name for specs in self._request.shared.values() for spec in specs)}
         self.facts.require(
             *(ask.IMAGES.about(spec.image) for spec in instances if spec.image),
-            *(table for option, table in tables.items() if any(getattr(spec, option) for spec in instances)),
+            *(table for option, table in tables.items() if {getattr(spec, option) for spec in instances} - declared),
         )
 
     def find(
@@ -224,7 +225,8 @@ class Catalog:
         return managed or self.find("server group", reference, self.facts[ask.SERVER_GROUPS], ServerGroup)
 
     def known_server_group(self, group_id: str) -> ServerGroup | None:
-        return next((group for group in self.facts[ask.SERVER_GROUPS] if group.id == group_id), None)
+        found = self.provided(ServerGroup, group_id)
+        return found or next((group for group in self.facts[ask.SERVER_GROUPS] if group.id == group_id), None)
 
     def zone(self, reference: str) -> Named:
         return self.find("availability zone", reference, self.facts[ask.ZONES], Named)

@@ -60,6 +60,8 @@ class Draft(Plan):
     only_referred_to: set[str] = field(default_factory=set)
     # What makes the server fit for the other steps, which are planned as if it were done.
     opening: list[Step] = field(default_factory=list)
+    # Those of the steps that no new server has to wait for.
+    alongside: list[Step] = field(default_factory=list)
     # Where the instance's server has gone in a replacement.
     reservation: Reservation | None = None
     # What was ours, has lost its mark, and serves on: the name of each, by ID.

@@ -17,6 +17,8 @@ from .._model.resource import Json, noun_of
 
 MIN_FOLDED = 4
 QUOTAS_SHOWN = 3
+# Added to an edit of metadata for --diff alone: by key, the old and the new value.
+REVEALED = "revealed"
 _KIND_WIDTH = len("security group")
 _WHY_DESTROYED = {
     "teardown": "torn down",
@@ -40,6 +42,7 @@ _WHY_KEPT = {"keep": "it is set to keep", "borrowed": "it is only borrowed", "sh
 
 def plan_text(plan: Json, mood: str, addresses: Mapping[str, str]) -> str:
     """`mood` is Plan or Refused for what is not done, and Done or Failed for what is."""
+    plan = plan | ({"failed": []} if mood == "Refused" else {})
     region = f", region {plan['region']}" if plan["region"] else ""
     parts = [
         [f"Deployment {plan['deployment']}, project {plan['project']}{region}"],
@@ -78,7 +81,7 @@ def _blocks(plan: Json, addresses: Mapping[str, str]) -> Iterator[str]:
         cause += f" ({drift_advice(item)})"
         notes[item["instance"]].append(_line("!", "drift", f"{_label(item['option'])}: {cause}"))
     for name in plan["failed"]:
-        notes[name].append(_line("!", "failed", "the error says why"))
+        notes[name].append(_line("!", "failed", ""))
 
     alike: dict[str | tuple[str, ...] | None, list[tuple[str | None, str, list[str]]]] = defaultdict(list)
     for name in sorted({**actions, **notes}, key=bool):
@@ -199,8 +202,12 @@ def _edits(action: Json) -> str:
         if key == "finished":
             edits.append("finishes the work of an earlier run")
         elif key == "metadata":
+            values = action.get(REVEALED, {})
             keys = [
-                *(f"set {name}" for name in action["after"][key]),
+                *(
+                    f"{name}: {_show(values[name][0])} -> {_show(values[name][1])}" if name in values else f"set {name}"
+                    for name in action["after"][key]
+                ),
                 *(f"remove {name}" for name in sorted(action["before"][key].keys() - action["after"][key].keys())),
             ]
             edits.append(f"metadata: {', '.join(keys)}")
@@ -221,14 +228,19 @@ def _totals(plan: Json, mood: str) -> Iterator[str]:
     edited = {action.get("id") for action in plan["actions"] if action["action"] != "create" and "reason" not in action}
     deleted = {action["id"] for action in plan["actions"] if action["action"] == "delete"}
     counts = verbs["create"], len(edited - deleted - {None}), verbs["delete"]
-    words = ("to add", "to change", "to destroy") if mood in {"Plan", "Refused"} else ("added", "changed", "destroyed")
+    is_plan = mood in {"Plan", "Refused"}
+    words = ("to add", "to change", "to destroy") if is_plan else ("added", "changed", "destroyed")
     total = ", ".join(f"{count} {word}" for count, word in zip(counts, words, strict=True)) if verbs else "no change"
+    if wiped := sum(a["action"] == REBUILD and a["kind"] == Server.kind for a in plan["actions"]):
+        total += f", {wiped} root disk{'s' * (wiped > 1)} {'to erase' if is_plan else 'erased'}"
     count = plan["unchanged"] if plan["state"] == "present" and (verbs or mood != "Refused") else 0
     unchanged = f" {count} instance{' is' if count == 1 else 's are'} unchanged." if count else ""
+    if drifted := len({item["instance"] for item in plan["drift"]} - {None}):
+        unchanged += f" {drifted} instance{' has' if drifted == 1 else 's have'} drift."
     yield f"{'Refused, and nothing was done' if mood == 'Refused' else mood}: {total}.{unchanged}"
     costs = Counter(action["action"] for action in plan["actions"] if action["kind"] == Server.kind)
     if disrupted := [
-        f"{costs[step]} {word}"
+        f"{costs[step]} {f'to {step}' if is_plan else word}"
         for step, word in zip(LADDER, ("resized", "rebuilt", "replaced"), strict=True)
         if costs[step]
     ]:

@@ -34,6 +34,7 @@ _HOW = {
 def saved_plan(request: Request, run_result: RunResult, place: Place, names: Sequence[str]) -> Json:
     failed = [name for name in names if name in run_result.errors or run_result.refusals.of(name)]
     touched = {*failed, *(name for name, changes in run_result.changes.items() if changes)}
+    touched.update(name for name, drift in run_result.drift.items() if drift)
     plan = {
         "version": VERSION,
         **place._asdict(),
@@ -75,7 +76,7 @@ def declaration_of(request: Request) -> str:
     vetoes = {name or "": spec for name, spec in guards.vetoes.items() if spec != InstanceSpec("")}
     declared = {key: value for key, value in _plain(request).items() if key not in _HOW}
     declared |= declared.pop("shared")
-    return digest([declared, guards.limit and sorted(guards.limit), vetoes], _plain)
+    return digest([declared, guards.limit and sorted(guards.limit), vetoes], _plain, levels=3)
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,17 +11,21 @@ from .._base.errors import Problems, bulleted
 from .._kinds.port.record import Port
 from .._kinds.registry import shared_kinds
 from .._kinds.security_group.record import SecurityGroup
+from .._kinds.server.record import Server
 from .._model.connection import Place
 from .._model.marks import Mark
 from .._model.naming import managed_ref
 from .._model.plan import Plan
 from .._model.resource import Json
 from .._model.result import Report, RunResult
+from .._model.state import CloudState
 from .._planning.draft import Draft
 from .._planning.request import Request
 from .instances import Describer, Result, published_results, security_group, shared_results
-from .plan_text import plan_text
+from .plan_text import REVEALED, plan_text
 from .saved_plan import saved_plan
+
+_SECRET_KEY = re.compile(r"(?i)pass|secret|token|key|cred|auth|pw|cert|url|dsn")
 
 
 def task_report(
@@ -49,7 +54,7 @@ def task_report(
     addresses = {} if predicted else {item["name"]: item["access_ip"] for item in instances if item["access_ip"]}
     mood = "Refused" if refused else "Plan" if predicted else "Failed" if message else "Done"
     declared = {key: spec.name for spec in request.managed_groups or () for key in (spec.cloud_name, spec.id) if key}
-    values = {
+    values: Json = {
         "instances": instances,
         **({"instance": instances[0]} if request.single and len(instances) == 1 else {}),
         "managed_ports": _managed_ports(request, describer, plans.get(None)),
@@ -65,17 +70,40 @@ def task_report(
         "undeclared": list(run_result.undeclared),
         "refused": refused,
         "plan": saved,
-        "plan_text": plan_text(saved, mood, addresses),
     }
     values["shared"] = _by_name(request, values)
+    addresses |= {} if predicted else {"": _shared_addresses(values["shared"])}
+    values["plan_text"] = plan_text(saved, mood, addresses)
+    revealed = _with_metadata(saved, request, run_result.first_state)
     has_changes = any(run_result.changes.values())
     return Report(
         values,
         changed=has_changes and not refused,
         error=bulleted(message) if message else None,
         warnings=[] if refused else run_result.warnings.messages(),
-        diff={"prepared": values["plan_text"]} if has_changes else None,
+        diff={"prepared": plan_text(revealed, mood, addresses) if revealed else values["plan_text"]}
+        if has_changes
+        else None,
     )
+
+
+def _shared_addresses(shared: Json) -> str:
+    named = (item for by_name in shared.values() for item in by_name.items())
+    return ", ".join(f"{name} {one['floating_ip']}" for name, one in named if one.get("floating_ip"))
+
+
+def _with_metadata(saved: Json, request: Request, first: CloudState) -> Json | None:
+    """The plan with the values of the metadata that it sets, if it sets any. A saved plan has only fingerprints."""
+    if not any("metadata" in action.get("after", ()) for action in saved["actions"]):
+        return None
+    declared = {spec.name: spec.metadata or {} for spec in request.instances or ()}
+
+    def revealed(action: Json) -> Json:
+        old, new = first.get(Server, action.get("id")), declared.get(action.get("instance", ""), {})
+        keys = (key for key in action.get("after", {}).get("metadata", ()) if not _SECRET_KEY.search(key))
+        return {key: (old.metadata.get(key), new[key]) for key in keys if old and key in new}
+
+    return saved | {"actions": [action | {REVEALED: revealed(action)} for action in saved["actions"]]}
 
 
 def _managed_ports(request: Request, describer: Describer, plan: Draft | None) -> list[Result]:

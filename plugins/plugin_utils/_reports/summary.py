@@ -23,6 +23,17 @@ def summary(report: Json) -> str:
     return "\n".join(map(printable, (*_projects(report), *_resources(report))))
 
 
+def ranking(report: Json) -> str:
+    """For a survey, whose page has the resources."""
+    lines = [*_projects(report), f"Would delete: {_counts(report['summary']['deleted_by_kind']) or 'nothing'}"]
+    return "\n".join(map(printable, (*lines, *_idle(report))))
+
+
+def _idle(report: Json) -> Iterator[str]:
+    if report["idle"]:
+        yield f"Idle, and not deleted: {_counts(Counter(item['kind'] for item in report['idle']))}"
+
+
 def _projects(report: Json) -> Iterator[str]:
     projects, cloud = report["projects"], report["cloud"]
     subject = f"Project {project_name(projects[0])}" if len(projects) == 1 else f"{len(projects)} projects"
@@ -61,8 +72,7 @@ def _resources(report: Json) -> Iterator[str]:
     yield f"Kept: {_counts(counts['kept_by_reason']) or 'nothing'}"
     kept = sorted(report["kept"], key=lambda item: item["reason"] in _ROUTINE)
     yield from _table(kept, [*columns, "reason", "detail"], MAX_KEPT)
-    if report["idle"]:
-        yield f"Idle, and not deleted: {_counts(Counter(item['kind'] for item in report['idle']))}"
+    yield from _idle(report)
     if report["errors"]:
         yield f"Failed: {counts['errors']}"
         yield from _table(report["errors"], [*columns, "id", "detail"])

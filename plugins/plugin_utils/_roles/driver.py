@@ -13,12 +13,14 @@ from ansible.utils.display import Display
 
 from ...module_utils._base.errors import bulleted
 from ...module_utils._options.connection import CONNECTION_OPTIONS
+from ...modules import orphan_port_cleanup
 from .._ansible import Json, RunningTask, TaskAction, setting
 from .._running.start import run_module
 from .._variables import COLLECTION, BadVariable, HostVariables, os_variables
-from .findings import Findings, Refusal
+from .findings import Findings, Refusal, TaskFailure
 from .inputs import check_inputs
 from .names import refuse_oversized
+from .spelling import as_variables
 
 
 class RoleDriver:
@@ -54,9 +56,24 @@ class RoleDriver:
             environment = {key: value for key, value in environment.items() if key not in replaced} | {**cloud}
         name = COLLECTION + module.__name__.rpartition(".")[2]
         nested = task.for_module(name, options, environment, check_mode=predicts or task.check_mode)
+        nested.diff = bool(task.variables.get("ansible_diff_mode"))
         result = run_module(nested, module.MODULE)
         self.module_warnings += result.pop("warnings", ())
+        # The role prints the text itself, once.
+        if text := result.get("diff", {}).get("prepared"):
+            result["plan_text"] = text
         return result
+
+    def clean_up(self, options: Json, cloud: Mapping[str, str] | None = None) -> Json:
+        """Run the cleanup that follows a provision or a teardown."""
+        earlier = len(self.module_warnings)
+        result = self.run(orphan_port_cleanup, options, cloud)
+        # Its `approved` is the role's own doing.
+        self.module_warnings[earlier:] = [one for one in self.module_warnings[earlier:] if "approved: " not in str(one)]
+        return result
+
+    def as_spelt(self, message: str) -> str:
+        return as_variables(message, self.role, self.host)
 
     def show(self, parts: Iterable[str | None]) -> None:
         """Print these paragraphs as plain text."""
@@ -71,6 +88,12 @@ def check(driver: RoleDriver) -> None:
     driver.refuse_errors()
 
 
+def stats(**values: object) -> Json:
+    """Return the part of a result that does what set_stats does, without evaluating each value as a template."""
+    data = {f"portkeeper_result_{name}": value for name, value in values.items()}
+    return {"ansible_stats": {"data": data, "per_host": False, "aggregate": False}}
+
+
 class RoleAction(TaskAction):
     """The private action plugin of a role. A task's argument `step` names the function of `steps` that it runs."""
 
@@ -82,6 +105,17 @@ class RoleAction(TaskAction):
         try:
             result = step(driver) or {}
         except BadVariable as cause:
-            raise Refusal(str(cause)) from None
+            raise _readable(driver, Refusal(str(cause))) from None
+        except TaskFailure as failure:
+            raise _readable(driver, failure) from None
         warnings = [*driver.findings.warnings.messages(), *driver.module_warnings]
         return {"changed": False, **result, **({"warnings": warnings} if warnings else {})}
+
+
+def _readable(driver: RoleDriver, failure: TaskFailure) -> TaskFailure:
+    """Ansible prints a failure as JSON, in which several lines are hard to read."""
+    driver.task.hide_source()
+    if "\n" not in failure.message or driver.task.is_rescued:
+        return failure
+    driver.show([failure.message])
+    return failure.with_cause("for the causes that are listed above")

@@ -36,11 +36,14 @@ class TaskFailure(AnsibleActionFail):
     """Since 2.19 Ansible prints the text that an error was made with, and then the result, which has its `message`."""
 
     def __init__(self, headline: str, cause: str, **result: object) -> None:
-        self._cause = cause
+        self._headline, self._cause, self._values = headline, cause, result
         super().__init__(headline, result=result)
         # Older releases copy both into the result at once, with a traceback.
         self.result["msg"] = cause
         self.result.pop("exception", None)
+
+    def with_cause(self, cause: str) -> TaskFailure:
+        return TaskFailure(self._headline, cause, **self._values)
 
     @property
     def message(self) -> str:

@@ -15,6 +15,7 @@ from .._ansible import RunningTask
 from .._variables import ACTION_GROUP, COLLECTION, PREFIX, HostVariables, is_true
 from .findings import Findings
 from .names import INSTANCE_PREFIX, variable_names
+from .spelling import infix_of
 from .vars_folders import VarsFolders
 
 _CHOOSE_THE_CLOUD = {"cloud": "OS_CLOUD", "region_name": "OS_REGION_NAME", "auth": ""}
@@ -59,7 +60,7 @@ def misspelt(role: str, variables: Iterable[str]) -> Iterator[str]:
     """Yield an error for each name that is near one of ours. A name that is far from all is the user's own."""
     known = variable_names()
     # People leave the role's own part of a name out.
-    spellings = _SYNONYMS | {name.removeprefix(_infix(role)): name for name in known} | {name: name for name in known}
+    spellings = _SYNONYMS | {name.removeprefix(infix_of(role)): name for name in known} | {name: name for name in known}
     own = [spelling for spelling, name in spellings.items() if name in variable_names(role)]
     for variable in sorted(variables):
         start, _, name = variable.lower().partition("_")
@@ -97,7 +98,7 @@ def unreachable_defaults(
     for module in ("instance_with_ports", "orphan_port_cleanup"):
         needed = {*_CHOOSE_THE_CLOUD, *_MUST_REACH.get((role.removesuffix("_hosts"), module), ())}
         for option, value in (defaults.get(COLLECTION + module) or {}).items():
-            is_overruled = not all(is_blank(variables.get(PREFIX + infix + option)) for infix in ("", _infix(role)))
+            is_overruled = not all(is_blank(variables.get(PREFIX + infix + option)) for infix in ("", infix_of(role)))
             in_effect = group.get(option, os.environ.get(_CHOOSE_THE_CLOUD.get(option, "")))
             if value != in_effect and not (option in needed and is_overruled):
                 words = (
@@ -106,8 +107,3 @@ def unreachable_defaults(
                     "If it is only for tasks of your own, move it to a block around those"
                 )
                 yield option in needed, words
-
-
-def _infix(role: str) -> str:
-    """Return what follows portkeeper_ in the names of the role's own variables."""
-    return "instance_" if role.endswith("_hosts") else f"{role}_"

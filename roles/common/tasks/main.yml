@@ -1,6 +1,6 @@
 ---
 # A dependency's tasks come before Ansible's check of the role's arguments.
-- name: Check the size of the variables
+- name: Check that no variable is too large
   portkeeper.openstack._check_sizes:
   vars:
     ansible_connection: local

@@ -10,13 +10,15 @@
     - name: Remove the instances with all that they own
       portkeeper.openstack._list_role: {role: teardown, step: apply}
       register: portkeeper_result
-      diff: false
       failed_when: portkeeper_result is failed and 'refused' not in portkeeper_result
+
+    - name: Mark portkeeper_result if the run has failed
+      ansible.builtin.set_fact:
+        portkeeper_result: "{{ portkeeper_result | combine({'failed': true}) }}"
+      when: portkeeper_result.msg is defined
 
   always:
     - name: Clean up and report
-      ansible.builtin.import_role:
-        name: portkeeper.openstack.common
-        tasks_from: finish
+      ansible.builtin.import_tasks: ../../common/tasks/finish.yml
       vars:
         __portkeeper_role: teardown

@@ -1,6 +1,6 @@
 ---
 # Included for each host, so that the tasks that run once know which hosts have passed a `when`.
-- name: Enter the hosts
+- name: Choose the hosts
   ansible.builtin.include_tasks: ../../common/tasks/hosts.yml
   vars:
     __portkeeper_role: teardown_hosts

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ..._base.errors import InputError, Unusable, tolerating
-from ..._base.parallel import each, together
+from ..._base.parallel import Once, each, together
 from ..._cloud.client import Cloud
 from ..._cloud.keystone import Keystone
 from ..._kinds.port.uses import read_uses
@@ -20,6 +20,7 @@ from ..._orphans.evidence import Evidence, Unknown
 from ..request import CleanupRequest, resolve, to_examine
 from .division import Division
 from .kinds import attempt, read_needs, with_named_kinds
+from .outlines import MOST_LOOKUPS, detailed_servers, needs_details, outlined_servers
 from .project import (
     LISTING_SNAPSHOTS,
     LISTING_STACKS,
@@ -129,7 +130,8 @@ class Surveyor:
         return Project(id=project_id, name="", state=UNKNOWN)
 
     def _all_at_once(self, request: CleanupRequest, *, to_delete: bool) -> list[Surveyed]:
-        division = Division(self._whole_cloud(request))
+        # A notice is in a server's details, and a deletion has to rest on them.
+        division = Division(self._whole_cloud(request, in_outline=not (to_delete or request.grace)))
         projects = self.projects
         if request.all_projects:
             unlisted = sorted(division.owners - {project.id for project in projects})
@@ -144,6 +146,14 @@ class Surveyor:
         # One share is enough to show all that holds what is asked about.
         shares = {p.id: division.share_of(p, () if n else request.asked_about) for n, p in enumerate(projects)}
         nominated = {key: to_examine(request, share) for key, share in shares.items()}
+        wanting = [project for project in projects if needs_details(shares[project.id], nominated[project.id])]
+        details = attempt("listing the servers", partial(detailed_servers, self._cloud, wanting))
+        for key in (project.id for project in wanting):
+            share = shares[key]
+            shares[key] = (
+                share.with_listing(Server, details) if isinstance(details, Unknown) else share.having(details[key])
+            )
+            nominated[key] = to_examine(request, shares[key])
         with_unmarked = {key for key, some in nominated.items() if any(not resource.mark for resource in some)}
         stacks = attempt(LISTING_STACKS, self._cloud.heat.of_every_project) if with_unmarked else None
         at_stake = {key: ports_at_stake(nominated[key], share) for key, share in shares.items()}
@@ -177,18 +187,32 @@ class Surveyor:
 
         return list(map(finish, projects))
 
-    def _whole_cloud(self, request: CleanupRequest) -> Evidence:
+    def _whole_cloud(self, request: CleanupRequest, *, in_outline: bool) -> Evidence:
         everyone, neutron = self._cloud.looking_at(EVERY_PROJECT), self._cloud.neutron
         tables = (neutron.ports, neutron.floating_ips, neutron.trunks, neutron.groups, neutron.subnets, neutron.routers)
+        list_volumes = Once(lambda: attempt(LISTING_VOLUMES, partial(everyone.cinder.volumes, request.deployment)))
+
+        def early_servers() -> list[Server] | Unknown | None:
+            """Beside the ports, if it is plain already that many projects will need the details."""
+            volumes = list_volumes() if in_outline else []
+            idle = () if isinstance(volumes, Unknown) else {one.project_id for one in volumes if one.is_unattached}
+            return (
+                None
+                if in_outline and len(idle) <= MOST_LOOKUPS
+                else attempt("listing the servers", everyone.nova.servers)
+            )
+
         servers, networks, sharings, volumes, ports, addresses, trunks, groups, subnets, routers = together(
-            lambda: attempt("listing the servers", everyone.nova.servers),
+            early_servers,
             self._reader.networks,
             lambda: attempt("listing what is shared", neutron.sharings),
-            lambda: attempt(LISTING_VOLUMES, partial(everyone.cinder.volumes, request.deployment)),
+            list_volumes,
             *(table.visible for table in tables),
         )
         # After the ports, so that a server which one of them names has had its chance to be listed.
-        if not isinstance(servers, Unknown):
+        if servers is None:
+            servers = attempt("listing the servers", partial(outlined_servers, everyone.nova, ports))
+        elif not isinstance(servers, Unknown):
             servers = attempt("listing the servers", partial(everyone.nova.caught_up, servers))
         whole = Evidence(
             [*ports, *addresses, *trunks, *groups, *routers, *subnets, *networks],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from ..._base.errors import Unusable
 from ..._engine.operations import Settle
 from ..._kinds.port.record import Port
 from ..._kinds.server.actions import REBUILT_BY, EndRebuild, EndResize, Rebuild, Resize, rebuilt_with
+from ..._kinds.server.boot import encoded
 from ..._kinds.server.inheritance import usable_image
 from ..._kinds.server.lookups import live_servers, root_volume
 from ..._kinds.server.manifests import current_fingerprints, image_of
@@ -218,7 +218,7 @@ def _plan_rebuild(plan: Draft, spec: InstanceSpec, why: Replaced, flavor: Flavor
         with plan.problems.blaming(spec.name, "key_name"):
             body["key_name"] = plan.catalog.key_pair(spec.key_name).name
     if spec.user_data and version >= NOVA_REBUILDS["user_data"]:
-        body["user_data"] = b64encode(spec.user_data.encode(errors="surrogateescape")).decode()
+        body["user_data"] = encoded(spec.user_data)
     fingerprints = current_fingerprints(plan, spec, image.id, "")
     known: dict[str, str] = {
         key: fingerprints[key] for key in ("image", "user_data") if getattr(spec, key) and key in {*body, "image"}

@@ -33,6 +33,15 @@ class FloatingIpPlanner:
         """Those of ours that nothing declares, and that are not kept."""
         return [address for address in self._choice.spare if not address.keep]
 
+    @property
+    def can_precede_boot(self) -> bool:
+        """Whether all are new, so that no client knows them, and Neutron publishes none under a name that Nova sets."""
+        ports = [wanted.port for wanted in self._choice.wanted]
+        return not self._choice.chosen and all(
+            port.network and not (port.dns_domain or self.plan.catalog.network(port.network).settings.get("dns_domain"))
+            for port in ports
+        )
+
     def plan_unlinking(self) -> None:
         """Take addresses off ports where they would be in the way: of another address, or of an edit to the port's."""
         plan, choice = self.plan, self._choice

@@ -10,7 +10,6 @@ from ..._base.budget import pause
 from ..._base.errors import CloudError
 from ..._base.polling import POLL_SECONDS
 from ..._cloud.client import Cloud
-from ..._engine.kind import kind_of
 from ..._engine.run import Run
 from ..._model.resource import Json, Resource
 from ..server.record import Server
@@ -42,8 +41,8 @@ class CreatePorts(NamedTuple):
             run.elect(made[0])
             return
         # A claim lasts only until its server is requested, so a rival that got that far shows by its server.
-        kinds = map(kind_of, (Port, Server) if CLAIM in self.ports else (Port,))
-        rivals = [r for kind in kinds for r in kind.listed(run.cloud, run.mark.deployment, [str(run.mark)])]
+        rivals: list[Resource] = [*table.marked(run.mark)]
+        rivals += run.cloud.nova.servers(run.mark.server_tag) if CLAIM in self.ports else []
         known = {*run.made, *(resource.id for resource in run.resources.values())}
         if any(r.mark == run.mark and r.id not in known and not run.state.get(Resource, r.id) for r in rivals):
             run.withdraw(made)

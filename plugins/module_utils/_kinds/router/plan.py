@@ -34,6 +34,7 @@ def plan_routers(plan: Draft, request: Request) -> None:
     declared = request.managed_routers or ()
     if (declared or any(s.router for s in request.managed_subnets)) and not plan.require_extension(OPTION, "router"):
         return
+    start = len(plan.steps)
     _finish_joins(plan)
     routers = {spec.name: _plan_router(plan, spec, declared) for spec in declared}
     if request.prunes_shared and request.managed_routers is not None:
@@ -68,6 +69,10 @@ def plan_routers(plan: Draft, request: Request) -> None:
     for spec in declared:
         with plan.editing(routers[spec.name]) as draft:
             _plan_routes(draft, spec, routers[spec.name], joins[routers[spec.name].id])
+    steps = plan.steps[start:]
+    # An address of the router's own choice has to be taken before a port gets it.
+    if not any(isinstance(s.operation, CreateInterfacePort) or any(c.id for c in s.changes) for s in steps):
+        plan.alongside += steps
 
 
 def _plan_router(plan: Draft, spec: RouterSpec, declared: Sequence[RouterSpec]) -> Router:

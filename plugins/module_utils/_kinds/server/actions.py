@@ -163,7 +163,7 @@ class SetPower(NamedTuple):
 
 
 def _fresh(run: ServerRun) -> Server:
-    server = run.cloud.nova.server(run.server_id)
+    server = run.cloud.nova.member(run.mark, run.server_id, len(run.state.all(Server)))
     if not server or server.mark != run.mark or server.status in {"DELETED", "SOFT_DELETED"}:
         raise NotFound("the server has gone, or is no longer ours")
     return server

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import time
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from ..._base.budget import pause
 from ..._base.errors import CloudError, NoAnswer
-from ..._base.polling import POLL_SECONDS
 from ..._cloud.client import Cloud
 from ..._model.marks import Manifest, Mark
 from ..._model.resource import Json
@@ -20,6 +18,7 @@ from ..port.record import Port, PortSpec
 from ..volume.operations import sole_use
 from ..volume.record import ref_of
 from .manifests import own_metadata
+from .placement import GroupQueue
 from .record import Server
 from .run import ServerRun
 
@@ -29,6 +28,7 @@ LOST_REPLY_SECONDS = 15
 
 class Boot(NamedTuple):
     spec: InstanceSpec
+    # Its user_data is not encoded yet, so that the plans of a fleet share one.
     body: Json
     hints: Json
     # The disks that the image brings.
@@ -39,6 +39,7 @@ class Boot(NamedTuple):
         spec, body, hints, disks, manifest = self
         request = {
             **body,
+            **({"user_data": encoded(user_data)} if (user_data := body.get("user_data")) else {}),
             "networks": [
                 {"port": run.id_of(port.existing or port.ref), **({"tag": port.device_tag} if port.device_tag else {})}
                 for port in spec.ports
@@ -47,17 +48,26 @@ class Boot(NamedTuple):
         }
         if spec.all_volumes or disks:
             request["block_device_mapping_v2"] = [*disks, *_block_devices(self, run)]
+        if run.group and not run.has_group_turn:
+            run.group.take_turn(run.turn, run.idle)
         try:
             with run.creating(Server):
                 run.server_id = run.cloud.nova.create_server(request, hints)
         except NoAnswer as error:
             run.server_id = _search(run, error)
+        if run.group:
+            run.group.note_request(run.server_id)
         run.turn.close()
         run.pending.server_id = run.server_id if manifest.pending else ""
         dns_names = Manifest.read(request["metadata"]).dns_names
         run.record(
             "server", Server(id=run.server_id, name=spec.name, mark=run.mark, manifest=Manifest(dns_names=dns_names))
         )
+        run.await_shared()
+
+
+def encoded(user_data: str) -> str:
+    return b64encode(user_data.encode(errors="surrogateescape")).decode()
 
 
 def _block_devices(order: Boot, run: ServerRun) -> Iterator[Json]:
@@ -97,20 +107,10 @@ class AwaitTurn(NamedTuple):
 
     def apply(self, run: ServerRun) -> None:
         if self.group_id:
-            run.turn.enter_context(_next_in_group(self.group_id, run))
+            run.group = run.queues.groups.setdefault(self.group_id, GroupQueue(run.cloud.nova))
+            # Whoever needs both takes the group's turn before the volumes', or two could wait for each other.
+            run.has_group_turn = run.group.enter(run.turn, run.idle, needs_turn=bool(self.multiattach_ids))
         run.turn.enter_context(sole_use(self.multiattach_ids, run))
-
-
-@contextmanager
-def _next_in_group(group_id: str, run: ServerRun) -> Iterator[None]:
-    """Nova's scheduler goes by where a group's members are, and so misplaces those that it is given together."""
-    with run.queues.turn([group_id], run.idle):
-        if previous := run.queues.newest_member.get(group_id):
-            with run.idle():
-                while (server := run.cloud.nova.server(previous)) and server.status == "BUILD" and not server.placed:
-                    pause(POLL_SECONDS / 4, f"waiting for {server} of the same server group to be given a host")
-        yield
-        run.queues.newest_member[group_id] = run.server_id
 
 
 class AwaitBoot(NamedTuple):
@@ -118,6 +118,8 @@ class AwaitBoot(NamedTuple):
 
     def apply(self, run: ServerRun) -> None:
         with run.idle():
+            if run.group:
+                run.group.await_the_others()
             bound = _ports_once_running(run)
         given = [run.get(Port, port.existing or port.ref) for port in self.spec.ports]
         if lost := [str(port) for port in given if port.id not in bound]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from base64 import b64encode
 from contextlib import suppress
 from dataclasses import replace
 
@@ -60,8 +59,7 @@ def plan_boot(plan: Draft, declared: InstanceSpec, *, wait: bool = True, replaci
     if spec.key_name:
         with plan.problems.blaming(spec.name, "key_name"):
             body["key_name"] = plan.catalog.key_pair(spec.key_name).name
-    user_data = spec.user_data and b64encode(spec.user_data.encode(errors="surrogateescape")).decode()
-    optional = {"description": spec.description, "config_drive": spec.config_drive, "user_data": user_data}
+    optional = {"description": spec.description, "config_drive": spec.config_drive, "user_data": spec.user_data}
     body |= {key: value for key, value in (optional | {"availability_zone": _zone(plan, spec)}).items() if value}
     reservation = plan.reservation or Reservation("")
     boot = fingerprints(plan.mark, replace(spec, image=declared.image), image_id, flavor.name if flavor else "")
@@ -77,7 +75,8 @@ def plan_boot(plan: Draft, declared: InstanceSpec, *, wait: bool = True, replaci
         plan.report_drift("image", spec.image, image_id, why="the server boots from a volume that exists")
         del boot["image"]
     ports = [expected(plan, port).name for port in spec.ports]
-    shown = {"image": declared.image or spec.image, "flavor": spec.flavor, "ports": ports}
+    shown: Json = {"image": declared.image or spec.image, "flavor": spec.flavor, "ports": ports}
+    shown |= {key: getattr(spec, key) for key in ("key_name", "server_group", "protect") if getattr(spec, key)}
     if image_id and not boot_volume and image_id not in plan.catalog.unresolved:
         shown[IMAGE_ID] = image_id
     body["metadata"] = {**old.metadata, **(spec.metadata or {}), **({PROTECT_KEY: "true"} if spec.protect else {})}

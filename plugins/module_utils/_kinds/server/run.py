@@ -20,6 +20,7 @@ from ..._planning.draft import Draft
 from ..port.record import Port
 from .lookups import port_ids_of
 from .pending import Pending
+from .placement import GroupQueue
 from .record import Server
 
 
@@ -28,8 +29,7 @@ class Queues:
 
     def __init__(self) -> None:
         self._locks: dict[str, threading.Lock] = {}
-        # The server that was last requested in each server group.
-        self.newest_member: dict[str, str] = {}
+        self.groups: dict[str, GroupQueue] = {}
 
     @contextmanager
     def turn(self, keys: Iterable[str], idle: Callable[[], AbstractContextManager[None]]) -> Iterator[None]:
@@ -58,6 +58,10 @@ class ServerRun(Run):
         self.queues, self._keeps_server = queues, keeps_server
         # Holds this run's place in the queues.
         self.turn = ExitStack()
+        self.group: GroupQueue | None = None
+        self.has_group_turn = False
+        # Returns once what the deployment shares is whole, which a new server need not wait for.
+        self.await_shared: Callable[[], None] = lambda: None
         self.server_id = ""
         self._drain_time = 0.0
         self.pending = Pending(cloud.nova, run_id)

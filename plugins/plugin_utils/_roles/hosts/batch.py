@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,7 @@ from ..inputs import check_inputs
 from ..leftovers import cleanup_options
 from ..names import refuse_oversized
 from ..plan_files import PLAN_FILE_NEEDS_CHECK, bundled, plan_file_of, save_plan
+from ..spelling import as_variables
 from .calls import PROVISION, TEARDOWN, ModuleCall, module_calls
 from .closing import record_result
 from .play_hosts import Host, PlayHosts
@@ -57,7 +59,7 @@ class Batch:
         calls = self._calls()
         is_alone = self._is_first and self._is_last and len(calls) == 1
         if errors := self._findings.errors.messages():
-            state.refusal = state.refusal or bulleted(errors)
+            state.refusal, state.blamed = state.refusal or bulleted(errors), self._findings.errors.blamed
         elif self._is_first:
             state.refusal = self._left_behind(calls) or (self._plan(calls) if predicts or not is_alone else "")
         if state.refusal:
@@ -157,8 +159,7 @@ class Batch:
     def _plan(self, calls: Sequence[ModuleCall]) -> str:
         """Predict every call, and return why the play must not begin, if it must not."""
         state, is_check = self._state, self._check_mode
-        run = partial(self._driver.run, instance_with_ports, predicts=True)
-        results = [run(call.arguments(), call.environment) for call in calls]
+        results = [self._run(call, call.arguments(), predicts=True) for call in calls]
         planned = list(zip(calls, results, strict=True))
         refusal = _refusal(planned)
         if is_check or refusal:
@@ -188,7 +189,7 @@ class Batch:
         cleanup = {"hosts": hosts, "options": cleanup_options(arguments, {"failed": True}, call.names(hosts))}
         state.cleanups.append(cleanup)
         state.save()
-        result = self._driver.run(instance_with_ports, arguments, call.environment)
+        result = self._run(call, arguments)
         if result.get("refused"):
             # It has made nothing, and must delete nothing.
             state.cleanups.pop()
@@ -198,6 +199,19 @@ class Batch:
             state.deletions += result.get("deletions", 0)
         state.texts.append(result.get("plan_text", ""))
         record_result(state, call, hosts, result)
+        return result
+
+    def _run(self, call: ModuleCall, arguments: Json, *, predicts: bool = False) -> Json:
+        result = self._driver.run(instance_with_ports, arguments, call.environment, predicts)
+        if result.get("msg"):
+            named = re.search(r"(?m)^(?:- )?instances? ([^,:]+)", result["msg"])
+            hosts = [host for host, entry in call.entries.items() if named and entry["name"] == named[1]]
+            spelt = partial(as_variables, role=call.role, host=self._play_hosts[(hosts or [*call.entries])[0]])
+            result["msg"] = spelt(result["msg"])
+            if result.get("refused") and hosts:
+                self._state.blamed = hosts
+            for instance in (instance for instance in result.get("instances", ()) if "error" in instance):
+                instance["error"] = spelt(instance["error"])
         return result
 
     def _prune(self, calls: Sequence[ModuleCall]) -> None:

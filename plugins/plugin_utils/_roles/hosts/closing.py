@@ -7,24 +7,25 @@ from collections.abc import Sequence
 
 from ....module_utils._options.connection import CONNECTION_OPTIONS
 from ....module_utils._report.plan_text import cleanup_text
-from ....modules import orphan_port_cleanup
 from ..._ansible import Json
-from ..driver import RoleDriver
+from ..driver import RoleDriver, stats
 from .calls import ModuleCall
 from .play_hosts import PlayHosts
 from .state import PlayState
 
 
 def close_batch(driver: RoleDriver) -> Json:
-    """Clean up, print the outcome, and return it for the role's last tasks."""
+    """Clean up, and return the outcome for the role's last tasks and for later jobs."""
     state = PlayState.of(driver.task)
     _clean_up(driver, state)
     outcome = _by_host(state, check_mode=driver.task.check_mode)
-    driver.show(state.texts)
+    if driver.task.play.ends_the_run:
+        outcome["hosts"] = [host for host in outcome["hosts"] if host["name"] in outcome["waits"]]
+    outcome |= {"texts": state.texts, "first": next(iter(state.entered), ""), "is_quiet": not outcome["errors"]}
     if state.entered:
         state.entered, state.texts, state.cleanups, state.others = [], [], [], []
         state.save()
-    return outcome | {"stats": _stats(state)}
+    return outcome | _stats(state)
 
 
 def _clean_up(driver: RoleDriver, state: PlayState) -> None:
@@ -32,7 +33,7 @@ def _clean_up(driver: RoleDriver, state: PlayState) -> None:
     for cleanup in state.cleanups:
         host = play_hosts[cleanup["hosts"][0]]
         connection = {k: v for k, v in host.settings(CONNECTION_OPTIONS).items() if k in CONNECTION_OPTIONS}
-        result = driver.run(orphan_port_cleanup, connection | cleanup["options"], host.cloud_environment())
+        result = driver.clean_up(connection | cleanup["options"], host.cloud_environment())
         state.texts.append(cleanup_text(result, predicted=False))
         state.orphans += result.get("deleted", ())
         if result.get("failed"):
@@ -50,7 +51,8 @@ def _by_host(state: PlayState, *, check_mode: bool) -> Json:
     # A host that declares no instance gets what is shared too, if the play has only one deployment.
     only = {"shared": next(iter(state.shared.values()))["by_name"]} if len(state.shared) == 1 else {}
     hosts = [*state.others, *({"name": name, **only} for name in state.entered if only and name not in state.outcomes)]
-    first_hosts: dict[str, str] = {}
+    blamed = (name for name in reversed(state.blamed) if name in state.entered and name in state.outcomes)
+    first_hosts = {state.outcomes[name].get("msg", ""): name for name in blamed}
     for name in (name for name in state.entered if name in state.outcomes):
         outcome, access = dict(state.outcomes[name]), state.access.get(name)
         instance, cause = outcome.pop("instance", None), outcome.get("msg")
@@ -82,7 +84,7 @@ def _error(state: PlayState, cause: str, first: str, host: str) -> str:
 
 
 def _stats(state: PlayState) -> Json:
-    """Return the data for set_stats, of all batches so far, under the names that the list form uses."""
+    """Return what later jobs are told, of all batches so far, under the names that the list form uses."""
     instances = {host: outcome["instance"] for host, outcome in state.outcomes.items() if "instance" in outcome}
     shared, has_failed = state.shared.values(), any("msg" in outcome for outcome in state.outcomes.values())
     values = {
@@ -95,7 +97,7 @@ def _stats(state: PlayState) -> Json:
         "orphans": state.orphans,
         "plan": {} if has_failed else state.plan,
     }
-    return {f"portkeeper_result_{name}": value for name, value in values.items()}
+    return stats(**values)
 
 
 def record_result(state: PlayState, call: ModuleCall, hosts: Sequence[str], result: Json) -> None:

@@ -17,6 +17,8 @@ from ..names import INSTANCE_PREFIX
 # Registered by the include with which a role begins, and overwritten by the task that reads it, with IS_READ.
 _ENTERED = "__portkeeper_entered"
 IS_READ = "is_read"
+# Set by our playbooks, which spare each host the process that the include would cost.
+_WITHOUT_INCLUDE = "__portkeeper_without_include"
 
 
 class Host(HostVariables):
@@ -75,6 +77,8 @@ class PlayHosts:
     @cached_property
     def entered(self) -> list[str]:
         """The hosts of the batch that have entered the role. A `when` may have kept others out."""
+        if self._task.variables.get(_WITHOUT_INCLUDE):
+            return [name for name in self.batch if self._task.passes_conditions(dict(self[name].raw))]
         results = {name: self[name].raw.get(_ENTERED) for name in self.batch}
         return [name for name, got in results.items() if got and not any(map(got.get, ("skipped", "failed", IS_READ)))]
 

@@ -19,10 +19,12 @@ class PlayState:
     seen: list[str] = field(default_factory=list)
     # Why no batch may do anything.
     refusal: str = ""
+    # The hosts in whose variables its cause is.
+    blamed: list[str] = field(default_factory=list)
     deletions: int = 0
     # By host: `changed`, and where they apply `msg`, `instance`, and the key of its call in `shared`.
     outcomes: dict[str, Json] = field(default_factory=dict)
-    # For set_stats. What is shared is kept by call, since each batch reports it again.
+    # For later jobs. What is shared is kept by call, since each batch reports it again.
     plan: Json = field(default_factory=dict)
     shared: dict[str, Json] = field(default_factory=dict)
     actions: list[Json] = field(default_factory=list)

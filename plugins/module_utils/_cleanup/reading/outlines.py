@@ -1,0 +1,55 @@
+"""For a survey, which deletes nothing: active servers in outline, and with details only where a verdict needs them.
+
+Details cost Nova about ten times as much. An outline has a server's ID, name and project.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
+
+from ..._base.parallel import each, together
+from ..._cloud.client import Cloud
+from ..._cloud.nova import Nova
+from ..._kinds.port.record import Port
+from ..._kinds.router.record import NETWORKING
+from ..._kinds.server.record import Server
+from ..._model.connection import EVERY_PROJECT, Project
+from ..._model.resource import Resource
+from ..._orphans.evidence import Evidence
+
+# Beyond so many projects or single servers, all servers are listed with details.
+MOST_LOOKUPS = 20
+
+
+def outlined_servers(nova: Nova, ports: Iterable[Port]) -> list[Server]:
+    """After the ports were listed. Nova gives a server only ports of its own project."""
+    listed, inactive = together(nova.server_names, nova.inactive_servers)
+    owners, known = {port.device_id: port.project_id for port in ports}, {server.id: server for server in inactive}
+    portless = listed.names.keys() - owners.keys() - known.keys()
+    if listed.cell_down or len(portless) > MOST_LOOKUPS:
+        return nova.servers()
+    active = (key for key in listed.names if key in owners and key not in known)
+    outlines = (Server(id=key, name=listed.names[key], project_id=owners[key]) for key in active)
+    return [*inactive, *filter(None, each(nova.server, portless)), *outlines]
+
+
+def needs_details(share: Evidence, nominated: Collection[Resource]) -> bool:
+    """A port that names a server, and a network with its parts, are judged alike whatever a server's metadata says."""
+
+    def is_plain(resource: Resource) -> bool:
+        return isinstance(resource, NETWORKING) or (isinstance(resource, Port) and bool(resource.server_id))
+
+    has_outlines = any(not server.created for server in share.listed_servers.values())
+    return has_outlines and (
+        share.project_gone or any(resource.mark for resource in share.owned) or not all(map(is_plain, nominated))
+    )
+
+
+def detailed_servers(cloud: Cloud, projects: Sequence[Project]) -> Mapping[str, list[Server]]:
+    """By the ID of each of these projects."""
+    asked = projects if len(projects) <= MOST_LOOKUPS else [EVERY_PROJECT]
+    found: dict[str, list[Server]] = {project.id: [] for project in projects}
+    for server in chain(*each(lambda project: cloud.looking_at(project).nova.servers(), asked, cloud.concurrency)):
+        found.get(server.project_id, []).append(server)
+    return found

@@ -1,0 +1,81 @@
+"""Requests the members of a server group in turn.
+
+Nova's scheduler goes by where a group's members are, and so misplaces those that it is given together.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+
+from ..._base.budget import pause
+from ..._base.parallel import FairLimit
+from ..._base.polling import POLL_SECONDS
+from ..._cloud.nova import Nova
+
+# So many members make their ports ahead of their turn, and only while a placement takes less than so long.
+# Ports that wait for RIVAL_SECONDS would pass for leftovers.
+MEMBERS_AHEAD = 4
+QUICK_SECONDS = 4
+# For so long, a member that is requested leaves polling for its boot until the others are requested too.
+QUIET_SECONDS = 15
+
+Idle = Callable[[], AbstractContextManager[None]]
+
+
+class GroupQueue:
+    """The members of one server group that a task is about to request."""
+
+    def __init__(self, nova: Nova) -> None:
+        self._nova = nova
+        self._ahead, self._turn = FairLimit(MEMBERS_AHEAD), FairLimit(1)
+        self._waiting: set[object] = set()
+        # The server that was requested last, until it is seen to have a host.
+        self._unplaced, self._requested = "", 0.0
+        self._placement_seconds = float("inf")
+
+    def enter(self, held: ExitStack, idle: Idle, *, needs_turn: bool) -> bool:
+        """Before a member's ports. Return whether it has its turn already."""
+        self._waiting.add(held)
+        held.callback(self._waiting.discard, held)
+        with idle():
+            held.enter_context(self._ahead)
+        if needs_turn or self._placement_seconds > QUICK_SECONDS:
+            with ExitStack() as turn:
+                self.take_turn(turn, idle)
+                if needs_turn or self._placement_seconds > QUICK_SECONDS:
+                    held.enter_context(turn.pop_all())
+                    return True
+        return False
+
+    def take_turn(self, held: ExitStack, idle: Idle) -> None:
+        with idle():
+            held.enter_context(self._turn)
+            if self._unplaced:
+                self._await_placement()
+
+    def note_request(self, server_id: str) -> None:
+        self._unplaced, self._requested = server_id, time.monotonic()
+
+    def await_the_others(self) -> None:
+        ends = time.monotonic() + QUIET_SECONDS
+        while self._waiting and time.monotonic() < ends:
+            pause(POLL_SECONDS / 4, "waiting for it to become ACTIVE")
+
+    def _await_placement(self) -> None:
+        doing = "waiting for another server of the same server group to be given a host"
+        # The first look comes a little sooner than the last one succeeded.
+        usual = self._placement_seconds if self._placement_seconds <= QUICK_SECONDS else 0
+        pause(self._requested + usual * 0.9 - time.monotonic(), doing)
+        longest = self._placement_seconds
+        while True:
+            waited = time.monotonic() - self._requested
+            server = self._nova.server(self._unplaced)
+            if not server or server.status != "BUILD" or server.placed:
+                break
+            longest = float("inf")
+            pause(POLL_SECONDS / 4, doing)
+        # A late first look says nothing of how long it took.
+        self._placement_seconds = min(longest, waited)
+        self._unplaced = ""

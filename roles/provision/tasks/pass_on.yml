@@ -1,0 +1,21 @@
+---
+- name: Set portkeeper_result and portkeeper_shared
+  ansible.builtin.set_fact:
+    portkeeper_result: "{{ portkeeper_result | combine({'failed': true}) if portkeeper_result.msg is defined else omit }}"
+    portkeeper_shared: "{{ portkeeper_result.shared | default({}) }}"
+
+- name: Add each instance as a host
+  ansible.builtin.add_host:
+    name: "{{ __portkeeper_host.name }}"
+    groups: "{{ __portkeeper_host.groups }}"
+    ansible_host: "{{ __portkeeper_host.ansible_host }}"
+    portkeeper: "{{ __portkeeper_host.portkeeper }}"
+    portkeeper_shared: "{{ portkeeper_result.shared }}"
+  # A `when` would be tested, and printed, for each host.
+  loop: >-
+    {{ portkeeper_result.instances | portkeeper.openstack.hosts(__portkeeper_checked.host_address)
+       if __portkeeper_checked.host_address and portkeeper_result.msg is undefined else [] }}
+  loop_control:
+    loop_var: __portkeeper_host
+    label: "{{ __portkeeper_host.name }}"
+  changed_when: false
