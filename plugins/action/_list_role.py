@@ -3,13 +3,15 @@
 
 from __future__ import annotations
 
+import json
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from ..module_utils._report.plan_text import cleanup_text
 from ..module_utils._schema.values import choice
 from ..modules import instance_with_ports
-from ..plugin_utils._ansible import Json
+from ..plugin_utils._ansible import Json, temporary_file
 from ..plugin_utils._roles.driver import RoleAction, RoleDriver, stats
 from ..plugin_utils._roles.findings import TaskFailure
 from ..plugin_utils._roles.leftovers import cleanup_options
@@ -17,6 +19,7 @@ from ..plugin_utils._roles.list_form import instances_to_clean, module_options, 
 from ..plugin_utils._roles.plan_files import PLAN_FILE_NEEDS_CHECK, plan_file_of, read_approved, save_plan
 from ..plugin_utils._roles.vetoes import deployment_vetoes
 from ..plugin_utils._running.mutual_pruning import unless_runs_conflict
+from ..plugin_utils._running.start import FOLLOWED
 from ..plugin_utils._variables import BadVariable, is_false, plain
 
 # What the roles register the steps check and clean_up as.
@@ -60,10 +63,22 @@ def apply(driver: RoleDriver) -> Json:
     if (approved := driver.task.variables[_CHECKED]["approved_plan"]) is not None:
         own["approved_plan"] = approved
     options = connection | own
-    run = partial(driver.run, instance_with_ports, options)
+    cleanup = None if driver.role == "release" else partial(_cleanup_options, connection, own)
+    run = partial(driver.run, instance_with_ports, options, cleanup=cleanup)
     result = unless_runs_conflict(driver.task, options, provision_options_of, run)
     result.pop("diff", None)
+    _handed_on(driver).write_text(json.dumps(result, default=str))
+    result.pop(FOLLOWED, None)
     return result | ({"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {})
+
+
+def _handed_on(driver: RoleDriver) -> Path:
+    """The file of the module's result. Reading a large one from a variable takes Ansible long."""
+    return temporary_file("result", [driver.task.play.id, driver.host.name])
+
+
+def _cleanup_options(connection: Json, options: Json, result: Json) -> Json:
+    return connection | cleanup_options(options, result, instances_to_clean(options, result))
 
 
 def clean_up(driver: RoleDriver) -> Json:
@@ -71,17 +86,20 @@ def clean_up(driver: RoleDriver) -> Json:
 
     Also after a run without a change, since a server may have vanished.
     """
-    result = plain(driver.task.variables["portkeeper_result"])
+    file = _handed_on(driver)
+    result = json.loads(file.read_text()) if file.exists() else plain(driver.task.variables["portkeeper_result"])
+    file.unlink(missing_ok=True)
     result["failed"] = bool(result.get("failed") or result.get("msg"))
     # A plan that succeeds accounts for every leftover, and may take some back that would look like orphans here.
     is_sound_plan = driver.task.check_mode and not result["failed"]
     cleaned: Json = {}
     # A run that was refused has made nothing, and must delete nothing.
     if not (driver.role == "release" or is_sound_plan or result.get("refused")):
-        options = module_options(driver.role, driver.host)
-        cleanup = cleanup_options(options, result, instances_to_clean(options, result))
-        cleaned = driver.clean_up(driver.connection() | cleanup)
-        cleaned.pop("diff", None)
+        done = result.get(FOLLOWED)
+        options = (
+            {} if done else _cleanup_options(driver.connection(), module_options(driver.role, driver.host), result)
+        )
+        cleaned = driver.clean_up(options, done=done)
     deployment = ""
     with suppress(BadVariable):
         deployment = str(driver.host.get("deployment") or "").strip()

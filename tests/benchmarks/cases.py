@@ -9,6 +9,7 @@ from . import traffic
 from .balanced import balanced
 from .bench import Bench, expect
 from .contenders import FLOOR, OURS, PEER, instance_names
+from .planning import check, check_hosts, check_user_data
 from .state import copy_databases
 from .survey import survey
 from .whole import importing, whole, whole_rerun
@@ -132,19 +133,10 @@ def notice(bench: Bench) -> None:
     expect("lines of the undo file", len(undo.read_text().splitlines()), count * bench.rounds)
 
 
-def check(bench: Bench) -> None:
-    bench.reset()
-    counts = {"a tenth": bench.sizes.fleet, OURS: 10 * bench.sizes.fleet}
-    for label in bench.turns(*counts):
-        run = bench.run([*bench.contenders.fleet(OURS, "provision", counts[label], bench.flavor), "--check"])
-        expect("a plan", "changed=1" in run.output, True)
-        bench.record("check", counts[OURS], label, run)
-
-
 CASES: dict[str, Callable[[Bench], None]] = {
     case.__name__.replace("_", "-"): case
     for case in (
         *(ten, hundred, rerun, hosts, whole, whole_rerun, balanced, changes, importing, inventory),
-        *(stragglers, crowded, sweep, survey, orphans, notice, check),
+        *(stragglers, crowded, sweep, survey, orphans, notice, check, check_hosts, check_user_data),
     )
 }

@@ -17,6 +17,7 @@ from .floor import CIDRS, NETWORKS, PUBLIC_KEY, TCP_PORTS
 Command = list[str | Path]
 
 FLOOR, OURS, PEER, TOFU = "floor", "portkeeper", "openstack.cloud", "OpenTofu"
+RELEASED, LIST, EMPTY_TASK = "release 1.1.0", "list", "an empty task"
 HERE = Path(__file__).parent
 # Holds openstack.cloud 2.6.0. The Python version only satisfies the wheel's metadata.
 PEER_WHEEL, PEER_WHEEL_PYTHON = "ansible==15.0.0", "3.13"

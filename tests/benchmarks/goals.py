@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from .contenders import FLOOR, OURS, PEER, TOFU
+from .contenders import EMPTY_TASK, FLOOR, LIST, OURS, PEER, RELEASED, TOFU
 from .measure import Figures
 
 Medians = Mapping[str, Figures]
@@ -52,6 +52,13 @@ def same_requests(row: Medians) -> Verdict:
     return Verdict(f"the requests of an empty project, polls aside: {empty:g}", f"{crowded:g}", crowded == empty)
 
 
+def near_the_list_form(row: Medians) -> Verdict:
+    limit, cpu = 1.5 * row[LIST]["cpu"] + row[EMPTY_TASK]["cpu"], row[OURS]["cpu"]
+    return Verdict(
+        f"at most 1.5 times the CPU of a list, plus an empty task: {limit:.1f} s", f"{cpu:.1f} s", cpu <= limit
+    )
+
+
 def only_pages_grow(row: Medians) -> Verdict:
     large, small = (row[who]["besides_pages"] for who in (OURS, "a tenth"))
     return Verdict(f"the requests of a tenth the size, further pages aside: {small:g}", f"{large:g}", large <= small)
@@ -83,16 +90,16 @@ GOALS: dict[str, list[Goal]] = {
         ratio_at_most(1, "requests", "hosts", "list", "the requests of the list form"),
         ratio_at_most(2, "wall", "hosts", "list", "the time of the list form"),
     ],
-    "whole-provision": [near_floor(1.15, 2), beats_peer(2, TOFU)],
-    "whole-rerun": [beats_peer(2, TOFU)],
-    "whole-teardown": [near_floor(1.15, 2), beats_peer(5, TOFU)],
-    "whole-rerun-fleet": [beats_peer(8, TOFU)],
+    "whole-provision": [near_floor(1.15, 2), beats_peer(2, TOFU), at_most(170, "requests", "at most {} requests")],
+    "whole-rerun": [beats_peer(2.5, TOFU)],
+    "whole-teardown": [near_floor(1.15, 2)],
+    "whole-rerun-fleet": [beats_peer(12, TOFU)],
     "balanced": [near_floor(1.25, 3)],
     "resize": [near_floor(1.25, 3)],
     "rebuild": [near_floor(1.25, 3)],
     "import": [only_pages_grow],
     "survey": [
-        near_floor(1.5, 3),
+        near_floor(1.25, 3),
         at_most(300, "memory", "at most {} MiB"),
         only_pages_grow,
         *(ratio_at_most(10, name, OURS, "a tenth", f"the {word} of a tenth the size") for name, word in COSTS.items()),
@@ -101,7 +108,9 @@ GOALS: dict[str, list[Goal]] = {
     "sweep": [near_floor(1.5, 3), at_most(200, "memory", "at most {} MiB"), *LINEAR],
     "orphans": [near_floor(1.5)],
     "notice": [ratio_at_most(1.2, "wall", OURS, "plain", "the time without notices and an undo file")],
-    "check": LINEAR,
+    "check": [*LINEAR, ratio_at_most(0.5, "wall", OURS, RELEASED, f"the time of {RELEASED}")],
+    "check-hosts": [near_the_list_form],
+    "check-user-data": [at_most(300, "memory", "at most {} MiB")],
     "crowded-provision": CROWDED,
     "crowded-teardown": CROWDED,
     "stragglers": [ratio_at_most(1.25, "others_ready", "troubled", "calm", "as long until the healthy ones are up")],

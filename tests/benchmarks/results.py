@@ -28,6 +28,8 @@ TITLES = {
     "orphans": "Delete {:,} orphans",
     "notice": "Delete {:,} orphans that are due",
     "check": "Plan {:,} instances",
+    "check-hosts": "Plan {:,} hosts",
+    "check-user-data": "Plan {:,} instances with user data",
     "crowded-provision": "Provision {:,}",
     "crowded-teardown": "Tear down {:,}",
     "stragglers": "Provision {:,}, two at a time",

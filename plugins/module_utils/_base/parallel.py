@@ -52,7 +52,7 @@ class SharedRead(Generic[T]):
         self._joining, self._leading = threading.Lock(), threading.Lock()
         self._next: tuple[set[str], Future[T]] | None = None
 
-    def __call__(self, key: str) -> T:
+    def __call__(self, key: str, gathering_seconds: float = 0) -> T:
         with self._joining:
             leads = self._next is None
             keys, answer = self._next = self._next or (set(), Future())
@@ -61,6 +61,8 @@ class SharedRead(Generic[T]):
             # The leader's failure may be its own, such as the end of its time.
             return self._fetch({key}) if answer.exception() else answer.result()
         with self._leading:
+            if gathering_seconds:
+                threading.Event().wait(gathering_seconds)
             with self._joining:
                 self._next = None
             try:

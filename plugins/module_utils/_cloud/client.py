@@ -8,7 +8,7 @@ from functools import partial
 
 from .._base.errors import tolerating
 from .._base.parallel import each
-from .._kinds.server.record import METADATA_QUOTA
+from .._kinds.server.record import MEMBER_QUOTA, METADATA_QUOTA
 from .._model.connection import Connection, Project
 from .._model.resource import Quota
 from .cinder import Cinder
@@ -21,8 +21,8 @@ from .nova import Nova
 from .octavia import Octavia
 from .transport import Transport
 
-# Nova shows no use of these, which hold for each server and each user.
-_NOT_OF_THE_PROJECT = (METADATA_QUOTA, "key_pairs")
+# Nova shows no use of these, which hold for each server, server group and user.
+_NOT_OF_THE_PROJECT = (METADATA_QUOTA, MEMBER_QUOTA, "key_pairs")
 
 
 class Cloud:

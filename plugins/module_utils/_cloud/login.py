@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+import sys
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
 from importlib import metadata
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -179,7 +182,28 @@ def import_sdk() -> Any:
             raise PortkeeperError(f"openstacksdk {version} is too old; install {wanted}")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            from openstack.config import get_cloud_region
+            with _without_the_services():
+                from openstack.config import get_cloud_region
     except ImportError:
         raise PortkeeperError(missing_required_lib(wanted)) from None
     return get_cloud_region
+
+
+@contextmanager
+def _without_the_services() -> Iterator[None]:
+    """The package `openstack` imports every service's classes. Put that off until something asks for one."""
+    spec = None if "openstack" in sys.modules else find_spec("openstack")
+    if not (spec and (loader := spec.loader)):
+        yield
+        return
+    package = sys.modules["openstack"] = module_from_spec(spec)
+
+    def finish(name: str) -> Any:
+        del vars(package)["__getattr__"]
+        loader.exec_module(package)
+        return getattr(package, name)
+
+    try:
+        yield
+    finally:
+        vars(package)["__getattr__"] = finish

@@ -27,6 +27,8 @@ R = TypeVar("R")
 
 REQUIRED_EXTENSIONS = ("standard-attr-description", "standard-attr-timestamp")
 RULES_PER_REQUEST = 100
+# Instances that are made side by side ask within about so long of each other.
+_GATHERING_SECONDS = 0.2
 MOST_IDS_IN_A_FILTER = 100
 QUOTA_NAMES = {
     "port": "ports",
@@ -86,7 +88,7 @@ class Table(Generic[R]):
     def marked(self, mark: Mark) -> list[R]:
         """At least those with this mark. Instances that ask at the same time share a request."""
         read = self._neutron.shared_read(self, lambda marks: self.owned(description=sorted(marks)))
-        return read(str(mark))
+        return read(str(mark), _GATHERING_SECONDS if mark.instance else 0)
 
     def called(self, references: Collection[str], **filters: Any) -> list[R]:
         """Those with one of these names or IDs, and perhaps more: a database may ignore case."""

@@ -12,7 +12,7 @@ from .._base.errors import CloudError, NotFound, tolerating
 from .._base.parallel import Once, each
 from .._base.polling import SharedPoll
 from .._kinds.key_pair.record import KeyPair, mark_of_key
-from .._kinds.server.record import METADATA_QUOTA, NOVA_PRESERVES, NOVA_REIMAGES, Action, Flavor, Server
+from .._kinds.server.record import MEMBER_QUOTA, METADATA_QUOTA, NOVA_PRESERVES, NOVA_REIMAGES, Action, Flavor, Server
 from .._kinds.server_group.record import NOVA_GROUP_RULES, ServerGroup, mark_of_server_group
 from .._model.connection import Project
 from .._model.marks import MARK_KEY, ROLLBACK_NOTICE, Manifest, Mark
@@ -42,6 +42,8 @@ _INACTIVE = [
 _SHORTEST_FULL_PAGE = 3
 # A server that is asked for by its ID costs Nova as much as so many in a listing.
 _LOOKUP_COST = 4
+# Time enough for the threads that one poll has woken to ask too.
+_GATHERING_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class Nova(Service):
                 return {server.id: server for server in self.servers(mark.server_tag)}
             return dict(zip(ids, each(self.server, ids), strict=True))
 
-        found = self.shared_read(mark.server_tag, fetch)(server_id)
+        found = self.shared_read(mark.server_tag, fetch)(server_id, _GATHERING_SECONDS * (fleet_size > 1))
         return found[server_id] if server_id in found else self.server(server_id)
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Server]]:
@@ -286,13 +288,6 @@ class Nova(Service):
         listed = self.listing("/os-availability-zone", "availabilityZoneInfo")
         return [Named(id=raw["zoneName"], name=raw["zoneName"], usable=raw["zoneState"]["available"]) for raw in listed]
 
-    def member_quota(self) -> int:
-        with tolerating(403, 404):
-            return int(
-                self._part(self.request("GET", "/limits"), "limits")["absolute"].get("maxServerGroupMembers", -1)
-            )
-        return -1
-
     def default_quotas(self) -> dict[str, int]:
         with tolerating(403, 404):
             return dict(self._part(self.request("GET", f"/os-quota-sets/{self.project_id}/defaults"), "quota_set"))
@@ -306,6 +301,7 @@ class Nova(Service):
             "ram": Quota(limits["totalRAMUsed"], limits["maxTotalRAMSize"]),
             "server_groups": Quota(limits.get("totalServerGroupsUsed", 0), limits.get("maxServerGroups", -1)),
             "key_pairs": Quota(0, limits.get("maxTotalKeypairs", -1)),
+            MEMBER_QUOTA: Quota(0, limits.get("maxServerGroupMembers", -1)),
             METADATA_QUOTA: Quota(0, limits.get("maxServerMeta", -1)),
         }
 

@@ -90,6 +90,8 @@ class Kind(ABC, Generic[R]):
     names_addresses = False
     drains = False
     protectable = True
+    # Whether the cloud refuses a second one of a name, so that simultaneous runs cannot make twins.
+    has_unique_names = False
     # Whether one that a deployment shares goes with its last instance, and not only by prune.
     follows_instances = False
     # Whether one that cannot be deleted keeps what it is attached to, since nothing else would lead to it.

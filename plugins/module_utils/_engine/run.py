@@ -172,7 +172,8 @@ class Run:
             ):
                 raise Rival from None
             raise
-        self.elect(made)
+        if not kind_of(kind).has_unique_names:
+            self.elect(made)
 
     def _twins(self, kind: type[Resource], name: str) -> list[Resource]:
         return [twin for twin in kind_of(kind).possible_twins(self.cloud, name, self.mark) if twin.mark == self.mark]

@@ -59,6 +59,8 @@ class Resolver:
         self._ports = {port.name or "" for port in request.managed_ports or ()}
         self._ports |= {port.name for port in state.marked(mark, Port) if not request.prunes_port(port)}
         self._instance: str | None = None
+        # By the identity of a list of ports that several new instances have from their defaults.
+        self._resolved_ports: dict[int, tuple[PortSpec, ...]] = {}
 
     def resolve(self) -> Request:
         request = self._request
@@ -85,12 +87,22 @@ class Resolver:
         return replace(
             instance,
             wiring=self._request.mark.fingerprint(*map(_wiring, instance.ports)),
-            ports=tuple(map(self._port, instance.ports)),
+            ports=self._ports_of(instance),
             security_groups=self._group_list(instance.security_groups, "security_groups"),
             security_group_rules=self._rules(instance.security_group_rules, "security_group_rules"),
             boot_volume=instance.boot_volume and self._volume(instance.boot_volume),
             volumes=instance.volumes and tuple(map(self._volume, instance.volumes)),
         )
+
+    def _ports_of(self, instance: InstanceSpec) -> tuple[PortSpec, ...]:
+        """Names mean the same to every instance that has nothing yet."""
+        is_new = not self._state.everything(self._request.mark.of(instance.name))
+        if is_new and (known := self._resolved_ports.get(id(instance.ports))):
+            return known
+        ports = tuple(map(self._port, instance.ports))
+        if is_new and not (self._problems.of(instance.name) or any(port.existing for port in ports)):
+            self._resolved_ports[id(instance.ports)] = ports
+        return ports
 
     @property
     def _in_use(self) -> set[str]:

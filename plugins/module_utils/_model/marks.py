@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from itertools import count, takewhile
 from typing import Any
 
@@ -149,7 +149,8 @@ class Manifest:
         return "scheduler_hints" not in self.boot
 
     def as_metadata(self) -> dict[str, str]:
-        text = json.dumps({key: value for key, value in asdict(self).items() if value}, separators=(",", ":"))
+        given = {known.name: value for known in fields(self) if (value := getattr(self, known.name))}
+        text = json.dumps(given, separators=(",", ":"))
         starts = range(0, len(text), VALUE_LENGTH)
         return {f"{MANIFEST_KEY}{n}": text[start : start + VALUE_LENGTH] for n, start in enumerate(starts)}
 

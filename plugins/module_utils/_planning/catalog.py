@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from .._base.errors import Unusable
@@ -277,7 +277,7 @@ class Catalog:
     def _all(self, noun: str) -> Sequence[Named | Resource]:
         return self.facts[ask.ALL_NAMES.about(noun)]
 
-    @property
+    @cached_property
     def _networks(self) -> list[Network]:
         named = self.facts[self._named_networks]
         implied = {subnet.network_id for subnet in self.facts[self._named_subnets]} - {network.id for network in named}

@@ -30,7 +30,6 @@ DEFAULT_GROUPS = Question(lambda cloud, _: cloud.neutron.groups.owned(name="defa
 DEFAULT_RULES = Question(lambda cloud, _: cloud.neutron.default_rules())
 ROUTERS = Question(lambda cloud, _: cloud.neutron.routers.visible())
 STACKS = Question(lambda cloud, _: cloud.heat.stacks_if_allowed())
-MEMBER_QUOTA = Question(lambda cloud, _: cloud.nova.member_quota())
 DEFAULT_QUOTAS = Question(lambda cloud, _: cloud.nova.default_quotas())
 VOLUME_QUOTAS = Question(lambda cloud, _: cloud.cinder.detailed_quotas())
 VOLUME_SNAPSHOTS = Question(lambda cloud, _: cloud.cinder.snapshots())

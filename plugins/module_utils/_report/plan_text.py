@@ -91,7 +91,7 @@ def _blocks(plan: Json, addresses: Mapping[str, str]) -> Iterator[str]:
             action["action"] == REBUILD or (action["action"] == "delete" and action["reason"] != "rollback")
             for action in actions[name]
         )
-        pattern = name if is_unique else tuple(line.replace(f" {name}-", " *-") for line in lines)
+        pattern = name if is_unique else tuple(_starred(line, name or "", plan["deployment"]) for line in lines)
         alike[pattern].append((name, f"DESTROYED: {fate}" if fate else addresses.get(name or "", ""), lines))
     for pattern, members in alike.items():
         if isinstance(pattern, tuple) and len(members) >= MIN_FOLDED:
@@ -100,6 +100,13 @@ def _blocks(plan: Json, addresses: Mapping[str, str]) -> Iterator[str]:
             continue
         for name, remark, lines in members:
             yield from (f"  {name or 'shared':<{_KIND_WIDTH + 4}}  {remark}".rstrip(), *lines)
+
+
+def _starred(line: str, name: str, deployment: str) -> str:
+    """With * for the instance's name in the names of its ports, volumes and own group."""
+    own_group = f" {deployment}-{name}"
+    line = f"{line} ".replace(f"{own_group},", f" {deployment}-*,").replace(f"{own_group} ", f" {deployment}-* ")
+    return line[:-1].replace(f" {name}-", " *-")
 
 
 def _fate(name: str | None, actions: Sequence[Json]) -> str:

@@ -63,8 +63,14 @@ class Module(Generic[Request]):
         """Its own, and those that every module takes, so that one entry of module_defaults serves them all."""
         return {**self.options, **declare(PROGRESS_FILE), **CONNECTION_OPTIONS}
 
-    def perform(self, params: Mapping[str, Any], *, check_mode: bool, diff: bool) -> dict[str, Any]:
-        """Parse, connect and work, in a process that is the task's own. Return the task's result."""
+    def perform(
+        self, params: Mapping[str, Any], *, check_mode: bool, diff: bool, clouds: list[Cloud] | None = None
+    ) -> dict[str, Any]:
+        """Parse, connect and work, in a process that is the task's own. Return the task's result.
+
+        `clouds` keeps the client for a further module with the same connection.
+        """
+        clouds = [] if clouds is None else clouds
         # Nearly all that a task allocates lives until it ends, so searching it for cycles is wasted.
         gc.set_threshold(500_000)
         stop_on_signals()
@@ -75,8 +81,8 @@ class Module(Generic[Request]):
             progress = Progress(options.read(PROGRESS_FILE))
             options.raise_problems()
             with time_budget(connection.timeout):
-                cloud = Cloud(connection, read_only=check_mode)
-                report = self.work(Task(cloud, check_mode, progress), request)
+                clouds[:] = clouds or [Cloud(connection, read_only=check_mode)]
+                report = self.work(Task(clouds[0], check_mode, progress), request)
         except PortkeeperError as error:
             report = Report({"refused": isinstance(error, InputError)}, error=str(error))
         report.warnings = list(dict.fromkeys(report.warnings))

@@ -9,17 +9,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, ClassVar
 
-from ansible.utils.display import Display
-
 from ...module_utils._base.errors import bulleted
 from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...modules import orphan_port_cleanup
-from .._ansible import Json, RunningTask, TaskAction, setting
+from .._ansible import Json, RunningTask, TaskAction
 from .._running.start import run_module
 from .._variables import COLLECTION, BadVariable, HostVariables, os_variables
 from .findings import Findings, Refusal, TaskFailure
 from .inputs import check_inputs
 from .names import refuse_oversized
+from .printing import readable, show
 from .spelling import as_variables
 
 
@@ -47,9 +46,18 @@ class RoleDriver:
         return self.host.settings(CONNECTION_OPTIONS.keys() - {"wait"})
 
     def run(
-        self, module: ModuleType, options: Json, cloud: Mapping[str, str] | None = None, predicts: bool = False
+        self,
+        module: ModuleType,
+        options: Json,
+        cloud: Mapping[str, str] | None = None,
+        predicts: bool = False,
+        cleanup: Callable[[Json], Json] | None = None,
     ) -> Json:
-        """Run a module. `cloud` replaces the task's OS_ variables, which are those of the host that it runs for."""
+        """Run a module. `cloud` replaces the task's OS_ variables, which are those of the host that it runs for.
+
+        `cleanup` makes the options for `clean_up` of the result. After a success that may be done at once, on the same
+        login, and its result is then under FOLLOWED.
+        """
         task, environment = self.task, self.task.environment()
         if cloud is not None:
             replaced = os_variables(environment)
@@ -57,29 +65,34 @@ class RoleDriver:
         name = COLLECTION + module.__name__.rpartition(".")[2]
         nested = task.for_module(name, options, environment, check_mode=predicts or task.check_mode)
         nested.diff = bool(task.variables.get("ansible_diff_mode"))
-        result = run_module(nested, module.MODULE)
+
+        def following(result: Json) -> Json | None:
+            return cleanup(result) if cleanup and not (nested.check_mode or result.get("failed")) else None
+
+        result = run_module(nested, module.MODULE, (orphan_port_cleanup.MODULE, following))
         self.module_warnings += result.pop("warnings", ())
         # The role prints the text itself, once.
         if text := result.get("diff", {}).get("prepared"):
             result["plan_text"] = text
         return result
 
-    def clean_up(self, options: Json, cloud: Mapping[str, str] | None = None) -> Json:
-        """Run the cleanup that follows a provision or a teardown."""
+    def clean_up(self, options: Json, cloud: Mapping[str, str] | None = None, done: Json | None = None) -> Json:
+        """Run the cleanup that follows a provision or a teardown, unless `done` is its result already."""
         earlier = len(self.module_warnings)
-        result = self.run(orphan_port_cleanup, options, cloud)
+        result = done or self.run(orphan_port_cleanup, options, cloud)
+        warnings = [*self.module_warnings[earlier:], *result.pop("warnings", ())]
         # Its `approved` is the role's own doing.
-        self.module_warnings[earlier:] = [one for one in self.module_warnings[earlier:] if "approved: " not in str(one)]
-        return result
+        self.module_warnings[earlier:] = [warning for warning in warnings if "approved: " not in str(warning)]
+        return {key: value for key, value in result.items() if key != "diff"}
 
     def as_spelt(self, message: str) -> str:
         return as_variables(message, self.role, self.host)
 
     def show(self, parts: Iterable[str | None]) -> None:
-        """Print these paragraphs as plain text."""
-        if (text := "\n\n".join(filter(None, parts))) and not self.task.no_log:
-            # Another callback's standard output may be JSON.
-            Display().display(f"\n{text}\n\n", stderr="json" in setting("DEFAULT_STDOUT_CALLBACK"))
+        show(self.task, parts)
+
+
+Step = Callable[[RoleDriver], Json | None]
 
 
 def check(driver: RoleDriver) -> None:
@@ -94,28 +107,24 @@ def stats(**values: object) -> Json:
     return {"ansible_stats": {"data": data, "per_host": False, "aggregate": False}}
 
 
-class RoleAction(TaskAction):
-    """The private action plugin of a role. A task's argument `step` names the function of `steps` that it runs."""
+def run_step(task: RunningTask, steps: Sequence[Step]) -> Json:
+    """Run the function that the task's argument `step` names."""
+    [step] = (step for step in steps if step.__name__ == task.args["step"])
+    driver = RoleDriver(task)
+    try:
+        result = step(driver) or {}
+    except BadVariable as cause:
+        raise readable(task, Refusal(str(cause))) from None
+    except TaskFailure as failure:
+        raise readable(task, failure) from None
+    warnings = [*driver.findings.warnings.messages(), *driver.module_warnings]
+    return {"changed": False, **result, **({"warnings": warnings} if warnings else {})}
 
-    steps: ClassVar[Sequence[Callable[[RoleDriver], Json | None]]]
+
+class RoleAction(TaskAction):
+    """The private action plugin of a role."""
+
+    steps: ClassVar[Sequence[Step]]
 
     def perform(self, task: RunningTask) -> Json:
-        [step] = (step for step in self.steps if step.__name__ == task.args["step"])
-        driver = RoleDriver(task)
-        try:
-            result = step(driver) or {}
-        except BadVariable as cause:
-            raise _readable(driver, Refusal(str(cause))) from None
-        except TaskFailure as failure:
-            raise _readable(driver, failure) from None
-        warnings = [*driver.findings.warnings.messages(), *driver.module_warnings]
-        return {"changed": False, **result, **({"warnings": warnings} if warnings else {})}
-
-
-def _readable(driver: RoleDriver, failure: TaskFailure) -> TaskFailure:
-    """Ansible prints a failure as JSON, in which several lines are hard to read."""
-    driver.task.hide_source()
-    if "\n" not in failure.message or driver.task.is_rescued:
-        return failure
-    driver.show([failure.message])
-    return failure.with_cause("for the causes that are listed above")
+        return run_step(task, self.steps)

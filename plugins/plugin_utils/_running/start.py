@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import json
 import re
 import sys
-from functools import partial
+from collections.abc import Callable
 from typing import Any, ClassVar
 
+from ...module_utils._cloud.client import Cloud
 from ...module_utils._options.connection import ALIASES
 from ...module_utils._tasks.module import Module
 from .._ansible import Json, RunningTask, TaskAction
@@ -21,6 +23,12 @@ _LATE_VARIABLE = re.compile(r"OS_\w+|(?i:\w+_proxy)")
 # Ansible's main process loads this file, so every later task of the run inherits the import.
 # On macOS, looking up the system's proxy crashes a fork.
 _CAN_FORK = sys.platform == "linux" and preload_sdk()
+# Spares that process its last search for cycles, which is slow with so much imported.
+atexit.register(gc.freeze)
+
+# A module that may follow another, and what makes its options, or None, of the other's result.
+FollowUp = tuple[Module[Any], Callable[[Json], Json | None]]
+FOLLOWED = "followed"
 
 
 class ModuleAction(TaskAction):
@@ -32,7 +40,8 @@ class ModuleAction(TaskAction):
         return run_module(task, self.module)
 
 
-def run_module(task: RunningTask, module: Module[Any]) -> Json:
+def run_module(task: RunningTask, module: Module[Any], then: FollowUp | None = None) -> Json:
+    """Where the module starts by a fork, `then` shares its process and login, and has its result under FOLLOWED."""
     # This is a forked worker, in which a search for cycles would copy the parent's pages. The main
     # process is left alone, since it also runs other people's plugins.
     gc.set_threshold(500_000)
@@ -42,22 +51,29 @@ def run_module(task: RunningTask, module: Module[Any]) -> Json:
     may_roll_back = "rollback_timeout" in module.options and not task.check_mode and task.args.get("state") != "absent"
     with rollback_notice(may_roll_back):
         if task.no_log or "progress_file" in task.args:
-            return _start_here(task, module)
+            return _start_here(task, module, then)
         with progress_file() as path:
             task.args["progress_file"] = path
             try:
-                return _start_here(task, module)
+                return _start_here(task, module, then)
             finally:
                 # A retry by `until` gets the same arguments.
                 task.args.pop("progress_file", None)
 
 
-def _start_here(task: RunningTask, module: Module[Any]) -> Json:
+def _start_here(task: RunningTask, module: Module[Any], then: FollowUp | None) -> Json:
     environment, params = task.environment(), _params(task.args, module)
     can_fork = _CAN_FORK and all(map(_LATE_VARIABLE.fullmatch, environment)) and task.interpreter() == sys.executable
     if params is None or not can_fork:
         return task.execute()
-    perform = partial(module.perform, params, check_mode=task.check_mode, diff=task.diff)
+
+    def perform() -> Json:
+        clouds: list[Cloud] = []
+        result = module.perform(params, check_mode=task.check_mode, diff=task.diff, clouds=clouds)
+        if then and (options := then[1](result)) and (following := _params(options, then[0])):
+            result[FOLLOWED] = then[0].perform(following, check_mode=task.check_mode, diff=False, clouds=clouds)
+        return result
+
     return call_in_fork(perform, task.loader.get_basedir(), environment)
 
 

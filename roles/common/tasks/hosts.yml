@@ -4,7 +4,7 @@
 - name: Act on the hosts, and show the outcome even of a failure
   block:
     - name: Work on the controller
-      vars: &on_controller
+      vars:
         # These outrank what the inventory says of a host, and group_vars/all of localhost.
         ansible_connection: local
         ansible_become: false
@@ -48,7 +48,10 @@
       run_once: "{{ not __portkeeper_batch.waits | default({}) }}"
 
   always:
+    # The one task that runs for each host. It has no template, which each of their processes would have to compile.
     - name: Show the outcome
-      portkeeper.openstack._hosts_role: {role: "{{ __portkeeper_role }}", step: report_host}
-      vars: *on_controller
-      run_once: "{{ __portkeeper_batch.is_quiet | default(false) }}"
+      portkeeper.openstack._hosts_role: {step: report_host}
+      vars:
+        ansible_connection: local
+        ansible_become: false
+        ansible_shell_type: sh

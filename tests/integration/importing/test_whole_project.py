@@ -141,12 +141,12 @@ def test_a_vip_without_a_name_keeps_having_none(cloud, run_module):
 
 
 @pytest.mark.lab_only("Glance's visibilities and Octavia are not simulated")
-def test_a_community_image_goes_by_its_id_and_a_load_balancer_is_named(cloud, other_cloud, run_module):
+def test_a_community_image_goes_by_its_id_and_a_load_balancer_is_declared(cloud, other_cloud, run_module):
     image, balancer = other_cloud.create_image("theirs", visibility="community"), cloud.create_load_balancer()
     cloud.boot("web-1", imageRef=image["id"])
     result = run_module("declaration_info", {"deployment": "shop"}).ok()
-    assert "deleted" not in result["text"] and {balancer["id"], balancer["vip_port_id"]} <= skipped(run_module).keys()
+    assert "deleted" not in result["text"] and skipped(run_module).keys().isdisjoint([balancer["vip_port_id"]])
     arguments = imported(run_module)
-    assert arguments["instances"][0]["image"] == image["id"]
+    assert arguments["instances"][0]["image"] == image["id"] and len(arguments["managed_load_balancers"]) == 1
     run_module(MODULE, arguments).ok()
     run_module(MODULE, arguments | {"rebuild": "web-1"}).ok()

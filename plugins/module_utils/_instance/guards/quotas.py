@@ -10,14 +10,13 @@ from ..._engine.facts import Facts
 from ..._kinds.key_pair.record import KeyPair
 from ..._kinds.port.clashes import clash_questions, refuse_clashes
 from ..._kinds.server.preflight import MEMBERS_OF
-from ..._kinds.server.record import METADATA_QUOTA
+from ..._kinds.server.record import MEMBER_QUOTA, METADATA_QUOTA
 from ..._model.resource import Quota
 from ..._planning.draft import Draft
-from ..._planning.questions import DEFAULT_QUOTAS, MEMBER_QUOTA, QUOTA_USE
+from ..._planning.questions import DEFAULT_QUOTAS, QUOTA_USE
 
-_MEMBERS = "server_group_members"
 # With unified limits, Nova shows 0 for a limit that nobody has registered, and may not enforce it.
-_ZERO_IF_UNREGISTERED = {"instances", "cores", "ram", "key_pairs", "server_groups", _MEMBERS, METADATA_QUOTA}
+_ZERO_IF_UNREGISTERED = {"instances", "cores", "ram", "key_pairs", "server_groups", MEMBER_QUOTA, METADATA_QUOTA}
 
 
 def check_room(facts: Facts, plans: Sequence[Draft], problems: Problems) -> dict[str, tuple[Quota, int]]:
@@ -28,18 +27,18 @@ def check_room(facts: Facts, plans: Sequence[Draft], problems: Problems) -> dict
     redrawn = [(plan, name) for plan in plans if plan.later for name in plan.needs]
     growing = [p for p in plans if p.later or p.metadata_items > len(p.server.metadata if p.server else ())]
     names = {*needs, *(name for _, name in redrawn), *([METADATA_QUOTA] if growing else [])}
-    question = QUOTA_USE.about(frozenset(names))
     groups = {name: name.removeprefix(MEMBERS_OF) for name in names if name.startswith(MEMBERS_OF)}
-    facts.require(*([question] if names else []), *([MEMBER_QUOTA] if groups else []), *clash_questions(plans))
+    question = QUOTA_USE.about(frozenset([*names, *([MEMBER_QUOTA] if groups else [])]))
+    facts.require(*([question] if names else []), *clash_questions(plans))
     refuse_clashes(facts, plans)
     shown = dict(facts[question] if names else {})
     if "key_pairs" in shown:
         shown["key_pairs"] = Quota(len(plans[0].state.all(KeyPair)), shown["key_pairs"].limit)
-    titles = {}
+    titles, members = {}, shown.pop(MEMBER_QUOTA, Quota(0, -1))
     for name, group_id in groups.items():
         group = plans[0].catalog.known_server_group(group_id)
-        shown[name] = Quota(len(group.members) if group else 0, facts[MEMBER_QUOTA])
-        titles[name] = f"{_MEMBERS} of {plans[0].label(group_id)}"
+        shown[name] = Quota(len(group.members) if group else 0, members.limit)
+        titles[name] = f"{MEMBER_QUOTA} of {plans[0].label(group_id)}"
     for plan, name in redrawn:
         if name in shown and not needs[name] and 0 <= shown[name].limit < shown[name].used + plan.needs[name]:
             use = f"{shown[name].used} of {shown[name].limit} are in use, so the new server would be refused"
@@ -63,5 +62,5 @@ def check_room(facts: Facts, plans: Sequence[Draft], problems: Problems) -> dict
 
 def _is_enforced(facts: Facts, name: str) -> bool:
     """Of a limit of 0. One that differs from the default was set for this project. Any other is left to Nova."""
-    name = _MEMBERS if name.startswith(MEMBERS_OF) else name
+    name = MEMBER_QUOTA if name.startswith(MEMBERS_OF) else name
     return name not in _ZERO_IF_UNREGISTERED or bool(facts[DEFAULT_QUOTAS].get(name))

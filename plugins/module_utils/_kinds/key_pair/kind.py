@@ -75,6 +75,7 @@ MANAGED_KEY_PAIRS = _KeyPairs(
 class KeyPairs(UneditableKind[KeyPair]):
     record = KeyPair
     option = MANAGED_KEY_PAIRS
+    has_unique_names = True
 
     def listed(self, cloud: Cloud, deployment: str | None, marks: list[str] | None) -> list[KeyPair]:
         return cloud.nova.key_pairs()

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from ipaddress import ip_interface
 
 from ..._engine.facts import Facts, Question
+from ..._model.naming import managed_ref
 from ..._planning.draft import Claim, Draft
 from ..._planning.questions import PORTS_WITH_IPS, PORTS_WITH_MACS
+from ..network.record import Network
 from .record import Port, PortSpec
 
 _OVN_METADATA_OWNER = "network:distributed"
@@ -29,7 +31,9 @@ def claim_pairs(plan: Draft, spec: PortSpec, network_id: str) -> None:
 
 
 def clash_questions(plans: Sequence[Draft]) -> list[Question[list[Port]]]:
-    claimed = {c.address for plan in plans for c in plan.claims if c.network_id not in plan.catalog.unresolved}
+    claims = (c for plan in plans for c in plan.claims if c.network_id not in plan.catalog.unresolved)
+    # A network that is yet to be made has no port.
+    claimed = {claim.address for claim in claims if not claim.network_id.startswith(managed_ref(Network, ""))}
     macs = frozenset(address for address in claimed if address.count(":") == 5 and "::" not in address)
     return [PORTS_WITH_IPS.about(frozenset(claimed - macs)), PORTS_WITH_MACS.about(macs)] if claimed else []
 

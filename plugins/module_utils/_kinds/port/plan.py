@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from ipaddress import ip_interface
 from typing import Any
 
-from ..._model.marks import VALUE_LENGTH
+from ..._model.marks import VALUE_LENGTH, Mark
 from ..._model.plan import Change, Plan
 from ..._model.resource import Json
 from ..._planning.adoption import plan_adoption
@@ -51,14 +51,19 @@ def default_name(plan: Plan, spec: PortSpec) -> str:
 
 def expected(plan: Plan, spec: PortSpec) -> Port:
     """The port, or as much as is known of one that is yet to be made."""
-    return plan.find(Port, spec.existing or spec.ref) or Port(
-        id="",
-        name=plan.label(spec.existing) if spec.existing else spec.name or default_name(plan, spec),
-        mark=None if spec.existing else plan.mark,
-        network_id=spec.network or "",
-        mac_address=spec.mac_address or "",
-        fixed_ips=tuple(FixedIp(f.subnet or "", f.ip_address) for f in spec.fixed_ips or () if f.ip_address),
+    return plan.find(Port, spec.existing or spec.ref) or _future_port(
+        plan.label(spec.existing) if spec.existing else spec.name or default_name(plan, spec),
+        None if spec.existing else plan.mark,
+        spec.network or "",
+        spec.mac_address or "",
+        tuple(FixedIp(f.subnet or "", f.ip_address) for f in spec.fixed_ips or () if f.ip_address),
     )
+
+
+# Planning an instance asks for each about ten times.
+@lru_cache
+def _future_port(name: str, mark: Mark | None, network_id: str, mac: str, fixed_ips: tuple[FixedIp, ...]) -> Port:
+    return Port(id="", name=name, mark=mark, network_id=network_id, mac_address=mac, fixed_ips=fixed_ips)
 
 
 def planned_name(plan: Plan, spec: PortSpec) -> str:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..._base.errors import CloudError, Conflict, NotFound
 from ..._engine.blockers import blockers_of_wiping
@@ -26,6 +26,8 @@ from .run import ServerRun
 ECHO_SECONDS = 60
 # In a manifest: the run that last rebuilt the server by name.
 REBUILT_BY = "rebuilt_by"
+# The symbol under which a resize hands its last look to its confirmation.
+_RESIZED = "resized server"
 _POWER_GOALS = {"os-stop": {"SHUTOFF"}, "shelve": {"SHELVED", "SHELVED_OFFLOADED"}}
 _STATES = {"ACTIVE": RUNNING, "SHUTOFF": STOPPED, "SHELVED": SHELVED, "SHELVED_OFFLOADED": SHELVED}
 _WAKINGS = {"SHELVED": "unshelve", "SHELVED_OFFLOADED": "unshelve", "PAUSED": "unpause", "SUSPENDED": "resume"}
@@ -60,6 +62,7 @@ class Resize(NamedTuple):
             raise CloudError(
                 f"Nova left it at {server.flavor_name}; most often no host has room for {self.flavor.name}"
             )
+        run.resources[_RESIZED] = server
 
 
 class EndResize(NamedTuple):
@@ -71,7 +74,8 @@ class EndResize(NamedTuple):
 
     def apply(self, run: ServerRun) -> bool:
         """Return whether the server has its old flavor."""
-        server = _settled(run, "waiting for the resize") if self.settles else _fresh(run)
+        just_seen = cast(Server | None, run.resources.pop(_RESIZED, None))
+        server = _settled(run, "waiting for the resize") if self.settles else just_seen or _fresh(run)
         underway = server.manifest.underway
         if server.status == "VERIFY_RESIZE" and underway.get("to") == server.flavor_name:
             refusal, began = None, time.monotonic()

@@ -13,6 +13,8 @@ from ..port.record import Port
 
 # Unlike the other quotas, it holds for each server.
 METADATA_QUOTA = "metadata_items"
+# And this for each server group.
+MEMBER_QUOTA = "server_group_members"
 _HOST_NAME_LENGTH = 63
 # The steps of on_drift that change a server, from the gentlest. Each includes those before it.
 RESIZE, REBUILD, REPLACE = LADDER = ("resize", "rebuild", "replace")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -21,9 +21,10 @@ from ....module_utils._schema.option import Options, is_blank
 from ....module_utils._schema.values import boolean, choice, positive_duration
 from ....modules import deployment_info, instance_with_ports
 from ..._ansible import Json, setting
+from ..._running.start import FOLLOWED
 from ..._variables import COLLECTION, PREFIX, BadVariable
 from ..driver import RoleDriver
-from ..findings import hosts_label
+from ..findings import Refusal, hosts_label
 from ..inputs import check_inputs
 from ..leftovers import cleanup_options
 from ..names import refuse_oversized
@@ -31,12 +32,22 @@ from ..plan_files import PLAN_FILE_NEEDS_CHECK, bundled, plan_file_of, save_plan
 from ..spelling import as_variables
 from .calls import PROVISION, TEARDOWN, ModuleCall, module_calls
 from .closing import record_result
-from .play_hosts import Host, PlayHosts
+from .play_hosts import IS_READ, Host, PlayHosts
 from .pruning import limit_pruning
 from .state import PlayState
 
 SSH_SECONDS = 300
 _ADDRESS = choice("access_ip", "primary_ip", "none")
+
+
+def apply(driver: RoleDriver) -> Json:
+    """Provision or tear down the batch. A task that runs once would fail every host, so failures are only recorded."""
+    if re.search("free|host_pinned", strategy := driver.task.play.strategy):
+        raise Refusal(
+            f"strategy: {strategy} cannot act on the hosts together; give this role a play with strategy: linear"
+        )
+    Batch(driver).run()
+    return {IS_READ: True}
 
 
 class Batch:
@@ -186,23 +197,32 @@ class Batch:
             # The cloud may have changed since the play was planned.
             arguments["max_deletions"] = max(cap - state.deletions, 0)
         # Written first, since the task's `timeout:` may end this process.
-        cleanup = {"hosts": hosts, "options": cleanup_options(arguments, {"failed": True}, call.names(hosts))}
+        cleanup: Json = {"hosts": hosts, "options": cleanup_options(arguments, {"failed": True}, call.names(hosts))}
         state.cleanups.append(cleanup)
         state.save()
-        result = self._run(call, arguments)
+        is_pruned = whole and call.options.get("prune") and not call.options.get("prune_except")
+        options_of = partial(cleanup_options, arguments, instances=None if is_pruned else call.names(hosts))
+        connection = {key: value for key, value in call.options.items() if key in CONNECTION_OPTIONS}
+        result = self._run(call, arguments, cleanup=lambda result: connection | options_of(result))
         if result.get("refused"):
             # It has made nothing, and must delete nothing.
             state.cleanups.pop()
         else:
-            is_pruned = whole and call.options.get("prune") and not call.options.get("prune_except")
-            cleanup["options"] = cleanup_options(arguments, result, None if is_pruned else call.names(hosts))
+            cleanup |= {"options": options_of(result), "done": result.pop(FOLLOWED, None)}
             state.deletions += result.get("deletions", 0)
         state.texts.append(result.get("plan_text", ""))
         record_result(state, call, hosts, result)
         return result
 
-    def _run(self, call: ModuleCall, arguments: Json, *, predicts: bool = False) -> Json:
-        result = self._driver.run(instance_with_ports, arguments, call.environment, predicts)
+    def _run(
+        self,
+        call: ModuleCall,
+        arguments: Json,
+        *,
+        predicts: bool = False,
+        cleanup: Callable[[Json], Json] | None = None,
+    ) -> Json:
+        result = self._driver.run(instance_with_ports, arguments, call.environment, predicts, cleanup)
         if result.get("msg"):
             named = re.search(r"(?m)^(?:- )?instances? ([^,:]+)", result["msg"])
             hosts = [host for host, entry in call.entries.items() if named and entry["name"] == named[1]]

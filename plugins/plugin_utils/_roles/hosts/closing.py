@@ -21,7 +21,9 @@ def close_batch(driver: RoleDriver) -> Json:
     outcome = _by_host(state, check_mode=driver.task.check_mode)
     if driver.task.play.ends_the_run:
         outcome["hosts"] = [host for host in outcome["hosts"] if host["name"] in outcome["waits"]]
-    outcome |= {"texts": state.texts, "first": next(iter(state.entered), ""), "is_quiet": not outcome["errors"]}
+    # The causes of failures come before the hosts' lines, and otherwise the plan comes last.
+    speakers = state.entered[:1] if any(outcome["errors"].values()) else state.entered[-1:]
+    outcome |= {"texts": state.texts, "speakers": speakers}
     if state.entered:
         state.entered, state.texts, state.cleanups, state.others = [], [], [], []
         state.save()
@@ -33,7 +35,7 @@ def _clean_up(driver: RoleDriver, state: PlayState) -> None:
     for cleanup in state.cleanups:
         host = play_hosts[cleanup["hosts"][0]]
         connection = {k: v for k, v in host.settings(CONNECTION_OPTIONS).items() if k in CONNECTION_OPTIONS}
-        result = driver.clean_up(connection | cleanup["options"], host.cloud_environment())
+        result = driver.clean_up(connection | cleanup["options"], host.cloud_environment(), cleanup.get("done"))
         state.texts.append(cleanup_text(result, predicted=False))
         state.orphans += result.get("deleted", ())
         if result.get("failed"):

@@ -49,7 +49,6 @@ ANSWERS = {
     questions.FLAVORS: [Flavor(id="small", name="small", vcpus=1), Flavor(id="large", name="large", vcpus=8)],
     questions.KEY_PAIRS: [Named(id="deploy", name="deploy")],
     questions.SERVER_GROUPS: [ServerGroup(id="apart", name="apart")],
-    questions.MEMBER_QUOTA: 10,
     questions.DEFAULT_QUOTAS: {},
     questions.VOLUME_QUOTAS: {},
     questions.VOLUME_SNAPSHOTS: {},
@@ -68,7 +67,12 @@ ANSWERS = {
     questions.SUBNETS_OF: SUBNETS,
     questions.GROUPS: GROUPS,
     questions.QOS_POLICIES: [],
-    questions.QUOTA_USE: {"cores": Quota(2, 6), "ports": Quota(0, -1), "metadata_items": Quota(0, 8)},
+    questions.QUOTA_USE: {
+        "cores": Quota(2, 6),
+        "ports": Quota(0, -1),
+        "metadata_items": Quota(0, 8),
+        "server_group_members": Quota(0, 10),
+    },
     questions.ALL_NAMES: GROUPS,
 }
 

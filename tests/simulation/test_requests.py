@@ -1,0 +1,48 @@
+"""The number of requests of each main journey. One more has to be worth its cost on a cloud with a rate limit."""
+
+import pytest
+
+from tests.benchmarks.contenders import instance_options
+from tests.benchmarks.floor import CIDRS, PUBLIC_KEY
+
+WHOLE = {
+    "deployment": "shop",
+    **instance_options("small"),
+    "floating_ip": "public",
+    "key_name": "deploy",
+    "server_group": "spread",
+    "managed_networks": [{"name": name, "subnets": [{"name": f"{name}-v4", "cidr": c}]} for name, c in CIDRS.items()],
+    "managed_routers": [{"name": "edge", "external_network": "public", "subnets": ["app-v4"]}],
+    "managed_key_pairs": [{"name": "deploy", "public_key": PUBLIC_KEY}],
+    "managed_server_groups": [{"name": "spread", "policy": "soft-anti-affinity"}],
+}
+
+
+def besides_polls(result):
+    """How often a run polls depends on how long the cloud takes."""
+    return sum("status" not in request.query for request in result.ok().requests)
+
+
+def test_each_journey_of_one_instance(cloud, run_module):
+    def run(**options):
+        return besides_polls(run_module("instance_with_ports", WHOLE | {"name": "web", **options}))
+
+    cloud.create_image("newer")
+    cleanup = {"deployment": "shop", "instances": ["web"]}
+    assert {
+        "provision": run(),
+        "rerun": run(),
+        "cleanup": besides_polls(run_module("orphan_port_cleanup", cleanup)),
+        "resize": run(flavor="medium", on_drift="resize"),
+        "rebuild": run(flavor="medium", image="newer", on_drift="rebuild"),
+        "teardown": besides_polls(
+            run_module("instance_with_ports", {"deployment": "shop", "state": "absent", "prune": True})
+        ),
+    } == {}
+
+
+@pytest.mark.parametrize("count", [3, 9])
+def test_a_rerun_takes_as_many_for_a_fleet_as_for_one(run_module, count):
+    options = WHOLE | {"instances": f"web-[1:{count}]"}
+    run_module("instance_with_ports", options).ok()
+    assert besides_polls(run_module("instance_with_ports", options)) == 0
