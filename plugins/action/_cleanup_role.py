@@ -54,6 +54,7 @@ def apply(driver: RoleDriver) -> Json:
     options = {**driver.connection(), **prepared["options"], **approval, "quotas": quotas, "undo": prepared["undo"]}
     result = driver.run(orphan_port_cleanup, options)
     result |= {"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {}
+    driver.hand_on(result | {"warnings": [one for one in driver.module_warnings if isinstance(one, str)]})
     if prepared["is_survey"]:
         # It is no preview of a run, so it has no change to predict.
         result = {key: value for key, value in result.items() if key != "diff"} | {"changed": False}
@@ -66,10 +67,8 @@ def write_reports(driver: RoleDriver) -> Json:
     Later jobs are told also of a failure, so that they never take an earlier job's plan for this one's.
     """
     task = driver.task
-    # As an argument, the result would be templated value by value, which is slow for a large cloud.
-    result, prepared = task.variables.get("__portkeeper_cleanup", {}), task.variables[_PREPARED]
-    is_done = "options" in prepared and "summary" in result
-    result = plain({key: value for key, value in result.items() if key != "warnings"}) if is_done else {}
+    prepared = task.variables[_PREPARED]
+    result = driver.handed_on("__portkeeper_cleanup") if "options" in prepared else {}
     deleted = result.get("deleted", [])
     passed_on = stats(
         deleted=deleted[:_MOST_PASSED_ON],
@@ -78,10 +77,10 @@ def write_reports(driver: RoleDriver) -> Json:
         errors=result.get("errors", []),
         summary=result.get("summary", {}),
     )
-    if not is_done:
+    if "summary" not in result:
         return passed_on
     now = datetime.now(timezone.utc)
-    data = document(result, plain(prepared["options"]), task.args["warnings"], now, check_mode=task.check_mode)
+    data = document(result, plain(prepared["options"]), result["warnings"], now, check_mode=task.check_mode)
     written, problems = [], []
     for name, path in prepared["files"].items():
         try:

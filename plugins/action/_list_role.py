@@ -3,15 +3,13 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from ..module_utils._report.plan_text import cleanup_text
 from ..module_utils._schema.values import choice
 from ..modules import instance_with_ports
-from ..plugin_utils._ansible import Json, temporary_file
+from ..plugin_utils._ansible import Json
 from ..plugin_utils._roles.driver import RoleAction, RoleDriver, stats
 from ..plugin_utils._roles.findings import TaskFailure
 from ..plugin_utils._roles.leftovers import cleanup_options
@@ -20,7 +18,7 @@ from ..plugin_utils._roles.plan_files import PLAN_FILE_NEEDS_CHECK, plan_file_of
 from ..plugin_utils._roles.vetoes import deployment_vetoes
 from ..plugin_utils._running.mutual_pruning import unless_runs_conflict
 from ..plugin_utils._running.start import FOLLOWED
-from ..plugin_utils._variables import BadVariable, is_false, plain
+from ..plugin_utils._variables import BadVariable, is_false
 
 # What the roles register the steps check and clean_up as.
 _CHECKED = "__portkeeper_checked"
@@ -67,14 +65,9 @@ def apply(driver: RoleDriver) -> Json:
     run = partial(driver.run, instance_with_ports, options, cleanup=cleanup)
     result = unless_runs_conflict(driver.task, options, provision_options_of, run)
     result.pop("diff", None)
-    _handed_on(driver).write_text(json.dumps(result, default=str))
+    driver.hand_on(result)
     result.pop(FOLLOWED, None)
     return result | ({"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {})
-
-
-def _handed_on(driver: RoleDriver) -> Path:
-    """The file of the module's result. Reading a large one from a variable takes Ansible long."""
-    return temporary_file("result", [driver.task.play.id, driver.host.name])
 
 
 def _cleanup_options(connection: Json, options: Json, result: Json) -> Json:
@@ -86,9 +79,7 @@ def clean_up(driver: RoleDriver) -> Json:
 
     Also after a run without a change, since a server may have vanished.
     """
-    file = _handed_on(driver)
-    result = json.loads(file.read_text()) if file.exists() else plain(driver.task.variables["portkeeper_result"])
-    file.unlink(missing_ok=True)
+    result = driver.handed_on("portkeeper_result")
     result["failed"] = bool(result.get("failed") or result.get("msg"))
     # A plan that succeeds accounts for every leftover, and may take some back that would look like orphans here.
     is_sound_plan = driver.task.check_mode and not result["failed"]

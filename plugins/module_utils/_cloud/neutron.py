@@ -45,10 +45,14 @@ _SUBNET_SETTINGS = (
     *("ipv6_address_mode", "ipv6_ra_mode", "subnetpool_id"),
 )
 _RULE_FIELDS = [known.name for known in fields(Rule)]
+# Neutron checks its policy for each field of each port.
+_JUDGED_PORT_FIELDS = (
+    "id name project_id description tags created_at updated_at network_id device_id device_owner status mac_address "
+    "fixed_ips security_groups allowed_address_pairs binding:vnic_type binding:host_id"
+)
 _PORT_FIELDS = (
-    "id name project_id description tags created_at updated_at revision_number network_id device_id device_owner "
-    "status mac_address fixed_ips security_groups allowed_address_pairs port_security_enabled qos_policy_id dns_name "
-    "binding:vnic_type binding:profile binding:host_id ip_allocation dns_domain admin_state_up extra_dhcp_opts"
+    f"{_JUDGED_PORT_FIELDS} revision_number port_security_enabled qos_policy_id dns_name binding:profile "
+    "ip_allocation dns_domain admin_state_up extra_dhcp_opts"
 )
 
 
@@ -135,6 +139,8 @@ class Neutron(Service):
         super().__init__(transport, other)
         self.extensions = Once(self._read_extensions)
         self.ports = Table(self, "/ports", _port, only=_PORT_FIELDS)
+        # Not enough to delete one, or to make it again.
+        self.ports_to_judge = Table(self, "/ports", _port, only=_JUDGED_PORT_FIELDS)
         self.floating_ips = Table(self, "/floatingips", _floating_ip, "router")
         self.trunks = Table(self, "/trunks", _trunk, "trunk")
         self.groups = Table(self, "/security-groups", _group, "security-group")

@@ -5,16 +5,18 @@ The steps are in the private action plugins, one for each family of roles, so th
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar
 
 from ...module_utils._base.errors import bulleted
 from ...module_utils._options.connection import CONNECTION_OPTIONS
 from ...modules import orphan_port_cleanup
-from .._ansible import Json, RunningTask, TaskAction
+from .._ansible import Json, RunningTask, TaskAction, temporary_file
 from .._running.start import run_module
-from .._variables import COLLECTION, BadVariable, HostVariables, os_variables
+from .._variables import COLLECTION, BadVariable, HostVariables, os_variables, plain
 from .findings import Findings, Refusal, TaskFailure
 from .inputs import check_inputs
 from .names import refuse_oversized
@@ -84,6 +86,22 @@ class RoleDriver:
         # Its `approved` is the role's own doing.
         self.module_warnings[earlier:] = [warning for warning in warnings if "approved: " not in str(warning)]
         return {key: value for key, value in result.items() if key != "diff"}
+
+    def hand_on(self, result: Json) -> None:
+        """Keep a module's result for a later step. Reading a large one from a variable takes Ansible long."""
+        self._result_file.write_text(json.dumps(result, default=str))
+
+    def handed_on(self, variable: str) -> Json:
+        """Return that result, once. If its task did not get so far, return what Ansible has registered."""
+        if not self._result_file.exists():
+            return dict(plain(self.task.variables.get(variable, {})))
+        result = json.loads(self._result_file.read_text())
+        self._result_file.unlink()
+        return dict(result)
+
+    @property
+    def _result_file(self) -> Path:
+        return temporary_file("result", [self.task.play.id, self.host.name])
 
     def as_spelt(self, message: str) -> str:
         return as_variables(message, self.role, self.host)

@@ -15,10 +15,7 @@
 
   always:
     - name: Write the reports
-      portkeeper.openstack._cleanup_role:
-        role: cleanup
-        step: write_reports
-        warnings: "{{ __portkeeper_cleanup.warnings | default([]) | select('string') | list }}"
+      portkeeper.openstack._cleanup_role: {role: cleanup, step: write_reports}
       register: __portkeeper_written
 
     - name: Show the outcome

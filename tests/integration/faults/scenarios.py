@@ -26,7 +26,7 @@ SMALL = {
 
 
 def kind_of(write):
-    return re.sub(r"[0-9a-f-]{36}", "ID", f"{write.method} {write.path}")
+    return re.sub(r"[0-9a-f-]{36}", "ID", re.sub(r"/portkeeper:name:\w+$", "", f"{write.method} {write.path}"))
 
 
 NOTHING = ["address (lent) on nothing", "group lent []", "port lent on nothing in default"]

@@ -5,10 +5,11 @@ Details cost Nova about ten times as much. An outline has a server's ID, name an
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 
 from ..._base.parallel import each, together
+from ..._base.polling import LAG_SECONDS
 from ..._cloud.client import Cloud
 from ..._cloud.nova import Nova
 from ..._kinds.port.record import Port
@@ -22,16 +23,26 @@ from ..._orphans.evidence import Evidence
 MOST_LOOKUPS = 20
 
 
-def outlined_servers(nova: Nova, ports: Iterable[Port]) -> list[Server]:
-    """After the ports were listed. Nova gives a server only ports of its own project."""
-    listed, inactive = together(nova.server_names, nova.inactive_servers)
-    owners, known = {port.device_id: port.project_id for port in ports}, {server.id: server for server in inactive}
-    portless = listed.names.keys() - owners.keys() - known.keys()
-    if listed.cell_down or len(portless) > MOST_LOOKUPS:
-        return nova.servers()
-    active = (key for key in listed.names if key in owners and key not in known)
-    outlines = (Server(id=key, name=listed.names[key], project_id=owners[key]) for key in active)
-    return [*inactive, *filter(None, each(nova.server, portless)), *outlines]
+class ServerOutlines:
+    """Lists the servers while the ports are being listed."""
+
+    def __init__(self, nova: Nova, began: float) -> None:
+        """`began` is the time by Neutron's clock."""
+        self._nova, self._began = nova, began
+        self._listed, self._inactive = together(nova.server_names, nova.inactive_servers)
+
+    def completed(self, ports: Sequence[Port]) -> list[Server]:
+        """Nova gives a server only ports of its own project. One that came after the listing has changed its ports."""
+        names, known = self._listed.names, {server.id for server in self._inactive}
+        owners = {port.device_id: port.project_id for port in ports}
+        recent = {port.server_id for port in ports if port.server_id and port.updated >= self._began - LAG_SECONDS}
+        unknown = ((names.keys() - owners.keys()) | (recent - names.keys())) - known
+        if self._listed.cell_down or len(unknown) > MOST_LOOKUPS:
+            return self._nova.servers()
+        active = (key for key in names if key in owners and key not in known)
+        outlines = (Server(id=key, name=names[key], project_id=owners[key]) for key in active)
+        found = filter(None, each(self._nova.server, unknown))
+        return [*self._inactive, *(server for server in found if server.status != "SOFT_DELETED"), *outlines]
 
 
 def needs_details(share: Evidence, nominated: Collection[Resource]) -> bool:

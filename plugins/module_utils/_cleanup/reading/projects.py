@@ -20,7 +20,7 @@ from ..._orphans.evidence import Evidence, Unknown
 from ..request import CleanupRequest, resolve, to_examine
 from .division import Division
 from .kinds import attempt, read_needs, with_named_kinds
-from .outlines import MOST_LOOKUPS, detailed_servers, needs_details, outlined_servers
+from .outlines import MOST_LOOKUPS, ServerOutlines, detailed_servers, needs_details
 from .project import (
     LISTING_SNAPSHOTS,
     LISTING_STACKS,
@@ -189,29 +189,28 @@ class Surveyor:
 
     def _whole_cloud(self, request: CleanupRequest, *, in_outline: bool) -> Evidence:
         everyone, neutron = self._cloud.looking_at(EVERY_PROJECT), self._cloud.neutron
-        tables = (neutron.ports, neutron.floating_ips, neutron.trunks, neutron.groups, neutron.subnets, neutron.routers)
+        all_ports = neutron.ports_to_judge if in_outline else neutron.ports
+        tables = (all_ports, neutron.floating_ips, neutron.trunks, neutron.groups, neutron.subnets, neutron.routers)
         list_volumes = Once(lambda: attempt(LISTING_VOLUMES, partial(everyone.cinder.volumes, request.deployment)))
 
-        def early_servers() -> list[Server] | Unknown | None:
-            """Beside the ports, if it is plain already that many projects will need the details."""
+        def early_servers() -> list[Server] | ServerOutlines:
+            """With details, if it is plain already that many projects will need them."""
             volumes = list_volumes() if in_outline else []
             idle = () if isinstance(volumes, Unknown) else {one.project_id for one in volumes if one.is_unattached}
-            return (
-                None
-                if in_outline and len(idle) <= MOST_LOOKUPS
-                else attempt("listing the servers", everyone.nova.servers)
-            )
+            neutron.extensions()  # sets its clock
+            is_enough = in_outline and len(idle) <= MOST_LOOKUPS
+            return ServerOutlines(everyone.nova, neutron.now()) if is_enough else everyone.nova.servers()
 
         servers, networks, sharings, volumes, ports, addresses, trunks, groups, subnets, routers = together(
-            early_servers,
+            lambda: attempt("listing the servers", early_servers),
             self._reader.networks,
             lambda: attempt("listing what is shared", neutron.sharings),
             list_volumes,
             *(table.visible for table in tables),
         )
         # After the ports, so that a server which one of them names has had its chance to be listed.
-        if servers is None:
-            servers = attempt("listing the servers", partial(outlined_servers, everyone.nova, ports))
+        if isinstance(servers, ServerOutlines):
+            servers = attempt("listing the servers", partial(servers.completed, ports))
         elif not isinstance(servers, Unknown):
             servers = attempt("listing the servers", partial(everyone.nova.caught_up, servers))
         whole = Evidence(
