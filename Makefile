@@ -35,6 +35,9 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/playbooks/collections" $(BIN)/ansible-lint </dev/null
+	$(BIN)/antsibull-changelog lint
+	$(BIN)/antsibull-changelog lint-changelog-yaml --strict changelogs/changelog.yaml
+	$(BIN)/python -m tests.packaging.sanity
 
 unit: $(READY)
 	$(BIN)/pytest --numprocesses auto $(MEASURE) tests/unit tests/compatibility

@@ -1,5 +1,5 @@
 ---
-# Provisions, works on the hosts, and tears down whatever became of them. See docs/examples.md.
+# Provisions, works on the hosts, and tears down whatever became of them. See docs/../examples/README.md.
 - name: Provision this job's hosts
   hosts: localhost
   connection: local

@@ -1,5 +1,5 @@
 ---
-# A Kubernetes cluster's machines, from an empty project. See docs/examples.md.
+# A Kubernetes cluster's machines, from an empty project. See docs/../examples/README.md.
 cluster_image: debian-12
 cluster_flavor: small
 cluster_public_key: "{{ lookup('ansible.builtin.file', '~/.ssh/id_ed25519.pub') }}"

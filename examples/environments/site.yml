@@ -1,5 +1,5 @@
 ---
-# Staging and production from one declaration. See docs/examples.md.
+# Staging and production from one declaration. See docs/../examples/README.md.
 - name: Provision
   hosts: all
   gather_facts: false

@@ -1,5 +1,5 @@
 ---
-# All the machines that Kubespray's Terraform for OpenStack can make, from an empty project. See docs/examples.md.
+# All the machines that Kubespray's Terraform for OpenStack can make, from an empty project. See docs/../examples/README.md.
 cluster_image: debian-12
 cluster_flavor: small
 cluster_public_key: "{{ lookup('ansible.builtin.file', '~/.ssh/id_ed25519.pub') }}"

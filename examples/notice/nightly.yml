@@ -1,5 +1,5 @@
 ---
-# Gives notice, deletes what is due, and tells each project. See docs/notice.md.
+# Gives notice, deletes what is due, and tells each project. See docs/cleanup.md.
 - name: Clean up the whole cloud, with a week's notice
   hosts: localhost
   gather_facts: false

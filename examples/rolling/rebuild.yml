@@ -1,5 +1,5 @@
 ---
-# Gives each web server a new image, while the others serve. See docs/examples.md.
+# Gives each web server a new image, while the others serve. See docs/../examples/README.md.
 - name: Rebuild the web servers, one at a time
   hosts: web
   serial: 1

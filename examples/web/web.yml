@@ -1,5 +1,5 @@
 ---
-# A web service that stays up while its servers change, from an empty project. See docs/examples.md.
+# A web service that stays up while its servers change, from an empty project. See docs/../examples/README.md.
 web_image: debian-12
 web_flavor: small
 web_count: 3

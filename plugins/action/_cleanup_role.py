@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The steps of the roles cleanup and restore. It is private, and has no module."""
+"""The steps of the roles cleanup and restore. It is private."""
 
 from __future__ import annotations
 
@@ -92,7 +92,9 @@ def write_reports(driver: RoleDriver) -> Json:
         variables = shlex.quote(json.dumps({"portkeeper_restore_from": undo}))
         written.append(f"Written: {undo}\nTo undo: ansible-playbook portkeeper.openstack.restore -e {variables}")
     facts = {"ansible_facts": {"portkeeper_result_messages": messages(data)}} if "grace" in data["options"] else {}
-    texts = [ranking(data) if prepared["is_survey"] else summary(data), "\n".join(written)]
+    # AWX discards the page, so there the log is all that an approver reads.
+    has_page = prepared["is_survey"] and "awx_job_id" not in task.variables
+    texts = [ranking(data) if has_page else summary(data), "\n".join(written)]
     return passed_on | facts | {"texts": texts, "problems": problems}
 
 

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The steps of the import role. It is private, and has no module."""
+"""The steps of the import role. It is private."""
 
 from __future__ import annotations
 

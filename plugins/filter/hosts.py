@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: hosts
 short_description: Turn instances into the arguments of add_host
 version_added: 1.0.0
-author: The portkeeper maintainers
+author: The portkeeper maintainers (!UNKNOWN)
 description:
   - Gives the same names and groups as P(portkeeper.openstack.instances#inventory).
   - Leaves out an instance without a server, such as one that check mode only plans, and one without an address.

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: table
 short_description: Lay out a list of mappings as lines of aligned text
 version_added: 1.0.0
-author: The portkeeper maintainers
+author: The portkeeper maintainers (!UNKNOWN)
 description:
   - Gives a heading and one line per row. As the C(msg) of M(ansible.builtin.debug), each prints on a line of its own.
   - A missing or empty value shows as V(-), and a list as its items between commas.

@@ -1,1 +1,1 @@
-"""What the simulation imitates, held against the lab. See docs/simulation.md."""
+"""What the simulation imitates, held against the lab. See docs/development/simulation.md."""

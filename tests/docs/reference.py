@@ -1,6 +1,7 @@
 """Renders the plugins' and roles' own documentation as Markdown."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from antsibull_docs_parser import dom
@@ -10,6 +11,8 @@ from antsibull_docs_parser.parser import Context, parse
 from .sources import PREFIX, ROOT, Documented, Json, everything, fragment
 
 DIRECTORY = ROOT / "docs/reference"
+# Written by hand.
+TOPICS = DIRECTORY / "topics"
 CONNECTION = PREFIX + "connection"
 CONNECTION_PAGE = "connection.md"
 ANSIBLE_FRAGMENTS = {
@@ -17,6 +20,12 @@ ANSIBLE_FRAGMENTS = {
     "ansible.builtin.inventory_cache": "its `cache` options",
 }
 MOST_ROWS_REPEATED = 8
+MOST_CHOICES_AS_TYPE = 5
+# A row has a second sentence only if both are no longer than this.
+SUMMARY_LENGTH = 150
+
+# An option and a return value may have one name, and need different anchors.
+_SUFFIXES = {"suboptions": "", "contains": " as returned"}
 
 Blocks = Iterator[str]
 
@@ -45,6 +54,9 @@ def _index() -> Blocks:
     ]
     yield _table(("Name", "Kind", "Purpose"), rows)
     yield f"The modules and the inventory plugin share the [connection options]({CONNECTION_PAGE})."
+    yield "## Topics"
+    titles = {path.name: path.read_text().partition("\n")[0].removeprefix("# ") for path in TOPICS.glob("*.md")}
+    yield "\n".join(f"- [{titles[name]}](topics/{name})" for name in sorted(titles, key=titles.__getitem__))
 
 
 def _connection() -> Blocks:
@@ -91,12 +103,12 @@ def _fields(fields: Json, nesting: str, shown: dict[int, str], path: str = "") -
     for field in new.values():
         shown.setdefault(id(field), f"in `{path[:-1]}`" if path else "at the top")
     if new:
-        yield _table(("Name", "Type", "Meaning"), ((f"`{k}`", _type(it), _meaning(it)) for k, it in new.items()))
+        yield from _rows(new, nesting, path)
     yield from (f"As {place}: {', '.join(names)}." for place, names in repeated.items())
     for key, field in new.items():
         if nested := field.get(nesting):
             inner = path + key + ("[]" if field.get("type") == "list" else "")
-            yield f"### `{inner}`"
+            yield f"{'#' * min(3 + path.count('.'), 6)} `{inner}`{_SUFFIXES[nesting]}"
             if id(nested) in shown:
                 yield f"As `{shown[id(nested)]}`."
             else:
@@ -104,28 +116,46 @@ def _fields(fields: Json, nesting: str, shown: dict[int, str], path: str = "") -
                 yield from _fields(nested, nesting, shown, inner + ".")
 
 
+def _rows(fields: Json, nesting: str, path: str) -> Blocks:
+    """A table to scan, and beneath it what more there is to say."""
+    rows, notes = [], []
+    for key, field in fields.items():
+        summary, rest = _summary(field)
+        anchor = re.sub(r"[^\w -]", "", path + key + _SUFFIXES[nesting]).replace(" ", "-")
+        name = f"[`{key}`](#{anchor})" if field.get(nesting) else f"`{key}`"
+        default = "**Required**" if field.get("required") else _literal(field["default"]) if "default" in field else ""
+        rows.append((name, _type(field), *[default] * (nesting == "suboptions"), summary))
+        notes += [f"- `{key}`: {more}"] if (more := " ".join([*rest, *_particulars(field)])) else []
+    yield _table(("Name", "Type", *["Default"] * (nesting == "suboptions"), "Meaning"), rows)
+    if notes:
+        yield "<details><summary>More on these</summary>\n\n" + "\n".join(notes) + "\n\n</details>"
+
+
+def _summary(field: Json) -> tuple[str, list[str]]:
+    sentences = re.split(r"(?<=\.) (?=[A-Z`])", _prose(field["description"]))
+    shown = 2 if len(" ".join(sentences[:2])) <= SUMMARY_LENGTH else 1
+    return " ".join(sentences[:shown]), sentences[shown:]
+
+
 def _type(field: Json) -> str:
+    if 0 < len(choices := field.get("choices") or ()) <= MOST_CHOICES_AS_TYPE and field.get("type") != "list":
+        return ", ".join(map(_literal, choices))
     names = [field.get("type", "str"), *([field["elements"]] if "elements" in field else [])]
     return " of ".join("any" if name == "raw" else name for name in names)
 
 
-def _meaning(field: Json) -> str:
-    sentences = ["**Required.**"] if field.get("required") else []
-    sentences.append(_prose(field["description"]))
+def _particulars(field: Json) -> Iterator[str]:
     choices = field.get("choices")
     if isinstance(choices, Mapping):
-        sentences += [f"{_literal(choice)}: {_prose(meaning)}" for choice, meaning in choices.items()]
-    elif choices:
-        sentences.append("Choices: " + ", ".join(map(_literal, choices)) + ".")
-    if "default" in field:
-        sentences.append(f"Default: {_literal(field['default'])}.")
+        yield from (f"{_literal(choice)}: {_prose(meaning)}" for choice, meaning in choices.items())
+    elif choices and not _type(field).startswith("`"):
+        yield "Choices: " + ", ".join(map(_literal, choices)) + "."
     if "aliases" in field:
-        sentences.append("Alias: " + ", ".join(map(_literal, field["aliases"])) + ".")
+        yield "Alias: " + ", ".join(map(_literal, field["aliases"])) + "."
     if field.get("returned", "success") != "success":
-        sentences.append(f"Returned: {_prose(field['returned'])}.")
+        yield f"Returned: {_prose(field['returned'])}."
     if "sample" in field:
-        sentences.append(f"Sample: {_literal(field['sample'])}.")
-    return " ".join(sentences)
+        yield f"Sample: {_literal(field['sample'])}."
 
 
 def _literal(value: object) -> str:

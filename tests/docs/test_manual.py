@@ -9,7 +9,9 @@ from tests.docs.reference import DIRECTORY, pages
 from tests.docs.sources import ROOT, everything
 from tests.docs.yaml_examples import problems_in
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("roles/*/README.md")])
+PAGES = sorted(
+    [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("roles/*/README.md"), ROOT / "examples/README.md"]
+)
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -28,7 +30,7 @@ def examples():
 
 
 def test_the_reference_is_current():
-    assert {path.name: path.read_text() for path in DIRECTORY.iterdir()} == pages(), "run: make docs"
+    assert {path.name: path.read_text() for path in DIRECTORY.glob("*.md")} == pages(), "run: make docs"
 
 
 @pytest.mark.parametrize("example", list(examples()))

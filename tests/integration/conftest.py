@@ -1,4 +1,4 @@
-"""Fixtures for tests on the lab. See docs/lab.md."""
+"""Fixtures for tests on the lab. See docs/development/lab.md."""
 
 import warnings
 from contextlib import ExitStack

@@ -1,1 +1,1 @@
-"""A real OpenStack control plane on loopback, with no hypervisor and no data plane. See docs/lab.md."""
+"""A real OpenStack control plane on loopback, with no hypervisor and no data plane. See docs/development/lab.md."""

@@ -2,6 +2,7 @@
 
 docs: $(READY)
 	$(BIN)/python -m tests.docs
+	$(BIN)/antsibull-changelog generate
 
 docs-check: $(READY)
 	$(BIN)/pytest tests/docs

@@ -7,7 +7,7 @@ import yaml
 from tests.packaging import builds
 from tests.support.runs import ROOT
 
-SHIPPED = {"awx", "docs", "examples", "meta", "playbooks", "plugins", "roles", "schemas"}
+SHIPPED = {"awx", "changelogs", "docs", "examples", "meta", "playbooks", "plugins", "roles", "schemas"}
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +48,14 @@ def test_ansible_builder_finds_the_sdk_in_both_definitions(installed, tmp_path):
     assert requirement in (tmp_path / "context/_build/requirements.txt").read_text()
 
 
+def test_the_changelog_is_current(installed):
+    builds.run("antsibull-changelog", "generate", cwd=installed)
+    assert (installed / "CHANGELOG.rst").read_text() == (ROOT / "CHANGELOG.rst").read_text(), "run: make docs"
+
+
 def test_the_action_group_holds_every_module():
     group = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["all"]
-    assert sorted(group) == sorted(path.stem for path in (ROOT / "plugins/modules").glob("*.py"))
+    assert sorted(group) == sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py"))
 
 
 @pytest.mark.parametrize("role", ["provision", "teardown", "cleanup"])

@@ -1,1 +1,1 @@
-"""The modules on an in-memory cloud, in simulated time. See docs/simulation.md."""
+"""The modules on an in-memory cloud, in simulated time. See docs/development/simulation.md."""

@@ -1,1 +1,1 @@
-"""What integration tests and benchmarks use to drive the lab. See docs/lab.md."""
+"""What integration tests and benchmarks use to drive the lab. See docs/development/lab.md."""

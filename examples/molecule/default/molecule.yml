@@ -1,5 +1,5 @@
 ---
-# A scenario on OpenStack. See docs/examples.md.
+# A scenario on OpenStack. See docs/../examples/README.md.
 driver:
   name: default
 dependency:

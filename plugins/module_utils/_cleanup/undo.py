@@ -1,4 +1,4 @@
-"""Undo files: a line of JSON for each deletion, on disk before its request. See docs/undo.md."""
+"""Undo files: a line of JSON for each deletion, on disk before its request. See docs/development/formats.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""A plan as JSON, and whether an action is within one that was approved. This is stored data: see docs/plans.md."""
+"""A plan as JSON, and whether an action is within one that was approved.
+
+This is stored data: see docs/development/formats.md.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What we write on cloud resources to recognise them later. This is stored data: see docs/marks.md."""
+"""What we write on cloud resources to recognise them later. This is stored data: see docs/development/formats.md."""
 
 from __future__ import annotations
 

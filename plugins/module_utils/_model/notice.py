@@ -1,4 +1,4 @@
-"""The notice of a deletion, which the resource itself carries. This is stored data: see docs/marks.md."""
+"""The notice of a deletion, which the resource itself carries. This is stored data: see docs/development/formats.md."""
 
 from __future__ import annotations
 

@@ -17,7 +17,7 @@ from .evidence import Evidence
 
 
 class Definition(NamedTuple):
-    """One line of an undo file. This is stored data: see docs/undo.md."""
+    """One line of an undo file. This is stored data: see docs/development/formats.md."""
 
     keystone: str
     region: str

@@ -62,7 +62,8 @@ def plan_adoption(plan: Draft, ref: str, resource: R, tags: Sequence[str] = ()) 
 
 def release_steps(resource: Resource, *, lasting: bool = False) -> list[Step]:
     mark, subject = resource.mark, str(resource)
-    assert mark
+    if not mark:
+        return []
     tags = [tag for tag in resource.tags if tag.startswith(PREFIX)]
     if keys := [key for key in metadata_of(resource) if key.startswith(PREFIX)]:
         change = Change.update(resource, {"mark": str(mark)}, {"mark": None}, "release")

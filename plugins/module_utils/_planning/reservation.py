@@ -23,7 +23,7 @@ _PIECE_LENGTH = TAG_LENGTH - len(f"{_INHERITED}00:")
 
 @dataclass(frozen=True)
 class Inherited:
-    """What the old server had. The names are stored data: see docs/marks.md."""
+    """What the old server had. The names are stored data: see docs/development/formats.md."""
 
     tags: list[str] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)

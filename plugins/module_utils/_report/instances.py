@@ -54,8 +54,8 @@ class Describer:
 
     def planned_instance(self, plan: Draft) -> Result:
         """The instance as the plan would leave it. What only the cloud can choose is null."""
-        spec = plan.spec
-        assert spec
+        if not (spec := plan.spec):
+            return self.instance(plan.mark)
         ports = [self.planned_port(plan, port, primary=port is spec.primary) for port in spec.ports]
         result = self._instance(plan.mark, plan.server, ports)
         if spec.primary.floating_ip and not plan.find(FloatingIp, floating_ip_ref(spec.primary.ref)):

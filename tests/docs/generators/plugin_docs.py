@@ -25,7 +25,7 @@ _RETURNS_SHARED = {
 
 
 def files() -> Iterator[tuple[Path, str]]:
-    for path in sorted(ROOT.glob("plugins/modules/*.py")):
+    for path in sorted(ROOT.glob("plugins/modules/[!_]*.py")):
         declared = import_module(f"plugins.modules.{path.stem}").MODULE.options
         source = _with_options(path.read_text(), "DOCUMENTATION", declared)
         if returned := _RETURNS_SHARED.get(path.stem):

@@ -1,4 +1,4 @@
-"""Each write to Octavia and Designate, times each way in which it can fail. See docs/faults.md."""
+"""Each write to Octavia and Designate, times each way in which it can fail. See docs/development/faults.md."""
 
 from collections import Counter
 from itertools import count

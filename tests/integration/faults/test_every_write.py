@@ -1,4 +1,4 @@
-"""Every write of every scenario, times every way in which a write can fail. See docs/faults.md."""
+"""Every write of every scenario, times every way in which a write can fail. See docs/development/faults.md."""
 
 from collections import Counter
 

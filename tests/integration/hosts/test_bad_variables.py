@@ -10,7 +10,7 @@ GROUP = "group/portkeeper.openstack.all"
 def test_all_mistakes_are_told_at_once_and_no_value_is_shown(site):
     site.declare(
         "web1",
-        web2=ours(client_key="/secret-one", on_drift="fail"),
+        web2=ours(client_key="/secret-one", on_failure="keep"),
         web3=ours(client_key="/secret-two", instance_name="web1"),
         typo=ours(instance_flavour="small", max_deletion=0),
         unset=ours(instance_user_data={"password": "secret-three", "name": "{{ nobody }}"}),
@@ -24,7 +24,7 @@ def test_all_mistakes_are_told_at_once_and_no_value_is_shown(site):
         site.provision(limit="web1"),
         "portkeeper_client_key: the hosts of deployment shop share it, and disagree: one value for host web2; "
         "another value for host web3; none for hosts web1, typo",
-        "portkeeper_on_drift: the hosts of deployment shop share it",
+        "portkeeper_on_failure: the hosts of deployment shop share it",
         "hosts web1, web3: portkeeper_instance_name: web1 can be only one host's instance",
         "host typo: portkeeper_instance_flavour: unknown option; did you mean flavor?",
         "did you mean portkeeper_max_deletions?",
@@ -39,10 +39,10 @@ def test_all_mistakes_are_told_at_once_and_no_value_is_shown(site):
 def test_what_the_module_refuses_fails_all_and_limit_hides_no_disagreement(site):
     site.declare("web1", db1=ours(instance_flavor="smal"))
     result = site.provision()
-    refused(result, "did you mean small?")
+    refused(result, "portkeeper_instance_flavor: there is no flavor 'smal'", "for the same cause as db1")
     assert result.failed_hosts == ["db1", "web1"]
 
-    site.declare("web1", db1=ours(managed_security_groups=[{"name": "db"}]))
+    site.declare("web1", db1=ours(max_deletions=1))
     refused(site.provision("--limit=web1"), "one value for host db1; none for host web1")
 
 

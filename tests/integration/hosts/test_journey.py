@@ -46,7 +46,7 @@ def test_hosts_become_servers_get_their_addresses_and_fail_alone(cloud, site):
 
 @pytest.mark.thorough
 def test_the_guides_example_works_and_a_rerun_asks_no_more_than_the_list_form(cloud, site, run_playbook):
-    files = examples("hosts.md")
+    files = examples("inventories.md")
     for name in ("hosts.yml", "group_vars/all.yml", "host_vars/db1.yml"):
         site.write(name, files[f"inventory/{name}"].replace("debian-12", "lab-image"))
     site.provision().ok()

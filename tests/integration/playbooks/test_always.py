@@ -62,7 +62,7 @@ def test_what_keep_kept_stays_even_when_prune_widens_the_cleanup(cloud, run_play
 def test_the_fresh_ports_of_another_run_stay(cloud, run_playbook, proxy):
     """They are older than the 30 s that the module allows, and appear while this run is at work."""
     rival = proxy.on("POST /servers", faults.before(lambda _request: leftover(cloud, "shop/rival")))
-    asked = proxy.on(lambda request: rival.hits and request.service == "keystone", faults.before(lambda _: None))
+    asked = proxy.on("POST /servers/*/metadata", faults.before(lambda _: None))
 
     def as_if_40_seconds_old(request, forward):
         reply = forward(request)
@@ -75,15 +75,13 @@ def test_the_fresh_ports_of_another_run_stay(cloud, run_playbook, proxy):
 
     result = run_playbook("provision", shop(instances="web-1", prune=True, **WIDER)).ok()
 
+    assert rival.hits and asked.hits
     assert "shop/rival stays: " in result.stdout and names(cloud.ports()) == ["shop/rival", "web-1-app"]
 
 
 def test_a_failed_cleanup_is_told_beside_a_failure_and_fails_the_play_alone(cloud, run_playbook, proxy, tmp_path):
-    logins = []
-
     def is_the_cleanups(request):
-        logins.extend([request] if request.matches("POST /auth/tokens") and request not in logins else [])
-        return request.service == "neutron" and len(logins) % 2 == 0
+        return request.matches("GET /trunks") and "description" in request.query
 
     proxy.on(is_the_cleanups, faults.refuse(403, "closed for the cleanup"), times=None)
     unschedulable = {"name": "a", "flavor": "unschedulable"}

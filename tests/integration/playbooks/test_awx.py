@@ -47,7 +47,7 @@ def launch(cloud, run_playbook, tmp_path):
         files = {
             "credential": yaml.safe_dump(credential),
             "envvars": yaml.safe_dump({"OS_CLIENT_CONFIG_FILE": str(job / "remote/env/credential")}),
-            "extravars": yaml.safe_dump(variables),
+            "extravars": yaml.safe_dump({"awx_job_id": 1, **variables}),
             "cmdline": "--check" if check else "",
         }
         (job / "control/env").mkdir()

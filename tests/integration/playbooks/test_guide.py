@@ -1,4 +1,4 @@
-"""The examples of docs/playbooks.md, and the hosts that later plays get."""
+"""The examples of docs/deployments.md, and the hosts that later plays get."""
 
 import json
 import shlex
@@ -22,11 +22,9 @@ from tests.integration.playbooks.helpers import (
 def test_the_guide_from_a_vars_file_saved_on_windows(cloud, run_playbook, tmp_path):
     cloud.create_image("debian-12")
     before = cloud.snapshot()
-    files = examples("playbooks.md")
-    assert files.keys() == {"vars.yml", "site.yml"}
-    for name, text in files.items():
-        (tmp_path / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
-    (commands,) = blocks("playbooks.md", "sh")
+    for name in ("vars.yml", "site.yml"):
+        (tmp_path / name).write_text(examples("deployments.md")[name], encoding="utf-8-sig", newline="\r\n")
+    (commands,) = blocks("deployments.md", "sh")
     plan, provision, remove_one, remove_all = commands.splitlines()
 
     def run(command):

@@ -1,1 +1,1 @@
-"""Judges runs by what happened in the cloud, against docs/promises.md. It shares no code with the collection."""
+"""Judges runs by what happened in the cloud, against docs/guarantees.md. It shares no code with the collection."""

@@ -1,4 +1,4 @@
-"""Reads the marks of docs/marks.md off the cloud's records."""
+"""Reads the marks of docs/development/formats.md off the cloud's records."""
 
 import json
 from itertools import count, takewhile

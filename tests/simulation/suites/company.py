@@ -19,7 +19,7 @@ from tests.support.modules import ModuleResult
 from .aftermath import tear_down
 from .scenarios import BASE, sharing
 
-# A run that stalls for 30 seconds may lose its ports to a rival, as docs/promises.md says.
+# A run that stalls for 30 seconds may lose its ports to a rival, as docs/reference/topics/limits.md says.
 MOST_DELAY = 20
 FAULTS = {
     "refused": faults.refuse(403),

@@ -16,7 +16,7 @@ RETURNING_TAG = PREFIX + "returning"
 
 
 class Drain(NamedTuple):
-    """What its tag says of a member that a run has drained. This is stored data: see docs/marks.md."""
+    """What its tag says of a member that a run has drained. This is stored data: see docs/development/formats.md."""
 
     # The one that it is to get back.
     weight: int

@@ -115,8 +115,7 @@ class Rebuild(NamedTuple):
             run.cloud.cinder.volume(item.resource.id) for item in self.deletions if isinstance(item.resource, Volume)
         )
         records = {found.id: found for found in (*volumes, _fresh(run)) if found}
-        server = records[run.server_id]
-        assert isinstance(server, Server)
+        server = cast(Server, records[run.server_id])
         is_repaired = "failed" in server.manifest.underway and server.status != "ERROR"
         if is_repaired and run.cloud.nova.outcomes(server.id, REBUILD)[:1] == [True]:
             _note(server, run, {})

@@ -1,4 +1,4 @@
-"""Lets a run roll back its work on a server, unless a later run has come to rely on it. See docs/promises.md.
+"""Lets a run roll back its work on a server, unless a later run has come to rely on it.
 
 Until it is done, a run names itself in the server's manifest. A later run puts its own name there, then looks for a
 notice of rollback. A rollback puts up that notice, then looks for its own name. So at least one sees the other.

@@ -1,0 +1,19 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _check_sizes
+short_description: Refuse variables that are too large for Ansible's check of a role's arguments
+version_added: 2.0.0
+author: The portkeeper maintainers (!UNKNOWN)
+description:
+  - An action that is private to this collection's roles, and may change in any release. Use the roles.
+"""
+
+EXAMPLES = r"""
+- name: Use a role, which runs this action
+  ansible.builtin.include_role:
+    name: portkeeper.openstack.provision
+"""

@@ -1,0 +1,30 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _cleanup_role
+short_description: Run a step of the roles cleanup and restore
+version_added: 2.0.0
+author: The portkeeper maintainers (!UNKNOWN)
+description:
+  - An action that is private to this collection's roles, and may change in any release. Use the roles.
+options:
+  role:
+    description: The role whose variables to read.
+    type: str
+  step:
+    description: The step of that role.
+    type: str
+    required: true
+  is_survey:
+    description: Whether the playbook C(survey) is running.
+    type: bool
+"""
+
+EXAMPLES = r"""
+- name: Use a role, which runs this action
+  ansible.builtin.include_role:
+    name: portkeeper.openstack.cleanup
+"""

@@ -1,0 +1,27 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _list_role
+short_description: Run a step of the roles provision, teardown and release
+version_added: 2.0.0
+author: The portkeeper maintainers (!UNKNOWN)
+description:
+  - An action that is private to this collection's roles, and may change in any release. Use the roles.
+options:
+  role:
+    description: The role whose variables to read.
+    type: str
+  step:
+    description: The step of that role.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Use a role, which runs this action
+  ansible.builtin.include_role:
+    name: portkeeper.openstack.provision
+"""

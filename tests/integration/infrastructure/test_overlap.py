@@ -1,0 +1,58 @@
+"""What is built side by side, and what becomes of the rest when one part fails."""
+
+import pytest
+
+from tests.integration.infrastructure.helpers import picture
+from tests.support import faults
+
+ROUTED = {
+    "managed_networks": [{"name": "inner", "subnets": [{"name": "inner-v4", "cidr": "10.7.0.0/24"}]}],
+    "managed_routers": [{"name": "edge", "external_network": "public", "subnets": ["inner-v4"]}],
+    "ports": ["inner"],
+    "floating_ip": "public",
+    "instances": "web-[1:2]",
+}
+
+
+def once_the_servers_are_requested(cloud, fault):
+    def wait(request, forward):
+        cloud.wait_until(lambda: len(cloud.servers()) == 2)
+        return fault(request, forward)
+
+    return wait
+
+
+def test_the_router_is_built_while_the_servers_boot(empty_cloud, shop, proxy):
+    late = proxy.on("POST /routers", once_the_servers_are_requested(empty_cloud, faults.before(lambda _: None)))
+    made = shop.present(**ROUTED).ok()
+    assert late.hits and len(empty_cloud.floating_ips()) == 2
+    assert {one["access_ip"] for one in made["instances"]} == {
+        a["floating_ip_address"] for a in empty_cloud.floating_ips()
+    }
+    assert not shop.present(**ROUTED).ok().writes
+
+
+@pytest.mark.parametrize("write", ["POST /routers", "PUT /routers/*/add_router_interface"])
+def test_a_router_that_fails_takes_the_servers_back(empty_cloud, shop, proxy, write):
+    proxy.on(write, once_the_servers_are_requested(empty_cloud, faults.refuse(403, "no router for you")))
+    result = shop.present(**ROUTED)
+    assert result.failed and "no router for you" in result.msg
+    assert not any(picture(empty_cloud).values())
+
+
+def test_a_floating_ip_that_was_made_during_a_failed_boot_is_released(cloud, shop):
+    result = shop.present(floating_ip="public", metadata={"lab:spawn_seconds": "3", "lab:spawn_fail": "abort"})
+    assert result.failed and result.sent("POST /floatingips")
+    assert (cloud.servers(), cloud.ports(), cloud.floating_ips()) == ([], [], [])
+
+
+def test_no_member_of_a_group_is_requested_before_the_last_has_a_host(cloud, shop, proxy):
+    unplaced = []
+
+    def look(_request):
+        unplaced.extend(server["name"] for server in cloud.servers() if not server["hostId"])
+
+    proxy.on("POST /servers", faults.before(look), times=None)
+    group = [{"name": "spread", "policy": "soft-anti-affinity"}]
+    shop.present(instances="web-[1:6]", server_group="spread", managed_server_groups=group).ok()
+    assert unplaced == [] and len(cloud.servers(status="ACTIVE")) == 6
