@@ -4,6 +4,8 @@ changes_file: changelog.yaml
 changes_format: combined
 changelog_nice_yaml: true
 keep_fragments: false
+output:
+  - {file: CHANGELOG.rst, format: rst}
 notesdir: fragments
 prelude_section_name: release_summary
 prelude_section_title: Summary

@@ -52,6 +52,9 @@ def test_listings(cloud, running):
     [listed] = brief("tags=ours&status=BUILD&status=ACTIVE")
     assert listed.keys() == {"id", "name", "links"} and listed["id"] == running[0]["id"]
     assert brief("tags=our") == brief("tags=ours&status=BUILD") == []
+    detailed = "/servers/detail?tags=ours&status=SHUTOFF&status=ERROR"
+    assert cloud.request("GET", "nova", detailed)["servers"] == []
+    assert ids(*cloud.request("GET", "nova", f"{detailed}&status=ACTIVE")["servers"]) == ids(running[0])
     assert ids(*cloud.list("server", tags="ours", limit=1)) == ids(running[0])
     assert status_of(brief, "tags=a(") == status_of(brief, f"marker={NOBODY}") == 400
     assert refusal(cloud.request, "GET", "nova", f"/servers/{NOBODY}") == (404, "itemNotFound")

@@ -48,9 +48,10 @@ def test_ansible_builder_finds_the_sdk_in_both_definitions(installed, tmp_path):
     assert requirement in (tmp_path / "context/_build/requirements.txt").read_text()
 
 
-def test_the_changelog_is_current(installed):
-    builds.run("antsibull-changelog", "generate", cwd=installed)
-    assert (installed / "CHANGELOG.rst").read_text() == (ROOT / "CHANGELOG.rst").read_text(), "run: make docs"
+def test_the_changelog_is_current(tmp_path):
+    copy = builds.copy_of_the_work_tree(tmp_path / "ansible_collections/portkeeper/openstack")
+    builds.run("antsibull-changelog", "generate", cwd=copy)
+    assert (copy / "CHANGELOG.rst").read_text() == (ROOT / "CHANGELOG.rst").read_text(), "run: make docs"
 
 
 def test_the_action_group_holds_every_module():

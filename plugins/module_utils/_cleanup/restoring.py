@@ -67,6 +67,8 @@ class Restoration:
     def __init__(self, cloud: Cloud, progress: Progress, *, check_mode: bool) -> None:
         self._cloud, self._progress, self._check_mode = cloud, progress, check_mode
         self._clouds: dict[str, Once[Cloud]] = {}
+        self._created: set[str] = set()
+        self._waits_left = 2 * ELECTION_ROUNDS
         self.restored = Restored()
         # By the ID of what was deleted.
         self.changed: set[str] = set()
@@ -136,11 +138,13 @@ class Restoration:
 
     def _create(self, kind: SweptKind[R], cloud: Cloud, definition: Definition, body: Json) -> R:
         try:
-            return kind.create(cloud, body)
+            made = kind.create(cloud, body)
         except NoAnswer:
             self.changed.add(definition.id)
             pause(POLL_SECONDS, "waiting to look again")
             raise
+        self._created.add(made.id)
+        return made
 
     def _elect(self, cloud: Cloud, mine: R, find: Callable[[], Sequence[R]]) -> R:
         """The oldest waits for the others to withdraw. If one does not, it never saw ours and may be in use already."""
@@ -154,9 +158,21 @@ class Restoration:
         return rival or mine
 
     def _finish(self, restorer: Restorer[R], made: R, cloud: Cloud, definition: Definition) -> None:
+        is_anothers = restorer.can_have_twins and made.id not in self._created and not self._check_mode
+        if is_anothers and self._maker_finishes(restorer, cloud, definition):
+            return
         self.changed.add(definition.id)
         if not self._check_mode:
             restorer.finish(cloud, definition, made, self.restored)
+
+    def _maker_finishes(self, restorer: Restorer[R], cloud: Cloud, definition: Definition) -> bool:
+        """Neutron takes a rule twice from two runs at one moment. A run that has died is waited for only once."""
+        for _ in range(self._waits_left):
+            pause(POLL_SECONDS / 2, "waiting for another run to finish")
+            if any(restorer.is_finished(definition, one) for one in restorer.find(cloud, definition, self.restored)):
+                return True
+        self._waits_left = 0
+        return False
 
 
 def _oldest(resources: Sequence[R]) -> R | None:

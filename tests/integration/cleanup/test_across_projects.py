@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import faults, quirks
 
-from .helpers import EVERYTHING, MODULE, group, ids, mark, reasons, trunk
+from .helpers import EVERYTHING, MODULE, group, ids, mark, reasons, stale_port, trunk
 
 LEAKS = {"select": [{"server_gone": True}, {"project_gone": True}], "min_age": 0}
 
@@ -78,6 +78,26 @@ def test_a_survey_writes_nothing_and_the_approved_run_removes_exactly_the_orphan
     assert tenants.remaining(*members) == (before | ids(late)) - ids(*orphans) - abandoned
     assert not run_module(MODULE, options, cloud=cloud.admin).ok().changed
     assert not tenants.remaining(gone)
+
+
+@pytest.mark.parametrize("select", [[{"server_gone": True}], [{"server_gone": True}, *EVERYTHING]], ids=["some", "all"])
+def test_a_survey_judges_a_project_as_its_own_cleanup_does(cloud, other_cloud, run_module, select):
+    """The survey reads most servers in outline."""
+    cloud.boot("running", [cloud.create_port(name="used")])
+    stopped = cloud.boot("stopped", [cloud.create_port(name="resting")])
+    cloud.act(stopped, "os-stop")
+    cloud.wait_for("server", stopped, "SHUTOFF")
+    cloud.create_port(name="unbound")
+    stale = stale_port(cloud, name="stale")
+    options = {"select": select, "min_age": 0}
+
+    own = run_module(MODULE, options, check_mode=True).ok()
+    survey = run_module(MODULE, options | {"all_projects": True}, check_mode=True, cloud=other_cloud.admin).ok()
+
+    assert stale["id"] in reasons(own["deleted"])
+    assert [reasons(of(survey[key], cloud)) for key in ("deleted", "kept")] == [
+        reasons(own[key]) for key in ("deleted", "kept")
+    ]
 
 
 def test_what_the_living_use_outlasts_its_project(cloud, tenants, run_module):

@@ -129,7 +129,10 @@ def test_two_at_once_make_each_once(cloud, clean, run_module, restore, undo):
     before = but_for_ids(cloud)
     clean().ok()
 
-    run_module.together(RESTORE, {"from": str(undo)}, {"from": str(undo)})
+    both = run_module.together(RESTORE, {"from": str(undo)}, {"from": str(undo)})
+    # Neutron on MariaDB takes a rule twice from two requests at one moment.
+    rules = [str(write.body) for run in both for write in run.writes if write.matches("POST /security-group-rules")]
+    assert rules and len(set(rules)) == len(rules)
     restore().ok()
     assert but_for_ids(cloud) == before and len(cloud.security_groups()) == 2
 

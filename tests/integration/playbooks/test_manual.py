@@ -16,7 +16,7 @@ from tests.packaging import builds
 class Page:
     def __init__(self, name, directory, run_playbook):
         self.directory, self.run_playbook = directory, run_playbook
-        lines = (line.strip() for block in blocks(name, "sh") for line in block.splitlines())
+        lines = (line.strip() for block in blocks(name, "sh") for line in block.replace("\\\n", "").splitlines())
         self.commands = [shlex.split(line, comments=True) for line in lines if line.startswith("ansible")]
         self.printed = blocks(name, "text")
         for file, text in examples(name).items():
