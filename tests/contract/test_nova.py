@@ -60,6 +60,13 @@ def test_listings(cloud, running):
     assert refusal(cloud.request, "GET", "nova", f"/servers/{NOBODY}") == (404, "itemNotFound")
 
 
+def test_a_server_has_a_host_while_it_is_still_building(cloud):
+    server = cloud.boot("slow", wait=False, metadata={"lab:spawn_seconds": "5"})
+    cloud.wait_until(lambda: again(cloud, "server", server)["hostId"])
+    assert again(cloud, "server", server)["status"] == "BUILD"
+    cloud.wait_for("server", server, "ACTIVE")
+
+
 def test_a_boot_is_refused_at_once(cloud, running):
     assert status_of(cloud.boot, ports=[running[1]]) == 409
     assert status_of(cloud.boot, ports=[NOBODY]) == 400

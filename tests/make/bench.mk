@@ -1,6 +1,6 @@
 .PHONY: bench
 
-CASES ?= ten ten-distant
+CASES ?= whole changes
 ROUNDS ?= 3
 
 # The benchmarks overwrite their lab's databases, so they never take the tests' LAB_DIR.

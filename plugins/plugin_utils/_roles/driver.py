@@ -121,7 +121,14 @@ def check(driver: RoleDriver) -> None:
 
 def stats(**values: object) -> Json:
     """Return the part of a result that does what set_stats does, without evaluating each value as a template."""
-    data = {f"portkeeper_result_{name}": value for name, value in values.items()}
+
+    def sealed(value: object) -> object:
+        """Ansible copies each list of a result several times, but no tuple. JSON has both alike."""
+        if isinstance(value, dict):
+            return {key: sealed(item) for key, item in value.items()}
+        return tuple(value) if isinstance(value, list) else value
+
+    data = {f"portkeeper_result_{name}": sealed(value) for name, value in values.items()}
     return {"ansible_stats": {"data": data, "per_host": False, "aggregate": False}}
 
 

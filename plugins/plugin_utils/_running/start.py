@@ -42,9 +42,6 @@ class ModuleAction(TaskAction):
 
 def run_module(task: RunningTask, module: Module[Any], then: FollowUp | None = None) -> Json:
     """Where the module starts by a fork, `then` shares its process and login, and has its result under FOLLOWED."""
-    # This is a forked worker, in which a search for cycles would copy the parent's pages. The main
-    # process is left alone, since it also runs other people's plugins.
-    gc.set_threshold(500_000)
     if not task.runs_on_controller:
         return task.execute()
     # Only instance_with_ports has a rollback.

@@ -141,6 +141,7 @@ def create(store: Store, call: Call) -> Answer:
         "tags": sorted(fields.get("tags", ())),
         "image": {"id": fields["imageRef"]} if fields["imageRef"] else "",
         "flavor": embedded(flavor),
+        "hostId": "",
         "config_drive": "True" if fields.get("config_drive") else "",
         "created": store.time,
         "locked": False,

@@ -100,7 +100,7 @@ def build(store: Store, server: Record, networks: Records) -> None:
     if any(name.startswith("trait:") for name in server["flavor"]["extra_specs"]):
         fail(store, server, "No valid host was found. ")
     elif server[TASK] != "deleting":
-        server["OS-EXT-AZ:availability_zone"] = "nova"
+        server.update({"OS-EXT-AZ:availability_zone": "nova", "hostId": "host"})
         change(store, server, task="spawning")
         try:
             _spawn(store, server, networks)
