@@ -101,12 +101,12 @@ def test_a_record_set_has_its_name_and_type_alone_and_is_found_by_its_descriptio
     assert sorted(one["type"] for one in cloud.request("GET", "designate", path)["recordsets"]) == ["NS", "SOA"]
 
 
-def test_record_sets_come_in_pages_that_name_the_next(cloud):
-    zone = cloud.create_zone()
-    cloud.create_record_set(zone, "www", "192.0.2.1")
+def test_record_sets_come_in_pages_that_name_the_next(other_cloud):
+    zone = other_cloud.create_zone()
+    other_cloud.create_record_set(zone, "www", "192.0.2.1")
     path = f"/zones/{zone['id']}/recordsets?limit=2"
-    first = cloud.request("GET", "designate", path)
+    first = other_cloud.request("GET", "designate", path)
     marker = first["recordsets"][-1]["id"]
-    last = cloud.request("GET", "designate", f"{path}&marker={marker}")
+    last = other_cloud.request("GET", "designate", f"{path}&marker={marker}")
     assert f"marker={marker}" in first["links"]["next"] and "next" not in last["links"]
     assert sorted(one["type"] for page in (first, last) for one in page["recordsets"]) == ["A", "NS", "SOA"]
