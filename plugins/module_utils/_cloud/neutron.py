@@ -66,6 +66,8 @@ class Table(Generic[R]):
         self._plural = path.rpartition("/")[2].replace("-", "_")
         self._singular = self._plural.removesuffix("s")
         self._fields = {"fields": only.split()} if only else {}
+        # The last listing by marks, with those, or of all that the project owns.
+        self._last: tuple[Collection[str] | None, list[R]] = ((), [])
 
     def visible(self, **filters: Any) -> list[R]:
         """What the token can see, in any project. A cloud without the extension has none."""
@@ -87,7 +89,17 @@ class Table(Generic[R]):
         if self._neutron.other and self is self._neutron.groups:
             # Neutron makes a default group for any project that such a listing names, even a deleted one.
             return [item for item in self.visible(**filters) if getattr(item, "project_id", "") == project_id]
-        return self.visible(project_id=project_id, **filters)
+        found = self.visible(project_id=project_id, **filters)
+        if filters.keys() <= {"description"}:
+            self._last = filters.get("description"), found
+        return found
+
+    def last_seen(self, marks: Collection[str]) -> list[R]:
+        """Those with these marks. A client that has written nothing may answer from its last listing."""
+        (asked, found), wanted = self._last, set(marks)
+        if self._neutron.has_written() or not (asked is None or wanted.issubset(asked)):
+            return self.owned(description=marks)
+        return [item for item in found if str(getattr(item, "mark", None)) in wanted]
 
     def marked(self, mark: Mark) -> list[R]:
         """At least those with this mark. Instances that ask at the same time share a request."""

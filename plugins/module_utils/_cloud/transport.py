@@ -59,6 +59,7 @@ class Transport:
         self.login = login
         # By ID, when this process made each resource that it has not deleted.
         self.made_at: dict[str, float] = {}
+        self.has_written = False
         self._read_only = read_only
         self._in_flight = FairLimit(concurrency)
         self._quiet_until = 0.0
@@ -71,6 +72,8 @@ class Transport:
         """Return the reply and its Date. Only a `repeatable` request is sent again when it got no answer."""
         if self._read_only and method != "GET":
             raise AssertionError(f"check mode tried to send {method} {url}")
+        if method != "GET":
+            self.has_written = True
         failures = refusals = 0
         failure: CloudError | None = None
         may_renew = True

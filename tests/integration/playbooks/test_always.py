@@ -59,6 +59,18 @@ def test_what_keep_kept_stays_even_when_prune_widens_the_cleanup(cloud, run_play
     assert names(cloud.ports()) == ["bad-app", "blog/bad"] and len(cloud.security_groups()) == 1
 
 
+def test_an_unchanged_run_sweeps_after_a_server_that_vanishes_at_its_end(cloud, run_playbook, proxy, provide):
+    """The cleanup begins from the run's own listings, in which the port still has its server."""
+    provide("web-1", "web-2")
+    vanish = faults.before(lambda _request: cloud.remove("server", cloud.find("server", "web-2")))
+    proxy.always(quirks.skew_date(3600))
+    proxy.on(lambda request: request.matches("GET /servers") and "status" in request.query, vanish)
+
+    run_playbook("provision", shop(instances="web-[1:2]")).ok()
+
+    assert names(cloud.ports()) == ["web-1-app"]
+
+
 def test_the_fresh_ports_of_another_run_stay(cloud, run_playbook, proxy):
     """They are older than the 30 s that the module allows, and appear while this run is at work."""
     rival = proxy.on("POST /servers", faults.before(lambda _request: leftover(cloud, "shop/rival")))

@@ -117,6 +117,6 @@ def test_an_unchanged_playbook_sends_the_same_requests_whatever_its_size(cloud, 
     run_playbook("provision", shop(instances="web-[1:3]", defaults=defaults)).ok()
     for instances in ("web-1", "web-[1:3]"):
         rerun = run_playbook("provision", shop(instances=instances, defaults=defaults)).ok()
-        assert (len(rerun.requests), len(rerun.sent("POST /auth/tokens")), rerun.writes) == (18, 1, [])
+        assert (len(rerun.requests), len(rerun.sent("POST /auth/tokens")), rerun.writes) == (14, 1, [])
         assert len(rerun.sent("GET /servers/detail")) == 1
     assert names(cloud.servers()) == ["web-1", "web-2", "web-3"]

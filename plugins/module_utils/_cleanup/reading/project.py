@@ -120,17 +120,18 @@ class EvidenceReader:
     def read_marked(self, deployment: str, instances: frozenset[str]) -> Evidence:
         """Only what carries these marks, whatever the project's size. It can show that all stays, and no more.
 
-        The servers' details, which cost seven times as much, are read only if some instance is not running.
+        So after an unchanged run in this process, that run's listings of Neutron will do. The servers' details, which
+        cost seven times as much, are read only if some instance is not running.
         """
         shared = Mark(deployment)
         marks = [str(shared), *(str(Mark(deployment, name)) for name in sorted(instances))]
         nova = self._cloud.nova
         evidence = self._list(
-            lambda: self._neutron.ports.owned(description=marks),
-            lambda: self._neutron.floating_ips.owned(description=marks),
+            lambda: self._neutron.ports.last_seen(marks),
+            lambda: self._neutron.floating_ips.last_seen(marks),
             lambda: [Server(id=key, name=name) for key, name in nova.names(shared, "ACTIVE").items()],
             deployment,
-            description=marks,
+            marks,
         )
         running = _known_by_their_ports(evidence)
         served = {mark for server in running if server.mark for mark in (server.mark, server.mark.shared)}
@@ -182,13 +183,13 @@ class EvidenceReader:
         list_addresses: Callable[[], list[FloatingIp]],
         list_servers: Callable[[], list[Server]],
         deployment: str | None,
-        **filters: list[str],
+        marks: Sequence[str] = (),
     ) -> Evidence:
         ports, addresses, trunks, groups, volumes, servers, _ = together(
             list_ports,
             list_addresses,
-            lambda: self._neutron.trunks.owned(**filters),
-            lambda: self._neutron.groups.owned(**filters),
+            lambda: self._neutron.trunks.last_seen(marks) if marks else self._neutron.trunks.owned(),
+            lambda: self._neutron.groups.last_seen(marks) if marks else self._neutron.groups.owned(),
             lambda: attempt(LISTING_VOLUMES, partial(self._cloud.cinder.volumes, deployment)),
             lambda: attempt("listing the servers", list_servers),
             self._neutron.extensions,

@@ -41,19 +41,21 @@ class GroupQueue:
         held.callback(self._waiting.discard, held)
         with idle():
             held.enter_context(self._ahead)
-        if needs_turn or self._placement_seconds > QUICK_SECONDS:
+            if not needs_turn and self._placement_seconds <= QUICK_SECONDS:
+                return False
             with ExitStack() as turn:
-                self.take_turn(turn, idle)
-                if needs_turn or self._placement_seconds > QUICK_SECONDS:
-                    held.enter_context(turn.pop_all())
-                    return True
-        return False
+                turn.enter_context(self._turn)
+                # The member before may have found placement quick. The ports are then made while that one is placed.
+                if not needs_turn and self._placement_seconds <= QUICK_SECONDS:
+                    return False
+                self._await_placement()
+                held.enter_context(turn.pop_all())
+        return True
 
     def take_turn(self, held: ExitStack, idle: Idle) -> None:
         with idle():
             held.enter_context(self._turn)
-            if self._unplaced:
-                self._await_placement()
+            self._await_placement()
 
     def note_request(self, server_id: str) -> None:
         self._unplaced, self._requested = server_id, time.monotonic()
@@ -64,6 +66,8 @@ class GroupQueue:
             pause(POLL_SECONDS / 4, "waiting for it to become ACTIVE")
 
     def _await_placement(self) -> None:
+        if not self._unplaced:
+            return
         doing = "waiting for another server of the same server group to be given a host"
         # The first look comes a little sooner than the last one succeeded.
         usual = self._placement_seconds if self._placement_seconds <= QUICK_SECONDS else 0
