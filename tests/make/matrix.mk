@@ -24,7 +24,7 @@ MATRIX_TESTS ?= $(addprefix tests/integration/, \
 	mistakes/test_slips.py::test_hosts_that_do_not_prune_each_other_are_let_be \
 	mistakes/test_slips.py::test_a_cloud_under_the_modules_own_name_does_not_go_unheard \
 	mistakes/test_slips.py::test_keep_that_is_only_declared_is_a_veto \
-	mistakes/test_regions.py::test_all_services_come_from_one_region \
+	mistakes/test_regions.py::test_one_of_several_regions_has_to_be_named \
 	plans/test_playbooks.py::test_a_plan_is_read_saved_and_applied \
 	hosts/test_journey.py::test_hosts_become_servers_get_their_addresses_and_fail_alone \
 	hosts/test_bad_variables.py::test_all_mistakes_are_told_at_once_and_no_value_is_shown \
