@@ -52,8 +52,7 @@ def apply(driver: RoleDriver) -> Json:
         approval["approved"] = approval["approved"] or []
     quotas = bool(prepared["files"].keys() & {"report", "json"}) and not spans_projects(prepared["options"])
     options = {**driver.connection(), **prepared["options"], **approval, "quotas": quotas, "undo": prepared["undo"]}
-    result = driver.run(orphan_port_cleanup, options)
-    result |= {"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {}
+    result = driver.as_spelt(driver.run(orphan_port_cleanup, options))
     driver.hand_on(result | {"warnings": [one for one in driver.module_warnings if isinstance(one, str)]})
     if prepared["is_survey"]:
         # It is no preview of a run, so it has no change to predict.
@@ -114,8 +113,7 @@ def restore(driver: RoleDriver) -> Json:
     source = options.get("from")
     if isinstance(source, str) and source.strip() and not source.lstrip().startswith(("[", "{", "~")):
         options["from"] = str(Path(source.strip()).absolute())
-    result = driver.run(orphan_restore, driver.connection() | options)
-    result |= {"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {}
+    result = driver.as_spelt(driver.run(orphan_restore, driver.connection() | options))
     driver.show([restoration(result, check_mode=driver.task.check_mode)] if "restored" in result else [])
     return result
 

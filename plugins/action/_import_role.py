@@ -25,8 +25,7 @@ def read_project(driver: RoleDriver) -> Json:
     options = driver.host.given(["servers", "include", "format"], "import_")
     # The module reads null as the deployment "default", and refuses empty text.
     options["deployment"] = driver.host.get("deployment") or ""
-    result = driver.run(declaration_info, driver.connection() | options)
-    return result | ({"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {})
+    return driver.as_spelt(driver.run(declaration_info, driver.connection() | options))
 
 
 def write_declaration(driver: RoleDriver) -> Json:

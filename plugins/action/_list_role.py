@@ -67,7 +67,7 @@ def apply(driver: RoleDriver) -> Json:
     result.pop("diff", None)
     driver.hand_on(result)
     result.pop(FOLLOWED, None)
-    return result | ({"msg": driver.as_spelt(result["msg"])} if result.get("msg") else {})
+    return driver.as_spelt(result)
 
 
 def _cleanup_options(connection: Json, options: Json, result: Json) -> Json:

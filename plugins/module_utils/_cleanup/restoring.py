@@ -75,12 +75,13 @@ class Restoration:
         self.failures: dict[str, NotRestored] = {}
 
     def run(self, definitions: Sequence[Definition]) -> None:
+        by_kind = restorers()
         for one in definitions:
             self._clouds.setdefault(one.project_id, Once(partial(self._enter, one.project_id)))
-            if not (one.body and one.kind in restorers()):
+            if not (one.body and one.kind in by_kind):
                 self.failures[one.id] = NotRestored("not_restorable", "cannot be made again")
         self._progress.start(len(definitions) - len(self.failures), "resources")
-        for name, (kind, restorer) in restorers().items():
+        for name, (kind, restorer) in by_kind.items():
             # What was restored and deleted again is there twice, and the later has to come first.
             some = [one for one in reversed(definitions) if one.kind == name and one.body]
             addresses = [address for one in some for address in restorer.addresses(one.body)]

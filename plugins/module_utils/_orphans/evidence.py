@@ -128,6 +128,9 @@ class Evidence(CloudState):
         now = self.cinder_now if isinstance(resource, (Volume, VolumeSnapshot)) else self.now
         return max(0, now - last_change(resource))
 
+    def network_label(self, network_id: str) -> str:
+        return self.network_labels.get(network_id) or network_id
+
     def need_of(self, resource: Resource) -> Blocker | None:
         """For a kind that answers `read_needs` for each."""
         return self.needs.get(resource.id, unproven("may be needed", NOT_ASKED))

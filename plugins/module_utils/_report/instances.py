@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timezone
 from typing import Any
 
 from .._kinds.floating_ip.record import FloatingIp, floating_ip_ref
@@ -16,6 +15,7 @@ from .._kinds.server.record import Server
 from .._kinds.trunk.record import Trunk
 from .._kinds.volume.record import Volume
 from .._model.marks import BOOT_VOLUME, PREFIX, Mark
+from .._model.notice import iso_time
 from .._model.plan import Change
 from .._model.resource import Json
 from .._model.state import CloudState
@@ -109,9 +109,7 @@ class Describer:
             "tags": [tag for tag in known.tags if not tag.startswith(PREFIX)],
             "protected": known.protected,
             "groups": list(known.manifest.groups),
-            "expires_at": datetime.fromtimestamp(expires, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-            if expires
-            else None,
+            "expires_at": iso_time(expires) if expires else None,
             "volumes": [_volume(volume, mark) for volume in sorted(volumes.values(), key=_boot_first)],
             "ports": list(ports),
         }

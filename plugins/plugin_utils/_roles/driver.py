@@ -103,8 +103,9 @@ class RoleDriver:
     def _result_file(self) -> Path:
         return temporary_file("result", [self.task.play.id, self.host.name])
 
-    def as_spelt(self, message: str) -> str:
-        return as_variables(message, self.role, self.host)
+    def as_spelt(self, result: Json) -> Json:
+        """Return a module's result, with the options in its error named as the role's variables."""
+        return result | {"msg": as_variables(result["msg"], self.role, self.host)} if result.get("msg") else result
 
     def show(self, parts: Iterable[str | None]) -> None:
         show(self.task, parts)

@@ -264,7 +264,7 @@ class LoadBalancers(TreeKind[LoadBalancer], SweptKind[LoadBalancer]):
 
     def particulars(self, resource: LoadBalancer, evidence: Evidence) -> str:
         public = (address.name for address in evidence.on(FloatingIp, resource.vip_port_id))
-        network = evidence.network_labels.get(resource.network_id) or resource.network_id
+        network = evidence.network_label(resource.network_id)
         return ", ".join([f"{resource.address} on {network}", *public])
 
     def create(self, cloud: Cloud, body: Json) -> LoadBalancer:

@@ -117,7 +117,7 @@ class Subnets(TopologyKind[Subnet]):
         return [resource.network_id]
 
     def particulars(self, resource: Subnet, evidence: Evidence) -> str:
-        return f"{resource.cidr} on {evidence.network_labels.get(resource.network_id) or resource.network_id}"
+        return f"{resource.cidr} on {evidence.network_label(resource.network_id)}"
 
 
 class Networks(TopologyKind[Network]):

@@ -74,7 +74,7 @@ class Ports(NeutronKind[Port], SweptKind[Port]):
         return "unattached", "has no device, and nothing refers to it"
 
     def particulars(self, resource: Port, evidence: Evidence) -> str:
-        network = evidence.network_labels.get(resource.network_id) or resource.network_id
+        network = evidence.network_label(resource.network_id)
         return f"{', '.join(resource.addresses) or 'no address'} on {network}"
 
     def delete(self, cloud: Cloud, resource: Port) -> None:
