@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from importlib import metadata
 from importlib.util import find_spec, module_from_spec
 from typing import Any
@@ -46,7 +47,7 @@ class Login:
             raise CloudError(self.redact(f"cloud: the settings are not usable ({hint}): {error}")) from None
         self._secrets.update(_secrets_in(self._region.config))
         self.session.timeout = self.api_timeout = float(self.session.timeout or DEFAULT_API_TIMEOUT)
-        _size_pool(self.session, connection.concurrency + POLLS_AT_ONCE)
+        _set_up_connections(self.session, connection.concurrency + POLLS_AT_ONCE)
         if self._region.config.get("auth_type") in {"password", "v3password"} and not self._region.auth.get("password"):
             raise CloudError(f"auth: there is no password; {_WHERE_SECRETS_GO}")
         self.project_id = self._log_in()
@@ -152,11 +153,15 @@ class Login:
         return message
 
 
-def _size_pool(session: Any, connections: int) -> None:
+def _set_up_connections(session: Any, connections: int) -> None:
     from keystoneauth1.session import TCPKeepAliveAdapter
 
+    adapter: Any = TCPKeepAliveAdapter(pool_maxsize=connections)
+    # Towards a proxy urllib3 leaves Nagle's algorithm on, which holds each request's body back for 40 ms.
+    options = adapter.poolmanager.connection_pool_kw["socket_options"]
+    adapter.proxy_manager_for = partial(adapter.proxy_manager_for, socket_options=options)
     for scheme in ("https://", "http://"):
-        session.mount(scheme, TCPKeepAliveAdapter(pool_maxsize=connections))
+        session.mount(scheme, adapter)
 
 
 def root_cause(error: BaseException) -> str:
