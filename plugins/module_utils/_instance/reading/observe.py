@@ -124,17 +124,21 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> CloudSta
     marks = None
     if scope.deployment and scope.names is not None:
         marks = [str(Mark(scope.deployment, name)) for name in (None, *scope.names)]
-    # Ports and servers are read in an order of their own, since each is evidence about the other.
     others = [kind for record, kind in KINDS.items() if record not in {Port, Server, *scope.without}]
     others = [kind for kind in others if not kind.optional or kind.record in scope.extra]
-    (ports, servers, gone, cell_down), *listings = together(
-        partial(_ports_and_servers, cloud, scope, marks),
+    # The servers take by far the longest. They come first, and must not lose their place to ask for Nova's version.
+    together(cloud.nova.highest_version, neutron.extensions)
+    first, marked, borrowed, *listings = together(
+        partial(_servers, cloud, scope),
+        partial(KINDS[Port].listed, cloud, scope.deployment, marks),
+        partial(neutron.ports.called, scope.ports if marks else (), project_id=cloud.project_id),
         *(
             partial(_listed, kind, cloud, None if scope.borrowed_volumes else scope.deployment, marks)
             for kind in others
         ),
     )
-    rest = CloudState(list(chain(*listings)))
+    servers, gone, cell_down = _with_servers_of_ports(cloud, scope, marked, borrowed, *first)
+    ports, rest = [*marked, *borrowed], CloudState(list(chain(*listings)))
     groups, trunks, volumes = rest.all(SecurityGroup), rest.all(Trunk), rest.all(Volume)
     if scope.names is not None:
         relevant = [s for s in servers if (s.mark.instance if s.mark else s.name) in scope.names or s.id in scope.ids]
@@ -233,14 +237,10 @@ def _subport_ids(servers: Sequence[Server], trunks: Sequence[Trunk], seen: Seque
     }
 
 
-def _ports_and_servers(
-    cloud: Cloud, scope: Scope, marks: list[str] | None
-) -> tuple[list[Port], list[Server], set[str], bool]:
-    marked, borrowed, (servers, cell_down) = together(
-        lambda: KINDS[Port].listed(cloud, scope.deployment, marks),
-        lambda: cloud.neutron.ports.called(scope.ports if marks else (), project_id=cloud.project_id),
-        lambda: _servers(cloud, scope),
-    )
+def _with_servers_of_ports(
+    cloud: Cloud, scope: Scope, marked: list[Port], borrowed: list[Port], servers: list[Server], cell_down: bool
+) -> tuple[list[Server], set[str], bool]:
+    """The servers, the IDs of those that a port names and that are gone, and whether a cell is down."""
     if _any_without_server([port for port in marked if _is_within(scope, port.mark)], servers):
         # Only a listing begun after a port was seen shows that the port had no server then.
         servers, cell_down = _servers(cloud, scope)
@@ -253,7 +253,7 @@ def _ports_and_servers(
     }
     asked = dict(zip(named, each(lambda item: _ask_for(cloud, *item), named.items(), cloud.concurrency), strict=True))
     gone = {server_id for server_id, server in asked.items() if server is None}
-    return [*marked, *borrowed], [*servers, *filter(None, asked.values())], gone, cell_down
+    return [*servers, *filter(None, asked.values())], gone, cell_down
 
 
 def _any_without_server(ports: Sequence[Port], servers: Sequence[Server]) -> bool:
