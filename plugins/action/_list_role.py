@@ -53,11 +53,11 @@ def check(driver: RoleDriver) -> Json:
 
 
 def apply(driver: RoleDriver) -> Json:
-    """Run instance_with_ports, and return its result."""
+    """Run instance_with_ports, and return its result. A failure in the module's words is left for `report` to raise."""
     try:
         own, connection = module_options(driver.role, driver.host), driver.connection()
     except BadVariable as cause:
-        return {"failed": True, "refused": True, "msg": str(cause)}
+        return {"refused": True, "msg": str(cause)}
     if (approved := driver.task.variables[_CHECKED]["approved_plan"]) is not None:
         own["approved_plan"] = approved
     options = connection | own
@@ -67,6 +67,9 @@ def apply(driver: RoleDriver) -> Json:
     result.pop("diff", None)
     driver.hand_on(result)
     result.pop(FOLLOWED, None)
+    if "refused" in result:
+        result["failed"] = False
+        result.pop("exception", None)
     return driver.as_spelt(result)
 
 

@@ -12,7 +12,7 @@ description:
   - An action that is private to this collection's roles, and may change in any release. Use the roles.
 options:
   role:
-    description: The role whose variables to read.
+    description: The role whose variables to read. By default that in C(__portkeeper_role).
     type: str
   step:
     description: The step of that role.

@@ -29,7 +29,8 @@ class RoleDriver:
 
     def __init__(self, task: RunningTask) -> None:
         self.task = task
-        self.role: str = task.args["role"]
+        # Tasks that several roles share are told by a variable, since a template would cost each its compilation.
+        self.role: str = task.args.get("role") or task.variables["__portkeeper_role"]
         self.host = HostVariables(task, task.variables)
         self.findings = Findings(names_hosts=self.role.endswith("_hosts"))
         self.module_warnings: list[Any] = []

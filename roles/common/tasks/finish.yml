@@ -4,12 +4,12 @@
 - name: Clean up, and show the outcome even of a failure
   block:
     - name: Look for leftovers
-      portkeeper.openstack._list_role: {role: "{{ __portkeeper_role }}", step: clean_up}
+      portkeeper.openstack._list_role: {step: clean_up}
       register: __portkeeper_cleaned
       failed_when: false
       # The first failure is the one that the play, or a rescue: section, gets.
-      ignore_errors: "{{ portkeeper_result.msg is defined }}"
+      ignore_errors: "{{ 'msg' in portkeeper_result }}"
 
   always:
     - name: Show the outcome
-      portkeeper.openstack._list_role: {role: "{{ __portkeeper_role }}", step: report}
+      portkeeper.openstack._list_role: {step: report}

@@ -17,13 +17,13 @@
           delegate_to: localhost
           block:
             - name: Bring the instances to their declared state
-              portkeeper.openstack._hosts_role: {role: "{{ __portkeeper_role }}", step: apply}
+              portkeeper.openstack._hosts_role: {step: apply}
               # For every host, so that none counts as having entered the next use of a role.
               register: __portkeeper_entered
 
           always:
             - name: Look for leftovers
-              portkeeper.openstack._hosts_role: {role: "{{ __portkeeper_role }}", step: close_batch}
+              portkeeper.openstack._hosts_role: {step: close_batch}
               register: __portkeeper_batch
 
         - name: Give later tasks the hosts' addresses

@@ -10,7 +10,6 @@
     - name: Bring the instances to their declared state
       portkeeper.openstack._list_role: {role: provision, step: apply}
       register: portkeeper_result
-      failed_when: portkeeper_result is failed and 'refused' not in portkeeper_result
 
     - name: Add the instances to the inventory
       ansible.builtin.include_tasks: pass_on.yml

@@ -10,7 +10,6 @@
     - name: Take the marks off
       portkeeper.openstack._list_role: {role: release, step: apply}
       register: portkeeper_result
-      failed_when: portkeeper_result is failed and 'refused' not in portkeeper_result
 
     - name: Mark portkeeper_result if the run has failed
       ansible.builtin.set_fact:

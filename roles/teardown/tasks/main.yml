@@ -10,7 +10,6 @@
     - name: Remove the instances with all that they own
       portkeeper.openstack._list_role: {role: teardown, step: apply}
       register: portkeeper_result
-      failed_when: portkeeper_result is failed and 'refused' not in portkeeper_result
 
     - name: Mark portkeeper_result if the run has failed
       ansible.builtin.set_fact:

@@ -127,7 +127,7 @@ def _observe(cloud: Cloud, scope: Scope, *, ask_cinder: bool = True) -> CloudSta
     others = [kind for record, kind in KINDS.items() if record not in {Port, Server, *scope.without}]
     others = [kind for kind in others if not kind.optional or kind.record in scope.extra]
     # The servers take by far the longest. They come first, and must not lose their place to ask for Nova's version.
-    together(cloud.nova.highest_version, neutron.extensions)
+    cloud.nova.highest_version()
     first, marked, borrowed, *listings = together(
         partial(_servers, cloud, scope),
         partial(KINDS[Port].listed, cloud, scope.deployment, marks),
