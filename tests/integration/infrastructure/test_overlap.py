@@ -56,3 +56,14 @@ def test_no_member_of_a_group_is_requested_before_the_last_has_a_host(cloud, sho
     group = [{"name": "spread", "policy": "soft-anti-affinity"}]
     shop.present(instances="web-[1:6]", server_group="spread", managed_server_groups=group).ok()
     assert unplaced == [] and len(cloud.servers(status="ACTIVE")) == 6
+
+
+def test_floating_ips_do_not_hold_up_the_members_of_a_group(cloud, shop):
+    group = {"server_group": "spread", "managed_server_groups": [{"name": "spread", "policy": "soft-anti-affinity"}]}
+    made = shop.present(**ROUTED, **group).ok()
+
+    order = [request.path for request in made.writes if request.path in {"/servers", "/floatingips"}]
+    assert order == ["/servers", "/servers", "/floatingips", "/floatingips"]
+    assert {address["port_id"] for address in cloud.list("floating_ip")} == {
+        port["id"] for port in cloud.ports() if port["name"].startswith("web-")
+    }

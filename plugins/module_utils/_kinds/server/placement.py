@@ -18,7 +18,7 @@ from ..._cloud.nova import Nova
 # Ports that wait for RIVAL_SECONDS would pass for leftovers.
 MEMBERS_AHEAD = 4
 QUICK_SECONDS = 4
-# For so long, a member that is requested leaves polling for its boot until the others are requested too.
+# For so long, a member that is requested puts off all else until the others are too. It fits in their boots.
 QUIET_SECONDS = 30
 
 Idle = Callable[[], AbstractContextManager[None]]
@@ -63,7 +63,7 @@ class GroupQueue:
     def await_the_others(self) -> None:
         ends = time.monotonic() + QUIET_SECONDS
         while self._waiting and time.monotonic() < ends:
-            pause(POLL_SECONDS / 4, "waiting for it to become ACTIVE")
+            pause(POLL_SECONDS / 4, "waiting for the other servers of its server group to be requested")
 
     def _await_placement(self) -> None:
         if not self._unplaced:
