@@ -38,7 +38,7 @@ def test_each_journey_of_one_instance(cloud, run_module):
         "teardown": besides_polls(
             run_module("instance_with_ports", {"deployment": "shop", "state": "absent", "prune": True})
         ),
-    } == {"provision": 75, "rerun": 16, "cleanup": 7, "resize": 38, "rebuild": 35, "teardown": 100}
+    } == {"provision": 75, "rerun": 16, "cleanup": 7, "resize": 38, "rebuild": 35, "teardown": 88}
 
 
 @pytest.mark.parametrize("count", [3, 9])

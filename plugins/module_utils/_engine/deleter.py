@@ -49,7 +49,8 @@ class Deleter:
         self._bundles = [[item.resource for item in bundle] for bundle in self.bundles if bundle]
         removed = {resource.id for resource in self.removed}
         self._leaving = {*self._deletions, *removed}
-        self._reader = Reader(self.cloud, self._leaving, removed, set(self.gone), naming=self.naming)
+        remaining = {key: item.resource for key, item in self._deletions.items()}
+        self._reader = Reader(self.cloud, self._leaving, removed, set(self.gone), remaining, naming=self.naming)
         self._outcome = DeletionResult()
         self._remote = {kind.record for kind in registered_kinds() if kind.remote}
         self._slow = {
@@ -164,6 +165,7 @@ class Deleter:
         self.progress.advance(failed=len(resources))
 
     def _succeed(self, resource: Resource) -> None:
+        self._reader.remaining.pop(resource.id, None)
         self._outcome.removed.append(self._deletions[resource.id])
         self.progress.advance(done=1)
 

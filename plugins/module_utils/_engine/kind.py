@@ -33,6 +33,8 @@ class Reader:
     leaving: set[str]
     deleted: set[str]
     gone: set[str]
+    # By ID, what the Deleter was given and has not deleted yet, as it was when it was chosen.
+    remaining: dict[str, Resource] = field(default_factory=dict)
     # The soft-deleted ones that we have asked the cloud to delete for good.
     reclaimed: set[str] = field(default_factory=set)
     # The kinds that may send clients to an address which is to go.

@@ -21,7 +21,7 @@ from ..._planning.shared_kind import SharedKind
 from ..floating_ip.record import FloatingIp
 from ..port.record import ROUTER_OWNERS, Port
 from ..port.uses import servers_of
-from ..router.record import NETWORKING, Interface
+from ..router.record import NETWORKING, Interface, Router
 from .options import MANAGED_NETWORKS
 from .plan import plan_networks
 from .record import Network, Subnet
@@ -41,27 +41,27 @@ class TopologyKind(NeutronKind[R], SharedKind[R], SweptKind[R]):
         return request.managed_networks is not None or request.managed_routers is not None
 
     def read_users(self, reader: Reader, resources: Sequence[R], reasons: Reasons) -> Users:
-        neutron, project = reader.cloud.neutron, {"project_id": sorted({resource.project_id for resource in resources})}
-        networks, subnets, routers, interfaces = together(
-            *(
-                lambda table=table: table.visible(**project)
-                for table in (neutron.networks, neutron.subnets, neutron.routers)
-            ),
-            lambda: neutron.interfaces.visible(device_owner=ROUTER_OWNERS, **project),
-        )
-        affected = {r.network_id for r in (*subnets, *interfaces) if r.id in reader.leaving}
-        affected.update(network.id for network in networks if network.id in reader.leaving)
-        gateways = {i.router_id for i in interfaces if i.id in reader.leaving and i.router_id}
-        gateways.update(router.id for router in routers if router.id in reader.leaving)
+        """With the other resources of these kinds that are yet to go, since one that stays keeps what it needs."""
+        neutron, fresh = reader.cloud.neutron, {resource.id for resource in resources}
+        going = [*resources, *(r for r in [*reader.remaining.values()] if r.id in reader.leaving)]
+        networks = {r.id for r in going if isinstance(r, Network)}
+        affected = sorted(networks.union(r.network_id for r in going if isinstance(r, (Subnet, Interface))))
+        routers = {r.id for r in going if isinstance(r, Router)}
+        routers.update(r.router_id for r in going if isinstance(r, Interface) and r.router_id)
         ports, *others = together(
-            lambda: neutron.ports.visible(network_id=sorted(affected)),
-            lambda: neutron.subnets.visible(network_id=sorted(affected)),
-            lambda: neutron.interfaces.visible(device_id=sorted(gateways), device_owner=ROUTER_OWNERS),
-            lambda: neutron.floating_ips.visible(router_id=sorted(gateways)),
+            lambda: neutron.ports.visible(network_id=affected),
+            lambda: neutron.subnets.visible(network_id=affected),
+            lambda: neutron.networks.visible(id=sorted(networks - fresh)),
+            lambda: neutron.routers.visible(id=sorted(routers - fresh)),
+            lambda: neutron.interfaces.visible(device_id=sorted(routers), device_owner=ROUTER_OWNERS),
+            lambda: neutron.floating_ips.visible(router_id=sorted(routers)),
         )
-        named = islice((port for port in ports if port.server_id and port.id not in reader.leaving), MAX_HOLDERS_NAMED)
         users: list[Resource] = [Interface.of(port) if port.device_owner in ROUTER_OWNERS else port for port in ports]
-        return Users([*networks, *subnets, *routers, *interfaces, *users, *chain(*others), *servers_of(reader, named)])
+        # To say whose the holders are.
+        staying = [port for port in ports if port.id not in reader.leaving]
+        joined = {port.device_id for port in staying if port.device_owner in ROUTER_OWNERS and port.device_id}
+        servers = servers_of(reader, islice((port for port in staying if port.server_id), MAX_HOLDERS_NAMED))
+        return Users([*users, *chain(*others), *neutron.routers.visible(id=sorted(joined - routers)), *servers])
 
     def blockers(self, resources: Sequence[R], reasons: Reasons, state: CloudState) -> Blockers:
         found = topology_blockers(state)
