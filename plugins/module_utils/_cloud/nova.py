@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass
 
 from .._base.errors import CloudError, NotFound, tolerating
-from .._base.parallel import Once, each
+from .._base.parallel import Once
 from .._base.polling import SharedPoll
 from .._kinds.key_pair.record import KeyPair, mark_of_key
 from .._kinds.server.record import MEMBER_QUOTA, METADATA_QUOTA, NOVA_PRESERVES, NOVA_REIMAGES, Action, Flavor, Server
@@ -141,13 +141,13 @@ class Nova(Service):
     def member(self, mark: Mark, server_id: str, fleet_size: int) -> Server | None:
         """As `server`, for one of a deployment. Those who ask at the same time share a listing, if that is cheaper."""
 
-        def fetch(ids: set[str]) -> dict[str, Server | None]:
+        def fetch(ids: set[str]) -> dict[str, Server]:
             if len(ids) > 1 and len(ids) * _LOOKUP_COST > fleet_size:
                 return {server.id: server for server in self.servers(mark.server_tag)}
-            return dict(zip(ids, each(self.server, ids), strict=True))
+            return {}
 
         found = self.shared_read(mark.server_tag, fetch)(server_id, _GATHERING_SECONDS * (fleet_size > 1))
-        return found[server_id] if server_id in found else self.server(server_id)
+        return found.get(server_id) or self.server(server_id)
 
     def poll(self, mark: Mark) -> SharedPoll[dict[str, Server]]:
         """The deployment's servers by ID, shared by everyone who waits for one of them."""
