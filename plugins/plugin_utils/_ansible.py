@@ -201,6 +201,11 @@ class RunningPlay:
         names = {f"portkeeper.openstack.{name}" for name in (file.name, file.stem)}
         return is_ours and any(name in names or Path(name).resolve() == file for name in last)
 
+    @property
+    def is_the_whole_run(self) -> bool:
+        """Whether it is such a play, for one host, and no playbook came before it."""
+        return self.ends_the_run and len(started_playbooks()) == len(self.hosts_without_limit()) == 1
+
     def hosts(self) -> list[str]:
         """Return the hosts of all batches, in the order in which they run."""
         hosts = self._inventory.get_hosts(self._play.hosts, ignore_restrictions=True, order=self.order)

@@ -19,7 +19,7 @@ from ...module_utils._options.guards import DEFAULT_LIMIT
 from ...module_utils._options.task import SHARED_OPTIONS, parse
 from ...module_utils._planning.request import Guards, Request
 from ...module_utils._schema.option import Options
-from .._ansible import Json, RunningTask, started_playbooks, temporary_file
+from .._ansible import Json, RunningTask, temporary_file
 from .._variables import PLACE_OPTIONS, BadVariable, HostVariables, os_variables
 
 _OF_INSTANCES = ("name", "instances", "limit", "batch", "moved_from")
@@ -94,8 +94,8 @@ def is_capped(options: Mapping[str, Any]) -> bool:
 
 def unless_runs_conflict(task: RunningTask, options: Json, read: OptionReader, run: Callable[[], Json]) -> Json:
     """Run instance_with_ports, or refuse to. No cloud is read, so every host is refused before any of them writes."""
-    if task.play.ends_the_run and len(started_playbooks()) == len(task.play.hosts_without_limit()) == 1:
-        return run()  # there is no other, so a long list need not be parsed twice
+    if task.play.is_the_whole_run:
+        return run()  # spares parsing a long list twice
     ours = DeclaredNames.of(options)
     place = [os_variables(task.environment()), *map(options.get, PLACE_OPTIONS)]
     history = temporary_file("declared", [ours.deployment, task.check_mode, place])

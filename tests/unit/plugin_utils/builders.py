@@ -21,7 +21,7 @@ def task(**attributes):
     defaults = {
         "check_mode": False,
         "variables": {"inventory_hostname": "localhost"},
-        "play": SimpleNamespace(hosts_without_limit=list),
+        "play": SimpleNamespace(hosts_without_limit=list, is_the_whole_run=False),
         "templater": lambda _variables: template,
         "inherited": lambda _keyword: [],
         "environment": dict,
