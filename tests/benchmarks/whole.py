@@ -15,6 +15,8 @@ from .state import copy_databases
 from .tofu import Tofu, install_tofu
 
 PROJECT = "empty"
+# In each round. A run of a second or two varies more than a long one.
+RERUNS = 5
 
 
 class Deployment:
@@ -84,7 +86,8 @@ def whole(bench: Bench) -> None:
         run = deployment.run(who, "provision", count)
         deployment.expect(count)
         bench.record("whole-provision", count, who, run)
-        bench.record("whole-rerun", count, who, deployment.rerun(who, count))
+        for _ in range(RERUNS):
+            bench.record("whole-rerun", count, who, deployment.rerun(who, count))
         run = deployment.run(who, "teardown", count)
         deployment.expect(0)
         bench.record("whole-teardown", count, who, run)
