@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
 from sys import intern
@@ -66,8 +67,8 @@ class Table(Generic[R]):
         self._plural = path.rpartition("/")[2].replace("-", "_")
         self._singular = self._plural.removesuffix("s")
         self._fields = {"fields": only.split()} if only else {}
-        # The last listing by marks, with those, or of all that the project owns.
-        self._last: tuple[Collection[str] | None, list[R]] = ((), [])
+        # The last listing by marks, or of all that the project owns: when it began, its marks, and what it found.
+        self._last: tuple[float, Collection[str] | None, list[R]] = (0, (), [])
 
     def visible(self, **filters: Any) -> list[R]:
         """What the token can see, in any project. A cloud without the extension has none."""
@@ -89,15 +90,15 @@ class Table(Generic[R]):
         if self._neutron.other and self is self._neutron.groups:
             # Neutron makes a default group for any project that such a listing names, even a deleted one.
             return [item for item in self.visible(**filters) if getattr(item, "project_id", "") == project_id]
-        found = self.visible(project_id=project_id, **filters)
+        began, found = time.monotonic(), self.visible(project_id=project_id, **filters)
         if filters.keys() <= {"description"}:
-            self._last = filters.get("description"), found
+            self._last = began, filters.get("description"), found
         return found
 
     def last_seen(self, marks: Collection[str]) -> list[R]:
-        """Those with these marks. A client that has written nothing may answer from its last listing."""
-        (asked, found), wanted = self._last, set(marks)
-        if self._neutron.has_written() or not (asked is None or wanted.issubset(asked)):
+        """Those with these marks. The last listing will do, if this client has written nothing since."""
+        (began, asked, found), wanted = self._last, set(marks)
+        if self._neutron.has_written_since(began) or not (asked is None or wanted.issubset(asked)):
             return self.owned(description=marks)
         return [item for item in found if str(getattr(item, "mark", None)) in wanted]
 

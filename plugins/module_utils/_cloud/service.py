@@ -100,9 +100,9 @@ class Service:
             self._transport.made_at.pop(urlsplit(path).path.rpartition("/")[2], None)
         return reply
 
-    def has_written(self) -> bool:
-        """Whether this client has sent any service a write."""
-        return self._transport.has_written
+    def has_written_since(self, moment: float) -> bool:
+        """To any service, by the monotonic clock."""
+        return self._transport.written_at >= moment
 
     def just_made(self, ids: Iterable[str]) -> bool:
         """Whether we made one of them, in any service, so recently that a replica may not have it yet."""

@@ -59,7 +59,8 @@ class Transport:
         self.login = login
         # By ID, when this process made each resource that it has not deleted.
         self.made_at: dict[str, float] = {}
-        self.has_written = False
+        # When the last write ended, however it ended.
+        self.written_at = float("-inf")
         self._read_only = read_only
         self._in_flight = FairLimit(concurrency)
         self._quiet_until = 0.0
@@ -72,8 +73,6 @@ class Transport:
         """Return the reply and its Date. Only a `repeatable` request is sent again when it got no answer."""
         if self._read_only and method != "GET":
             raise AssertionError(f"check mode tried to send {method} {url}")
-        if method != "GET":
-            self.has_written = True
         failures = refusals = 0
         failure: CloudError | None = None
         may_renew = True
@@ -100,6 +99,9 @@ class Transport:
                 may_renew = False
             except Stopped as stop:
                 raise Stopped(f"{stop}; before that, {failure}") if failure else stop from None
+            finally:
+                if method != "GET":
+                    self.written_at = time.monotonic()
 
     def _be_quiet_for(self, seconds: float) -> None:
         """A rate limit is on the project, so every thread waits."""

@@ -114,7 +114,8 @@ def test_the_rollback_outlives_an_interrupted_playbook(cloud, run_playbook, prox
 
 def test_an_unchanged_playbook_sends_the_same_requests_whatever_its_size(cloud, run_playbook):
     defaults = SMALL | {"security_group_rules": [{"protocol": "tcp", "port": 22}]}
-    run_playbook("provision", shop(instances="web-[1:3]", defaults=defaults)).ok()
+    first = run_playbook("provision", shop(instances="web-[1:3]", defaults=defaults)).ok()
+    assert len(first.sent("GET /trunks")) == 2  # before and after; the cleanup begins from the second
     for instances in ("web-1", "web-[1:3]"):
         rerun = run_playbook("provision", shop(instances=instances, defaults=defaults)).ok()
         assert (len(rerun.requests), len(rerun.sent("POST /auth/tokens")), rerun.writes) == (14, 1, [])

@@ -120,7 +120,7 @@ class EvidenceReader:
     def read_marked(self, deployment: str, instances: frozenset[str]) -> Evidence:
         """Only what carries these marks, whatever the project's size. It can show that all stays, and no more.
 
-        So after an unchanged run in this process, that run's listings of Neutron will do. The servers' details, which
+        So after a provision in this process, its last listings of Neutron will do. The servers' details, which
         cost seven times as much, are read only if some instance is not running.
         """
         shared = Mark(deployment)
