@@ -98,6 +98,7 @@ def test_a_failed_cleanup_is_told_beside_a_failure_and_fails_the_play_alone(clou
     proxy.on(is_the_cleanups, faults.refuse(403, "closed for the cleanup"), times=None)
     unschedulable = {"name": "a", "flavor": "unschedulable"}
     tasks = [rescued(role("provision", **shop(instances=[entry]))) for entry in (unschedulable, "b")]
+    tasks[1]["environment"] = {"LANG": "C.UTF-8"}  # without a fork, the cleanup has no listings to begin from
 
     result = run_playbook(write_playbook(tmp_path, tasks)).ok()
 

@@ -8,7 +8,7 @@ from datetime import date
 
 import pytest
 
-from tests.integration.playbooks.helpers import SMALL, names, shop, write_playbook
+from tests.integration.playbooks.helpers import SMALL, names, role, shop, write_playbook
 from tests.support import faults
 from tests.support.runs import PYTHON
 
@@ -121,3 +121,9 @@ def test_an_unchanged_playbook_sends_the_same_requests_whatever_its_size(cloud, 
         assert (len(rerun.requests), len(rerun.sent("POST /auth/tokens")), rerun.writes) == (14, 1, [])
         assert len(rerun.sent("GET /servers/detail")) == 1
     assert names(cloud.servers()) == ["web-1", "web-2", "web-3"]
+
+
+def test_a_refusal_is_printed_once_when_ansible_starts_the_module(cloud, run_playbook, tmp_path):
+    task = {"block": [role("provision", **shop(instances=[{"name": "web", "flavor": "smal"}]))]}
+    run = run_playbook(write_playbook(tmp_path, [task | {"environment": {"LANG": "C.UTF-8"}}]))
+    assert run.failed and (run.stdout + run.stderr).count("did you mean") == 1 and cloud.servers() == []
