@@ -27,5 +27,5 @@ class _Finder:
 
 
 sys.meta_path.insert(0, _Finder)
-# Imports and results leave few cycles, and a forked worker that searches for them copies its parent's pages.
+# Imports and results make many objects and few cycles.
 gc.set_threshold(100_000)

@@ -6,6 +6,7 @@ ansible-core may change these in any release, so this is the file to check again
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import json
 import os
@@ -64,6 +65,8 @@ class TaskAction(normal.ActionModule):
         raise NotImplementedError
 
     def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
+        # This is a forked worker, in which a search for cycles would copy the parent's pages.
+        gc.set_threshold(500_000)
         return self.perform(RunningTask(self, task_vars or {}))
 
 
