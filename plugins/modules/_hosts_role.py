@@ -11,11 +11,8 @@ author: The portkeeper maintainers (!UNKNOWN)
 description:
   - An action that is private to this collection's roles, and may change in any release. Use the roles.
 options:
-  role:
-    description: The role whose variables to read. By default that in C(__portkeeper_role).
-    type: str
   step:
-    description: The step of that role.
+    description: The step of the role that C(__portkeeper_role) names.
     type: str
     required: true
 """
