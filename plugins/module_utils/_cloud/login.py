@@ -18,6 +18,7 @@ from ansible.module_utils.basic import missing_required_lib
 
 from .._base.budget import pause
 from .._base.errors import CloudError, InputError, PortkeeperError
+from .._base.parallel import Once
 from .._model.connection import Connection, Place
 
 OLDEST_SDK = (4, 0)
@@ -57,6 +58,8 @@ class Login:
         self.is_heats_admin = self.is_admin and getattr(access, "is_admin_project", True)
         self._require_region()
         self.cloud_name = self._name()
+        # The SDK copies its table of services for each look at a region's name.
+        self.place = Once(self._place)
 
     def _name(self) -> str:
         """Its entry in clouds.yaml, or else Keystone's host."""
@@ -70,7 +73,7 @@ class Login:
         from openstack.config.cloud_region import CloudRegion
 
         other = copy(self)
-        other.session = copy(self.session)
+        other.session, other.place = copy(self.session), Once(other._place)
         self.keep_secret(token := self.session.get_token())
         other.session.auth = Token(self.session.auth.auth_url, token, project_id=project_id)
         region = self._region
@@ -124,7 +127,7 @@ class Login:
             listed = ", ".join(sorted(regions))
             raise InputError([f"region_name: is required, since the cloud has the regions {listed}; give one of them"])
 
-    def place(self) -> Place:
+    def _place(self) -> Place:
         access, region = getattr(self.session.auth, "auth_ref", None), self._region
         name = region.get_region_name("compute")
         if access and not name:

@@ -41,7 +41,7 @@ def sweep(task: Task, request: CleanupRequest) -> Report:
 
 
 def _refuse_another_places_approval(cloud: Cloud, request: CleanupRequest) -> None:
-    here = {**where_is(cloud), "project_id": cloud.project_id}
+    here = {**where_is(cloud), "project_id": cloud.project_id} if request.approved_for else {}
     if differences := [(key, there) for key, there in request.approved_for.items() if there != here[key]]:
         reviewed = " and ".join(f"{key} {there!r}" for key, there in differences)
         present = " and ".join(f"{key} {here[key]!r}" for key, _ in differences)

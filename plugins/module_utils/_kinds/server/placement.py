@@ -71,7 +71,7 @@ class GroupQueue:
         doing = "waiting for another server of the same server group to be given a host"
         # The first look comes a little sooner than the last one succeeded.
         usual = self._placement_seconds if self._placement_seconds <= QUICK_SECONDS else 0
-        pause(self._requested + usual * 0.75 - time.monotonic(), doing)
+        pause(self._requested + usual * 0.9 - time.monotonic(), doing)
         longest = self._placement_seconds
         while True:
             waited = time.monotonic() - self._requested
