@@ -1,5 +1,7 @@
 """An ordinary mistake destroys nothing."""
 
+import json
+
 import pytest
 
 from tests.integration.mistakes.helpers import DATA, KEPT_DATA, WITH_ADDRESS
@@ -43,6 +45,17 @@ def test_so_is_the_module_on_several_hosts_or_in_a_loop(run_playbook, tmp_path):
     assert not result.requests
     for lost in ("web-1-vm, web-2-vm", "web-1, web-2", "a, b"):
         assert f"delete each other's {lost}." in result.stdout
+
+
+def test_so_is_our_playbook_after_one_whose_instances_it_would_prune(cloud, run_playbook, tmp_path):
+    first = write_playbook(tmp_path, [role("provision", **variables(instances="web", prune=False))])
+    inventory = tmp_path / "inventory.json"
+    inventory.write_text(json.dumps({"all": {"hosts": {"localhost": LOCAL | variables(instances="db", prune=True)}}}))
+
+    result = run_playbook.command("ansible-playbook", "-i", inventory, first, "portkeeper.openstack.provision")
+
+    assert result.failed and "each run of the playbook would delete web." in result.stdout
+    assert names(cloud.servers()) == ["web"]
 
 
 def test_hosts_that_do_not_prune_each_other_are_let_be(run_playbook, tmp_path):

@@ -108,6 +108,24 @@ def test_a_failed_cleanup_is_told_beside_a_failure_and_fails_the_play_alone(clou
     assert result.stdout.count("\nThe cleanup failed: ") == 1 and names(cloud.servers()) == ["b"]
 
 
+def test_a_cleanup_that_fails_in_the_runs_own_process_fails_the_play(cloud, run_playbook, proxy, provide):
+    provide("web-1")
+    began = []
+
+    def is_the_cleanups(request):
+        if request.matches("GET /volumes/detail") or "status" in request.query:
+            began.append(request)
+        return began
+
+    proxy.on(is_the_cleanups, faults.refuse(403, "closed for the cleanup"), times=None)
+
+    result = run_playbook("provision", shop(instances="web-1"))
+
+    assert result.failed and "The cleanup failed: " in result.stdout and "closed for the cleanup" in result.stdout
+    assert sum(request.matches("POST /auth/tokens") for request in result.requests) == 1
+    assert not result.writes and names(cloud.ports()) == ["web-1-app"]
+
+
 def test_a_failed_teardown_is_finished_by_its_cleanup_and_still_fails(cloud, run_playbook, proxy, provide):
     provide("web-1", "web-2")
     leftover(cloud, "shop/unlisted")
