@@ -69,6 +69,8 @@ class Table(Generic[R]):
         self._fields = {"fields": only.split()} if only else {}
         # The last listing by marks, or of all that the project owns: when it began, its marks, and what it found.
         self._last: tuple[float, Collection[str] | None, list[R]] = (0, (), [])
+        # An entry for each request to create one. Its thread will ask for twins next, and is worth waiting for.
+        self._creating: list[None] = []
 
     def visible(self, **filters: Any) -> list[R]:
         """What the token can see, in any project. A cloud without the extension has none."""
@@ -105,7 +107,7 @@ class Table(Generic[R]):
     def marked(self, mark: Mark) -> list[R]:
         """At least those with this mark. Instances that ask at the same time share a request."""
         read = self._neutron.shared_read(self, lambda marks: self.owned(description=sorted(marks)))
-        return read(str(mark), _GATHERING_SECONDS if mark.instance else 0)
+        return read(str(mark), _GATHERING_SECONDS if mark.instance and self._creating else 0)
 
     def called(self, references: Collection[str], **filters: Any) -> list[R]:
         """Those with one of these names or IDs, and perhaps more: a database may ignore case."""
@@ -114,12 +116,18 @@ class Table(Generic[R]):
         return by_id + self.visible(name=[reference for reference in references if reference not in found], **filters)
 
     def create(self, body: Json) -> R:
-        return self._read(self._neutron.request("POST", self.path, {self._singular: body})[self._singular])
+        return self._read(self._post(self._singular, body))
 
     def create_all(self, bodies: Sequence[Json]) -> list[R]:
         """All or nothing. The reply is in the order of the request."""
-        reply = self._neutron.request("POST", self.path, {self._plural: bodies})
-        return [self._read(item) for item in reply[self._plural]]
+        return [self._read(item) for item in self._post(self._plural, bodies)]
+
+    def _post(self, key: str, content: object) -> Any:
+        self._creating.append(None)
+        try:
+            return self._neutron.request("POST", self.path, {key: content})[key]
+        finally:
+            self._creating.pop()
 
     def update(self, resource_id: str, body: Json, revision: int | None = None) -> R:
         path = f"{self.path}/{segment(resource_id)}"
