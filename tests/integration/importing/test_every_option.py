@@ -52,7 +52,6 @@ def own_networks(cloud):
         for fields in (
             {"name": "inner-a", "cidr": "10.7.0.0/24", "host_routes": ROUTES, **unusual},
             {"name": "inner-b", "cidr": "10.7.1.0/24", "enable_dhcp": False},
-            {"name": "inner-v6", "cidr": "2001:db8:7::/64", **slaac},
         )
     ]
     edge = cloud.create("router", name="edge", external_gateway_info={"network_id": cloud.id("network", "public")})
@@ -66,6 +65,8 @@ def own_networks(cloud):
         cloud.create_port("inner", fixed_ips=[{"ip_address": "10.7.0.2"}]),
     )
     cloud.request("PUT", "neutron", f"/routers/{second['id']}/add_router_interface", {"port_id": link["id"]})
+    # Only now, or the link would get an address there too, and no declaration could describe it.
+    cloud.create("subnet", network_id=inner["id"], name="inner-v6", cidr="2001:db8:7::/64", **slaac)
     cloud.create_port(elsewhere["name"], name="someone else's")
     cloud.request("PUT", "neutron", f"/networks/{inner['id']}/tags/blue")
     return subnets
