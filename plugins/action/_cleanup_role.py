@@ -16,7 +16,7 @@ from ..plugin_utils._reports.files import checked_paths, undo_path, write
 from ..plugin_utils._reports.messages import messages
 from ..plugin_utils._reports.options import module_options, spans_projects
 from ..plugin_utils._reports.summary import ranking, restoration, summary
-from ..plugin_utils._roles.driver import RoleAction, RoleDriver, check, stats
+from ..plugin_utils._roles.driver import RoleAction, RoleDriver, check, sealed, stats
 from ..plugin_utils._roles.findings import Refusal, TaskFailure
 from ..plugin_utils._roles.names import variable_names
 from ..plugin_utils._variables import is_true, plain
@@ -57,7 +57,7 @@ def apply(driver: RoleDriver) -> Json:
     if prepared["is_survey"]:
         # It is no preview of a run, so it has no change to predict.
         result = {key: value for key, value in result.items() if key != "diff"} | {"changed": False}
-    return result
+    return sealed(result)
 
 
 def write_reports(driver: RoleDriver) -> Json:

@@ -121,16 +121,17 @@ def check(driver: RoleDriver) -> None:
     driver.refuse_errors()
 
 
+def sealed(values: Json) -> Json:
+    """Ansible copies each list of a result several times, but no tuple. JSON has both alike."""
+    return {
+        key: sealed(value) if isinstance(value, dict) else tuple(value) if isinstance(value, list) else value
+        for key, value in values.items()
+    }
+
+
 def stats(**values: object) -> Json:
     """Return the part of a result that does what set_stats does, without evaluating each value as a template."""
-
-    def sealed(value: object) -> object:
-        """Ansible copies each list of a result several times, but no tuple. JSON has both alike."""
-        if isinstance(value, dict):
-            return {key: sealed(item) for key, item in value.items()}
-        return tuple(value) if isinstance(value, list) else value
-
-    data = {f"portkeeper_result_{name}": sealed(value) for name, value in values.items()}
+    data = sealed({f"portkeeper_result_{name}": value for name, value in values.items()})
     return {"ansible_stats": {"data": data, "per_host": False, "aggregate": False}}
 
 
