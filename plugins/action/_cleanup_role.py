@@ -57,7 +57,7 @@ def apply(driver: RoleDriver) -> Json:
     if prepared["is_survey"]:
         # It is no preview of a run, so it has no change to predict.
         result = {key: value for key, value in result.items() if key != "diff"} | {"changed": False}
-    return sealed(result)
+    return result | sealed({key: result[key] for key in result.keys() & {"deleted", "noticed", "kept", "idle"}})
 
 
 def write_reports(driver: RoleDriver) -> Json:

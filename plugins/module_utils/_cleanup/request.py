@@ -141,9 +141,8 @@ def to_examine(request: CleanupRequest, evidence: Evidence) -> list[Resource]:
 
 
 def is_excluded(resource: Resource, request: CleanupRequest, evidence: Evidence) -> bool:
-    port = evidence.port_of(resource)
-    gone = bool(request.exclude) and evidence.server_is_gone(port)
-    return any(entry.matches(resource, port, evidence, server_gone=gone) for entry in request.exclude)
+    gone = bool(request.exclude) and evidence.server_is_gone(evidence.port_of(resource))
+    return any(entry.matches(resource, evidence, server_gone=gone) for entry in request.exclude)
 
 
 def _is_asked_for(resource: Resource, request: CleanupRequest, evidence: Evidence) -> bool:
@@ -154,7 +153,7 @@ def _is_asked_for(resource: Resource, request: CleanupRequest, evidence: Evidenc
         gone = bool(port and port.server_id and not isinstance(evidence.server(port.server_id), Resource))
         return any(
             kind.is_selectable(resource, entry.keys, server_gone=gone)
-            and entry.matches(resource, port, evidence, server_gone=gone)
+            and entry.matches(resource, evidence, server_gone=gone)
             for entry in request.select
         )
     if not mark or resource.project_id != evidence.project_id or request.deployment not in {None, mark.deployment}:

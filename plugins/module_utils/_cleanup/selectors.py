@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass, fields
 from functools import cached_property
 
-from .._kinds.port.record import Port
 from .._kinds.registry import KINDS
 from .._model.marks import NOTICE_KEY
 from .._model.resource import Resource
@@ -50,23 +49,21 @@ class Selector:
     def keys(self) -> set[str]:
         return {known.name for known in fields(self) if getattr(self, known.name)}
 
-    def matches(self, resource: Resource, port: Port | None, evidence: Evidence, *, server_gone: bool) -> bool:
-        """`port` is the resource's own, or the one that it is on."""
-        blocked = self.blocked
+    def matches(self, resource: Resource, evidence: Evidence, *, server_gone: bool) -> bool:
+        port, blocked = evidence.port_of(resource), self.blocked
+        # A survey asks this of every port, for each tool.
+        if self.made_by and not is_made_by(self.made_by, resource, port):
+            return False
+        kind = swept_kind_of(resource)
         return bool(
             (not self.kind or resource.kind in self.kind)
             and (not self.server_gone or server_gone)
             and (not self.project_gone or evidence.is_ownerless(resource))
-            and (
-                not blocked
-                or swept_kind_of(resource).holds(resource, blocked.id)
-                or (port and blocked.id in port.place_ids)
-            )
+            and (not blocked or kind.holds(resource, blocked.id) or (port and blocked.id in port.place_ids))
             and (not self.name or self.name.match(resource.name))
             and (not self.description or self.description.match(resource.description))
             and (not self.tag or any(self.tag.match(tag) for tag in resource.tags if not tag.startswith(NOTICE_KEY)))
-            and (not self.made_by or is_made_by(self.made_by, resource, port))
-            and (not self.network or swept_kind_of(resource).is_in(resource, port, self.network))
-            and (not self.subnet or swept_kind_of(resource).is_in(resource, port, self.subnet, self.cidr))
-            and (not self.security_group or swept_kind_of(resource).is_in(resource, port, self.security_group))
+            and (not self.network or kind.is_in(resource, port, self.network))
+            and (not self.subnet or kind.is_in(resource, port, self.subnet, self.cidr))
+            and (not self.security_group or kind.is_in(resource, port, self.security_group))
         )
