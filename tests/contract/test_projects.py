@@ -14,7 +14,7 @@ def test_an_admin_lists_and_makes_for_another_project(cloud, other_cloud):
     everyones = admin.request("GET", "designate", "/recordsets?limit=max", None, {"X-Auth-All-Projects": "true"})
     assert {one["project_id"] for one in everyones["recordsets"] if one["zone_id"] == zone["id"]} == {theirs}
 
-    chosen = {"floating_network_id": cloud.id("network", "public"), "floating_ip_address": "198.18.255.249"}
+    chosen = {"floating_network_id": cloud.id("network", "public"), "floating_ip_address": other_cloud.spare_address}
     assert status_of(other_cloud.create, "floating_ip", **chosen) == 403
     assert admin.create("floating_ip", project_id=theirs, **chosen)["project_id"] == theirs
     assert status_of(admin.create, "floating_ip", **chosen) == 409

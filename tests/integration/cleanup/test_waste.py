@@ -20,7 +20,6 @@ from .waste import (
     go_to,
     image_of,
     names,
-    released_address,
     routed,
     snapshot,
     stopped,
@@ -220,14 +219,16 @@ def test_names(cloud, other_cloud, review):
     values = {
         "own": [own["floating_ip_address"]],
         "meant": [theirs["floating_ip_address"]],
-        "half": [released_address(cloud), "192.0.2.1"],
-        "old": [released_address(cloud)],
-        "hijacked": [released_address(cloud, 251)],
+        "half": [cloud.spare_address, "192.0.2.1"],
+        "old": [cloud.spare_address],
+        "hijacked": [other_cloud.spare_address],
     }
     for label, addresses in values.items():
         cloud.create_record_set(zone, label, *addresses)
     time.sleep(2)
-    other_cloud.admin.create_floating_ip(floating_ip_address=released_address(cloud, 251))
+    other_cloud.admin.create_floating_ip(
+        floating_ip_address=other_cloud.spare_address, project_id=other_cloud.project_id
+    )
 
     def labels(items):
         return {name.partition(".")[0]: reason for name, reason in by_name(items).items()}

@@ -82,13 +82,8 @@ def balancer(cloud, name, *addresses, subnet="app-v4", **fields):
     return their_balancer(cloud, members, name, subnet=subnet, **fields)
 
 
-def released_address(cloud, last=250):
-    """One that the external network hands out, and that nobody has. Neutron picks at random among 65,000."""
-    return f"198.18.{sum(cloud.project_id.encode()) % 250}.{last}"
-
-
 def dangling(cloud, zone, label="old", **fields):
-    return cloud.create_record_set(zone, label, released_address(cloud), **fields)
+    return cloud.create_record_set(zone, label, cloud.spare_address, **fields)
 
 
 def restorable(cloud):
