@@ -9,6 +9,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from ..module_utils._base.errors import bulleted
+from ..module_utils._report.cleanup import LISTS
 from ..modules import orphan_port_cleanup, orphan_restore
 from ..plugin_utils._ansible import Json
 from ..plugin_utils._reports.document import document
@@ -57,7 +58,7 @@ def apply(driver: RoleDriver) -> Json:
     if prepared["is_survey"]:
         # It is no preview of a run, so it has no change to predict.
         result = {key: value for key, value in result.items() if key != "diff"} | {"changed": False}
-    return result | sealed({key: result[key] for key in result.keys() & {"deleted", "noticed", "kept", "idle"}})
+    return result | sealed({key: result[key] for key in LISTS if key in result})
 
 
 def write_reports(driver: RoleDriver) -> Json:

@@ -152,8 +152,8 @@ def _is_asked_for(resource: Resource, request: CleanupRequest, evidence: Evidenc
         # A port whose server could not be looked up is examined too, so that the result says why it stays.
         gone = bool(port and port.server_id and not isinstance(evidence.server(port.server_id), Resource))
         return any(
-            kind.is_selectable(resource, entry.keys, server_gone=gone)
-            and entry.matches(resource, evidence, server_gone=gone)
+            entry.matches(resource, evidence, server_gone=gone)
+            and kind.is_selectable(resource, entry.keys, server_gone=gone)
             for entry in request.select
         )
     if not mark or resource.project_id != evidence.project_id or request.deployment not in {None, mark.deployment}:

@@ -50,14 +50,11 @@ class Selector:
         return {known.name for known in fields(self) if getattr(self, known.name)}
 
     def matches(self, resource: Resource, evidence: Evidence, *, server_gone: bool) -> bool:
-        port, blocked = evidence.port_of(resource), self.blocked
-        # A survey asks this of every port, for each tool.
-        if self.made_by and not is_made_by(self.made_by, resource, port):
-            return False
-        kind = swept_kind_of(resource)
+        kind, port, blocked = swept_kind_of(resource), evidence.port_of(resource), self.blocked
         return bool(
             (not self.kind or resource.kind in self.kind)
             and (not self.server_gone or server_gone)
+            and (not self.made_by or is_made_by(self.made_by, resource, port))
             and (not self.project_gone or evidence.is_ownerless(resource))
             and (not blocked or kind.holds(resource, blocked.id) or (port and blocked.id in port.place_ids))
             and (not self.name or self.name.match(resource.name))

@@ -38,8 +38,8 @@ class Verdicts:
         return sum(not resource.mark for resource in self.going)
 
 
-def judge(request: CleanupRequest, evidence: Evidence) -> Verdicts:
-    nominated = nominate(request, evidence)
+def judge(request: CleanupRequest, evidence: Evidence, nominated: Sequence[Resource] | None = None) -> Verdicts:
+    nominated = nominate(request, evidence) if nominated is None else nominated
     vetoes = {resource.id: veto for resource in nominated if (veto := _veto(resource, request, evidence))}
     orphans = judge_in_stages(request, evidence, nominated, vetoes)
     if not (early := {r.id: _NOT_DUE for r in orphans.going if _awaits_notice(r, request, evidence)}):

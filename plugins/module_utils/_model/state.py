@@ -76,7 +76,7 @@ class CloudState:
     def all(self, kind: type[R]) -> list[R]:
         if kind not in self._derived:
             self._derived[kind] = _only(kind, self.resources)
-        return list(cast(list[R], self._derived[kind]))
+        return list(cast("list[R]", self._derived[kind]))
 
     def staying(self, kind: type[R]) -> list[R]:
         return [found for found in self.all(kind) if found.id not in self.leaving]

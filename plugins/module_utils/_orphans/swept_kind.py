@@ -110,4 +110,4 @@ class SweptKind(Kind[R]):
 
 
 def swept_kind_of(resource: Resource) -> SweptKind[Any]:
-    return cast(SweptKind[Any], kind_of(type(resource)))
+    return cast("SweptKind[Any]", kind_of(type(resource)))

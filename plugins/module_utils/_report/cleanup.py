@@ -34,7 +34,7 @@ from .._planning.reservation import shown_tags
 QUOTAS = ("ports", "floating_ips", "security_groups", "security_group_rules", "trunks", "volumes", "gigabytes")
 MAX_HOLDERS_RETURNED = 50
 MAX_FAILURES_SHOWN = 5
-_LISTS = ("deleted", "noticed", "withdrawn", "kept", "errors", "idle")
+LISTS = ("deleted", "noticed", "withdrawn", "kept", "errors", "idle")
 _NOT_COUNTS = {"gigabytes", "security_group_rules"}
 
 Item = dict[str, Any]
@@ -71,14 +71,14 @@ def report(
     parts = [(one, _lists(request, one, answers)) for one, answers in zip(swept, _answers(request, swept), strict=True)]
     entries = {one.project.id: _project(one.project, lists, one.gone, one.plan.evidence) for one, lists in parts}
     parts.sort(key=lambda part: _rank(entries[part[0].project.id]))
-    values: dict[str, Any] = {key: [item for _, lists in parts for item in lists[key]] for key in _LISTS}
+    values: dict[str, Any] = {key: [item for _, lists in parts for item in lists[key]] for key in LISTS}
     values["cloud"] = dict(cloud)
     values["projects"] = [
         *(entries[one.project.id] for one, _ in parts),
         *({**_project(project, {}, [], None), "error": why.cause} for project, why in unreadable),
     ]
     values["summary"] = {
-        **{key: len(values[key]) for key in _LISTS},
+        **{key: len(values[key]) for key in LISTS},
         "refused": refused,
         "unreadable_projects": len(unreadable),
         "newly_noticed": sum(len(one.notices.new) for one in swept),
@@ -197,7 +197,7 @@ def _project(project: Project, lists: Mapping[str, list[Item]], gone: list[Resou
         "name": project.name or project.id,
         "state": project.state,
         "error": None,
-        **{key: len(lists.get(key, ())) for key in _LISTS},
+        **{key: len(lists.get(key, ())) for key in LISTS},
         "public_addresses": sum(_public_addresses(resource, seen) for resource in gone) if seen else 0,
         "quota": dict(quota_of(gone)),
         "idle_gigabytes": sum(item["size"] for item in lists.get("idle", ())),

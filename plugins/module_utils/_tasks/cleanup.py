@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .._base.budget import pause, seconds_left
 from .._base.errors import InputError
 from .._cleanup.keeping.rules import TAGGED_KEEP
@@ -27,21 +29,21 @@ _WAITING_SHARE = 0.8
 
 
 def sweep(task: Task, request: CleanupRequest) -> Report:
-    _refuse_another_places_approval(task.cloud, request)
+    place = where_is(task.cloud)
+    _refuse_another_places_approval(request, {**place, "project_id": task.cloud.project_id})
     if request.named_kinds and not (task.check_mode or request.grace or request.approved is not None):
         kinds, advice = ", ".join(request.named_kinds), "review a run in check mode first, or give notice"
         raise InputError([f"select: others' resources of kind {kinds} go only with approved or grace; {advice}"])
     if request.grace and not task.cloud.neutron.supports("standard-attr-tag"):
         raise InputError(["grace: a notice is a tag, and this Neutron lacks the extension standard-attr-tag"])
-    undo = UndoLog(request.undo, where_is(task.cloud))
+    undo = UndoLog(request.undo, place)
     undo.check(will_write=not task.check_mode)
-    result = (_sweep_projects if request.is_across_projects else _sweep_own_project)(task, request, undo)
+    result = (_sweep_projects if request.is_across_projects else _sweep_own_project)(task, request, undo, place)
     result.values["undo"] = undo.written
     return result
 
 
-def _refuse_another_places_approval(cloud: Cloud, request: CleanupRequest) -> None:
-    here = {**where_is(cloud), "project_id": cloud.project_id} if request.approved_for else {}
+def _refuse_another_places_approval(request: CleanupRequest, here: Mapping[str, str]) -> None:
     if differences := [(key, there) for key, there in request.approved_for.items() if there != here[key]]:
         reviewed = " and ".join(f"{key} {there!r}" for key, there in differences)
         present = " and ".join(f"{key} {here[key]!r}" for key, _ in differences)
@@ -49,7 +51,7 @@ def _refuse_another_places_approval(cloud: Cloud, request: CleanupRequest) -> No
         raise InputError([f"approved: was reviewed for {reviewed}, and this run has {present}; {advice}"])
 
 
-def _sweep_own_project(task: Task, request: CleanupRequest, undo: UndoLog) -> Report:
+def _sweep_own_project(task: Task, request: CleanupRequest, undo: UndoLog, place: Mapping[str, str]) -> Report:
     reader = EvidenceReader(task.cloud)
     request = resolve(request, reader.nameable(request))
     plan = _plan(task.cloud, reader, request)
@@ -69,13 +71,13 @@ def _sweep_own_project(task: Task, request: CleanupRequest, undo: UndoLog) -> Re
         plan = _plan(task.cloud, reader, request)
 
     refused = plan.unmarked_count > request.max_deletions
-    place = task.cloud.transport.login.place()
-    own = Surveyed(Project(id=place.project_id, name=place.project), task.cloud, plan.evidence)
+    project = Project(id=task.cloud.project_id, name=task.cloud.transport.login.place().project)
+    own = Surveyed(project, task.cloud, plan.evidence)
     swept = _carry_out(task, own, request, plan, Sweeper(undo, refused))
-    return report(request, where_is(task.cloud), [swept], quotas=quotas, warnings=warnings, refused=refused)
+    return report(request, place, [swept], quotas=quotas, warnings=warnings, refused=refused)
 
 
-def _sweep_projects(task: Task, request: CleanupRequest, undo: UndoLog) -> Report:
+def _sweep_projects(task: Task, request: CleanupRequest, undo: UndoLog, place: Mapping[str, str]) -> Report:
     surveyor = Surveyor(task.cloud, request)
     is_outside = request.all_projects or any(project.id != task.cloud.project_id for project in surveyor.projects)
     is_survey = is_outside and request.approved is None and not request.grace
@@ -83,13 +85,17 @@ def _sweep_projects(task: Task, request: CleanupRequest, undo: UndoLog) -> Repor
         advice = "review a run in check mode, and give what it would delete; or give notice first, with grace"
         raise InputError([f"approved: is required to delete outside the token's project; {advice}"])
     request, surveyed = surveyor.survey(request, to_delete=not task.check_mode)
-    plans = [(found, judge(request, found.evidence)) for found in surveyed if not isinstance(found.evidence, Unknown)]
+    plans = [
+        (found, judge(request, found.evidence, found.nominated))
+        for found in surveyed
+        if not isinstance(found.evidence, Unknown)
+    ]
     refused = not is_survey and sum(plan.unmarked_count for _, plan in plans) > request.max_deletions
     sweeper = Sweeper(undo, refused)
     swept = [_carry_out(task, one, request, plan, sweeper) for one, plan in plans]
     unreadable = [(found.project, found.evidence) for found in surveyed if isinstance(found.evidence, Unknown)]
     warnings = surveyor.warnings
-    return report(request, where_is(task.cloud), swept, unreadable=unreadable, warnings=warnings, refused=refused)
+    return report(request, place, swept, unreadable=unreadable, warnings=warnings, refused=refused)
 
 
 def _carry_out(task: Task, where: Surveyed, request: CleanupRequest, plan: Verdicts, sweeper: Sweeper) -> Swept:

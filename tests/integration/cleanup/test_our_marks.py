@@ -91,7 +91,8 @@ def test_instances_limit_the_cleanup_and_what_it_reads(cloud, run_module):
     idle = run_module(MODULE, shop | {"instances": "w-1, w-10"}).ok()
     assert idle["summary"]["kept_by_reason"] == {"server_exists": 1, "deployment_in_use": 1}
     assert all("description" in request.query for request in idle.sent("GET /ports"))
-    assert len(idle.requests) <= 12  # two are for the members and records that w-1 may have left
+    asked = [request for request in idle.requests if request.service != "keystone"]
+    assert len(asked) == 10  # two are for the members and records that w-1 may have left
 
     cloud.remove("server", server)
     run_module(MODULE, shop | {"instances": ["w-10"]}).ok()

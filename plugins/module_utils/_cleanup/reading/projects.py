@@ -39,6 +39,8 @@ class Surveyed:
     project: Project
     cloud: Cloud
     evidence: Evidence | Unknown
+    # What the request nominates in it, if that has been worked out already.
+    nominated: Sequence[Resource] | None = None
 
 
 class Surveyor:
@@ -130,8 +132,9 @@ class Surveyor:
         return Project(id=project_id, name="", state=UNKNOWN)
 
     def _all_at_once(self, request: CleanupRequest, *, to_delete: bool) -> list[Surveyed]:
+        only_looks = not (to_delete or request.grace)
         # A notice is in a server's details, and a deletion has to rest on them.
-        division = Division(self._whole_cloud(request, in_outline=not (to_delete or request.grace)))
+        division = Division(self._whole_cloud(request, in_outline=only_looks))
         projects = self.projects
         if request.all_projects:
             unlisted = sorted(division.owners - {project.id for project in projects})
@@ -172,7 +175,9 @@ class Surveyor:
             )
             own_needs = {one.id: needs[one.id] for one in nominated[project.id] if one.id in needs}
             own_needs = read_needs(cloud, nominated[project.id]) if project.is_gone else own_needs
-            share = with_what_names_addresses(cloud, request, replace(share, uses=own_uses, needs=own_needs))
+            with_names = with_what_names_addresses(cloud, request, share)
+            settled = nominated[project.id] if only_looks and with_names is share else None
+            share = replace(with_names, uses=own_uses, needs=own_needs)
             if isinstance(stacks, dict):
                 own = stacks.get(project.id, []) if project.id in with_unmarked else []
                 share = replace(share, stacks=attempt(LISTING_STACKS, partial(cloud.heat.described, own)))
@@ -183,7 +188,7 @@ class Surveyor:
                 answers = EvidenceReader(cloud).unlisted_servers(nominated[project.id], share)
                 unasked = {key: found for key, found in share.unlisted_servers.items() if found is not None}
                 share = replace(share, unlisted_servers={**unasked, **answers})
-            return Surveyed(project, cloud, share)
+            return Surveyed(project, cloud, share, settled)
 
         return list(map(finish, projects))
 
