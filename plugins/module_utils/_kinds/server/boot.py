@@ -63,9 +63,6 @@ class Boot(NamedTuple):
         run.record(
             "server", Server(id=run.server_id, name=spec.name, mark=run.mark, manifest=Manifest(dns_names=dns_names))
         )
-        if run.group:
-            with run.idle():
-                run.group.await_the_others()
         run.await_shared()
 
 
@@ -121,6 +118,8 @@ class AwaitBoot(NamedTuple):
 
     def apply(self, run: ServerRun) -> None:
         with run.idle():
+            if run.group:
+                run.group.await_the_others()
             bound = _ports_once_running(run)
         given = [run.get(Port, port.existing or port.ref) for port in self.spec.ports]
         if lost := [str(port) for port in given if port.id not in bound]:

@@ -18,7 +18,7 @@ from ..._cloud.nova import Nova
 # Ports that wait for RIVAL_SECONDS would pass for leftovers.
 MEMBERS_AHEAD = 4
 QUICK_SECONDS = 4
-# For so long, a member that is requested puts off all else until the others are too. It fits in their boots.
+# For so long, a member's boot is not polled until the others are requested too. It fits in their boots.
 QUIET_SECONDS = 30
 
 Idle = Callable[[], AbstractContextManager[None]]
@@ -69,9 +69,9 @@ class GroupQueue:
         if not self._unplaced:
             return
         doing = "waiting for another server of the same server group to be given a host"
-        # The first look comes a little sooner than the last one succeeded.
+        # The first look comes sooner than the last one succeeded.
         usual = self._placement_seconds if self._placement_seconds <= QUICK_SECONDS else 0
-        pause(self._requested + usual * 0.9 - time.monotonic(), doing)
+        pause(self._requested + usual * 0.7 - time.monotonic(), doing)
         longest = self._placement_seconds
         while True:
             waited = time.monotonic() - self._requested
