@@ -66,11 +66,24 @@ def apply(driver: RoleDriver) -> Json:
     result = unless_runs_conflict(driver.task, options, provision_options_of, run)
     result.pop("diff", None)
     driver.hand_on(result)
-    result.pop(FOLLOWED, None)
+    cleaned = result.pop(FOLLOWED, None)
+    if cleaned and driver.role == "provision" and _is_uneventful(result, cleaned) and driver.task.play.is_the_whole_run:
+        # Nothing is left for the later tasks but to print this, and each would cost a process.
+        cleaned = clean_up(driver)
+        driver.show(_texts(driver, result, cleaned))
+        return result | {"ansible_stats": cleaned["ansible_stats"], "is_last_task": True}
     if "refused" in result:
         result["failed"] = False
         result.pop("exception", None)
     return driver.as_spelt(result)
+
+
+def _is_uneventful(*results: Json) -> bool:
+    return not any(result.get("changed") or result.get("failed") for result in results)
+
+
+def _texts(driver: RoleDriver, result: Json, cleanup: Json) -> list[str]:
+    return [result.get("plan_text", "").strip(), cleanup_text(cleanup, predicted=driver.task.check_mode)]
 
 
 def _cleanup_options(connection: Json, options: Json, result: Json) -> Json:
@@ -110,7 +123,7 @@ def clean_up(driver: RoleDriver) -> Json:
 def report(driver: RoleDriver) -> None:
     """Print the outcome, save the plan, and fail if the run did."""
     result, cleanup, checked = map(driver.task.variables.__getitem__, ("portkeeper_result", _CLEANED, _CHECKED))
-    parts = [result.get("plan_text", "").strip(), cleanup_text(cleanup, predicted=driver.task.check_mode)]
+    parts = _texts(driver, result, cleanup)
     errors = [result.get("msg"), cleanup.get("msg") and f"The cleanup failed: {cleanup['msg']}"]
     if checked["plan_file"] and not (result.get("failed") or result.get("msg")):
         try:

@@ -11,6 +11,11 @@
       portkeeper.openstack._list_role: {role: provision, step: apply}
       register: portkeeper_result
 
+    # Only where the playbook provision runs by itself.
+    - name: End here if nothing has changed and the cleanup has found nothing
+      ansible.builtin.meta: end_play
+      when: portkeeper_result.is_last_task is defined
+
     - name: Add the instances to the inventory
       ansible.builtin.include_tasks: pass_on.yml
       when: __portkeeper_checked.has_later_tasks

@@ -66,9 +66,21 @@ def test_an_unchanged_run_sweeps_after_a_server_that_vanishes_at_its_end(cloud, 
     proxy.always(quirks.skew_date(3600))
     proxy.on(lambda request: request.matches("GET /servers") and "status" in request.query, vanish)
 
-    run_playbook("provision", shop(instances="web-[1:2]")).ok()
+    result = run_playbook("provision", shop(instances="web-[1:2]")).ok()
 
-    assert names(cloud.ports()) == ["web-1-app"]
+    assert names(cloud.ports()) == ["web-1-app"] and "changed=1" in result.stdout
+    assert "web-2-app" in result.stdout.partition("The cleanup that followed:")[2]
+
+
+def test_an_unchanged_run_of_our_playbook_cleans_up_and_reports_in_its_one_task(run_playbook, provide):
+    provide("web-1")
+
+    result = run_playbook("provision", shop(instances="web-1"), env=WITH_STATS).ok()
+
+    assert result.stdout.count("Done: no change.") == 1 and "TASK [Look for leftovers]" not in result.stdout
+    assert any("status" in request.query for request in result.sent("GET /servers"))
+    passed_on = stats(result)
+    assert names(passed_on["portkeeper_result_instances"]) == ["web-1"] and passed_on["portkeeper_result_orphans"] == []
 
 
 def test_the_fresh_ports_of_another_run_stay(cloud, run_playbook, proxy):
