@@ -58,12 +58,18 @@ def test_no_member_of_a_group_is_requested_before_the_last_has_a_host(cloud, sho
     assert unplaced == [] and len(cloud.servers(status="ACTIVE")) == 6
 
 
-def test_floating_ips_do_not_hold_up_the_members_of_a_group(cloud, shop):
+@pytest.mark.parametrize("held_back", ["floating IP", "second member"])
+def test_a_members_floating_ip_and_the_next_member_do_not_wait_for_each_other(cloud, shop, proxy, held_back):
+    if held_back == "floating IP":
+        late = proxy.on("POST /floatingips", once_the_servers_are_requested(cloud, faults.before(lambda _: None)))
+    else:
+        wait = faults.before(lambda _: cloud.wait_until(cloud.floating_ips))
+        late = proxy.on(lambda request: request.matches("POST /servers") and cloud.servers(), wait)
     group = {"server_group": "spread", "managed_server_groups": [{"name": "spread", "policy": "soft-anti-affinity"}]}
     made = shop.present(**ROUTED, **group).ok()
 
-    order = [request.path for request in made.writes if request.path in {"/servers", "/floatingips"}]
-    assert order == ["/servers", "/servers", "/floatingips", "/floatingips"]
+    before_the_last = made.requests[: made.requests.index(made.sent("POST /servers")[-1])]
+    assert late.hits and not any("status" in request.query for request in before_the_last)
     assert {address["port_id"] for address in cloud.list("floating_ip")} == {
         port["id"] for port in cloud.ports() if port["name"].startswith("web-")
     }
