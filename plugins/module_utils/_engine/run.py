@@ -15,7 +15,7 @@ from .._cloud.transport import noting_writes, writes_so_far
 from .._model.deletion import Deletion, DeletionResult, MadeByThisRun
 from .._model.labels import Labels
 from .._model.marks import Mark
-from .._model.plan import Change, Plan
+from .._model.plan import Change, Plan, Step
 from .._model.resource import Json, R, Resource
 from .._model.state import CloudState
 from .deleter import Deleter
@@ -94,9 +94,13 @@ class Run:
         self.state, self.resources = plan.state, dict(plan.existing)
 
     def _carry_out(self, plan: Plan, gate: Gate) -> None:
-        for step in plan.steps:
+        for step in self._in_order(plan):
             gate.check_open()
             self._attempt(step.subject, partial(step.operation.apply, self), step.changes)
+
+    def _in_order(self, plan: Plan) -> Iterator[Step]:
+        """Each step is asked for once the last is done."""
+        yield from plan.steps
 
     def _attempt(self, subject: str, work: Callable[[], object], planned: Sequence[Change] = ()) -> None:
         undone_so_far = len(self.undo)

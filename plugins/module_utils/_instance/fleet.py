@@ -166,6 +166,7 @@ class Fleet:
         keeps = self.request.on_failure == "keep"
         run = ServerRun(self.cloud, mark, self.proposal.run_id, idle, self._queues, keeps_server=keeps)
         run.await_shared = partial(self._await_shared, run)
+        run.shared_is_whole = lambda: self._shared_is_over.is_set() and None not in self._errors
         return self._runs.setdefault(name, run)
 
     def _converge(self, spec: InstanceSpec | None, plan: Draft | None) -> None:

@@ -26,7 +26,7 @@ from .._kinds.port.record import Port
 from .._kinds.security_group.plan import find_group, plan_group, plan_group_contents
 from .._kinds.security_group.record import OWN_GROUP, GroupSpec, SecurityGroup
 from .._kinds.server.actions import plan_power, plan_waking
-from .._kinds.server.boot import AwaitBoot
+from .._kinds.server.boot import AwaitBoot, Boot
 from .._kinds.server.edits import plan_protection, plan_server_edit
 from .._kinds.server.lookups import awaited_ports, live_servers, namesakes_of, port_ids_of
 from .._kinds.server.manifests import Confirm, plan_claim
@@ -150,7 +150,10 @@ def _plan_the_declared(
     boot = next((step for step in plan.steps[-1:] if isinstance(step.operation, AwaitBoot)), None)
     if boot and floating_ips.can_precede_boot:
         plan.steps.pop()
+        last = len(plan.steps) - 1
         floating_ips.plan_linking()
+        if isinstance(plan.steps[last].operation, Boot) and not plan.state.everything(plan.mark):
+            plan.addressing = plan.steps[last:]
         plan.steps.append(boot)
     else:
         floating_ips.plan_linking()

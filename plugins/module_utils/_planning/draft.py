@@ -62,6 +62,8 @@ class Draft(Plan):
     opening: list[Step] = field(default_factory=list)
     # Those of the steps that no new server has to wait for.
     alongside: list[Step] = field(default_factory=list)
+    # The request for a first server, and after it the steps for its floating IPs, which could also come before it.
+    addressing: list[Step] = field(default_factory=list)
     # Where the instance's server has gone in a replacement.
     reservation: Reservation | None = None
     # What was ours, has lost its mark, and serves on: the name of each, by ID.

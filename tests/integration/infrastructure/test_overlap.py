@@ -12,6 +12,7 @@ ROUTED = {
     "floating_ip": "public",
     "instances": "web-[1:2]",
 }
+SPREAD = {"server_group": "spread", "managed_server_groups": [{"name": "spread", "policy": "soft-anti-affinity"}]}
 
 
 def once_the_servers_are_requested(cloud, fault):
@@ -65,11 +66,25 @@ def test_a_members_floating_ip_and_the_next_member_do_not_wait_for_each_other(cl
     else:
         wait = faults.before(lambda _: cloud.wait_until(cloud.floating_ips))
         late = proxy.on(lambda request: request.matches("POST /servers") and cloud.servers(), wait)
-    group = {"server_group": "spread", "managed_server_groups": [{"name": "spread", "policy": "soft-anti-affinity"}]}
-    made = shop.present(**ROUTED, **group).ok()
+    made = shop.present(**ROUTED, **SPREAD).ok()
 
-    before_the_last = made.requests[: made.requests.index(made.sent("POST /servers")[-1])]
-    assert late.hits and not any("status" in request.query for request in before_the_last)
+    assert late.hits and made["changed"]
     assert {address["port_id"] for address in cloud.list("floating_ip")} == {
         port["id"] for port in cloud.ports() if port["name"].startswith("web-")
     }
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_a_member_makes_its_floating_ip_while_it_waits_for_its_turn(cloud, shop, proxy, is_refused):
+    addresses = []
+
+    def last_member(request, forward):
+        addresses.extend(cloud.floating_ips(port_id=request.body["server"]["networks"][0]["port"]))
+        return faults.refuse(403)(request, forward) if is_refused else forward(request)
+
+    proxy.on(lambda request: request.matches("POST /servers") and len(cloud.servers()) == 2, last_member)
+    made = shop.present(**SPREAD, floating_ip="public", instances="web-[1:3]")
+
+    assert len(addresses) == 1 and made.failed == is_refused
+    assert len(cloud.servers()) == len(cloud.ports()) == len(cloud.floating_ips()) == 3 - is_refused
+    assert (addresses[0]["floating_ip_address"] in [one["access_ip"] for one in made["instances"]]) != is_refused

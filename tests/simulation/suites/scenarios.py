@@ -22,6 +22,7 @@ BASE = {"deployment": "shop", "image": "lab-image", "flavor": "small", "ports": 
 EVERYTHING = {"deployment": "shop", "state": "absent", "prune": True}
 ADDRESSED = [{"network": "app", "floating_ip": "public"}]
 DATA = [{"name": "data", "size": 1}]
+SPREAD = {"managed_server_groups": [{"name": "spread", "policy": "soft-anti-affinity"}], "server_group": "spread"}
 VIP = {"name": "vip", "network": "app"}
 
 
@@ -138,6 +139,7 @@ MORE = (
     ),
     Scenario("fleet", BASE | sharing(22) | {"instances": ["a", "b"]}),
     Scenario("fleet_as_one", BASE | sharing(22) | {"instances": ["a", "b"], "on_failure": "rollback_all"}),
+    Scenario("spread", BASE | SPREAD | {"instances": ["a", "b", "c"], "ports": ADDRESSED}),
     Scenario("managed_port", ONE | {"ports": [{"existing": "vip"}], "managed_ports": [VIP | ADDRESSED[0]]}),
     Scenario(
         "change_managed_port",

@@ -16,9 +16,9 @@ from ..._cloud.nova import Nova
 
 # So many members make their ports ahead of their turn, and only while a placement takes less than so long.
 # Ports that wait for RIVAL_SECONDS would pass for leftovers.
-MEMBERS_AHEAD = 4
+MEMBERS_AHEAD = 3
 QUICK_SECONDS = 4
-# For so long, a member's boot is not polled until the others are requested too. It fits in their boots.
+# For so long, a member's boot is not polled until all but the last are requested. It fits in their boots.
 QUIET_SECONDS = 30
 
 Idle = Callable[[], AbstractContextManager[None]]
@@ -62,7 +62,7 @@ class GroupQueue:
 
     def await_the_others(self) -> None:
         ends = time.monotonic() + QUIET_SECONDS
-        while self._waiting and time.monotonic() < ends:
+        while len(self._waiting) > 1 and time.monotonic() < ends:
             pause(POLL_SECONDS / 4, "waiting for the other servers of its server group to be requested")
 
     def _await_placement(self) -> None:

@@ -13,7 +13,7 @@ from ..._engine.kind import kind_of
 from ..._engine.run import Run
 from ..._model.deletion import Deletion, DeletionResult, MadeByThisRun
 from ..._model.marks import Mark
-from ..._model.plan import RIVAL_SECONDS, Plan
+from ..._model.plan import RIVAL_SECONDS, Plan, Step
 from ..._model.resource import Resource
 from ..._model.state import CloudState
 from ..._planning.draft import Draft
@@ -62,6 +62,7 @@ class ServerRun(Run):
         self.has_group_turn = False
         # Returns once what the deployment shares is whole, which a new server need not wait for.
         self.await_shared: Callable[[], None] = lambda: None
+        self.shared_is_whole: Callable[[], bool] = lambda: True
         self.server_id = ""
         self._drain_time = 0.0
         self.pending = Pending(cloud.nova, run_id)
@@ -102,6 +103,24 @@ class ServerRun(Run):
     def _carry_out(self, plan: Plan, gate: Gate) -> None:
         with self.turn:
             super()._carry_out(plan, gate)
+
+    def _in_order(self, plan: Plan) -> Iterator[Step]:
+        """A member that has yet to wait for its turn makes its floating IPs meanwhile.
+
+        On a port that has a server, each would make Nova read all of that server's networks again.
+        """
+        early = plan.addressing if isinstance(plan, Draft) else []
+        steps = iter(plan.steps)
+        for step in steps:
+            if early and step is early[0] and self._can_address_early():
+                yield from (*early[1:], step)
+                yield from (later for later in steps if not any(later is one for one in early))
+            else:
+                yield step
+
+    def _can_address_early(self) -> bool:
+        lacks_address = any(isinstance(port, Port) and port.awaits_address for port in self.resources.values())
+        return bool(self.group) and not (self.has_group_turn or lacks_address) and self.shared_is_whole()
 
     def _wait(self, plan: Plan, doing: str) -> None:
         server = _server_of(plan)
