@@ -22,7 +22,12 @@ def report_host(task: RunningTask) -> Json:
         show(task, batch["texts"])
     if error := batch.get("errors", {}).get(name):
         raise readable(task, TaskFailure("the run did not succeed", error))
-    return {"changed": name in batch.get("errors", ())}
+    result = {"changed": name in batch.get("errors", ())}
+    if name in batch.get("speakers", ()) and "state_file" in batch:
+        from ..plugin_utils._roles.hosts.closing import stats_from
+
+        return result | stats_from(batch["state_file"])
+    return result
 
 
 class ActionModule(TaskAction):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from ....module_utils._options.connection import CONNECTION_OPTIONS
 from ....module_utils._report.plan_text import cleanup_text
@@ -27,7 +28,14 @@ def close_batch(driver: RoleDriver) -> Json:
     if state.entered:
         state.entered, state.texts, state.cleanups, state.others = [], [], [], []
         state.save()
+    if speakers and not (outcome["waits"] or any(outcome["errors"].values())):
+        # The last host passes them on. Until then they would swell the process that Ansible forks for each host.
+        return outcome | {"state_file": state.path}
     return outcome | _stats(state)
+
+
+def stats_from(state_file: str) -> Json:
+    return _stats(PlayState.read(Path(state_file)))
 
 
 def _clean_up(driver: RoleDriver, state: PlayState) -> None:

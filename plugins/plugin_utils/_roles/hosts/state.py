@@ -42,7 +42,11 @@ class PlayState:
         # Included tasks get new IDs in each batch, so a use of the role is known by where it is written.
         item = task.variables.get(task.variables.get("ansible_loop_var", ""))
         path = temporary_file("hosts", str([task.play.id, item, task.include_paths()]))
-        return cls(**json.loads(path.read_text())) if path.exists() else cls(str(path))
+        return cls.read(path) if path.exists() else cls(str(path))
+
+    @classmethod
+    def read(cls, path: Path) -> PlayState:
+        return cls(**json.loads(path.read_text()))
 
     def save(self) -> None:
         Path(self.path).write_text(json.dumps(vars(self)))
