@@ -17,6 +17,7 @@ MATRIX_TESTS ?= $(addprefix tests/integration/, \
 	cleanup/test_playbook.py::test_review_then_apply \
 	inventory/test_inventory.py::test_text_from_the_cloud_stays_text_also_after_the_cache \
 	playbooks/test_always.py::test_no_slip_widens_a_teardown_and_expired_takes_only_the_expired \
+	playbooks/test_always.py::test_an_unchanged_run_of_our_playbook_cleans_up_and_reports_in_its_one_task \
 	playbooks/test_guide.py::test_later_plays_get_the_hosts_of_the_inventory_plugin_and_no_secret_is_shown \
 	playbooks/test_fork.py \
 	mistakes/test_slips.py::test_hosts_that_would_prune_each_other_are_refused \

@@ -11,8 +11,8 @@
       portkeeper.openstack._list_role: {role: provision, step: apply}
       register: portkeeper_result
 
-    # Only where the playbook provision runs by itself.
-    - name: End here if nothing has changed and the cleanup has found nothing
+    # Only in the playbook provision, run by itself, once its cleanup has found nothing either.
+    - name: End here if there was nothing to do
       ansible.builtin.meta: end_play
       when: portkeeper_result.is_last_task is defined
 

@@ -55,7 +55,9 @@ def test_an_unchanged_run_fits_on_a_screen_and_ends_with_the_plan(run_playbook):
     run_playbook("provision", shop(instances="web-[1:2]")).ok()
     lines = run_playbook("provision", shop(instances="web-[1:2]")).ok().stdout.partition("PLAY RECAP")[0].splitlines()
     assert len(lines) <= 24
-    assert [*filter(None, lines)][-2:] == ["Done: no change. 2 instances are unchanged.", "ok: [localhost]"]
+    *_, plan, outcome, ending = filter(None, lines)
+    assert (plan, outcome) == ("Done: no change. 2 instances are unchanged.", "ok: [localhost]")
+    assert ending.startswith("TASK [End here")
 
 
 def test_a_refusal_names_the_variable_and_quotes_nothing_of_ours(run_playbook):
