@@ -147,16 +147,7 @@ def _plan_the_declared(
     for port in spec.all_ports if server or wait else ():
         if plan.id_of(port.ref) not in plan.disowned:
             plan_dns_name(plan, port, attaching=port in attaching)
-    boot = next((step for step in plan.steps[-1:] if isinstance(step.operation, AwaitBoot)), None)
-    if boot and floating_ips.can_precede_boot:
-        plan.steps.pop()
-        last = len(plan.steps) - 1
-        floating_ips.plan_linking()
-        if isinstance(plan.steps[last].operation, Boot) and not plan.state.everything(plan.mark):
-            plan.addressing = plan.steps[last:]
-        plan.steps.append(boot)
-    else:
-        floating_ips.plan_linking()
+    _plan_floating_ips(plan, floating_ips)
     plan.surplus += floating_ips.surplus
     if server:
         _plan_ending(plan, spec, server, manifest, readdressed=readdressed)
@@ -166,6 +157,18 @@ def _plan_the_declared(
     plan.add_removal("removing what is no longer declared", surplus)
     if plan_claim(plan, server) if server else wait:
         plan.add("server", Confirm(spec, manifest, plan.disowned))
+
+
+def _plan_floating_ips(plan: Draft, floating_ips: FloatingIpPlanner) -> None:
+    """Where they can, they come before the wait for a boot."""
+    if not (plan.steps and isinstance(plan.steps[-1].operation, AwaitBoot) and floating_ips.can_precede_boot):
+        floating_ips.plan_linking()
+        return
+    waiting, request = plan.steps.pop(), len(plan.steps) - 1
+    floating_ips.plan_linking()
+    if isinstance(plan.steps[request].operation, Boot) and not plan.state.everything(plan.mark):
+        plan.addressing = plan.steps[request:]
+    plan.steps.append(waiting)
 
 
 def _must_see_it_run(plan: Draft, spec: InstanceSpec, server: Server) -> bool:
