@@ -38,7 +38,14 @@ def test_each_journey_of_one_instance(cloud, run_module):
         "teardown": besides_polls(
             run_module("instance_with_ports", {"deployment": "shop", "state": "absent", "prune": True})
         ),
-    } == {"provision": 75, "rerun": 16, "cleanup": 7, "resize": 38, "rebuild": 35, "teardown": 88}
+    } == {"provision": 75, "rerun": 16, "cleanup": 7, "resize": 38, "rebuild": 35, "teardown": 85}
+
+
+def test_members_of_a_group_are_not_polled_while_several_wait_for_their_turn(run_module):
+    requests = run_module("instance_with_ports", WHOLE | {"instances": "web-[1:6]"}).ok().requests
+    boots = [number for number, request in enumerate(requests) if request.matches("POST /servers")]
+    polls = [number for number, request in enumerate(requests) if "status" in request.query]
+    assert len(boots) == 6 and boots[-2] < polls[0]
 
 
 @pytest.mark.parametrize("count", [3, 9])

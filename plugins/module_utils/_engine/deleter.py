@@ -241,8 +241,10 @@ class Deleter:
         return freed
 
     def _remove_freed(self) -> None:
-        for of_kind in by_kind(self._take_freed()):
-            self._remove_kind(of_kind)
+        kinds = by_kind(self._take_freed())
+        in_order = [of_kind for of_kind in kinds if not kind_of(type(of_kind[0])).is_independent]
+        apart = [[of_kind] for of_kind in kinds if kind_of(type(of_kind[0])).is_independent]
+        each(lambda lane: list(map(self._remove_kind, lane)), [in_order, *apart])
 
     def _remove_kind(self, resources: list[Resource]) -> None:
         size = len(resources) if resources and kind_of(type(resources[0])).judged_whole else BATCH

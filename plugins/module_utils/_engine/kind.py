@@ -98,6 +98,8 @@ class Kind(ABC, Generic[R]):
     follows_instances = False
     # Whether one that cannot be deleted keeps what it is attached to, since nothing else would lead to it.
     holds_its_parent = False
+    # Whether it needs nothing but servers gone, and nothing waits for it. It is then deleted beside the other kinds.
+    is_independent = False
     slow_deletion: type[SlowDeletion[R]] | None = None
 
     @abstractmethod

@@ -65,6 +65,7 @@ class UneditableKind(SharedKind[R]):
 
     # It has no place to store `protect`, and holds nothing that a run could not make again.
     protectable = False
+    is_independent = True
 
     def reread(self, reader: Reader, ids: list[str]) -> list[R]:
         return self.listed(reader.cloud, None, None)

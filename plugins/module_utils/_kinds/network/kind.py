@@ -44,6 +44,9 @@ class TopologyKind(NeutronKind[R], SharedKind[R], SweptKind[R]):
         """With the other resources of these kinds that are yet to go, since one that stays keeps what it needs."""
         neutron, fresh = reader.cloud.neutron, {resource.id for resource in resources}
         going = [*resources, *(r for r in [*reader.remaining.values()] if r.id in reader.leaving)]
+        # Only through an interface does a network keep a router.
+        if isinstance(resources[0], Router) and not any(isinstance(r, Interface) for r in going):
+            going = [*resources]
         networks = {r.id for r in going if isinstance(r, Network)}
         affected = sorted(networks.union(r.network_id for r in going if isinstance(r, (Subnet, Interface))))
         routers = {r.id for r in going if isinstance(r, Router)}
