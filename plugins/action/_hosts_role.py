@@ -18,12 +18,12 @@ def report_host(task: RunningTask) -> Json:
     if batch.get("skipped"):
         advice = "give the condition to the role, in a playbook of your own"
         raise readable(task, Refusal(f"when: this playbook was skipped for its first host, and so for all; {advice}"))
-    if name in batch.get("speakers", ()):
+    if speaks := name in batch.get("speakers", ()):
         show(task, batch["texts"])
     if error := batch.get("errors", {}).get(name):
         raise readable(task, TaskFailure("the run did not succeed", error))
     result = {"changed": name in batch.get("errors", ())}
-    if name in batch.get("speakers", ()) and "state_file" in batch:
+    if speaks and "state_file" in batch:
         from ..plugin_utils._roles.hosts.closing import stats_from
 
         return result | stats_from(batch["state_file"])

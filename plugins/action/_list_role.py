@@ -65,13 +65,15 @@ def apply(driver: RoleDriver) -> Json:
     run = partial(driver.run, instance_with_ports, options, cleanup=cleanup)
     result = unless_runs_conflict(driver.task, options, provision_options_of, run)
     result.pop("diff", None)
-    driver.hand_on(result)
-    cleaned = result.pop(FOLLOWED, None)
+    cleaned = result.get(FOLLOWED)
     if cleaned and driver.role == "provision" and _is_uneventful(result, cleaned) and driver.task.play.is_the_whole_run:
         # Nothing is left for the later tasks but to print this, and each would cost a process.
-        cleaned = clean_up(driver)
+        cleaned = _clean_up_after(driver, result)
         driver.show(_texts(driver, result, cleaned))
-        return result | {"ansible_stats": cleaned["ansible_stats"], "is_last_task": True}
+        result |= {"ansible_stats": cleaned["ansible_stats"], "is_last_task": True}
+    else:
+        driver.hand_on(result)
+    result.pop(FOLLOWED, None)
     if "refused" in result:
         result["failed"] = False
         result.pop("exception", None)
@@ -91,12 +93,15 @@ def _cleanup_options(connection: Json, options: Json, result: Json) -> Json:
 
 
 def clean_up(driver: RoleDriver) -> Json:
+    return _clean_up_after(driver, driver.handed_on("portkeeper_result"))
+
+
+def _clean_up_after(driver: RoleDriver, result: Json) -> Json:
     """Delete what is left without a server, and pass the outcome on to later jobs.
 
     Also after a run without a change, since a server may have vanished.
     """
-    result = driver.handed_on("portkeeper_result")
-    result["failed"] = bool(result.get("failed") or result.get("msg"))
+    result = result | {"failed": bool(result.get("failed") or result.get("msg"))}
     # A plan that succeeds accounts for every leftover, and may take some back that would look like orphans here.
     is_sound_plan = driver.task.check_mode and not result["failed"]
     cleaned: Json = {}

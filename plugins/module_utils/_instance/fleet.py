@@ -19,7 +19,7 @@ from .._cloud.client import Cloud
 from .._engine.gate import Gate
 from .._kinds.server.lookups import live_servers
 from .._kinds.server.record import Server
-from .._kinds.server.run import Queues, ServerRun
+from .._kinds.server.run import Queues, ServerRun, SharedWork
 from .._model.resource import Resource, noun_of
 from .._model.result import RunResult
 from .._model.state import CloudState
@@ -49,13 +49,13 @@ class Fleet:
         self._all_or_nothing = self.request.on_failure == "rollback_all"
         self._mending = threading.Lock()
         self._queues = Queues()
-        self._shared_is_over = threading.Event()
+        self._shared = SharedWork(lambda: None in self._errors)
 
     def apply(self, shared: Draft, plans: Sequence[Draft]) -> Draft:
         """Return the latest plan for what is shared, and leave the latest state in `run_result`."""
         errors, instances, first = self._errors, self._instances, shared.state
         self.progress.start(len(instances), "instances")
-        overlaps = bool(plans) and all(map(_is_first_boot, plans))
+        overlaps = bool(plans) and all(plan.is_first_boot for plan in plans)
         unsettled = bool(_needed_first(shared, overlaps=overlaps).steps or shared.waits_for)
         while unsettled and not errors:
             self._converge(None, _needed_first(shared, overlaps=overlaps))
@@ -83,14 +83,7 @@ class Fleet:
             if rest:
                 self._converge(None, rest)
         finally:
-            self._shared_is_over.set()
-
-    def _await_shared(self, run: ServerRun) -> None:
-        if not self._shared_is_over.is_set():
-            with run.idle():
-                self._shared_is_over.wait()
-        if None in self._errors:
-            raise PortkeeperError("what the deployment shares could not be made")
+            self._shared.end()
 
     def _converge_all(self, plans: Sequence[Draft]) -> None:
         jobs = [(s, p) for s, p in zip(self._instances, plans, strict=True) if p.steps or p.error or p.waits_for]
@@ -147,7 +140,7 @@ class Fleet:
     def _replan(self, spec: InstanceSpec | None, run: ServerRun) -> Draft:
         instances = [spec] if spec else []
         if spec:
-            self._await_shared(run)
+            self._shared.wait(run.idle)
         shared, plans = self._plan(self._look(instances), instances, run.made)
         if spec is None:
             return shared
@@ -164,9 +157,7 @@ class Fleet:
     def _run(self, name: str | None) -> ServerRun:
         mark, idle = self.request.mark.of(name), self._turns.idle if name else nullcontext
         keeps = self.request.on_failure == "keep"
-        run = ServerRun(self.cloud, mark, self.proposal.run_id, idle, self._queues, keeps_server=keeps)
-        run.await_shared = partial(self._await_shared, run)
-        run.shared_is_whole = lambda: self._shared_is_over.is_set() and None not in self._errors
+        run = ServerRun(self.cloud, mark, self.proposal.run_id, idle, self._queues, self._shared, keeps_server=keeps)
         return self._runs.setdefault(name, run)
 
     def _converge(self, spec: InstanceSpec | None, plan: Draft | None) -> None:
@@ -255,11 +246,6 @@ class Fleet:
             if not self._errors and (shared := self._plan(seen, [], self._run(None).made)[0]).changes:
                 self._converge(None, shared)
                 self.run_result.state = self._look(self._instances)
-
-
-def _is_first_boot(plan: Draft) -> bool:
-    """Whether it has nothing yet, so that a rollback leaves no trace of it."""
-    return not (plan.server or plan.state.everything(plan.mark))
 
 
 def _needed_first(shared: Draft, *, overlaps: bool) -> Draft:

@@ -166,8 +166,8 @@ def _plan_floating_ips(plan: Draft, floating_ips: FloatingIpPlanner) -> None:
         return
     waiting, request = plan.steps.pop(), len(plan.steps) - 1
     floating_ips.plan_linking()
-    if isinstance(plan.steps[request].operation, Boot) and not plan.state.everything(plan.mark):
-        plan.addressing = plan.steps[request:]
+    if isinstance(plan.steps[request].operation, Boot) and plan.is_first_boot:
+        plan.addressing = plan.steps[request + 1 :]
     plan.steps.append(waiting)
 
 

@@ -62,7 +62,7 @@ class Draft(Plan):
     opening: list[Step] = field(default_factory=list)
     # Those of the steps that no new server has to wait for.
     alongside: list[Step] = field(default_factory=list)
-    # The request for a first server, and after it the steps for its floating IPs, which could also come before it.
+    # The steps for the floating IPs of a first server. They follow its request, and could also come before it.
     addressing: list[Step] = field(default_factory=list)
     # Where the instance's server has gone in a replacement.
     reservation: Reservation | None = None
@@ -82,6 +82,11 @@ class Draft(Plan):
     @property
     def manifest(self) -> Manifest:
         return self.server.manifest if self.server else Manifest()
+
+    @property
+    def is_first_boot(self) -> bool:
+        """Whether the instance has nothing yet, so that a rollback leaves no trace of it."""
+        return not (self.server or self.state.everything(self.mark))
 
     def add(self, subject: str, operation: Operation, *changes: Change, touches_server: bool = False) -> None:
         self.steps.append(Step(subject, operation, changes, touches_server))

@@ -78,13 +78,16 @@ def test_a_members_floating_ip_and_the_next_member_do_not_wait_for_each_other(cl
 def test_a_member_makes_its_floating_ip_while_it_waits_for_its_turn(cloud, shop, proxy, is_refused):
     addresses = []
 
-    def last_member(request, forward):
-        addresses.extend(cloud.floating_ips(port_id=request.body["server"]["networks"][0]["port"]))
-        return faults.refuse(403)(request, forward) if is_refused else forward(request)
+    def comes_with_an_address(request):
+        """Any member may: which ones work ahead depends on how quickly the lab places the others."""
+        if request.matches("POST /servers") and not addresses:
+            addresses.extend(cloud.floating_ips(port_id=request.body["server"]["networks"][0]["port"]))
+            return bool(addresses)
+        return False
 
-    proxy.on(lambda request: request.matches("POST /servers") and len(cloud.servers()) == 2, last_member)
-    made = shop.present(**SPREAD, floating_ip="public", instances="web-[1:3]")
+    proxy.on(comes_with_an_address, faults.refuse(403) if is_refused else faults.before(lambda _: None))
+    made = shop.present(**SPREAD, floating_ip="public", instances="web-[1:6]")
 
     assert len(addresses) == 1 and made.failed == is_refused
-    assert len(cloud.servers()) == len(cloud.ports()) == len(cloud.floating_ips()) == 3 - is_refused
+    assert len(cloud.servers()) == len(cloud.ports()) == len(cloud.floating_ips()) == 6 - is_refused
     assert (addresses[0]["floating_ip_address"] in [one["access_ip"] for one in made["instances"]]) != is_refused

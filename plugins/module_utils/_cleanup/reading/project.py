@@ -55,7 +55,10 @@ def _networks_of(resources: Sequence[Resource]) -> set[str]:
 
 
 def with_what_names_addresses(cloud: Cloud, request: CleanupRequest, evidence: Evidence) -> Evidence:
-    """With our members and DNS records, unless all that is asked about is running and has never had any."""
+    """With our members and DNS records, unless all that is asked about is running and has never had any.
+
+    With nothing to add it returns the evidence itself, by which a survey knows that its nominations still hold.
+    """
 
     def is_asked(mark: Mark | None) -> bool:
         is_listed = request.instances is None or (mark and mark.instance in request.instances)

@@ -63,7 +63,7 @@ class Boot(NamedTuple):
         run.record(
             "server", Server(id=run.server_id, name=spec.name, mark=run.mark, manifest=Manifest(dns_names=dns_names))
         )
-        run.await_shared()
+        run.shared.wait(run.idle)
 
 
 def encoded(user_data: str) -> str:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from ..._base.budget import pause
+from ..._base.errors import PortkeeperError
 from ..._cloud.client import Cloud
 from ..._engine.gate import Gate
 from ..._engine.kind import kind_of
@@ -20,7 +22,7 @@ from ..._planning.draft import Draft
 from ..port.record import Port
 from .lookups import port_ids_of
 from .pending import Pending
-from .placement import GroupQueue
+from .placement import GroupQueue, Idle
 from .record import Server
 
 
@@ -32,12 +34,33 @@ class Queues:
         self.groups: dict[str, GroupQueue] = {}
 
     @contextmanager
-    def turn(self, keys: Iterable[str], idle: Callable[[], AbstractContextManager[None]]) -> Iterator[None]:
+    def turn(self, keys: Iterable[str], idle: Idle) -> Iterator[None]:
         with ExitStack() as held:
             for key in sorted(set(keys)):
                 with idle():
                     held.enter_context(self._locks.setdefault(key, threading.Lock()))
             yield
+
+
+class SharedWork:
+    """The making of what the deployment shares, which the request for a new server need not wait for."""
+
+    def __init__(self, has_failed: Callable[[], bool]) -> None:
+        self._has_failed, self._ended = has_failed, threading.Event()
+
+    @property
+    def is_whole(self) -> bool:
+        return self._ended.is_set() and not self._has_failed()
+
+    def end(self) -> None:
+        self._ended.set()
+
+    def wait(self, idle: Idle) -> None:
+        if not self._ended.is_set():
+            with idle():
+                self._ended.wait()
+        if self._has_failed():
+            raise PortkeeperError("what the deployment shares could not be made")
 
 
 class ServerRun(Run):
@@ -48,21 +71,19 @@ class ServerRun(Run):
         cloud: Cloud,
         mark: Mark,
         run_id: str,
-        idle: Callable[[], AbstractContextManager[None]],
+        idle: Idle,
         queues: Queues,
+        shared: SharedWork,
         *,
         keeps_server: bool,
     ) -> None:
         """With `keeps_server`, a rollback leaves a server that this run has made, and all that it has."""
         super().__init__(cloud, mark, idle)
-        self.queues, self._keeps_server = queues, keeps_server
+        self.queues, self.shared, self._keeps_server = queues, shared, keeps_server
         # Holds this run's place in the queues.
         self.turn = ExitStack()
         self.group: GroupQueue | None = None
         self.has_group_turn = False
-        # Returns once what the deployment shares is whole, which a new server need not wait for.
-        self.await_shared: Callable[[], None] = lambda: None
-        self.shared_is_whole: Callable[[], bool] = lambda: True
         self.server_id = ""
         self._drain_time = 0.0
         self.pending = Pending(cloud.nova, run_id)
@@ -109,18 +130,17 @@ class ServerRun(Run):
 
         On a port that has a server, each would make Nova read all of that server's networks again.
         """
-        early = plan.addressing if isinstance(plan, Draft) else []
-        steps = iter(plan.steps)
-        for step in steps:
-            if early and step is early[0] and self._can_address_early():
-                yield from (*early[1:], step)
-                yield from (later for later in steps if not any(later is one for one in early))
-            else:
-                yield step
+        addressing = plan.addressing if isinstance(plan, Draft) else []
+        steps = deque(plan.steps)
+        while steps:
+            step = steps.popleft()
+            if addressing and steps and steps[0] is addressing[0] and self._can_address_early():
+                yield from (steps.popleft() for _ in addressing)
+            yield step
 
     def _can_address_early(self) -> bool:
         lacks_address = any(isinstance(port, Port) and port.awaits_address for port in self.resources.values())
-        return bool(self.group) and not (self.has_group_turn or lacks_address) and self.shared_is_whole()
+        return bool(self.group) and not (self.has_group_turn or lacks_address) and self.shared.is_whole
 
     def _wait(self, plan: Plan, doing: str) -> None:
         server = _server_of(plan)
