@@ -54,7 +54,7 @@ def test_more_servers_and_groups_than_fit_a_page(cloud, shop):
 def test_each_member_of_a_server_group_is_placed_before_the_next_is_requested(cloud, shop, proxy):
     cloud.create("server_group", name="apart", policy="soft-anti-affinity")
     seen = []
-    proxy.on("POST /ports", faults.before(lambda _: seen.append([s["hostId"] for s in cloud.servers()])), times=None)
+    proxy.on("POST /servers", faults.before(lambda _: seen.append([s["hostId"] for s in cloud.servers()])), times=None)
     shop.present(instances=["a", "b", "c"], server_group="apart", metadata={"lab:spawn_seconds": "8"}).ok()
     assert list(map(len, seen)) == [0, 1, 2] and all(all(hosts) for hosts in seen)
 
