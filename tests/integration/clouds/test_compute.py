@@ -1,5 +1,7 @@
 """Nova with regions, unified limits, small pages, server groups and builds that abort."""
 
+from collections import Counter
+
 import pytest
 
 from tests.integration.cleanup import helpers as plant
@@ -57,6 +59,30 @@ def test_each_member_of_a_server_group_is_placed_before_the_next_is_requested(cl
     proxy.on("POST /servers", faults.before(lambda _: seen.append([s["hostId"] for s in cloud.servers()])), times=None)
     shop.present(instances=["a", "b", "c"], server_group="apart", metadata={"lab:spawn_seconds": "8"}).ok()
     assert list(map(len, seen)) == [0, 1, 2] and all(all(hosts) for hosts in seen)
+
+
+def test_where_placement_is_slow_no_member_makes_its_ports_ahead(cloud, shop, proxy):
+    """Ports that wait long for their server would pass for leftovers."""
+    cloud.create("server_group", name="apart", policy="soft-anti-affinity")
+    looks, shown_placed, placed_before_ports = Counter(), set(), []
+
+    def placed_late(body):
+        if server := body.get("server"):
+            looks[server["id"]] += 1
+            if looks[server["id"]] <= 20:  # a quarter of a second apart
+                server |= {"status": "BUILD", "hostId": ""}
+            else:
+                shown_placed.add(server["id"])
+        return body
+
+    hidden = proxy.on(
+        lambda request: request.matches("GET /servers/*") and len(shown_placed) < 2,
+        faults.rewrite(placed_late),
+        times=None,
+    )
+    proxy.on("POST /ports", faults.before(lambda _: placed_before_ports.append(len(shown_placed))), times=None)
+    shop.present(instances=["a", "b", "c"], server_group="apart").ok()
+    assert hidden.hits and placed_before_ports == [0, 1, 2] and len(cloud.servers(status="ACTIVE")) == 3
 
 
 def test_a_build_that_aborts_while_its_deletion_is_queued(cloud, shop, proxy):
