@@ -6,14 +6,20 @@ notice of rollback. A rollback puts up that notice, then looks for its own name.
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from ..._base.budget import pause, seconds_left
+from ..._base.polling import POLL_SECONDS
 from ..._cloud.nova import Nova
 from ..._engine.run import Rival
 from ..._model.marks import ROLLBACK_NOTICE, VALUE_LENGTH, Manifest
 from .record import Server
+
+# A rollback waits at most so long, and a quarter of its time, for a new server to have a host.
+PLACEMENT_SECONDS = 20
 
 
 class Pending:
@@ -56,7 +62,7 @@ class Pending:
     def rollback(self) -> Iterator[Server | None]:
         """Yield the server if another run has taken it over, and None if the rollback may go on."""
         nova = self._nova
-        server = nova.server(self.server_id) if self.server_id else None
+        server = self._once_placed() if self.server_id else None
         if not server or server.never_ran:
             yield None
             return
@@ -72,6 +78,16 @@ class Pending:
             description, self._description = self._description, None
             if self.server_id:
                 nova.describe(self.server_id, description)
+
+    def _once_placed(self) -> Server | None:
+        """Nova may lose a description that it is given while the server has no host yet."""
+        doing = "waiting for the server to be given a host"
+        ends = time.monotonic() + min(PLACEMENT_SECONDS, seconds_left(doing) / 4)
+        while (server := self._nova.server(self.server_id)) and server.status == "BUILD" and not server.placed:
+            if time.monotonic() >= ends:
+                break
+            pause(POLL_SECONDS / 2, doing)
+        return server
 
     def give_up(self) -> None:
         """After a rollback that left the server as it was."""
