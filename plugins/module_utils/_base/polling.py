@@ -26,8 +26,8 @@ LAG_SECONDS = 5
 is_polling: ContextVar[bool] = ContextVar("is_polling", default=False)
 
 
-def despite_lag(read: Callable[[], T], is_behind: Callable[[T], object]) -> T:
-    ends = time.monotonic() + LAG_SECONDS
+def despite_lag(read: Callable[[], T], is_behind: Callable[[T], object], seconds: float = LAG_SECONDS) -> T:
+    ends = time.monotonic() + seconds
     while is_behind(found := read()) and time.monotonic() < ends:
         pause(POLL_SECONDS / 2, "waiting for the cloud to show a change")
     return found

@@ -241,10 +241,14 @@ class Deleter:
         return freed
 
     def _remove_freed(self) -> None:
-        kinds = by_kind(self._take_freed())
-        in_order = [of_kind for of_kind in kinds if not kind_of(type(of_kind[0])).is_independent]
-        apart = [[of_kind] for of_kind in kinds if kind_of(type(of_kind[0])).is_independent]
-        each(lambda lane: list(map(self._remove_kind, lane)), [in_order, *apart])
+        sequences: dict[type[Resource] | None, list[Resource]] = defaultdict(list)
+        for resource in self._take_freed():
+            sequences[type(resource) if kind_of(type(resource)).is_independent else None].append(resource)
+        each(self._remove_in_order, [*sequences.values()])
+
+    def _remove_in_order(self, resources: list[Resource]) -> None:
+        for of_kind in by_kind(resources):
+            self._remove_kind(of_kind)
 
     def _remove_kind(self, resources: list[Resource]) -> None:
         size = len(resources) if resources and kind_of(type(resources[0])).judged_whole else BATCH

@@ -40,13 +40,13 @@ class TopologyKind(NeutronKind[R], SharedKind[R], SweptKind[R]):
     def is_needed(self, request: Request) -> bool:
         return request.managed_networks is not None or request.managed_routers is not None
 
+    def judged_with(self, reader: Reader) -> list[Resource]:
+        """The other resources that are yet to go, since one that stays keeps what it needs."""
+        return [resource for resource in [*reader.remaining.values()] if resource.id in reader.leaving]
+
     def read_users(self, reader: Reader, resources: Sequence[R], reasons: Reasons) -> Users:
-        """With the other resources of these kinds that are yet to go, since one that stays keeps what it needs."""
         neutron, fresh = reader.cloud.neutron, {resource.id for resource in resources}
-        going = [*resources, *(r for r in [*reader.remaining.values()] if r.id in reader.leaving)]
-        # Only through an interface does a network keep a router.
-        if isinstance(resources[0], Router) and not any(isinstance(r, Interface) for r in going):
-            going = [*resources]
+        going = [*resources, *self.judged_with(reader)]
         networks = {r.id for r in going if isinstance(r, Network)}
         affected = sorted(networks.union(r.network_id for r in going if isinstance(r, (Subnet, Interface))))
         routers = {r.id for r in going if isinstance(r, Router)}

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ..._cloud.client import Cloud
 from ..._engine.kind import Reader
-from ..._model.resource import Json
+from ..._model.resource import Json, Resource
 from ..._model.state import CloudState
 from ..._orphans.evidence import Evidence
 from ..._planning.draft import Draft
@@ -98,6 +98,11 @@ class Routers(TopologyKind[Router]):
 
     def particulars(self, resource: Router, evidence: Evidence) -> str:
         return ", ".join(resource.external_addresses)
+
+    def judged_with(self, reader: Reader) -> list[Resource]:
+        # Only through an interface does a network keep a router.
+        others = super().judged_with(reader)
+        return others if any(isinstance(other, Interface) for other in others) else []
 
     def delete(self, cloud: Cloud, resource: Router) -> None:
         # Without If-Match: Neutron takes the gateway off first, and then trips over its own new revision.

@@ -6,13 +6,12 @@ notice of rollback. A rollback puts up that notice, then looks for its own name.
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ..._base.budget import pause, seconds_left
-from ..._base.polling import POLL_SECONDS
+from ..._base.budget import seconds_left
+from ..._base.polling import despite_lag
 from ..._cloud.nova import Nova
 from ..._engine.run import Rival
 from ..._model.marks import ROLLBACK_NOTICE, VALUE_LENGTH, Manifest
@@ -81,13 +80,8 @@ class Pending:
 
     def _once_placed(self) -> Server | None:
         """Nova may lose a description that it is given while the server has no host yet."""
-        doing = "waiting for the server to be given a host"
-        ends = time.monotonic() + min(PLACEMENT_SECONDS, seconds_left(doing) / 4)
-        while (server := self._nova.server(self.server_id)) and server.status == "BUILD" and not server.placed:
-            if time.monotonic() >= ends:
-                break
-            pause(POLL_SECONDS / 2, doing)
-        return server
+        seconds = min(PLACEMENT_SECONDS, seconds_left("waiting for the server to be given a host") / 4)
+        return despite_lag(lambda: self._nova.server(self.server_id), lambda now: now and now.awaits_host, seconds)
 
     def give_up(self) -> None:
         """After a rollback that left the server as it was."""

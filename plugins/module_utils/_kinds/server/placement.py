@@ -76,7 +76,7 @@ class GroupQueue:
         while True:
             waited = time.monotonic() - self._requested
             server = self._nova.server(self._unplaced)
-            if not server or server.status != "BUILD" or server.placed:
+            if not (server and server.awaits_host):
                 break
             longest = float("inf")
             pause(POLL_SECONDS / 4, doing)

@@ -83,6 +83,10 @@ class Server(MetadataResource):
         return {"address": self.manifest.address}
 
     @property
+    def awaits_host(self) -> bool:
+        return self.status == "BUILD" and not self.placed
+
+    @property
     def never_ran(self) -> bool:
         """It failed without ever running, so it holds no data."""
         return self.status == "ERROR" and not self.launched
