@@ -85,6 +85,24 @@ def test_where_placement_is_slow_no_member_makes_its_ports_ahead(cloud, shop, pr
     assert hidden.hits and placed_before_ports == [0, 1, 2] and len(cloud.servers(status="ACTIVE")) == 3
 
 
+@pytest.mark.parametrize("hidden_looks", [4, float("inf")], ids=["soon", "never"])
+def test_a_rollback_puts_up_its_notice_once_the_server_has_a_host_or_stops_waiting(cloud, shop, proxy, hidden_looks):
+    """Nova loses a description that it is given before that."""
+    hidden, before_notice = [], []
+
+    def placed_late(body):
+        if "server" in body and refused.hits and len(hidden) < hidden_looks:
+            body["server"] |= {"status": "BUILD", "hostId": ""}
+            hidden.append(body)
+        return body
+
+    refused = proxy.on("POST /floatingips", faults.refuse(403), times=None)
+    proxy.on("GET /servers/*", faults.rewrite(placed_late), times=None)
+    proxy.on("PUT /servers/*", faults.before(lambda _: before_notice.append(len(hidden))), times=None)
+    assert shop.present(floating_ip="public").failed and is_empty(cloud)
+    assert 4 <= before_notice[0] <= 42  # 20 s of looks, half a second apart
+
+
 def test_a_build_that_aborts_while_its_deletion_is_queued(cloud, shop, proxy):
     failing = {"lab:spawn_seconds": "8", "lab:spawn_fail": "abort"}
     shop.present(metadata=failing, wait=False).ok()
