@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +12,7 @@ from functools import partial
 from .._base.budget import pause
 from .._base.errors import Conflict, NotFound, PortkeeperError
 from .._base.parallel import each
-from .._base.polling import POLL_SECONDS
+from .._base.polling import POLL_SECONDS, POLLS_PER_WAIT
 from .._base.progress import Progress
 from .._cloud.client import Cloud
 from .._model.deletion import Blocker, Deletion, DeletionResult
@@ -202,6 +204,7 @@ class Deleter:
         return False
 
     def _await(self, polls: Iterator[Collection[str]], going: list[Resource]) -> None:
+        polls_are_frequent_until = time.monotonic() + POLLS_PER_WAIT * POLL_SECONDS
         while going:
             try:
                 ended = each(partial(self._has_ended, listed=next(polls)), going, self.cloud.concurrency)
@@ -209,7 +212,8 @@ class Deleter:
             except PortkeeperError as error:
                 self._fail(going, error)
                 going = []
-            self._remove_freed()
+            next_poll = time.monotonic() + POLL_SECONDS
+            self._remove_freed(until=next_poll if going and next_poll < polls_are_frequent_until else math.inf)
 
     def _has_ended(self, seen: Resource, listed: Collection[str]) -> bool:
         try:
@@ -240,15 +244,19 @@ class Deleter:
         self._bundles = waiting
         return freed
 
-    def _remove_freed(self) -> None:
+    def _remove_freed(self, until: float = math.inf) -> None:
+        """Kinds that are not begun by then are put back, to share their look with what is freed next."""
         sequences: dict[type[Resource] | None, list[Resource]] = defaultdict(list)
         for resource in self._take_freed():
             sequences[type(resource) if kind_of(type(resource)).is_independent else None].append(resource)
-        each(self._remove_in_order, [*sequences.values()])
+        each(partial(self._remove_in_order, until=until), sequences.values())
 
-    def _remove_in_order(self, resources: list[Resource]) -> None:
+    def _remove_in_order(self, resources: list[Resource], until: float) -> None:
         for of_kind in by_kind(resources):
-            self._remove_kind(of_kind)
+            if time.monotonic() < until:
+                self._remove_kind(of_kind)
+            else:
+                self._bundles.append(of_kind)
 
     def _remove_kind(self, resources: list[Resource]) -> None:
         size = len(resources) if resources and kind_of(type(resources[0])).judged_whole else BATCH

@@ -1,5 +1,6 @@
 """Servers that do not simply go when they are deleted."""
 
+import time
 from functools import partial
 
 import pytest
@@ -8,6 +9,7 @@ from tests.integration.cleanup.helpers import remaining
 from tests.integration.faults.scenarios import ABSENT, CLEANUP, SMALL, SWEEP_ALL
 from tests.integration.faults.world import is_empty
 from tests.support import faults
+from tests.support.messages import Reply
 
 
 @pytest.mark.thorough
@@ -61,3 +63,27 @@ def test_a_server_that_is_locked_or_fails_to_go_keeps_its_ports_until_it_is_gone
 
     run(ABSENT).ok()
     assert is_empty(cloud)
+
+
+@pytest.mark.lab_only("it sleeps in a request")
+@pytest.mark.parametrize("goes", [True, False], ids=["late", "never"])
+def test_a_late_server_shares_the_last_look_and_one_that_never_goes_holds_up_no_other(cloud, shop, proxy, goes):
+    made = shop.present(instances=["prompt", "late"], floating_ip="public", security_group_rules=[]).ok()
+    [late] = (instance for instance in made["instances"] if instance["name"] == "late")
+
+    def outlast_a_poll(_):
+        if goes:
+            cloud.remove("server", late["id"])
+        time.sleep(1.1)
+
+    proxy.on(f"DELETE /servers/{late['id']}", lambda *_: Reply.of(204, b""))
+    proxy.on("DELETE /floatingips/*", faults.before(outlast_a_poll))
+    result = shop.absent(prune=True, timeout=60 if goes else 20)
+    looks = [
+        request for request in result.requests if request.matches("GET /security-groups") and "id" in request.query
+    ]
+    if goes:
+        assert is_empty(cloud) and [len(look.query["id"]) for look in looks] == [2]
+    else:
+        left = [*cloud.ports(), *cloud.floating_ips(), *cloud.security_groups()]
+        assert result.failed and [one["description"] for one in left] == ["portkeeper/1 shop/late"] * 3
