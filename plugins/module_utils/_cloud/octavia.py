@@ -28,6 +28,8 @@ from .transport import Transport, writes_so_far
 T = TypeVar("T")
 # A filter takes one value. For more networks than this, one listing of everything costs less.
 MOST_NETWORKS_ASKED_SINGLY = 8
+# How Octavia refuses a change to a part, and to the load balancer itself, while another is under way.
+_LOCKED = ("is immutable", "Invalid state")
 # By the name in plans, Octavia's.
 _QUOTAS = {
     "load_balancers": "load_balancer",
@@ -173,7 +175,7 @@ class Octavia(Service):
                 return write(self.active(balancer_id))
             except Conflict as error:
                 # Someone else has taken the lock first. A duplicate gets the same status.
-                if "immutable" not in str(error):
+                if not any(words in str(error) for words in _LOCKED):
                     raise
             pause(POLL_SECONDS / 2, f"waiting for load balancer {balancer_id}")
 
@@ -190,11 +192,12 @@ class Octavia(Service):
 
     def write(self, method: str, resource: OctaviaResource, body: Json | None = None) -> str:
         """Create, update or delete one, and wait for the outcome. Return its ID."""
+        return self._write(method, resource, lambda: body and {resource.key: body})
+
+    def _write(self, method: str, resource: OctaviaResource, body: Callable[[], Json | None]) -> str:
         path = resource.collection + ("" if method == "POST" else f"/{resource.id}")
         with self._turn(resource.balancer_id):
-            reply = self._when_unlocked(
-                resource.balancer_id, lambda _: self.request(method, path, body and {resource.key: body})
-            )
+            reply = self._when_unlocked(resource.balancer_id, lambda _: self.request(method, path, body()))
             self.active(resource.balancer_id)
         written = replace(resource, id=reply[resource.key]["id"]) if method == "POST" else resource
         if (raw := self._raw(written)) and raw["provisioning_status"] == ERROR:
@@ -202,12 +205,16 @@ class Octavia(Service):
         return written.id
 
     def relabel(self, resource: OctaviaResource, labels: Labels) -> None:
-        """The tags are written as a whole list, so they are freshly read."""
-        if not (raw := self._raw(resource)):
-            raise NotFound(f"{resource} no longer exists")
-        after = labels.applied_to(relabelled(resource, raw))
-        described = {"description": after.description} if resource.has_description else {}
-        self.write("PUT", resource, {"name": after.name, "tags": after.stored_tags(), **described})
+        """The tags are written as a whole list, so they are read for each attempt, after the wait for the lock."""
+
+        def body() -> Json:
+            if not (raw := self._raw(resource)):
+                raise NotFound(f"{resource} no longer exists")
+            after = labels.applied_to(relabelled(resource, raw))
+            described = {"description": after.description} if resource.has_description else {}
+            return {resource.key: {"name": after.name, "tags": after.stored_tags(), **described}}
+
+        self._write("PUT", resource, body)
 
     def edit_members(self, edits: Sequence[tuple[Member, MemberEdit]]) -> list[Member | None]:
         """Return each as it is afterwards. All that threads want of a pool by the time it is free takes one lock."""

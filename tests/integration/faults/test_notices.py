@@ -145,3 +145,15 @@ def test_write(cloud, run_module, proxy, tmp_path, name, step, write, fault):
         run().ok()
 
     play(cloud, run_module, proxy, tmp_path / "undo", name, meet)
+
+
+def test_a_notice_waits_for_whoever_edits_the_load_balancer_first_and_keeps_their_tag(cloud, run_module, proxy):
+    balancer = waste.balancer(cloud, "waste-balancer")
+    edit = faults.before(lambda _: cloud.update("load_balancer", balancer["id"], tags=["theirs"]))
+    waste.go_to(proxy, 40)
+    rule = proxy.on("PUT /lbaas/loadbalancers/*", edit)
+    run_module(
+        MODULE, {"select": [{"kind": "load_balancer", "name": "waste-*"}], "grace": "7d"}, cloud=cloud.admin
+    ).ok()
+    [now] = cloud.own("load_balancer")
+    assert rule.hits and "theirs" in now["tags"] and len(waste.notices(cloud, "load_balancer", now)) == 1
