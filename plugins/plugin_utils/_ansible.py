@@ -96,7 +96,7 @@ class RunningTask:
 
     def for_module(self, name: str, args: Json, environment: Json, *, check_mode: bool) -> RunningTask:
         """Make a task that runs this module over the same connection."""
-        action, task = self._action, self._task.copy()
+        action, task = self._action, self._task.copy(exclude_tasks=True)
         task.action, task.args, task.check_mode, task.diff = name, dict(args), check_mode, self.diff
         nested = _NestedAction(
             task, action._connection, action._play_context, self.loader, action._templar, action._shared_loader_obj

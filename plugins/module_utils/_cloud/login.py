@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from functools import partial
+from functools import cache, partial
 from importlib import metadata
 from importlib.util import find_spec, module_from_spec
 from typing import Any
@@ -182,6 +182,7 @@ def _secrets_in(settings: Mapping[str, Any]) -> Iterator[str]:
             yield str(value)
 
 
+@cache
 def import_sdk() -> Any:
     wanted = "openstacksdk>=" + ".".join(map(str, OLDEST_SDK))
     try:
