@@ -12,7 +12,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 
 from ...module_utils._cloud.login import import_sdk
 from .._ansible import Json
@@ -20,10 +20,9 @@ from .._ansible import Json
 
 def preload_sdk() -> bool:
     """Import the SDK if that is possible. A new interpreter may find one all the same, and so may another machine."""
-    with suppress(Exception):
-        import_sdk()
-        return True
-    return False
+    # On a stack of its own. Ansible's is so deep by now that CPython would map and unmap memory for thousands of calls.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(import_sdk).exception() is None
 
 
 def call_in_fork(perform: Callable[[], Json], directory: str, environment: Mapping[str, object]) -> Json:
