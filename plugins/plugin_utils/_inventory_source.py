@@ -7,10 +7,11 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from ..module_utils._base.budget import time_budget
+from ..module_utils._base.frozen import Frozen
 from ..module_utils._base.words import as_host_name
 from ..module_utils._cloud.client import Cloud
 from ..module_utils._model.connection import Connection
@@ -23,8 +24,7 @@ from ..module_utils._tasks.survey import running_instances
 from ._host_names import host_name
 
 
-@dataclass(frozen=True)
-class InventorySource:
+class InventorySource(Frozen):
     connection: Connection
     # None means all of them.
     deployments: list[str] | None

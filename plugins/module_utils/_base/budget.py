@@ -8,13 +8,12 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 
 from .errors import Stopped
+from .frozen import Frozen
 
 
-@dataclass(frozen=True)
-class _Budget:
+class _Budget(Frozen):
     seconds: float
     ends: float
     stop: threading.Event

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from .._base.errors import InputError, Problems, Unusable
+from .._base.frozen import Frozen
 from .._model.naming import one
 from .._model.resource import Resource, noun_of
 from .._orphans.evidence import Evidence
@@ -21,8 +22,7 @@ DATA_MIN_AGE = 30 * 86400.0
 DEFAULT_MAX_DELETIONS = 100
 
 
-@dataclass(frozen=True, kw_only=True)
-class CleanupRequest:
+class CleanupRequest(Frozen, kw_only=True):
     """None means no limit. An empty collection lets nothing through."""
 
     deployment: str | None = None

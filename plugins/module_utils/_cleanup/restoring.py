@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from .._base.budget import pause
 from .._base.errors import Conflict, NoAnswer, NotFound, PortkeeperError
+from .._base.frozen import Frozen
 from .._base.parallel import Once, each
 from .._base.polling import POLL_SECONDS
 from .._base.progress import Progress
@@ -27,8 +27,7 @@ T = TypeVar("T")
 _ATTEMPTS = 3
 
 
-@dataclass(frozen=True)
-class RestoreRequest:
+class RestoreRequest(Frozen):
     # By the ID of what was deleted.
     definitions: Mapping[str, Definition]
     ids: Collection[str] | None = None

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cached_property
 
+from .._base.frozen import Frozen
 from .._kinds.registry import KINDS
 from .._model.marks import NOTICE_KEY
 from .._model.resource import Resource
@@ -19,8 +20,7 @@ NAMED_KINDS = [kind.record.kind for kind in KINDS.values() if isinstance(kind, S
 BLOCKED_KINDS = ("network", "subnet", "router", "security_group")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Selector:
+class Selector(Frozen, kw_only=True):
     """Matches what all of its keys match. `network`, `subnet` and `security_group` are IDs once resolved."""
 
     where: str = ""

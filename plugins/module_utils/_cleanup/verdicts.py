@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import ceil
 
+from .._base.frozen import Frozen
 from .._engine.kind import by_kind, kind_of
 from .._model.deletion import Blocker
 from .._model.resource import Resource
@@ -21,8 +22,7 @@ _NOT_DUE = Blocker("noticed", "is not due yet")
 _FREE = Blocker("asked_about", "is what blocking asks about, and nothing that stays holds it")
 
 
-@dataclass(frozen=True)
-class Verdicts:
+class Verdicts(Frozen):
     """Every nominated resource is in one of the three lists."""
 
     evidence: Evidence

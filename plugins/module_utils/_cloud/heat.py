@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from .._base.errors import CloudError, tolerating
+from .._base.frozen import Frozen
 from .._base.parallel import each
 from .._model.connection import Project
 from .._model.resource import Json
@@ -18,8 +18,7 @@ from .transport import Transport
 _EVERY_LEVEL = 100
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Stack:
+class Stack(Frozen, kw_only=True):
     """A stack with all that is nested in it."""
 
     name: str

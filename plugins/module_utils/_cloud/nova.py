@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass
 
 from .._base.errors import CloudError, NotFound, tolerating
+from .._base.frozen import Frozen
 from .._base.parallel import Once
 from .._base.polling import SharedPoll
 from .._kinds.key_pair.record import KeyPair, mark_of_key
@@ -46,8 +46,7 @@ _LOOKUP_COST = 4
 _GATHERING_SECONDS = 0.02
 
 
-@dataclass(frozen=True)
-class ServerNames:
+class ServerNames(Frozen):
     """The names of the project's servers, by ID."""
 
     names: dict[str, str]

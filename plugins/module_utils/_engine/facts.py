@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
+from .._base.frozen import Frozen
 from .._base.parallel import Once, each
 from .._cloud.client import Cloud
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Question(Generic[T]):
+class Question(Frozen, Generic[T]):
     """Something to read from the cloud. `read` gets the subject, and a frozenset as a sorted list."""
 
     read: Callable[[Cloud, Any], T]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .._base.frozen import Frozen
 from .._cloud.heat import Stack
 from .._kinds.dns_record.record import Zone
 from .._kinds.key_pair.record import KeyPair
@@ -30,8 +31,7 @@ class ImportRequest(NamedTuple):
     include: Sequence[str] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProjectContents:
+class ProjectContents(Frozen, kw_only=True):
     """All that an import has read of a project."""
 
     seen: CloudState

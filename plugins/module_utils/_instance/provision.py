@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 from .._base.errors import InputError, Problems
+from .._base.frozen import Frozen
 from .._base.words import some
 from .._cloud.heat import stacks_by_resource
 from .._engine.facts import Facts
@@ -49,8 +50,7 @@ from .removal.plan import plan_removal
 from .resolve import Resolver
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(Frozen):
     """The first plans of a provision, with all that speaks against them."""
 
     # With its names resolved.

@@ -9,10 +9,11 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
+from .._base.frozen import Frozen
 from .connection import Place
 from .marks import PREFIX
 from .plan import Change
@@ -27,8 +28,7 @@ BY_NAME = "by_name"
 VERSION = 1
 
 
-@dataclass(frozen=True)
-class Approval:
+class Approval(Frozen):
     """Without a `declaration` it is the empty plan, which is bound to nothing and approves nothing."""
 
     actions: Sequence[Json] = ()

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
+from .._base.frozen import Frozen
 from .resource import Named
 
 ENABLED, DISABLED, DELETED, UNKNOWN = "enabled", "disabled", "deleted", "unknown"
 
 
-@dataclass(frozen=True)
-class Connection:
+class Connection(Frozen):
     sdk_options: dict[str, Any] = field(repr=False)
     timeout: float
     concurrency: int
@@ -25,8 +25,7 @@ class Place(NamedTuple):
     region: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Project(Named):
+class Project(Named, kw_only=True):
     state: str = ENABLED
 
     @property

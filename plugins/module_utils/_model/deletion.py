@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from .._base.frozen import Frozen
 from .resource import Resource
 
 if TYPE_CHECKING:
     from .state import CloudState
 
 
-@dataclass(frozen=True)
-class Blocker:
+class Blocker(Frozen):
     """Why a resource stays: a stable code, a clause that can follow its name, and what holds it."""
 
     reason: str
@@ -38,8 +38,7 @@ def held_by_all(named: Sequence[str], count: int) -> str:
     return "is held by " + ", ".join([*named, *[f"{count - len(named)} more"] * (count > len(named))])
 
 
-@dataclass(frozen=True, kw_only=True)
-class DeleteReason:
+class DeleteReason(Frozen, kw_only=True):
     """Why a resource is to go. It is proven again just before the deletion."""
 
     # The stable code that results give.
@@ -60,8 +59,7 @@ class DeleteReason:
         return None
 
 
-@dataclass(frozen=True)
-class Deletion:
+class Deletion(Frozen):
     """A resource that is to go, as it was seen, and why."""
 
     resource: Resource
@@ -84,8 +82,7 @@ class Undeclared(Requested):
     reason = "undeclared"
 
 
-@dataclass(frozen=True, kw_only=True)
-class MadeByThisRun(DeleteReason):
+class MadeByThisRun(DeleteReason, kw_only=True):
     """A rollback takes back what its run has made."""
 
     reason = "rollback"

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 from urllib.parse import unquote
 
+from .._base.frozen import Frozen
 from .._base.words import percent_encoded
 from .marks import MARK_KEY, TAG_LENGTH, WAS_TAG, Mark
 from .resource import MetadataResource, R, Resource
 
 
-@dataclass(frozen=True)
-class Labels:
+class Labels(Frozen):
     """An edit to them. None leaves a field as it is."""
 
     name: str | None = None

@@ -6,9 +6,11 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from itertools import count, takewhile
 from typing import Any
+
+from .._base.frozen import Frozen
 
 PREFIX = "portkeeper:"
 MARK_KEY = PREFIX + "mark"
@@ -51,8 +53,7 @@ _FAR_FUTURE = 10**11
 _MARK = re.compile(r"portkeeper/1 ([^\s/,]+)(?:/(\S(?:.*\S)?))?")
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
+class Mark(Frozen):
     """Whose a resource is: one instance's, or with no instance, its whole deployment's."""
 
     deployment: str
@@ -108,8 +109,7 @@ def is_other_version(text: str | None) -> bool:
     return (text or "").startswith("portkeeper/") and Mark.parse(text) is None
 
 
-@dataclass(frozen=True, slots=True)
-class Manifest:
+class Manifest(Frozen):
     """What a server's metadata remembers, since Nova does not."""
 
     ports: list[str] = field(default_factory=list)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from typing import TypeVar
 
 from .._base.errors import Unusable
+from .._base.frozen import Frozen
 from .resource import Named, R, Resource, noun_of
 
 N = TypeVar("N", bound=Named | Resource)
@@ -33,8 +34,7 @@ def the_one_in_use(reference: str, meanings: Iterable[R], in_use: Collection[str
     return (used or distinct)[0]
 
 
-@dataclass(frozen=True)
-class SharedSpec:
+class SharedSpec(Frozen):
     """Something in Neutron that the deployment shares, and that is told from its like by name."""
 
     name: str

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from .._base.frozen import Frozen
 from .deletion import DeleteReason, Deletion
 from .marks import Mark
 from .resource import R, Resource
@@ -15,8 +16,7 @@ from .state import CloudState
 RIVAL_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Frozen):
     """One thing that a step does to one resource, as a plan shows it."""
 
     action: str
@@ -55,8 +55,7 @@ class Operation(Protocol):
     def apply(self, run: Any) -> object: ...
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Frozen):
     """One operation of a plan, with what it changes."""
 
     # What an error is about, such as "port web-1-app".
@@ -135,8 +134,7 @@ def drift_advice(drift: Mapping[str, Any]) -> str:
     return f"{remedy}, since {drift['why']}" if "why" in drift else remedy
 
 
-@dataclass(frozen=True)
-class InstanceRemoval:
+class InstanceRemoval(Frozen):
     """The plan for an instance that is to go."""
 
     mark: Mark

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, timezone
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+from .._base.frozen import Frozen
 from .marks import HAS_TAG, KEEP_KEY, MARK_KEY, NAME_TAG, NOTICE_KEY, PROTECT_KEY, WAS_TAG, Mark, is_other_version
 
 Json = dict[str, Any]
@@ -28,8 +29,7 @@ def timestamp(iso: str | None) -> float:
     return datetime.fromisoformat(iso[:19]).replace(tzinfo=timezone.utc).timestamp()
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Resource:
+class Resource(Frozen, kw_only=True):
     """Something that we may create or delete."""
 
     kind: ClassVar[str]
@@ -125,8 +125,7 @@ class Resource:
 R = TypeVar("R", bound=Resource)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class MetadataResource(Resource):
+class MetadataResource(Resource, kw_only=True):
     """A resource whose mark is in its metadata. Any other's is its description."""
 
     metadata: Mapping[str, str] = field(default_factory=dict)
@@ -144,8 +143,7 @@ class MetadataResource(Resource):
         return {}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Named:
+class Named(Frozen, kw_only=True):
     """Something that we only refer to."""
 
     id: str

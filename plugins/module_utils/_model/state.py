@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TypeVar, cast
 
+from .._base.frozen import Frozen
 from .deletion import Blocker
 from .marks import Mark
 from .resource import R, Resource
@@ -16,8 +17,7 @@ T = TypeVar("T")
 S = TypeVar("S", bound="CloudState")
 
 
-@dataclass(frozen=True)
-class CloudState:
+class CloudState(Frozen):
     """What it lacks is a reason to keep, and never one to delete."""
 
     resources: Sequence[Resource] = ()

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
+from .._base.frozen import Frozen
 from .._cloud.heat import Stack
 from .._engine.kind import registered_kinds
 from .._kinds.floating_ip.record import FloatingIp
@@ -25,8 +26,7 @@ if TYPE_CHECKING:
     from .swept_kind import SweptKind
 
 
-@dataclass(frozen=True)
-class Unknown:
+class Unknown(Frozen):
     """A lookup that failed, or was not made."""
 
     cause: str
@@ -35,8 +35,7 @@ class Unknown:
 NOT_ASKED = Unknown("the cloud was not asked")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Evidence(CloudState):
+class Evidence(CloudState, kw_only=True):
     """With the answers to what only a cleanup asks.
 
     Other projects' ports and floating IPs are among the resources, as far as they can be seen: they may block ours.

@@ -7,11 +7,12 @@ for a resource of our own, which may not exist yet.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from .._base.frozen import Frozen
 from .._base.words import MAX_NAMED, did_you_mean, glob
 from .._kinds.network.record import NetworkSpec, SubnetSpec
 from .._kinds.port.record import Port, PortSpec
@@ -26,8 +27,7 @@ NO_LEASE = 0.0
 ADOPT_ALL = "all"
 
 
-@dataclass(frozen=True)
-class InstanceSpec:
+class InstanceSpec(Frozen):
     """The options of one instance."""
 
     name: str
@@ -85,8 +85,7 @@ class InstanceSpec:
         return (*([self.boot_volume] if self.boot_volume else []), *(self.volumes or ()))
 
 
-@dataclass(frozen=True)
-class Guards:
+class Guards(Frozen):
     """What limits a run, whatever it declares."""
 
     # Patterns of instances' names. None means all.
@@ -128,8 +127,7 @@ class Guards:
         return entry or self.vetoes.get(None) or InstanceSpec(name)
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Frozen):
     """The options of one task of instance_with_ports."""
 
     mark: Mark

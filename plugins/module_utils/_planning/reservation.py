@@ -6,10 +6,11 @@ import json
 import zlib
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
+from .._base.frozen import Frozen
 from .._kinds.port.record import Port
 from .._model.deletion import Blocker
 from .._model.marks import PREFIX, TAG_LENGTH, sound_fields
@@ -21,8 +22,7 @@ _INHERITED = f"{PREFIX}had."
 _PIECE_LENGTH = TAG_LENGTH - len(f"{_INHERITED}00:")
 
 
-@dataclass(frozen=True)
-class Inherited:
+class Inherited(Frozen):
     """What the old server had. The names are stored data: see docs/development/formats.md."""
 
     tags: list[str] = field(default_factory=list)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
 from .._base.errors import bulleted
+from .._base.frozen import Frozen
 from .._cleanup.idle import idle
 from .._cleanup.notices import Notices
 from .._cleanup.recognisers.registry import maker_of
@@ -40,8 +41,7 @@ _NOT_COUNTS = {"gigabytes", "security_group_rules"}
 Item = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Swept:
+class Swept(Frozen):
     """One project's verdicts, and what became of them."""
 
     project: Project

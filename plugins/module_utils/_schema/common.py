@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from .._model.marks import PREFIX, TAG_LENGTH, Mark
@@ -66,8 +66,7 @@ def shared_list(entry: Section[Any]) -> SectionList:
     return SectionList(replace(entry, needs=("name",)), limit=MAX_SHARED, named=True)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class SharedOption(Option[Any]):
+class SharedOption(Option[Any], kw_only=True):
     """A task's list of what the deployment shares, of one kind."""
 
     # What one entry is called in messages.

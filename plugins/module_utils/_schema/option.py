@@ -5,18 +5,18 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Generic, TypeVar
 
 from .._base.errors import InputError
+from .._base.frozen import Frozen
 from .._base.words import nearest
 from .structures import check_size
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class OptionType(ABC, Generic[T]):
+class OptionType(Frozen, ABC, Generic[T], kw_only=True, eq=False):
     """How a value is parsed, and what documentation and editors are told of it."""
 
     # As Ansible's documentation calls it.
@@ -31,8 +31,7 @@ class OptionType(ABC, Generic[T]):
         """Parse what `parent` has under `key`. Raise ValueError with the cause if it is wrong as a whole."""
 
 
-@dataclass(frozen=True, eq=False)
-class Option(Generic[T]):
+class Option(Frozen, Generic[T], eq=False):
     name: str
     type: OptionType[T]
     # In Ansible's markup, with an empty line between paragraphs.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, TypeVar
 
 from .option import Declarations, Options, OptionType
@@ -18,7 +18,6 @@ H = TypeVar("H", bound=Hashable)
 Parsed = dict[str, Any]
 
 
-@dataclass(frozen=True, eq=False)
 class Section(OptionType[T | None]):
     """A mapping of declared options. It reads as None if one that `build` needs is missing or wrong."""
 
@@ -43,7 +42,6 @@ class Section(OptionType[T | None]):
         return built
 
 
-@dataclass(frozen=True, eq=False)
 class SectionList(OptionType[Any]):
     """A list of mappings. An entry that is wrong is complained of, and left out."""
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import atexit
 import gc
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, Generic, NoReturn, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
 
 from .._base.budget import stop_on_signals, time_budget
 from .._base.errors import InputError, PortkeeperError, bulleted
+from .._base.frozen import Frozen
 from .._base.progress import Progress
 from .._cloud.client import Cloud
 from .._model.result import Report
@@ -21,8 +21,7 @@ from .._schema.option import Declarations, Options, declare, refuse_unwieldy, un
 Request = TypeVar("Request")
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Frozen):
     cloud: Cloud
     check_mode: bool
     progress: Progress
@@ -48,8 +47,7 @@ class _QuietModule(AnsibleModule):
         raise AssertionError
 
 
-@dataclass(frozen=True)
-class Module(Generic[Request]):
+class Module(Frozen, Generic[Request]):
     """Options reach `parse` raw: Ansible's own conversion stops at the first mistake, refuses the "" of an open survey
     question, and turns a MAC that YAML misread into a plausible string.
     """

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
 
+from ...module_utils._base.frozen import Frozen
 from ...module_utils._base.words import some
 from ...module_utils._model.marks import Mark
 from ...module_utils._model.resource import noun_of
@@ -31,8 +31,7 @@ _PURE_LOOKUPS = {"items", "list", "dict", "sequence", "nested", "together", "sub
 OptionReader = Callable[[HostVariables, Collection[str]], Json]
 
 
-@dataclass(frozen=True)
-class DeclaredNames:
+class DeclaredNames(Frozen):
     """The names that one run of instance_with_ports declares, as plain data that a later task can read."""
 
     deployment: str

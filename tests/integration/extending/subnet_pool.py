@@ -1,6 +1,5 @@
 """A whole kind that the collection does not have: subnet pools that a deployment shares."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from ansible_collections.portkeeper.openstack.plugins.module_utils._cloud.neutron import Table, common_fields
@@ -26,14 +25,12 @@ from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.secti
 from ansible_collections.portkeeper.openstack.plugins.module_utils._schema.values import texts
 
 
-@dataclass(frozen=True, kw_only=True)
-class Pool(Resource):
+class Pool(Resource, kw_only=True):
     kind: ClassVar[str] = "subnet_pool"
     prefixes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class PoolSpec(SharedSpec):
+class PoolSpec(SharedSpec, kw_only=True):
     prefixes: tuple[str, ...] = ()
 
 

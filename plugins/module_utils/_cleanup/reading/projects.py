@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from ..._base.errors import InputError, Unusable, tolerating
+from ..._base.frozen import Frozen
 from ..._base.parallel import Once, each, together
 from ..._cloud.client import Cloud
 from ..._cloud.keystone import Keystone
@@ -32,8 +33,7 @@ from .project import (
 )
 
 
-@dataclass(frozen=True)
-class Surveyed:
+class Surveyed(Frozen):
     """What was seen of one project, with the client that can delete in it."""
 
     project: Project

@@ -63,6 +63,9 @@ class JudgedOrphan(Orphan):
     What has been deleted stays in the evidence, where it is judged to go and so holds nothing.
     """
 
+    # Unlike the other reasons it changes, with each look.
+    __setattr__ = object.__setattr__
+
     def __init__(self, cloud: Cloud, request: CleanupRequest, plan: Verdicts, neighbours: Neighbours) -> None:
         super().__init__()
         self._cloud = cloud

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..._engine.kind import Reader
 from ..._kinds.port.record import Port
@@ -76,8 +76,7 @@ class SoftDeleted(DeleteReason):
         return None if deleted else Blocker("changed", "has been restored since it was examined")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Leftover(DeleteReason):
+class Leftover(DeleteReason, kw_only=True):
     """A port or trunk of an earlier attempt, which no server was given."""
 
     reason = "leftover"
@@ -94,8 +93,7 @@ class Leftover(DeleteReason):
         return next(map(reserved_by, claims), None)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Replaced(DeleteReason):
+class Replaced(DeleteReason, kw_only=True):
     """A server whose drift only a new disk can remove, or the boot volume that goes with it."""
 
     reason = "replaced"

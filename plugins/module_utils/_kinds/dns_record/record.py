@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
+from ..._base.frozen import Frozen
 from ..._model.labels import description_as_tags, former_description
 from ..._model.marks import Mark
 from ..._model.resource import Json, Named, Resource
@@ -14,8 +15,7 @@ DESCRIPTION_LENGTH = 160
 TYPES = {4: "A", 6: "AAAA"}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class DnsRecord(Resource):
+class DnsRecord(Resource, kw_only=True):
     """A record set. It has no tags, so `tags` stand for the end of its description: what that was before the mark."""
 
     kind: ClassVar[str] = "dns_record"
@@ -63,16 +63,14 @@ class DnsRecord(Resource):
         return replace(self, description=stored, mark=None, tags=())
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Zone(Named):
+class Zone(Named, kw_only=True):
     """Its name has no dot at the end."""
 
     is_primary: bool = True
     is_pending: bool = False
 
 
-@dataclass(frozen=True)
-class DnsRecordSpec:
+class DnsRecordSpec(Frozen):
     zone: str
     # The whole name. None stands for its owner's.
     name: str | None = None

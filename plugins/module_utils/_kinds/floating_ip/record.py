@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar
 
+from ..._base.frozen import Frozen
 from ..._model.resource import Resource
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class FloatingIp(Resource):
+class FloatingIp(Resource, kw_only=True):
     """Its `name` is its address."""
 
     kind: ClassVar[str] = "floating_ip"
@@ -32,8 +32,7 @@ class FloatingIp(Resource):
         return (self.name,)
 
 
-@dataclass(frozen=True)
-class FloatingIpSpec:
+class FloatingIpSpec(Frozen):
     network: str | None = None
     address: str | None = None
     subnet: str | None = None

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import ClassVar
 
+from ..._base.frozen import Frozen
 from ..._model.marks import Mark
 from ..._model.resource import Resource
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class KeyPair(Resource):
+class KeyPair(Resource, kw_only=True):
     """Its ID is its name."""
 
     kind: ClassVar[str] = "key_pair"
@@ -20,8 +19,7 @@ class KeyPair(Resource):
     public_key: str = ""
 
 
-@dataclass(frozen=True)
-class KeyPairSpec:
+class KeyPairSpec(Frozen):
     name: str
     public_key: str
 

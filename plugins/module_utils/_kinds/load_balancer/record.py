@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar
 
+from ..._base.frozen import Frozen
 from ..._model.marks import Mark
 from ..._model.naming import SharedSpec
 from ..._model.resource import Json, Resource
@@ -21,8 +22,7 @@ _OF_KUBERNETES = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class OctaviaResource(Resource):
+class OctaviaResource(Resource, kw_only=True):
     """Any change to one locks its whole load balancer."""
 
     # Octavia's word for it.
@@ -46,8 +46,7 @@ class OctaviaResource(Resource):
         return [*self.tags, *([self.description] if self.description and not self.has_description else [])]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class LoadBalancer(OctaviaResource):
+class LoadBalancer(OctaviaResource, kw_only=True):
     kind: ClassVar[str] = "load_balancer"
     key: ClassVar[str] = "loadbalancer"
     vip_port_id: str = ""
@@ -84,8 +83,7 @@ class LoadBalancer(OctaviaResource):
         return {"address": self.address}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Listener(OctaviaResource):
+class Listener(OctaviaResource, kw_only=True):
     kind: ClassVar[str] = "listener"
     key: ClassVar[str] = "listener"
     protocol: str = ""
@@ -98,8 +96,7 @@ class Listener(OctaviaResource):
         return self.balancer_id
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Pool(OctaviaResource):
+class Pool(OctaviaResource, kw_only=True):
     kind: ClassVar[str] = "pool"
     key: ClassVar[str] = "pool"
     protocol: str = ""
@@ -113,8 +110,7 @@ class Pool(OctaviaResource):
         return self.balancer_id
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class HealthMonitor(OctaviaResource):
+class HealthMonitor(OctaviaResource, kw_only=True):
     kind: ClassVar[str] = "health_monitor"
     key: ClassVar[str] = "healthmonitor"
     has_description: ClassVar[bool] = False
@@ -133,8 +129,7 @@ class HealthMonitor(OctaviaResource):
 PARTS: tuple[type[OctaviaResource], ...] = (Listener, Pool, HealthMonitor)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ListenerSpec:
+class ListenerSpec(Frozen, kw_only=True):
     name: str
     protocol: str
     port: int
@@ -144,8 +139,7 @@ class ListenerSpec:
     algorithm: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class LoadBalancerSpec(SharedSpec):
+class LoadBalancerSpec(SharedSpec, kw_only=True):
     # Of its address. It is named once the deployment is known.
     port: PortSpec
     provider: str | None = None

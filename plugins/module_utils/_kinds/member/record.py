@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
+from ..._base.frozen import Frozen
 from ..._model.marks import NAME_TAG, PREFIX, Mark
 from ..._model.resource import Json
 from ..load_balancer.record import OctaviaResource
@@ -28,8 +29,7 @@ class Drain(NamedTuple):
         return f"{DRAINED_TAG}{self.weight}:{self.ends}:{self.run_id}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Member(OctaviaResource):
+class Member(OctaviaResource, kw_only=True):
     kind: ClassVar[str] = "member"
     key: ClassVar[str] = "member"
     has_description: ClassVar[bool] = False
@@ -85,8 +85,7 @@ class Member(OctaviaResource):
         return replace(self, tags=(*others, *tags))
 
 
-@dataclass(frozen=True)
-class MemberSpec:
+class MemberSpec(Frozen):
     # One of the two.
     listener: str | None = None
     pool: str | None = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from ipaddress import ip_address, ip_network
 from typing import Any, ClassVar
 
@@ -11,8 +11,7 @@ from ..._model.naming import SharedSpec
 from ..._model.resource import Json, Named, Resource
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Network(Resource):
+class Network(Resource, kw_only=True):
     kind: ClassVar[str] = "network"
     usable: bool = True
     external: bool = False
@@ -23,8 +22,7 @@ class Network(Resource):
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Subnet(Resource):
+class Subnet(Resource, kw_only=True):
     kind: ClassVar[str] = "subnet"
     usable: bool = True
     network_id: str = ""
@@ -49,13 +47,11 @@ class Subnet(Resource):
         return bool(self.cidr) and ip_address(address) in ip_network(self.cidr)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class SubnetPool(Named):
+class SubnetPool(Named, kw_only=True):
     ip_version: int = 4
 
 
-@dataclass(frozen=True, kw_only=True)
-class SubnetSpec(SharedSpec):
+class SubnetSpec(SharedSpec, kw_only=True):
     # Neutron's attributes, as far as they are declared.
     settings: Mapping[str, Any]
     subnet_pool: str | None = None
@@ -63,7 +59,6 @@ class SubnetSpec(SharedSpec):
     router: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class NetworkSpec(SharedSpec):
+class NetworkSpec(SharedSpec, kw_only=True):
     settings: Mapping[str, Any]
     subnets: tuple[SubnetSpec, ...] | None = None

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from ipaddress import ip_interface
 from typing import Any
 
+from ..._base.frozen import Frozen
 from ..._model.marks import VALUE_LENGTH, Mark
 from ..._model.plan import Change, Plan
 from ..._model.resource import Json
@@ -34,8 +35,7 @@ from .record import (
 _FROZEN_WHILE_BOUND = {"mac_address": "mac_address", "binding:vnic_type": "vnic_type"}
 
 
-@dataclass(frozen=True)
-class GroupContext:
+class GroupContext(Frozen):
     """What the instance adds to a port's own choice of groups."""
 
     inherited: tuple[str, ...] | None = None

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar, NamedTuple
 
+from ..._base.frozen import Frozen
 from ..._model.marks import PART_TAG
 from ..._model.resource import Json, Resource
 from ..floating_ip.record import FloatingIpSpec
@@ -51,8 +52,7 @@ class AddressPair(NamedTuple):
     mac_address: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Port(Resource):
+class Port(Resource, kw_only=True):
     kind: ClassVar[str] = "port"
     network_id: str = ""
     device_id: str = ""
@@ -107,21 +107,18 @@ class Port(Resource):
         return self.device_id if self.device_id and self.bound_by_nova else None
 
 
-@dataclass(frozen=True)
-class FixedIpSpec:
+class FixedIpSpec(Frozen):
     subnet: str | None = None
     ip_address: str | None = None
 
 
-@dataclass(frozen=True)
-class PairSpec:
+class PairSpec(Frozen):
     ip_address: str | None = None
     port: str | None = None
     mac_address: str | None = None
 
 
-@dataclass(frozen=True)
-class PortSpec:
+class PortSpec(Frozen):
     # Where it was declared, such as `ports[0]`. It is also the port's symbol.
     ref: str
     name: str | None = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from typing import ClassVar, NamedTuple
 
 from ..._model.marks import PREFIX, Mark
@@ -24,8 +24,7 @@ class Route(NamedTuple):
         return f"{self.destination} via {self.nexthop}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Router(Resource):
+class Router(Resource, kw_only=True):
     kind: ClassVar[str] = "router"
     # The first is that of its gateway.
     external_network_ids: tuple[str, ...] = ()
@@ -49,8 +48,7 @@ class Router(Resource):
         return [route for route in self.routes if route not in own]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class StaticRoute(Resource):
+class StaticRoute(Resource, kw_only=True):
     """A route that someone else has added to a router."""
 
     kind: ClassVar[str] = "route"
@@ -73,8 +71,7 @@ class StaticRoute(Resource):
         return f"the route {self.name} of router {self.router_id}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Interface(Resource):
+class Interface(Resource, kw_only=True):
     """A router's port on a subnet. One with a mark and no description is half made: see `with_promised_marks`."""
 
     kind: ClassVar[str] = "router_interface"
@@ -92,8 +89,7 @@ class Interface(Resource):
         return {fixed.subnet_id for fixed in self.fixed_ips}
 
 
-@dataclass(frozen=True, kw_only=True)
-class RouterSpec(SharedSpec):
+class RouterSpec(SharedSpec, kw_only=True):
     # "" means none.
     external_network: str | None = None
     subnets: tuple[str, ...] | None = None

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import ClassVar
 
+from ..._base.frozen import Frozen
 from ..._model.naming import SharedSpec
 from ..._model.resource import Resource
 from ..._model.state import CloudState
@@ -12,8 +12,7 @@ from ..._model.state import CloudState
 OWN_GROUP = "own group"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Rule:
+class Rule(Frozen, kw_only=True):
     id: str = ""
     security_group_id: str = ""
     direction: str = "ingress"
@@ -27,16 +26,14 @@ class Rule:
     description: str | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class SecurityGroup(Resource):
+class SecurityGroup(Resource, kw_only=True):
     kind: ClassVar[str] = "security_group"
     rules: tuple[Rule, ...] = ()
     shared: bool = False
     stateful: bool = True
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class NamingRule(Resource):
+class NamingRule(Resource, kw_only=True):
     """A rule that names another group. Its `name` and `mark` are those of the group that it is in."""
 
     kind: ClassVar[str] = "security_group_rule"
@@ -53,7 +50,6 @@ class NamingRule(Resource):
         return f"rule {self.id} of security group {self.name or self.group_id}"
 
 
-@dataclass(frozen=True)
 class GroupSpec(SharedSpec):
     rules: tuple[Rule, ...] | None = None
     default_rules: bool | None = None

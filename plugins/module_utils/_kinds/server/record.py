@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar, NamedTuple
 
 from ..._model.marks import Manifest
@@ -27,8 +27,7 @@ NOVA_PRESERVES = 85
 TOO_OLD_TO_PRESERVE = f"turning off its delete_on_termination needs Nova's microversion 2.{NOVA_PRESERVES}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Server(MetadataResource):
+class Server(MetadataResource, kw_only=True):
     kind: ClassVar[str] = "server"
     status: str = "ACTIVE"
     task_state: str | None = None
@@ -134,8 +133,7 @@ class Server(MetadataResource):
         return 0 < self.manifest.expires <= now
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Flavor(Named):
+class Flavor(Named, kw_only=True):
     vcpus: int = 0
     ram: int = 0
     disk: int = 0
@@ -145,8 +143,7 @@ class Flavor(Named):
     extra_specs: Mapping[str, str] | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Image(Named):
+class Image(Named, kw_only=True):
     # What a server needs for it, in MiB and GiB.
     min_ram: int = 0
     min_disk: int = 0

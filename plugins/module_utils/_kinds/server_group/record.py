@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar
 
+from ..._base.frozen import Frozen
 from ..._model.marks import Mark
 from ..._model.resource import Resource
 
@@ -14,16 +15,14 @@ from ..._model.resource import Resource
 NOVA_GROUP_RULES = 64
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ServerGroup(Resource):
+class ServerGroup(Resource, kw_only=True):
     kind: ClassVar[str] = "server_group"
     editable: ClassVar[bool] = False
     members: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class ServerGroupSpec:
+class ServerGroupSpec(Frozen):
     name: str
     settings: Mapping[str, Any]
 

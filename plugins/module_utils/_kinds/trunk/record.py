@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from ..._model.resource import Resource
@@ -14,8 +13,7 @@ class Subport(NamedTuple):
     segmentation_id: int
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Trunk(Resource):
+class Trunk(Resource, kw_only=True):
     kind: ClassVar[str] = "trunk"
     port_id: str = ""
     subports: tuple[Subport, ...] = ()

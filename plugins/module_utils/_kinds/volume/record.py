@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar
 
+from ..._base.frozen import Frozen
 from ..._model.marks import EXPIRES_KEY, KEEP_KEY, SERVED_KEY, SIZE_KEY, VOLUME_KEY
 from ..._model.resource import Json, MetadataResource, Named
 from ..server.record import Image
@@ -14,8 +15,7 @@ from ..server.record import Image
 CINDER_REIMAGES, CINDER_GROWS = 68, 42
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Volume(MetadataResource):
+class Volume(MetadataResource, kw_only=True):
     kind: ClassVar[str] = "volume"
     status: str = "available"
     size: int = 0
@@ -82,8 +82,7 @@ class Volume(MetadataResource):
         return self.metadata.get(SERVED_KEY) != "false"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class VolumeSnapshot(MetadataResource):
+class VolumeSnapshot(MetadataResource, kw_only=True):
     kind: ClassVar[str] = "snapshot"
     volume_id: str = ""
     status: str = ""
@@ -94,14 +93,12 @@ class VolumeSnapshot(MetadataResource):
         return self.volume_id
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class VolumeType(Named):
+class VolumeType(Named, kw_only=True):
     # Empty for a type that every zone has.
     zones: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class VolumeSpec:
+class VolumeSpec(Frozen):
     option: str
     name: str = ""
     existing: str | None = None
