@@ -17,7 +17,7 @@ from .floor import CIDRS, NETWORKS, PUBLIC_KEY, TCP_PORTS
 Command = list[str | Path]
 
 FLOOR, OURS, PEER, TOFU = "floor", "portkeeper", "openstack.cloud", "OpenTofu"
-RELEASED, LIST, EMPTY_TASK = "release 1.1.0", "list", "an empty task"
+RELEASED, LIST, EMPTY_TASK, REPLAY = "release 1.1.0", "list", "an empty task", "replay"
 HERE = Path(__file__).parent
 # Holds openstack.cloud 2.6.0. The Python version only satisfies the wheel's metadata.
 PEER_WHEEL, PEER_WHEEL_PYTHON = "ansible==15.0.0", "3.13"
@@ -99,6 +99,11 @@ class Contenders:
             portkeeper_managed_server_groups=[{"name": "spread", "policy": "soft-anti-affinity"}],
             **({"portkeeper_all": True} if action == "teardown" else {}),
         )
+
+    def replay(self, stages: object) -> Command:
+        """Each stage is a list of GET requests, which are sent together."""
+        (self.directory / "requests.json").write_text(json.dumps(stages))
+        return ["ansible-playbook", HERE / "replay/replay.yml"]
 
     def balanced(self, who: str, count: int, flavor: str) -> Command:
         """Provisions the fleet behind a load balancer, with a listener for each of its TCP ports."""

@@ -1,5 +1,7 @@
 """The cases on a whole deployment, which starts from an empty project."""
 
+from urllib.parse import urljoin
+
 import yaml
 
 from tests.lab.api import Api
@@ -8,7 +10,7 @@ from tests.lab.projects import create_project, user_name
 
 from . import traffic
 from .bench import Bench, expect
-from .contenders import FLOOR, OURS, TOFU, instance_names
+from .contenders import FLOOR, OURS, REPLAY, TOFU, instance_names
 from .copies import copier
 from .measure import Measurement
 from .state import copy_databases
@@ -61,6 +63,20 @@ class Deployment:
         expect("writes in a rerun", [request for request in run.requests if request.is_write], [])
         return run
 
+    def replay(self, rerun: Measurement) -> Measurement:
+        """Send the requests of our rerun: the provision's together, Nova's slow one first, and then the cleanup's."""
+        bench, provision, cleanup = self.bench, [], []
+        for sent in sorted(rerun.requests, key=lambda sent: sent.path != "/servers/detail"):
+            url = urljoin(bench.lab.url(sent.service), f"{sent.url_path}?{sent.query_string}")
+            request = {"url": url, "headers": {key: text for key, text in sent.headers.items() if "Version" in key}}
+            if sent.service == "cinder" or "status" in sent.query:
+                cleanup.append(request)
+            elif sent.service != "keystone":
+                provision.append(request)
+        run = bench.run(bench.contenders.replay([provision, cleanup]), env=self.env)
+        expect("replayed requests", len(run.requests), len(rerun.requests))
+        return run
+
     def expect(self, count: int) -> None:
         api, one = self.api, min(count, 1)
         self.bench.expect_instances(count, api)
@@ -87,7 +103,9 @@ def whole(bench: Bench) -> None:
         deployment.expect(count)
         bench.record("whole-provision", count, who, run)
         for _ in range(RERUNS):
-            bench.record("whole-rerun", count, who, deployment.rerun(who, count))
+            bench.record("whole-rerun", count, who, rerun := deployment.rerun(who, count))
+        for _ in range(RERUNS if who == OURS else 0):
+            bench.record("whole-rerun", count, REPLAY, deployment.replay(rerun))
         run = deployment.run(who, "teardown", count)
         deployment.expect(0)
         bench.record("whole-teardown", count, who, run)
