@@ -17,8 +17,8 @@ from .state import copy_databases
 from .tofu import Tofu, install_tofu
 
 PROJECT = "empty"
-# In each round. A run of a second or two varies more than a long one.
-RERUNS = 5
+# For each round. A run of a second or two varies more than a long one.
+RERUNS = 10
 
 
 class Deployment:
@@ -102,17 +102,19 @@ def whole(bench: Bench) -> None:
         run = deployment.run(who, "provision", count)
         deployment.expect(count)
         bench.record("whole-provision", count, who, run)
-        for _ in range(RERUNS):
-            bench.record("whole-rerun", count, who, rerun := deployment.rerun(who, count))
-        for _ in range(RERUNS if who == OURS else 0):
-            bench.record("whole-rerun", count, REPLAY, deployment.replay(rerun))
         run = deployment.run(who, "teardown", count)
         deployment.expect(0)
         bench.record("whole-teardown", count, who, run)
+    _reruns(bench, "whole-rerun", count, [FLOOR, OURS, REPLAY], RERUNS)
 
 
 def whole_rerun(bench: Bench) -> None:
-    deployment, count = Deployment(bench), bench.sizes.fleet
+    _reruns(bench, "whole-rerun-fleet", bench.sizes.fleet, [OURS], 1)
+
+
+def _reruns(bench: Bench, kind: str, count: int, contenders: list[str], repeats: int) -> None:
+    """All take turns on one deployment, since a machine's speed drifts from one minute to the next."""
+    deployment = Deployment(bench)
     bench.reset()
     deployment.run(OURS, "provision", count)
     deployment.expect(count)
@@ -121,8 +123,10 @@ def whole_rerun(bench: Bench) -> None:
         deployment.tofu.take_over(deployment.api)
         deployment.rerun(TOFU, count)
         deployment.tofu.end_take_over()
-    for who in bench.turns(OURS, *peers):
-        bench.record("whole-rerun-fleet", count, who, deployment.rerun(who, count))
+    ours = deployment.rerun(OURS, count)
+    for _ in range(repeats):
+        for who in bench.turns(*contenders, *peers):
+            bench.record(kind, count, who, deployment.replay(ours) if who == REPLAY else deployment.rerun(who, count))
 
 
 def importing(bench: Bench) -> None:
