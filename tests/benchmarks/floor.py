@@ -94,7 +94,9 @@ class Floor:
 
     def missing(self, count: str) -> list[str]:
         names = [f"vm-{index}" for index in range(int(count))]
-        active, ports, groups = self.look("?status=ACTIVE")
+        active, listed, groups = self.look("?status=ACTIVE")
+        # The collection names a port after a managed network's whole name.
+        ports = {name.replace("bench-", "") for name in listed}
 
         def is_whole(name: str) -> bool:
             rules = groups.get(f"bench-{name}", {}).get("security_group_rules", ())
