@@ -1,7 +1,7 @@
 """The base of every record that does not change.
 
 It is a frozen dataclass whose methods are shared. `dataclass` compiles six for each class, in every run, which for our
-hundred classes is nearly half the time of importing the collection.
+hundred classes would be over a third of the time of importing the collection.
 """
 
 from __future__ import annotations
