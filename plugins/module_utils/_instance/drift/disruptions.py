@@ -112,7 +112,8 @@ def plan_disruption(plan: Draft, declared: InstanceSpec, server: Server, *, unpr
     applied = [item for item in plan.drift if item["step"] in plan.ladder]
     plan.drift = [item for item in plan.drift if item not in applied]
     if plan.drift and plan.on_drift != "warn":
-        plan.complain("on_drift", f"{drift_message(plan)}. Or restore the option, or list it in ignore_changes")
+        if not server.is_going:
+            plan.complain("on_drift", f"{drift_message(plan)}. Or restore the option, or list it in ignore_changes")
         return True
     growing = [
         volume for volume in spec.all_volumes if any(d["option"] == f"{option_of(volume)}.size" for d in applied)

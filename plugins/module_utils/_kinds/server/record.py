@@ -100,8 +100,13 @@ class Server(MetadataResource, kw_only=True):
 
     @property
     def busy(self) -> bool:
-        """It is on its way into or out of existence. For its last moment, Nova shows it as DELETED with no task."""
-        return self.status in {"BUILD", "DELETED"} or self.task_state in {"deleting", "soft-deleting"}
+        """It is on its way into or out of existence."""
+        return self.status == "BUILD" or self.is_going
+
+    @property
+    def is_going(self) -> bool:
+        """It loses its disks and ports first, which is no drift. At the last, Nova shows it as DELETED with no task."""
+        return self.status == "DELETED" or self.task_state in {"deleting", "soft-deleting"}
 
     @property
     def in_motion(self) -> bool:

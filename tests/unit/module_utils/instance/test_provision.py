@@ -242,6 +242,14 @@ def test_what_is_waited_for(words, case):
     assert words in propose(*case).plans[0].waits_for
 
 
+@pytest.mark.parametrize("on_drift", ["fail", "resize", "rebuild", "replace"])
+@pytest.mark.parametrize("state", [{"status": "DELETED"}, {"task_state": "deleting"}, {}], ids=str)
+def test_a_server_that_is_being_deleted_is_waited_for_and_not_refused_for_its_lost_disk(state, on_drift):
+    declared = {"boot_volume": {"size": 1}, "on_drift": on_drift}
+    proposal = propose(declared, [server(image_id="", **state), port()])
+    assert (bool(proposal.plans[0].waits_for), bool(proposal.problems.messages())) == (bool(state), not state)
+
+
 def test_what_has_been_stuck_for_long_is_not_waited_for():
     assert (
         not propose(DATA, [server(volume_ids=("web-1-data",), rolling_back=True), port(), volume(status="attaching")])
