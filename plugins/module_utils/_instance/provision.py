@@ -112,7 +112,7 @@ def plan_provision(request: Request, seen: CloudState, facts: Facts, run_id: str
     check_pairs(request, plans)
     for plan in (shared, *plans):
         is_told = (plan.ladder or plan.on_drift in LADDER) and (plan.error or problems.of(plan.mark.instance))
-        if plan.drift and plan.on_drift != "warn" and not is_told and not (plan.server and plan.server.is_going):
+        if plan.drift and plan.on_drift != "warn" and not is_told:
             problems.add(plan.mark.instance, drift_refusal(plan))
         if plan.error and request.on_failure == "rollback_all":
             problems.add(plan.mark.instance, plan.error)

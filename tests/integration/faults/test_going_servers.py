@@ -39,17 +39,20 @@ def test_a_server_that_goes_between_two_listings_holds_nothing(cloud, proxy, run
     assert [attachment["server_id"] for volume in cloud.volumes() for attachment in volume["attachments"]] == [new] * 2
 
 
-def test_a_server_that_is_listed_as_deleted_is_waited_for_and_replaced(cloud, proxy, run):
-    """Nova saves that status, with no task, a moment before it stops listing the server."""
-    old = run(SMALL).ok()["instance"]["id"]
+@pytest.mark.parametrize("options", [{}, {"boot_volume": 1}], ids=["image", "volume"])
+def test_a_server_that_is_listed_as_deleted_is_waited_for_and_replaced(cloud, proxy, run, options):
+    """Nova saves that status, with no task and no disk, a moment before it stops listing the server."""
+    old = run(SMALL | options).ok()["instance"]["id"]
 
     def show_as_deleted(reply):
-        reply["servers"][0]["status"] = "DELETED"
+        reply["servers"][0] |= {"status": "DELETED", "os-extended-volumes:volumes_attached": []}
 
     proxy.always(quirks.skew_date(120))
     proxy.on("GET /servers/detail", faults.before(lambda _: cloud.remove("server", old)), nth=2)
     proxy.on("GET /servers/detail", faults.rewrite(show_as_deleted))
-    new = run(SMALL).ok()["instance"]["id"]
+    result = run(SMALL | options).ok()
+    new = result["instance"]["id"]
 
+    assert result["instance"]["drift"] == [] and "boot_volume" not in str(result.get("warnings"))
     assert [server["id"] for server in cloud.servers()] == [new] != [old]
     assert [port["device_id"] for port in cloud.ports()] == [new]

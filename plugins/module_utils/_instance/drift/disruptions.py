@@ -107,13 +107,13 @@ def plan_disruption(plan: Draft, declared: InstanceSpec, server: Server, *, unpr
         plan.report_drift(
             "root_disk", "rebuilt", "left by a failed rebuild", *step_for_disk(plan, spec, server, "key_name")
         )
-    if not ((plan.drift and plan.ladder) or plan.asked_steps):
-        return True
     applied = [item for item in plan.drift if item["step"] in plan.ladder]
-    plan.drift = [item for item in plan.drift if item not in applied]
+    # A server that is being deleted loses its disks and ports first, which is no drift.
+    plan.drift = [] if server.is_going else [item for item in plan.drift if item not in applied]
+    if not (applied or (plan.drift and plan.ladder) or plan.asked_steps):
+        return True
     if plan.drift and plan.on_drift != "warn":
-        if not server.is_going:
-            plan.complain("on_drift", f"{drift_message(plan)}. Or restore the option, or list it in ignore_changes")
+        plan.complain("on_drift", f"{drift_message(plan)}. Or restore the option, or list it in ignore_changes")
         return True
     growing = [
         volume for volume in spec.all_volumes if any(d["option"] == f"{option_of(volume)}.size" for d in applied)

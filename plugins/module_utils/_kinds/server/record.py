@@ -105,7 +105,7 @@ class Server(MetadataResource, kw_only=True):
 
     @property
     def is_going(self) -> bool:
-        """It loses its disks and ports first, which is no drift. At the last, Nova shows it as DELETED with no task."""
+        """For its last moment, Nova shows it as DELETED with no task."""
         return self.status == "DELETED" or self.task_state in {"deleting", "soft-deleting"}
 
     @property

@@ -248,6 +248,7 @@ def test_a_server_that_is_being_deleted_is_waited_for_and_not_refused_for_its_lo
     declared = {"boot_volume": {"size": 1}, "on_drift": on_drift}
     proposal = propose(declared, [server(image_id="", **state), port()])
     assert (bool(proposal.plans[0].waits_for), bool(proposal.problems.messages())) == (bool(state), not state)
+    assert bool(proposal.plans[0].drift) == (not state)
 
 
 def test_what_has_been_stuck_for_long_is_not_waited_for():
