@@ -13,7 +13,7 @@ from .._engine.kind import by_kind, kind_of
 from .._model.deletion import Deletion, DeletionResult, Orphan
 from .._model.resource import Resource
 from .._orphans.evidence import Evidence
-from .reading.proof import JudgedOrphan, Neighbours
+from .reading.proof import JudgedOrphan, Neighbours, Proof
 from .request import CleanupRequest
 from .undo import UndoLog
 from .verdicts import Verdicts
@@ -44,7 +44,7 @@ class Sweeper:
             return DeletionResult([Deletion(resource, Orphan()) for resource in plan.going])
         outcome, seen, (early, rest) = DeletionResult(), plan.evidence, _stages(plan.going)
         naming = {type(resource) for resource in seen.owned if resource.targets and resource.mark}
-        why = JudgedOrphan(cloud, request, plan, self._neighbours[cloud.transport])
+        why = JudgedOrphan(proof=Proof(cloud, request, plan, self._neighbours[cloud.transport]))
         for stage in filter(None, (*early, rest)):
             deletions = [Deletion(resource, why) for resource in stage]
             done = Deleter(
@@ -61,7 +61,7 @@ class Sweeper:
             outcome.held += done.held
             outcome.failed += done.failed
             if stage is not rest:
-                why.go_on_after(stage, [one.resource for one in done.removed])
+                why.proof.go_on_after(stage, [one.resource for one in done.removed])
         return outcome
 
 

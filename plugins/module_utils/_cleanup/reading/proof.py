@@ -57,17 +57,25 @@ class Neighbours:
         return [*paired, *(port for port in ports if port.project_id == cloud.project_id)]
 
 
-class JudgedOrphan(Orphan):
-    """Its proof is the same verdicts, on evidence that is brought up to date where it bears on the batch.
+class JudgedOrphan(Orphan, kw_only=True):
+    """The reason that all the deletions of one plan share."""
+
+    proof: Proof
+
+    def look_again(self, batch: Sequence[Resource]) -> None:
+        self.proof.look_again(batch)
+
+    def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
+        return self.proof.doubt(now)
+
+
+class Proof:
+    """The same verdicts as the plan's, on evidence that is brought up to date where it bears on the batch.
 
     What has been deleted stays in the evidence, where it is judged to go and so holds nothing.
     """
 
-    # Unlike the other reasons it changes, with each look.
-    __setattr__ = object.__setattr__
-
     def __init__(self, cloud: Cloud, request: CleanupRequest, plan: Verdicts, neighbours: Neighbours) -> None:
-        super().__init__()
         self._cloud = cloud
         self._going = planned = frozenset(resource.id for resource in plan.going)
         self._request = replace(request, approved=planned)
@@ -95,7 +103,7 @@ class JudgedOrphan(Orphan):
                 named = {rule.remote_group_id for rule in resource.rules} - {resource.id}
                 self._touched_by_us.update([resource.id] if named & planned else [])
 
-    def doubt(self, now: Resource, state: CloudState) -> Blocker | None:
+    def doubt(self, now: Resource) -> Blocker | None:
         if now.id in self._parts:
             return _NO_PART
         if now.id not in self._going:
