@@ -7,6 +7,7 @@ import yaml
 from tests.lab.api import Api
 from tests.lab.layout import REGION
 from tests.lab.projects import create_project, user_name
+from tests.support.messages import Request
 
 from . import traffic
 from .bench import Bench, expect
@@ -19,6 +20,8 @@ from .tofu import Tofu, install_tofu
 PROJECT = "empty"
 # For each round. A run of a second or two varies more than a long one.
 RERUNS = 10
+# Of a rerun, after its login. The replay has to know which of them wait for the others.
+PROVISION_REQUESTS, CLEANUP_REQUESTS = 16, 2
 
 
 class Deployment:
@@ -65,15 +68,16 @@ class Deployment:
 
     def replay(self, rerun: Measurement) -> Measurement:
         """Send the requests of our rerun: the provision's together, Nova's slow one first, and then the cleanup's."""
-        bench, provision, cleanup = self.bench, [], []
-        for sent in sorted(rerun.requests, key=lambda sent: sent.path != "/servers/detail"):
-            url = urljoin(bench.lab.url(sent.service), f"{sent.url_path}?{sent.query_string}")
-            request = {"url": url, "headers": {key: text for key, text in sent.headers.items() if "Version" in key}}
-            if sent.service == "cinder" or "status" in sent.query:
-                cleanup.append(request)
-            elif sent.service != "keystone":
-                provision.append(request)
-        run = bench.run(bench.contenders.replay([provision, cleanup]), env=self.env)
+        bench, sent = self.bench, [request for request in rerun.requests if request.service != "keystone"]
+        expect("requests of a rerun", len(sent), PROVISION_REQUESTS + CLEANUP_REQUESTS)
+
+        def again(request: Request) -> dict[str, object]:
+            url = urljoin(bench.lab.url(request.service), f"{request.url_path}?{request.query_string}")
+            return {"url": url, "headers": {key: text for key, text in request.headers.items() if "Version" in key}}
+
+        provision = sorted(sent[:PROVISION_REQUESTS], key=lambda request: request.path != "/servers/detail")
+        stages = [list(map(again, stage)) for stage in (provision, sent[PROVISION_REQUESTS:])]
+        run = bench.run(bench.contenders.replay(stages), env=self.env)
         expect("replayed requests", len(run.requests), len(rerun.requests))
         return run
 
