@@ -56,7 +56,8 @@ def test_listings(cloud, running):
     assert cloud.request("GET", "nova", detailed)["servers"] == []
     assert ids(*cloud.request("GET", "nova", f"{detailed}&status=ACTIVE")["servers"]) == ids(running[0])
     assert ids(*cloud.list("server", tags="ours", limit=1)) == ids(running[0])
-    assert status_of(brief, "tags=a(") == status_of(brief, f"marker={NOBODY}") == 400
+    assert brief("not-tags=ours") == [] and brief("not-tags=our") == [listed]
+    assert status_of(brief, "tags=a(") == status_of(brief, "not-tags=a(") == status_of(brief, f"marker={NOBODY}") == 400
     assert refusal(cloud.request, "GET", "nova", f"/servers/{NOBODY}") == (404, "itemNotFound")
 
 

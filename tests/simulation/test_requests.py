@@ -38,7 +38,7 @@ def test_each_journey_of_one_instance(cloud, run_module):
         "teardown": besides_polls(
             run_module("instance_with_ports", {"deployment": "shop", "state": "absent", "prune": True})
         ),
-    } == {"provision": 75, "rerun": 16, "cleanup": 7, "resize": 38, "rebuild": 35, "teardown": 85}
+    } == {"provision": 76, "rerun": 16, "cleanup": 7, "resize": 38, "rebuild": 35, "teardown": 85}
 
 
 def test_members_of_a_group_are_not_polled_while_several_wait_for_their_turn(run_module):

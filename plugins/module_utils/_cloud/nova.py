@@ -113,13 +113,15 @@ class Nova(Service):
         listed = self.listing("/servers", "servers", {"tags": tag, **({"status": list(statuses)} if statuses else {})})
         return {raw["id"]: raw["name"] for raw in listed if "name" in raw}
 
-    def server_names(self) -> ServerNames:
+    def server_names(self, *, but: str = "") -> ServerNames:
+        """`but` is a tag whose servers may be left out, to spare Nova's time. A cell that is down is then hidden."""
         # A filter hides a cell that is down. Without one, its servers come first.
         if "project_id" in self._owner and any(
             "name" not in raw for raw in self.request("GET", "/servers?all_tenants=1")["servers"]
         ):
             raise CloudError("a cell of Nova is down, so no server is proven absent")
-        listed = self.listing("/servers", "servers", self._owner)
+        query = {**self._owner, **({"not-tags": but} if but and _can_filter_by(but) else {})}
+        listed = self.listing("/servers", "servers", query)
         return ServerNames(
             names={raw["id"]: raw["name"] for raw in listed if "name" in raw},
             cell_down=any("name" not in raw for raw in listed),

@@ -35,7 +35,7 @@ MAX_SPARED = 200
 class Provision(InstancesTask):
     def __init__(self, task: Task, request: Request) -> None:
         super().__init__(task, request)
-        facts, scope = Facts.of(task.cloud), scope_of(request)
+        facts, scope = Facts.of(task.cloud), replace(scope_of(request), expects_servers=bool(request.names))
         self._first, _ = together(
             partial(observe, task.cloud, replace(scope, names=None) if request.prune else scope),
             Catalog(facts, request).ask_ahead,

@@ -1,5 +1,7 @@
 """Replies that look like "it is gone" and are not."""
 
+import uuid
+
 import pytest
 
 from tests.integration.cleanup import helpers as plant
@@ -35,6 +37,19 @@ def test_nothing_is_deleted_or_built_again_while_the_server_s_cell_is_down(cloud
         assert result.failed and not result.writes, arguments
     result = run(SWEEP_ALL, CLEANUP)
     assert not result.writes and len(result["kept"]) == 2
+
+
+def test_a_cell_that_hides_one_instance_of_several_is_noticed(cloud, proxy, run):
+    run(SMALL).ok()
+    cloud.create_port(description=plant.mark("shop/web-2"))
+    stub = {"id": str(uuid.uuid4()), "status": "UNKNOWN", "links": []}
+    proxy.always(OLDER)
+    unfiltered = faults.rewrite(lambda reply: reply["servers"].insert(0, stub))
+    proxy.on(lambda request: request.matches("GET /servers") and not request.query, unfiltered, times=None)
+
+    result = run({key: value for key, value in SMALL.items() if key != "name"} | {"instances": "web-[1:2]"})
+
+    assert "instance web-2: " in result.msg and "cell" in result.msg and not result.writes
 
 
 @pytest.mark.parametrize("fault", [faults.html_page(404), faults.refuse(403)], ids=["html-404", "403"])

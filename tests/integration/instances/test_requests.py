@@ -37,6 +37,18 @@ def test_boots_and_deletions_are_awaited_without_details_or_a_request_per_server
     assert (cloud.servers(), cloud.ports()) == ([], [])
 
 
+def test_a_rerun_has_its_servers_listed_once_and_still_sees_a_copy_without_the_tag(shop, cloud, proxy):
+    shop.present().ok()
+    [server] = cloud.servers()
+    copy, listed = cloud.boot(server["name"], metadata=server["metadata"]), []
+    proxy.on("GET /servers", faults.rewrite(lambda reply: listed.extend(reply["servers"])), times=None)
+
+    result = shop.present().ok()
+
+    assert [one["id"] for one in listed] == [copy["id"]]
+    assert copy["id"] in str(result["warnings"]) and not result.writes
+
+
 def test_a_boot_is_noticed_while_slow_writes_take_up_the_concurrency(shop, cloud, proxy):
     def until_the_first_is_checked(_request):
         cloud.wait_until(lambda: any("device_id" in request.query for request in proxy.requests))

@@ -172,10 +172,11 @@ def create(store: Store, call: Call) -> Answer:
 
 @route("nova", "GET /servers(/detail|)")
 def listing(store: Store, call: Call, detail: str) -> Answer:
-    only(call.query, {"tags", "status", "deleted", "limit", "marker"})
+    only(call.query, {"tags", "not-tags", "status", "deleted", "limit", "marker"})
     statuses, tags = call.query.get("status"), call.query.get("tags", [])
+    unwanted = call.query.get("not-tags", [])
     try:
-        re.compile("".join(tags))
+        re.compile("".join(tags + unwanted))
     except re.error:
         raise Refusal(400, "Invalid input for query parameters tags: it is not a 'regex'") from None
     servers = [
@@ -183,6 +184,7 @@ def listing(store: Store, call: Call, detail: str) -> Answer:
         for server in reversed(store.where("server", **call.owning("tenant_id")))
         if (server["status"] == "SOFT_DELETED") == (call.caller.is_admin and "deleted" in call.query)
         if (not statuses or server["status"] in statuses) and all(tag in server["tags"] for tag in tags)
+        if not (unwanted and all(tag in server["tags"] for tag in unwanted))
     ]
     return page(call, "servers", servers, shown if detail else lambda s: {k: s[k] for k in ("id", "name", "links")})
 

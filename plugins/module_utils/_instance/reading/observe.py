@@ -60,6 +60,8 @@ class Scope:
     has_cloud_names: bool = False
     # Whether an instance without a server is worth reading every server of the project for.
     thorough: bool = False
+    # Whether each instance is likely to have its server.
+    expects_servers: bool = False
     # Whether to go on without volumes while Cinder is down.
     volumes_optional: bool = False
 
@@ -291,7 +293,12 @@ def _servers(cloud: Cloud, scope: Scope) -> tuple[list[Server], bool]:
     nova = cloud.nova
     if scope.deployment and scope.names is not None:
         tag, names = Mark(scope.deployment).server_tag, set(scope.names)
-        tagged, server_names = together(lambda: nova.servers(tag), nova.server_names)
+        but = tag if scope.expects_servers else ""
+        tagged, server_names = together(lambda: nova.servers(tag), lambda: nova.server_names(but=but))
+        confirmed = {server.mark for server in tagged if server.manifest.server == server.id and not server.dead}
+        if but and not confirmed >= {Mark(scope.deployment, name) for name in names}:
+            # Only an unfiltered listing shows that no cell hides the one that is missing.
+            server_names = nova.server_names()
         untagged = server_names.names.keys() - {server.id for server in tagged}
         others = {key for key in untagged if server_names.names[key] in names or key in scope.ids}
         is_missing = scope.thorough and untagged and not names <= {s.mark.instance for s in tagged if s.mark}
