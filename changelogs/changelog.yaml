@@ -204,6 +204,8 @@ releases:
           is renamed under one ``cloud_name`` is refused. Both made runs delete too much, or never end.
         - Import declares allocation pools, metadata as it is, and only a zone that the server is pinned to. It
           leaves out what Heat has.
+        - A provision is not refused over a server that is being deleted, or over a router's interface that a
+          simultaneous run has just made.
         - A survey follows Keystone's pages. Teardown deletes a port that a floating IP forwards to.
         - 'Names such as ``db: main`` pass as data, and variables that expand to millions of values are refused
           at once.'

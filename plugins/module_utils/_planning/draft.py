@@ -31,6 +31,8 @@ class Claim(NamedTuple):
     address: str
     # As an allowed address pair, which leaves it with the port that has it.
     paired: bool = False
+    # For a router's interface, which Neutron makes without a mark.
+    joining: bool = False
 
 
 @dataclass(kw_only=True)

@@ -15,6 +15,7 @@ from tests.integration.infrastructure.helpers import (
     picture,
 )
 from tests.integration.shop import MODULE
+from tests.support import faults
 
 BUILT = {
     "network": 1,
@@ -121,6 +122,24 @@ def test_only_prune_takes_what_is_no_longer_declared(cloud, shop):
     assert census(cloud, start)["network"] == 1 and len(interfaces(cloud, "shop-edge")) == 2
     shop.converge(**nothing, name="other", prune=True)
     assert census(cloud, start) == {"port": 1, "server": 1}
+
+
+@pytest.mark.parametrize("moment", ["before the run", "during the run"])
+def test_an_interface_without_a_mark_is_in_the_way_unless_it_may_be_a_rival_s(cloud, shop, proxy, moment):
+    shop.present(**NETWORKING | {"managed_routers": [EDGE | {"subnets": []}]}).ok()
+
+    def join(router):
+        body = {"subnet_id": cloud.find("subnet", "shop-inner-v4")["id"]}
+        cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", body)
+
+    if moment == "before the run":
+        join(cloud.create("router", name="theirs"))
+        shop.refused("10.7.0.1 is taken by", **NETWORKING)
+    else:
+        ours = cloud.find("router", "shop-edge")
+        rival = proxy.on(lambda request: "fixed_ips" in request.query, faults.before(lambda _: join(ours)))
+        shop.present(**NETWORKING).ok()
+        assert rival.hits and interfaces(cloud, "shop-edge") == ["10.7.0.1"]
 
 
 def test_a_subnet_joins_a_router_that_is_not_ours(cloud, shop):

@@ -7,10 +7,11 @@ from ipaddress import ip_interface
 
 from ..._engine.facts import Facts, Question
 from ..._model.naming import managed_ref
+from ..._model.resource import Resource
 from ..._planning.draft import Claim, Draft
 from ..._planning.questions import PORTS_WITH_IPS, PORTS_WITH_MACS
 from ..network.record import Network
-from .record import Port, PortSpec
+from .record import ROUTER_OWNERS, Port, PortSpec
 
 _OVN_METADATA_OWNER = "network:distributed"
 
@@ -19,9 +20,12 @@ def addresses_of(port: Port) -> set[tuple[str, str]]:
     return {(port.network_id, address) for address in (port.mac_address, *(f.ip_address for f in port.fixed_ips))}
 
 
-def claim_addresses(plan: Draft, option: str, network_id: str, addresses: Sequence[str | None]) -> None:
+def claim_addresses(
+    plan: Draft, option: str, network_id: str, addresses: Sequence[str | None], *, joining: bool = False
+) -> None:
     """What an earlier step of the same plan gives up is free."""
-    plan.claims += [Claim(option, network_id, a) for a in addresses if a and (network_id, a) not in plan.freed]
+    wanted = (address for address in addresses if address and (network_id, address) not in plan.freed)
+    plan.claims += [Claim(option, network_id, address, joining=joining) for address in wanted]
 
 
 def claim_pairs(plan: Draft, spec: PortSpec, network_id: str) -> None:
@@ -46,12 +50,19 @@ def refuse_clashes(facts: Facts, plans: Sequence[Draft]) -> None:
     unhindered = [p for p in plans if not p.error and not any(c[1:3] in holders for c in p.claims if not c.paired)]
     freed = {key for plan in unhindered for key in plan.freed}
     for plan in plans:
-        for option, network_id, address, paired in plan.claims:
+        for option, network_id, address, paired, joining in plan.claims:
             holder = holders.get((network_id, address))
             if holder and paired and holder.device_owner == _OVN_METADATA_OWNER:
                 plan.complain(option, f"{address} is the address of the network's metadata port, which OVN refuses")
             if not holder or paired or (plan.mark.instance and (network_id, address) in freed):
                 continue
             # One that a simultaneous run has just made for the same purpose is settled between the runs.
-            if holder.mark != plan.mark or plan.state.get(Port, holder.id):
+            is_same = holder.mark == plan.mark or (joining and _has_just_joined(plan, holder))
+            if not is_same or plan.state.get(Port, holder.id):
                 plan.complain(option, f"{address} is taken by {holder}; have that give it up in an earlier run")
+
+
+def _has_just_joined(plan: Draft, port: Port) -> bool:
+    """The plan's state has all of the project's interfaces, so one that it lacks is newer."""
+    is_interface = port.device_owner in ROUTER_OWNERS and port.project_id == plan.catalog.facts.project_id
+    return is_interface and not (port.description or plan.state.get(Resource, port.id))

@@ -186,7 +186,8 @@ def _plan_interface(plan: Draft, router: Router, subnet: Subnet, own: str, *, ro
         return
     if not (address := own or _gateway_of(subnet)):
         plan.complain(OPTION, f"subnet {subnet.name} has no gateway address, so a router needs an ip_address there")
-    claim_addresses(plan, f"{OPTION}: subnet {subnet.name}", subnet.network_id, [address] if subnet.cidr else [])
+    option = f"{OPTION}: subnet {subnet.name}"
+    claim_addresses(plan, option, subnet.network_id, [address] if subnet.cidr else [], joining=True)
     plan.needs["ports"] += 1
     if own:
         plan.add(subject, CreateInterfacePort(ref, name, subnet, own), change)
