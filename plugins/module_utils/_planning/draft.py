@@ -31,8 +31,8 @@ class Claim(NamedTuple):
     address: str
     # As an allowed address pair, which leaves it with the port that has it.
     paired: bool = False
-    # For a router's interface, which Neutron makes without a mark.
-    joining: bool = False
+    # The router whose interface is to have it. Neutron makes that without a mark.
+    router_id: str = ""
 
 
 @dataclass(kw_only=True)

@@ -24,9 +24,7 @@ def test_adoption_changes_only_marks_and_teardown_leaves_nothing(
 ):
     [created], network = cloud.own("zone"), cloud.create_network("lan", {"lan-v4": "10.7.0.0/24"})
     subnet = cloud.id("subnet", "lan-v4")
-    cloud.request(
-        "PUT", "neutron", f"/routers/{cloud.id('router', 'router')}/add_router_interface", {"subnet_id": subnet}
-    )
+    cloud.join_router(cloud.id("router", "router"), subnet_id=subnet)
     ports = [cloud.create_port("lan", name=f"port-{number}") for number in (1, 2)]
     addresses = [port["fixed_ips"][0]["ip_address"] for port in ports]
     for number, port in enumerate(ports, 1):

@@ -28,8 +28,7 @@ class Tenants:
     def route(self, member, **fields):
         gateway = {"network_id": member.id("network", "public")}
         router = member.create("router", name="edge", external_gateway_info=gateway)
-        subnet = {"subnet_id": member.id("subnet", "app")}
-        member.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", subnet)
+        member.join_router(router["id"], subnet_id=member.id("subnet", "app"))
         return member.update("router", router["id"], **fields) if fields else router
 
     def stale_port(self, member, server_id, **fields):

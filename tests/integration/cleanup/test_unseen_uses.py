@@ -115,7 +115,7 @@ def test_a_next_hop_and_a_name_server_stay(cloud, run_module):
     hop, resolver, orphan = (cloud.create_port("inner") for _ in range(3))
     subnet_id = cloud.id("subnet", "inner")
     router = cloud.create("router", name="inner")
-    cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", {"subnet_id": subnet_id})
+    cloud.join_router(router["id"], subnet_id=subnet_id)
     cloud.update("router", router["id"], routes=[{"destination": "192.0.2.0/24", "nexthop": address(hop)}])
     cloud.update("subnet", subnet_id, dns_nameservers=[address(resolver)])
     cloud.create_network("twin", {"twin": "10.70.0.0/24"})

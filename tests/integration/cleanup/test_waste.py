@@ -171,8 +171,7 @@ def test_networks_and_routers(empty_cloud, review):
     cloud.create_network("beside", {"beside": "10.70.0.0/24"})
     cloud.create_network("lonely", {"lonely": "10.71.0.0/24"})
     cloud.create("router", name="bare")
-    path = f"/routers/{cloud.id('router', 'used')}/add_router_interface"
-    cloud.request("PUT", "neutron", path, {"subnet_id": cloud.id("subnet", "beside")})
+    cloud.join_router(cloud.id("router", "used"), subnet_id=cloud.id("subnet", "beside"))
     cloud.create_port("used")
     tag(cloud, "subnets", cloud.find("subnet", "kept"), "keep")
     cloud.update(

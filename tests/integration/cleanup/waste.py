@@ -72,8 +72,7 @@ def image_of(cloud, name, its_snapshot):
 def routed(cloud, name, cidr):
     network = cloud.create_network(name, {name: cidr})
     router = cloud.create("router", name=name, external_gateway_info={"network_id": cloud.id("network", "public")})
-    body = {"subnet_id": cloud.id("subnet", name)}
-    cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", body)
+    cloud.join_router(router["id"], subnet_id=cloud.id("subnet", name))
     return network, router
 
 

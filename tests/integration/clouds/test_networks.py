@@ -68,8 +68,7 @@ def routed(cloud):
     fields = {"network_id": network["id"], "segment_id": segment["id"], "project_id": cloud.project_id}
     subnet = cloud.admin.create("subnet", name="rack-v4", cidr="10.80.0.0/24", ip_version=4, **fields)
     interface = cloud.create_port("routed", fixed_ips=[{"subnet_id": subnet["id"], "ip_address": "10.80.0.1"}])
-    path = f"/routers/{cloud.id('router', 'router')}/add_router_interface"
-    cloud.request("PUT", "neutron", path, {"port_id": interface["id"]})
+    cloud.join_router(cloud.id("router", "router"), port_id=interface["id"])
 
 
 @production
@@ -176,8 +175,7 @@ def pool(cloud):
             "PUT", "neutron", f"/rbac-policies/{policy['id']}", {"rbac_policy": {"target_tenant": cloud.project_id}}
         )
     router = cloud.create("router", name="edge", external_gateway_info={"network_id": network["id"]})
-    path = f"/routers/{router['id']}/add_router_interface"
-    cloud.request("PUT", "neutron", path, {"subnet_id": cloud.id("subnet", "db-v4")})
+    cloud.join_router(router["id"], subnet_id=cloud.id("subnet", "db-v4"))
 
 
 @pytest.mark.usefixtures("pool")

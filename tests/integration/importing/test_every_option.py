@@ -58,13 +58,13 @@ def own_networks(cloud):
     theirs = cloud.create("router", name="theirs")
     elsewhere = cloud.create_network("elsewhere", {"elsewhere-v4": "10.8.0.0/24"})
     for router, subnet in ((edge, subnets[0]), (theirs, subnets[1]), (theirs, cloud.find("subnet", "elsewhere-v4"))):
-        cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
+        cloud.join_router(router["id"], subnet_id=subnet["id"])
     cloud.update("router", edge["id"], routes=ROUTES)
     second, link = (
         cloud.create("router", name="second"),
         cloud.create_port("inner", fixed_ips=[{"ip_address": "10.7.0.2"}]),
     )
-    cloud.request("PUT", "neutron", f"/routers/{second['id']}/add_router_interface", {"port_id": link["id"]})
+    cloud.join_router(second["id"], port_id=link["id"])
     # Only now, or the link would get an address there too, and no declaration could describe it.
     cloud.create("subnet", network_id=inner["id"], name="inner-v6", cidr="2001:db8:7::/64", **slaac)
     cloud.create_port(elsewhere["name"], name="someone else's")

@@ -17,10 +17,6 @@ def everything(cloud):
     return {record["id"] for record in records if not record.get("device_id", "").startswith("ovnmeta-")}
 
 
-def join(cloud, router, **end):
-    cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", end)
-
-
 def build(cloud):
     """Return by name what is not the deployment's."""
     network = cloud.create("network", name="prod")
@@ -29,7 +25,7 @@ def build(cloud):
         "subnet", network_id=network["id"], name="prod-v4", ip_version=4, cidr="10.7.0.0/24", allocation_pools=pools
     )
     edge = cloud.create("router", name="edge", external_gateway_info={"network_id": cloud.id("network", "public")})
-    join(cloud, edge, subnet_id=subnet["id"])
+    cloud.join_router(edge["id"], subnet_id=subnet["id"])
     office = cloud.create("address_group", name="office", addresses=["192.0.2.0/24"])
     front = group_with(cloud, "front", tcp(443), tcp(22, remote_address_group_id=office["id"]))
 
@@ -37,7 +33,8 @@ def build(cloud):
         fixed_ips = [{"ip_address": address} for address in addresses]
         return cloud.create_port("prod", name=name, fixed_ips=fixed_ips, **{"security_groups": [front["id"]], **fields})
 
-    join(cloud, cloud.create("router", name="vpn"), port_id=port("", "10.7.0.254", security_groups=[])["id"])
+    vpn = cloud.create("router", name="vpn")
+    cloud.join_router(vpn["id"], port_id=port("", "10.7.0.254", security_groups=[])["id"])
     cloud.create_floating_ip(port("vip", VIP))
     paired = {"allowed_address_pairs": [{"ip_address": VIP}]}
     double = port("lb-1", "10.7.0.11", "10.7.0.21", **paired)

@@ -124,22 +124,28 @@ def test_only_prune_takes_what_is_no_longer_declared(cloud, shop):
     assert census(cloud, start) == {"port": 1, "server": 1}
 
 
-@pytest.mark.parametrize("moment", ["before the run", "during the run"])
-def test_an_interface_without_a_mark_is_in_the_way_unless_it_may_be_a_rival_s(cloud, shop, proxy, moment):
+@pytest.mark.parametrize(("router", "is_during_the_run"), [("theirs", False), ("theirs", True), ("shop-edge", True)])
+def test_an_interface_without_a_mark_is_in_the_way_unless_it_may_be_a_rival_s(
+    cloud, shop, proxy, router, is_during_the_run
+):
     shop.present(**NETWORKING | {"managed_routers": [EDGE | {"subnets": []}]}).ok()
+    cloud.create("router", name="theirs")
 
-    def join(router):
-        body = {"subnet_id": cloud.find("subnet", "shop-inner-v4")["id"]}
-        cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", body)
+    def join(_request=None):
+        cloud.join_router(cloud.id("router", router), subnet_id=cloud.id("subnet", "shop-inner-v4"))
 
-    if moment == "before the run":
-        join(cloud.create("router", name="theirs"))
-        shop.refused("10.7.0.1 is taken by", **NETWORKING)
+    if is_during_the_run:
+        proxy.on(lambda request: "fixed_ips" in request.query, faults.before(join))
     else:
-        ours = cloud.find("router", "shop-edge")
-        rival = proxy.on(lambda request: "fixed_ips" in request.query, faults.before(lambda _: join(ours)))
-        shop.present(**NETWORKING).ok()
-        assert rival.hits and interfaces(cloud, "shop-edge") == ["10.7.0.1"]
+        join()
+
+    result = shop.present(**NETWORKING)
+
+    assert interfaces(cloud, router) == ["10.7.0.1"]
+    if router == "theirs":
+        assert result.failed and "10.7.0.1 is taken by" in result["msg"] and not result.writes
+    else:
+        result.ok()
 
 
 def test_a_subnet_joins_a_router_that_is_not_ours(cloud, shop):
@@ -214,7 +220,7 @@ def test_networks_and_routers_are_imported_adopted_and_released(cloud, shop, run
     fields = {"name": "lan-v4", "cidr": "10.7.0.0/24", "ip_version": 4, "dns_nameservers": ["192.0.2.53"]}
     subnet = cloud.create("subnet", network_id=network["id"], **fields)
     router = cloud.create("router", name="gw", external_gateway_info={"network_id": cloud.id("network", "public")})
-    cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", {"subnet_id": subnet["id"]})
+    cloud.join_router(router["id"], subnet_id=subnet["id"])
     cloud.update("router", router["id"], routes=[ROUTE])
     cloud.create_floating_ip(port := cloud.create_port("lan"))
     cloud.boot("web-1", [port])

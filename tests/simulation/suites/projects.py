@@ -121,7 +121,7 @@ class Builder:
                             "port", network_id=subnet["network_id"], fixed_ips=fixed_ips, security_groups=[]
                         )["id"]
                     }
-                cloud.request("PUT", "neutron", f"/routers/{router['id']}/add_router_interface", end)
+                cloud.join_router(router["id"], **end)
                 self._routed.update([subnet["id"]] if is_first else [])
             if self._maybe(routes=True):
                 cloud.update(

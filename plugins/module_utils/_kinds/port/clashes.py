@@ -21,11 +21,11 @@ def addresses_of(port: Port) -> set[tuple[str, str]]:
 
 
 def claim_addresses(
-    plan: Draft, option: str, network_id: str, addresses: Sequence[str | None], *, joining: bool = False
+    plan: Draft, option: str, network_id: str, addresses: Sequence[str | None], *, router_id: str = ""
 ) -> None:
     """What an earlier step of the same plan gives up is free."""
     wanted = (address for address in addresses if address and (network_id, address) not in plan.freed)
-    plan.claims += [Claim(option, network_id, address, joining=joining) for address in wanted]
+    plan.claims += [Claim(option, network_id, address, router_id=router_id) for address in wanted]
 
 
 def claim_pairs(plan: Draft, spec: PortSpec, network_id: str) -> None:
@@ -50,19 +50,20 @@ def refuse_clashes(facts: Facts, plans: Sequence[Draft]) -> None:
     unhindered = [p for p in plans if not p.error and not any(c[1:3] in holders for c in p.claims if not c.paired)]
     freed = {key for plan in unhindered for key in plan.freed}
     for plan in plans:
-        for option, network_id, address, paired, joining in plan.claims:
+        for option, network_id, address, paired, router_id in plan.claims:
             holder = holders.get((network_id, address))
             if holder and paired and holder.device_owner == _OVN_METADATA_OWNER:
                 plan.complain(option, f"{address} is the address of the network's metadata port, which OVN refuses")
             if not holder or paired or (plan.mark.instance and (network_id, address) in freed):
                 continue
             # One that a simultaneous run has just made for the same purpose is settled between the runs.
-            is_same = holder.mark == plan.mark or (joining and _has_just_joined(plan, holder))
+            is_same = holder.mark == plan.mark or (router_id and _has_just_joined(plan, holder, router_id))
             if not is_same or plan.state.get(Port, holder.id):
                 plan.complain(option, f"{address} is taken by {holder}; have that give it up in an earlier run")
 
 
-def _has_just_joined(plan: Draft, port: Port) -> bool:
-    """The plan's state has all of the project's interfaces, so one that it lacks is newer."""
+def _has_just_joined(plan: Draft, port: Port, router_id: str) -> bool:
+    """That router, or what may be its twin. The state has all of the project's, so what it lacks is newer."""
     is_interface = port.device_owner in ROUTER_OWNERS and port.project_id == plan.catalog.facts.project_id
-    return is_interface and not (port.description or plan.state.get(Resource, port.id))
+    may_be_that_router = port.device_id == router_id or not plan.state.get(Resource, port.device_id)
+    return is_interface and may_be_that_router and not (port.description or plan.state.get(Resource, port.id))

@@ -187,7 +187,7 @@ def _plan_interface(plan: Draft, router: Router, subnet: Subnet, own: str, *, ro
     if not (address := own or _gateway_of(subnet)):
         plan.complain(OPTION, f"subnet {subnet.name} has no gateway address, so a router needs an ip_address there")
     option = f"{OPTION}: subnet {subnet.name}"
-    claim_addresses(plan, option, subnet.network_id, [address] if subnet.cidr else [], joining=True)
+    claim_addresses(plan, option, subnet.network_id, [address] if subnet.cidr else [], router_id=router.id)
     plan.needs["ports"] += 1
     if own:
         plan.add(subject, CreateInterfacePort(ref, name, subnet, own), change)
