@@ -48,6 +48,13 @@ def test_members_of_a_group_are_not_polled_while_several_wait_for_their_turn(run
     assert len(boots) == 6 and boots[-2] < polls[0]
 
 
+@pytest.mark.parametrize(("deployment", "filtered"), [("shop", [True, False]), ("shop(1)", [False])])
+def test_the_names_of_all_servers_are_listed_once_for_an_instance_without_one(run_module, deployment, filtered):
+    options = {"deployment": deployment, "name": "web", **instance_options("small"), "ports": ["app"]}
+    requests = run_module("instance_with_ports", options, check_mode=True).ok().requests
+    assert ["not-tags" in request.query for request in requests if request.matches("GET /servers")] == filtered
+
+
 @pytest.mark.parametrize("count", [3, 9])
 def test_a_rerun_takes_as_many_for_a_fleet_as_for_one(run_module, count):
     options = WHOLE | {"instances": f"web-[1:{count}]"}

@@ -51,6 +51,8 @@ class ServerNames(Frozen):
 
     names: dict[str, str]
     cell_down: bool
+    # Whether the servers of a tag were left out, and with them any cell that is down.
+    is_filtered: bool
 
 
 class Nova(Service):
@@ -114,7 +116,7 @@ class Nova(Service):
         return {raw["id"]: raw["name"] for raw in listed if "name" in raw}
 
     def server_names(self, *, but: str = "") -> ServerNames:
-        """`but` is a tag whose servers may be left out, to spare Nova's time. A cell that is down is then hidden."""
+        """`but` is a tag whose servers may be left out, to spare Nova's time."""
         # A filter hides a cell that is down. Without one, its servers come first.
         if "project_id" in self._owner and any(
             "name" not in raw for raw in self.request("GET", "/servers?all_tenants=1")["servers"]
@@ -125,6 +127,7 @@ class Nova(Service):
         return ServerNames(
             names={raw["id"]: raw["name"] for raw in listed if "name" in raw},
             cell_down=any("name" not in raw for raw in listed),
+            is_filtered="not-tags" in query,
         )
 
     def caught_up(self, earlier: Iterable[Server]) -> list[Server]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
 from typing import Any
 
 from ..._base.errors import CloudError, NoAnswer, tolerating
+from ..._base.frozen import Frozen
 from ..._base.parallel import each, together
 from ..._cloud.client import Cloud
 from ..._engine.kind import Kind, list_on_suspicion
@@ -33,8 +34,7 @@ from .witnesses import verify_marks
 MOST_SINGLE_LOOKUPS = 3
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Frozen):
     """What to look at. Without `names` it is the whole deployment, and without `deployment` all of them."""
 
     deployment: str | None
@@ -296,7 +296,7 @@ def _servers(cloud: Cloud, scope: Scope) -> tuple[list[Server], bool]:
         but = tag if scope.expects_servers else ""
         tagged, server_names = together(lambda: nova.servers(tag), lambda: nova.server_names(but=but))
         confirmed = {server.mark for server in tagged if server.manifest.server == server.id and not server.dead}
-        if but and not confirmed >= {Mark(scope.deployment, name) for name in names}:
+        if server_names.is_filtered and not confirmed >= {Mark(scope.deployment, name) for name in names}:
             # Only an unfiltered listing shows that no cell hides the one that is missing.
             server_names = nova.server_names()
         untagged = server_names.names.keys() - {server.id for server in tagged}
