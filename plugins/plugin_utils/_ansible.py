@@ -117,7 +117,11 @@ class RunningTask:
     def interpreter(self) -> Any:
         delegate = self._task.delegate_to
         variables = self.variables["ansible_delegated_vars"][delegate] if delegate else self.variables
-        return self._action._templar.template(variables.get("ansible_python_interpreter", ""))
+        given = variables.get("ansible_python_interpreter", "")
+        # The usual value, for which a worker need not start Jinja.
+        if given == "{{ ansible_playbook_python }}":
+            return variables["ansible_playbook_python"]
+        return self._action._templar.template(given)
 
     def environment(self) -> Json:
         found: Json = {}

@@ -31,6 +31,7 @@ class Frozen:
         super().__init_subclass__()
         if not eq:
             cls.__eq__, cls.__hash__ = object.__eq__, object.__hash__  # type: ignore[method-assign]
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or dataclass would work out a signature for it
         known = fields(dataclass(init=False, repr=False, eq=False, kw_only=kw_only)(cls))  # type: ignore[arg-type]
         cls._positional = [one.name for one in known if not one.kw_only]
         cls._defaults = {one.name: one.default for one in known}

@@ -8,17 +8,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils.common.yaml import yaml_load
-
 from ...module_utils._options.instances import INSTANCE_OPTIONS
 from ...module_utils._schema.structures import check_size
 from .._variables import PREFIX
 from .findings import Refusal
 
 INSTANCE_PREFIX = PREFIX + "instance_"
-# Ansible's main process loads this file, so the specs are read once for all tasks.
-_SPECS = {
-    path.parents[1].name: yaml_load(path.read_text())["argument_specs"]["main"]
+# By role. The specs are generated, so their layout is known, and parsing all their prose would slow each run.
+_VARIABLES = {
+    path.parents[1].name: re.findall(rf"\n {{6}}{PREFIX}(\w+):", path.read_text())
     for path in Path(__file__).parents[3].glob("roles/*/meta/argument_specs.yml")
 }
 _EXPRESSION = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
@@ -30,9 +28,8 @@ _MAGIC = {"vars", "hostvars", "groups"}
 def variable_names(role: str | None = None) -> set[str]:
     """Return a role's variables without the prefix, or those of all roles, since one vars file serves them all."""
     if role is None:
-        return set().union(*map(variable_names, _SPECS))
-    names = {name.removeprefix(PREFIX) for name in _SPECS[role]["options"]}
-    return names | {f"instance_{option}" for option in INSTANCE_OPTIONS if role.endswith("_hosts")}
+        return set().union(*map(variable_names, _VARIABLES))
+    return {*_VARIABLES[role], *(f"instance_{option}" for option in INSTANCE_OPTIONS if role.endswith("_hosts"))}
 
 
 def refuse_oversized(variables: Mapping[str, Any]) -> None:

@@ -19,17 +19,17 @@ from ..recognisers.base import UUID, stems
 _CLOCK_SKEW = 5
 # What the cloud's own services keep in a project. These may have no owner, or a server that lives elsewhere.
 _SERVICES_NAMES = (
-    (Port, re.compile(r"(?:octavia-lb|ovn-lb-vip|ovn-lb-hm|octavia-health-manager)-.+"), "a load balancer"),
-    (Port, re.compile(rf"trove-{UUID}"), "a Trove database"),
-    (Port, re.compile(r"(?:.*[-/])?kuryr-pool-port"), "a Kuryr pool"),
-    (SecurityGroup, re.compile(rf"lb-{UUID}"), "a load balancer"),
-    (SecurityGroup, re.compile(rf"trove_sg-{UUID}"), "a Trove database"),
-    (SecurityGroup, re.compile(r"manila-service.*"), "a share"),
-    (Server, re.compile(rf"amphora-{UUID}"), "a load balancer"),
-    (Volume, re.compile(rf"amphora-volume-{UUID}"), "a load balancer"),
-    (Volume, re.compile(rf"(?:trove|datastore)-{UUID}"), "a Trove database"),
-    (Volume, re.compile(rf"manila-share-{UUID}"), "a share"),
-    (Network, re.compile(r"manila_service_network|HA network tenant .+"), "a share or a router"),
+    (Port, r"(?:octavia-lb|ovn-lb-vip|ovn-lb-hm|octavia-health-manager)-.+", "a load balancer"),
+    (Port, rf"trove-{UUID}", "a Trove database"),
+    (Port, r"(?:.*[-/])?kuryr-pool-port", "a Kuryr pool"),
+    (SecurityGroup, rf"lb-{UUID}", "a load balancer"),
+    (SecurityGroup, rf"trove_sg-{UUID}", "a Trove database"),
+    (SecurityGroup, r"manila-service.*", "a share"),
+    (Server, rf"amphora-{UUID}", "a load balancer"),
+    (Volume, rf"amphora-volume-{UUID}", "a load balancer"),
+    (Volume, rf"(?:trove|datastore)-{UUID}", "a Trove database"),
+    (Volume, rf"manila-share-{UUID}", "a share"),
+    (Network, r"manila_service_network|HA network tenant .+", "a share or a router"),
 )
 
 
@@ -72,6 +72,6 @@ class UnlinkedServers:
 
 def service_blocker(resource: Resource) -> Blocker | None:
     for kind, name, user in _SERVICES_NAMES:
-        if isinstance(resource, kind) and name.fullmatch(resource.name):
+        if isinstance(resource, kind) and re.fullmatch(name, resource.name):
             return Blocker("infrastructure", f"is named as the cloud names a part of {user}")
     return None

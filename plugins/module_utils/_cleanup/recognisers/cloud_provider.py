@@ -15,21 +15,19 @@ from ..._model.deletion import Blocker
 from ..._model.resource import Resource
 from .base import UUID, Recogniser, alive
 
-_SERVICE_GROUP = re.compile(rf"lb-sg-{UUID}-.+")
-_SERVICE = re.compile(r"Security Group for \S+/\S+ Service LoadBalancer in cluster (?P<cluster>\S+)")
+_SERVICE_GROUP = rf"lb-sg-{UUID}-.+"
+_SERVICE = r"Security Group for \S+/\S+ Service LoadBalancer in cluster (?P<cluster>\S+)"
 _INGRESS_GROUP = "kube_ingress_"
-_INGRESS = re.compile(r"Security group created for Ingress \S+/\S+ from cluster (?P<cluster>\S+)")
+_INGRESS = r"Security group created for Ingress \S+/\S+ from cluster (?P<cluster>\S+)"
 # Not anchored at the end: an owner who keeps an address may add a note to it.
-_ADDRESS = re.compile(
-    r"Floating IP for Kubernetes (?:external service|ingress) .+? from cluster (?P<cluster>[\w.-]*\w)"
-)
+_ADDRESS = r"Floating IP for Kubernetes (?:external service|ingress) .+? from cluster (?P<cluster>[\w.-]*\w)"
 _CSI_DESCRIPTION = "Created by OpenStack Cinder CSI driver"
 _CSI_KEY = "cinder.csi.openstack.org/cluster"
 # From the driver that Kubernetes had built in.
 _OLD_KEY = "kubernetes.io/created-for/pv/name"
 _DEFAULT = "kubernetes"
 # The default, and what Magnum passes. Neither says which servers are the cluster's.
-_ANONYMOUS = re.compile(rf"{_DEFAULT}|{UUID}")
+_ANONYMOUS = rf"{_DEFAULT}|{UUID}"
 
 
 class CloudProvider(Recogniser):
@@ -39,8 +37,8 @@ class CloudProvider(Recogniser):
         if not isinstance(resource, SecurityGroup):
             return not isinstance(resource, FloatingIp) and bool(_cluster(resource))
         if resource.name.startswith(_INGRESS_GROUP):
-            return bool(_INGRESS.fullmatch(resource.description))
-        return bool(_SERVICE_GROUP.fullmatch(resource.name) and _SERVICE.fullmatch(resource.description))
+            return bool(re.fullmatch(_INGRESS, resource.description))
+        return bool(re.fullmatch(_SERVICE_GROUP, resource.name) and re.fullmatch(_SERVICE, resource.description))
 
     @classmethod
     def manages(cls, resource: Resource) -> bool:
@@ -53,7 +51,7 @@ class CloudProvider(Recogniser):
         cluster = f"Kubernetes cluster {name}"
         port = self.needed_ports_by(_cluster).get(name)
         witness = port or self._attached.get(name) or self.servers_by_stem.get(name) or self._servers_by_value.get(name)
-        if not witness and _ANONYMOUS.fullmatch(name) and self.evidence.listed_servers:
+        if not witness and re.fullmatch(_ANONYMOUS, name) and self.evidence.listed_servers:
             server = next(iter(self.evidence.listed_servers.values()))
             return Blocker("installation_alive", f"belongs to {cluster}, of which {server} may be a node", (server,))
         return alive(cluster, witness) or self.network_blocker(cluster, name)
@@ -75,7 +73,7 @@ def _cluster(resource: Resource) -> str | None:
     if isinstance(resource, LoadBalancer) and resource.name.startswith(KUBERNETES_NAMES):
         return resource.cluster or _DEFAULT
     if isinstance(resource, FloatingIp):
-        found = _ADDRESS.match(resource.description)
+        found = re.match(_ADDRESS, resource.description)
     elif isinstance(resource, SecurityGroup):
-        found = _SERVICE.match(resource.description) or _INGRESS.match(resource.description)
+        found = re.match(_SERVICE, resource.description) or re.match(_INGRESS, resource.description)
     return found["cluster"] if found else None

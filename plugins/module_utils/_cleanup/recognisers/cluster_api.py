@@ -16,9 +16,9 @@ from ..._orphans.evidence import held_by_server
 from .base import Recogniser, alive, stems
 
 _CREATED = "Created by cluster-api-provider-openstack "
-_DESCRIPTION = re.compile(_CREATED + r"cluster(?: (?P<key>\S*))?")
+_DESCRIPTION = _CREATED + r"cluster(?: (?P<key>\S*))?"
 _POOL = _CREATED + "OpenStackFloatingIPPool "
-_GROUP = re.compile(r"k8s-cluster-(?P<key>.+)-secgroup-(?:controlplane|worker|bastion|all|lbaas)")
+_GROUP = r"k8s-cluster-(?P<key>.+)-secgroup-(?:controlplane|worker|bastion|all|lbaas)"
 _GROUP_DESCRIPTION = "Cluster API managed group"
 
 
@@ -29,7 +29,7 @@ class ClusterApi(Recogniser):
             return resource.description == _GROUP_DESCRIPTION and bool(_key(resource))
         if isinstance(resource, Trunk) and not resource.description and port:
             resource = port
-        return bool(_DESCRIPTION.fullmatch(resource.description))
+        return bool(re.fullmatch(_DESCRIPTION, resource.description))
 
     @classmethod
     def manages(cls, resource: Resource) -> bool:
@@ -58,7 +58,7 @@ class ClusterApi(Recogniser):
 
 def _key(resource: Resource) -> str | None:
     is_group = isinstance(resource, SecurityGroup)
-    found = _GROUP.fullmatch(resource.name) if is_group else _DESCRIPTION.fullmatch(resource.description)
+    found = re.fullmatch(_GROUP, resource.name) if is_group else re.fullmatch(_DESCRIPTION, resource.description)
     return found["key"] if found else None
 
 

@@ -19,10 +19,10 @@ from .base import Recogniser, alive
 
 _CLUSTER_KEY = "kubernetes.io-cluster-"
 _ROLE_KEY = "kubernetes.io-role-"
-_PORT = re.compile(r"shoot--(?=[a-z0-9-]+--)[a-z0-9-]+-z\d+-[a-z0-9]{1,10}-[a-z0-9]{5}")
-_SHOOT = re.compile(r"shoot-[a-z0-9-]+")
+_PORT = r"shoot--(?=[a-z0-9-]+--)[a-z0-9-]+-z\d+-[a-z0-9]{1,10}-[a-z0-9]{5}"
+_SHOOT = r"shoot-[a-z0-9-]+"
 _GROUP_DESCRIPTION = "Cluster Nodes"
-_BASTION = re.compile(r"(?P<server>shoot-[a-z0-9-]{1,27}-bastion-[0-9a-f]{5})(?:-sg)?")
+_BASTION = r"(?P<server>shoot-[a-z0-9-]{1,27}-bastion-[0-9a-f]{5})(?:-sg)?"
 
 
 class Gardener(Recogniser):
@@ -30,9 +30,9 @@ class Gardener(Recogniser):
     def made(resource: Resource, port: Port | None) -> bool:
         if isinstance(resource, Port):
             tagged = _has_tag(resource, _CLUSTER_KEY + "shoot-") and _has_tag(resource, _ROLE_KEY)
-            return tagged or (not resource.description and bool(_PORT.fullmatch(resource.name)))
+            return tagged or (not resource.description and bool(re.fullmatch(_PORT, resource.name)))
         if isinstance(resource, SecurityGroup) and resource.description == _GROUP_DESCRIPTION:
-            return bool(_SHOOT.fullmatch(resource.name))
+            return bool(re.fullmatch(_SHOOT, resource.name))
         described = isinstance(resource, FloatingIp) or resource.description == resource.name
         return described and bool(_bastion(resource))
 
@@ -50,7 +50,7 @@ class Gardener(Recogniser):
         if bastion := _bastion(resource):
             server = self.servers_by_name.get(bastion)
             return held_by_server("was made for", server) if server else None
-        if isinstance(resource, SecurityGroup) and _SHOOT.fullmatch(resource.name):
+        if isinstance(resource, SecurityGroup) and re.fullmatch(_SHOOT, resource.name):
             shoot = f"Gardener shoot {resource.name}"
             server = self._servers_by_key.get(_CLUSTER_KEY + resource.name) or self.servers_by_stem.get(resource.name)
             return alive(shoot, server) or self.network_blocker(shoot, resource.name)
@@ -69,5 +69,5 @@ def _bastion(resource: Resource) -> str | None:
     """The name of the bastion server that a group or floating IP was made for."""
     if not isinstance(resource, (SecurityGroup, FloatingIp)):
         return None
-    found = _BASTION.fullmatch(resource.description if isinstance(resource, FloatingIp) else resource.name)
+    found = re.fullmatch(_BASTION, resource.description if isinstance(resource, FloatingIp) else resource.name)
     return found["server"] if found else None

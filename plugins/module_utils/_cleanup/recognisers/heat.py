@@ -13,11 +13,11 @@ from ..._model.resource import Resource
 from ..._orphans.evidence import Unknown, unproven
 from .base import Recogniser, stems
 
-_SHAPE = re.compile(r"[A-Za-z].*-[a-z2-7]{12}")
+_SHAPE = r"[A-Za-z].*-[a-z2-7]{12}"
 # A digit and a letter past f tell a short ID from a word such as `controlplane`, and from the end of a UUID.
-_SURE_NAME = re.compile(r"[A-Za-z][^-]*-.+-(?=[a-z]*[2-7])(?=[a-f2-7]*[g-z])[a-z2-7]{12}")
+_SURE_NAME = r"[A-Za-z][^-]*-.+-(?=[a-z]*[2-7])(?=[a-f2-7]*[g-z])[a-z2-7]{12}"
 # The port that Heat makes for a server's `networks` entry is in no listing of resources.
-_INTERNAL_PORT = re.compile(r"(?P<resource>.+)-port-\d+")
+_INTERNAL_PORT = r"(?P<resource>.+)-port-\d+"
 # Of a longer name, Heat keeps the first two characters and the end.
 _NAME_LIMIT = 255
 
@@ -25,7 +25,7 @@ _NAME_LIMIT = 255
 class HeatStacks(Recogniser):
     @staticmethod
     def made(resource: Resource, port: Port | None) -> bool:
-        return not isinstance(resource, FloatingIp) and bool(_SURE_NAME.fullmatch(resource.name))
+        return not isinstance(resource, FloatingIp) and bool(re.fullmatch(_SURE_NAME, resource.name))
 
     def blocker(self, resource: Resource) -> Blocker | None:
         if isinstance(self.evidence.stacks, Unknown):
@@ -40,9 +40,9 @@ class HeatStacks(Recogniser):
 
     def _namesake(self, resource: Resource) -> Stack | None:
         name = resource.name
-        if isinstance(resource, Port) and (found := _INTERNAL_PORT.fullmatch(name)):
+        if isinstance(resource, Port) and (found := re.fullmatch(_INTERNAL_PORT, name)):
             return self._by_resource_name.get(found["resource"])
-        if not _SHAPE.fullmatch(name):
+        if not re.fullmatch(_SHAPE, name):
             return None
         if len(name) == _NAME_LIMIT and name[2] == "-":
             return next((stack for stack in self.stacks.values() if stack.name.startswith(name[:2])), None)

@@ -15,10 +15,10 @@ from ..._model.resource import Resource
 from ..._orphans.evidence import held_by_server
 from .base import UUID, Recogniser, alive
 
-_GROUP = re.compile(rf"juju-{UUID}-(?P<model>{UUID})(?:-(?P<machine>\d+)|-global)?")
-_PORT = re.compile(rf"juju-(?P<model>{UUID})-[a-z0-9]{{8}}")
-_SERVER = re.compile(r"juju-(?P<model_end>[0-9a-f]{6})-")
-_MACHINE = re.compile(r"-(\d+)$")
+_GROUP = rf"juju-{UUID}-(?P<model>{UUID})(?:-(?P<machine>\d+)|-global)?"
+_PORT = rf"juju-(?P<model>{UUID})-[a-z0-9]{{8}}"
+_SERVER = r"juju-(?P<model_end>[0-9a-f]{6})-"
+_MACHINE = r"-(\d+)$"
 _MODEL_END = slice(-6, None)
 _UNNUMBERED = ""
 
@@ -27,19 +27,19 @@ class Juju(Recogniser):
     @staticmethod
     def made(resource: Resource, port: Port | None) -> bool:
         if isinstance(resource, SecurityGroup):
-            return bool(_GROUP.fullmatch(resource.name))
-        return isinstance(resource, Port) and bool(_PORT.fullmatch(resource.name))
+            return bool(re.fullmatch(_GROUP, resource.name))
+        return isinstance(resource, Port) and bool(re.fullmatch(_PORT, resource.name))
 
     @classmethod
     def manages(cls, resource: Resource) -> bool:
         return "juju-model-uuid" in metadata_of(resource) or cls.made(resource, None)
 
     def blocker(self, resource: Resource) -> Blocker | None:
-        if isinstance(resource, Port) and not resource.server_id and (found := _PORT.fullmatch(resource.name)):
+        if isinstance(resource, Port) and not resource.server_id and (found := re.fullmatch(_PORT, resource.name)):
             # A port's name does not say which machine it is for.
             server = self._unsettled.get(found["model"][_MODEL_END])
             return held_by_server("may be meant for", server) if server else None
-        if isinstance(resource, SecurityGroup) and (found := _GROUP.fullmatch(resource.name)):
+        if isinstance(resource, SecurityGroup) and (found := re.fullmatch(_GROUP, resource.name)):
             machines = self._machines.get(found["model"][_MODEL_END], {})
             if not found["machine"]:
                 return alive(f"Juju model {found['model']}", next(iter(machines.values()), None))
@@ -53,7 +53,7 @@ class Juju(Recogniser):
         machines: dict[str, dict[str, Server]] = defaultdict(dict)
         for server in self.evidence.listed_servers.values():
             labels = (server.name, server.metadata.get("juju-machine-id", ""))
-            numbers = [number for label in labels for number in _MACHINE.findall(label)] or [_UNNUMBERED]
+            numbers = [number for label in labels for number in re.findall(_MACHINE, label)] or [_UNNUMBERED]
             for model in _models(server):
                 machines[model].update(dict.fromkeys(numbers, server))
         return machines
@@ -65,5 +65,5 @@ class Juju(Recogniser):
 
 
 def _models(server: Server) -> set[str]:
-    named = _SERVER.match(server.name)
+    named = re.match(_SERVER, server.name)
     return {server.metadata.get("juju-model-uuid", "")[_MODEL_END], named["model_end"] if named else ""} - {""}

@@ -18,8 +18,8 @@ _KURYR = "a Kuryr cluster"
 _OWNER = "compute:kuryr"
 _POOL_PORT = "kuryr-pool-port"
 _ADDRESS = "kuryr_lb"
-_POLICY = re.compile(r"Kuryr-Kubernetes (?:NetPolicy|Network Policy \S+) SG")
-_NAMESPACE_NETWORK = re.compile(rf"ns/[a-z0-9-]+-net|{UUID}/[a-z0-9-]+")
+_POLICY = r"Kuryr-Kubernetes (?:NetPolicy|Network Policy \S+) SG"
+_NAMESPACE_NETWORK = rf"ns/[a-z0-9-]+-net|{UUID}/[a-z0-9-]+"
 
 
 class Kuryr(Recogniser):
@@ -29,12 +29,12 @@ class Kuryr(Recogniser):
         if isinstance(resource, Port):
             return resource.device_owner == _OWNER or resource.name == _POOL_PORT
         if isinstance(resource, SecurityGroup):
-            return resource.name.startswith(("sg-", "sg/")) and bool(_POLICY.fullmatch(resource.description))
+            return resource.name.startswith(("sg-", "sg/")) and bool(re.fullmatch(_POLICY, resource.description))
         return isinstance(resource, FloatingIp) and resource.description == _ADDRESS
 
     @classmethod
     def manages(cls, resource: Resource) -> bool:
-        is_namespace = isinstance(resource, Network) and _NAMESPACE_NETWORK.fullmatch(resource.name)
+        is_namespace = isinstance(resource, Network) and re.fullmatch(_NAMESPACE_NETWORK, resource.name)
         return bool(is_namespace) or cls.made(resource, None)
 
     def blocker(self, resource: Resource) -> Blocker | None:
@@ -44,7 +44,7 @@ class Kuryr(Recogniser):
     def _life(self) -> Blocker | None:
         pods = (r for r in self.evidence.owned if isinstance(r, Port) and self.made(r, None))
         witness = self.needed_ports_by(_installation).get(_KURYR) or next(pods, None)
-        namespace = min(filter(_NAMESPACE_NETWORK.fullmatch, self.network_names), default=None)
+        namespace = min((name for name in self.network_names if re.fullmatch(_NAMESPACE_NETWORK, name)), default=None)
         return alive(_KURYR, witness) or self._node_blocker() or self.network_blocker(_KURYR, namespace)
 
     def _node_blocker(self) -> Blocker | None:
@@ -57,6 +57,6 @@ class Kuryr(Recogniser):
 
 
 def _installation(resource: Resource) -> str | None:
-    if isinstance(resource, SecurityGroup) and _POLICY.match(resource.description):
+    if isinstance(resource, SecurityGroup) and re.match(_POLICY, resource.description):
         return _KURYR
     return _KURYR if isinstance(resource, FloatingIp) and resource.description == _ADDRESS else None

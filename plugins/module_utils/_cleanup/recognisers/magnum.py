@@ -14,8 +14,8 @@ from .base import Recogniser, alive
 _ID = "[a-z2-7]{12}"
 _CLUSTER_NAME_LIMIT = 30
 _STACK = rf"(?P<stack>(?P<cluster>[a-z0-9-]{{1,{_CLUSTER_NAME_LIMIT}}})-{_ID})"
-_PORT = re.compile(rf"{_STACK}-kube_(?P<role>master|minion)s-{_ID}-\d+-{_ID}-kube_(?P=role)_eth0-{_ID}")
-_GROUP = re.compile(rf"{_STACK}-secgroup_kube_(?:master|minion)-{_ID}")
+_PORT = rf"{_STACK}-kube_(?P<role>master|minion)s-{_ID}-\d+-{_ID}-kube_(?P=role)_eth0-{_ID}"
+_GROUP = rf"{_STACK}-secgroup_kube_(?:master|minion)-{_ID}"
 
 
 class Magnum(Recogniser):
@@ -45,8 +45,8 @@ class Magnum(Recogniser):
 
 def _parse(resource: Resource) -> re.Match[str] | None:
     if isinstance(resource, SecurityGroup):
-        return _GROUP.fullmatch(resource.name)
-    return _PORT.fullmatch(resource.name) if isinstance(resource, Port) else None
+        return re.fullmatch(_GROUP, resource.name)
+    return re.fullmatch(_PORT, resource.name) if isinstance(resource, Port) else None
 
 
 def _as_in_stack(name: str) -> str:
