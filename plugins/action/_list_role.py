@@ -10,23 +10,23 @@ from ..module_utils._report.plan_text import cleanup_text
 from ..module_utils._schema.values import choice
 from ..modules import instance_with_ports
 from ..plugin_utils._ansible import Json
-from ..plugin_utils._roles.driver import RoleAction, RoleDriver, stats
-from ..plugin_utils._roles.findings import TaskFailure
+from ..plugin_utils._roles.driver import RoleAction, RoleDriver, sealed, stats
+from ..plugin_utils._roles.findings import Refusal, TaskFailure
 from ..plugin_utils._roles.leftovers import cleanup_options
 from ..plugin_utils._roles.list_form import instances_to_clean, module_options, provision_options_of
+from ..plugin_utils._roles.names import refuse_oversized
 from ..plugin_utils._roles.plan_files import PLAN_FILE_NEEDS_CHECK, plan_file_of, read_approved, save_plan
 from ..plugin_utils._roles.vetoes import deployment_vetoes
 from ..plugin_utils._running.mutual_pruning import unless_runs_conflict
 from ..plugin_utils._running.start import FOLLOWED
 from ..plugin_utils._variables import BadVariable, is_false
 
-# What the roles register the steps check and clean_up as.
-_CHECKED = "__portkeeper_checked"
+# What the roles register the step clean_up as.
 _CLEANED = "__portkeeper_cleaned"
 
 
-def check(driver: RoleDriver) -> Json:
-    """Refuse mistakes in the variables, read the approved plan, and empty the file of the plan to come."""
+def _checked_options(driver: RoleDriver) -> Json:
+    """Refuse mistakes in the variables, empty the file of the plan to come, and return the module's own options."""
     host, check_mode, approved = driver.host, driver.task.check_mode, None
     driver.check_variables()
     plan_file = plan_file_of(host)
@@ -39,27 +39,28 @@ def check(driver: RoleDriver) -> Json:
     if driver.role == "teardown":
         with driver.findings.catching():
             deployment_vetoes(host)
-    address = None
-    if driver.role == "provision" and not is_false(host.get("add_hosts")):
+    if driver.role == "provision":
         with driver.findings.catching():
-            address = host.get("host_address", choice("access_ip", "primary_ip")) or "access_ip"
+            choose_address(driver)
     driver.refuse_errors()
-    return {
-        "approved_plan": approved,
-        "plan_file": plan_file if check_mode else "",
-        "host_address": address,
-        "has_later_tasks": not driver.task.play.ends_the_run,
-    }
+    return module_options(driver.role, host) | ({} if approved is None else {"approved_plan": approved})
+
+
+def choose_address(driver: RoleDriver) -> Json:
+    """Name the address that the added hosts get, or None if none are added."""
+    if is_false(driver.host.get("add_hosts")):
+        return {"address": None}
+    return {"address": driver.host.get("host_address", choice("access_ip", "primary_ip")) or "access_ip"}
 
 
 def apply(driver: RoleDriver) -> Json:
     """Run instance_with_ports, and return its result. A failure in the module's words is left for `report` to raise."""
     try:
-        own, connection = module_options(driver.role, driver.host), driver.connection()
+        own, connection = _checked_options(driver), driver.connection()
     except BadVariable as cause:
         return {"refused": True, "msg": str(cause)}
-    if (approved := driver.task.variables[_CHECKED]["approved_plan"]) is not None:
-        own["approved_plan"] = approved
+    except Refusal as refusal:
+        return {"refused": True, "msg": refusal.message}
     options = connection | own
     cleanup = None if driver.role == "release" else partial(_cleanup_options, connection, own)
     run = partial(driver.run, instance_with_ports, options, cleanup=cleanup)
@@ -70,10 +71,12 @@ def apply(driver: RoleDriver) -> Json:
         # Nothing is left for the later tasks but to print this, and each would cost a process.
         cleaned = _clean_up_after(driver, result)
         driver.show(_texts(driver, result, cleaned))
-        result |= {"ansible_stats": cleaned["ansible_stats"], "is_last_task": True}
+        result = sealed(result) | {"ansible_stats": cleaned["ansible_stats"], "is_last_task": True}
     else:
         driver.hand_on(result)
     result.pop(FOLLOWED, None)
+    if driver.role == "provision" and driver.task.play.ends_the_run:
+        result["has_no_later_play"] = True
     if "refused" in result:
         result["failed"] = False
         result.pop("exception", None)
@@ -113,7 +116,9 @@ def _clean_up_after(driver: RoleDriver, result: Json) -> Json:
         )
         cleaned = driver.clean_up(options, done=done)
     deployment = ""
-    with suppress(BadVariable):
+    with suppress(BadVariable, Refusal):
+        if result.get("refused"):
+            refuse_oversized(driver.host.raw)
         deployment = str(driver.host.get("deployment") or "").strip()
     instances = result.get("instances", [])
     return cleaned | stats(
@@ -127,13 +132,14 @@ def _clean_up_after(driver: RoleDriver, result: Json) -> Json:
 
 def report(driver: RoleDriver) -> None:
     """Print the outcome, save the plan, and fail if the run did."""
-    result, cleanup, checked = map(driver.task.variables.__getitem__, ("portkeeper_result", _CLEANED, _CHECKED))
+    result, cleanup = driver.task.variables["portkeeper_result"], driver.task.variables[_CLEANED]
     parts = _texts(driver, result, cleanup)
     errors = [result.get("msg"), cleanup.get("msg") and f"The cleanup failed: {cleanup['msg']}"]
-    if checked["plan_file"] and not (result.get("failed") or result.get("msg")):
+    is_sound_plan = driver.task.check_mode and not (result.get("failed") or result.get("msg"))
+    if is_sound_plan and (plan_file := plan_file_of(driver.host)):
         try:
-            save_plan(checked["plan_file"], result["plan"])
-            parts.append(f"The plan is saved in {checked['plan_file']}")
+            save_plan(plan_file, result["plan"])
+            parts.append(f"The plan is saved in {plan_file}")
         except ValueError as cause:
             errors.append(str(cause))
     first, *others = [*filter(None, errors)] or [None]
@@ -144,4 +150,4 @@ def report(driver: RoleDriver) -> None:
 
 
 class ActionModule(RoleAction):
-    steps = (check, apply, clean_up, report)
+    steps = (apply, choose_address, clean_up, report)

@@ -1,10 +1,4 @@
 ---
-- name: Check the variables
-  portkeeper.openstack._list_role: {role: provision, step: check}
-  register: __portkeeper_checked
-  # The run must not go on without it.
-  ignore_errors: false
-
 - name: Provision, and clean up whatever happens
   block:
     - name: Bring the instances to their declared state
@@ -14,11 +8,11 @@
     # Only in the playbook provision, run by itself, once its cleanup has found nothing either.
     - name: End here if there was nothing to do
       ansible.builtin.meta: end_play
-      when: portkeeper_result.is_last_task is defined
+      when: "'is_last_task' in portkeeper_result"
 
     - name: Add the instances to the inventory
       ansible.builtin.include_tasks: pass_on.yml
-      when: __portkeeper_checked.has_later_tasks
+      when: portkeeper_result.has_no_later_play is undefined
 
   always:
     - name: Clean up and report

@@ -1,10 +1,4 @@
 ---
-- name: Check the variables
-  portkeeper.openstack._list_role: {role: release, step: check}
-  register: __portkeeper_checked
-  # The run must not go on without it.
-  ignore_errors: false
-
 - name: Release, and report whatever happens
   block:
     - name: Take the marks off

@@ -1,10 +1,4 @@
 ---
-- name: Check the variables
-  portkeeper.openstack._list_role: {role: teardown, step: check}
-  register: __portkeeper_checked
-  # The run must not go on without it.
-  ignore_errors: false
-
 - name: Tear down, and clean up whatever happens
   block:
     - name: Remove the instances with all that they own
