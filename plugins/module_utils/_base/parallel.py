@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
+
+from .errors import Stopped
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -41,6 +43,28 @@ class Once(Generic[T]):
             if not self._value:
                 self._value.append(self._fetch())
         return self._value[0]
+
+
+class ReadAhead:
+    """Reads that begin before they are needed. Each answers the next call with the same arguments, and no other."""
+
+    def __init__(self) -> None:
+        self._begun: dict[tuple[Hashable, ...], Future[Any]] = {}
+
+    def begin(self, read: Callable[..., object], *arguments: Hashable) -> None:
+        thread = ThreadPoolExecutor(1)
+        self._begun[(read, *arguments)] = thread.submit(copy_context().run, read, *arguments)
+        thread.shutdown(wait=False)
+
+    def forget(self) -> None:
+        self._begun.clear()
+
+    def result(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        if begun := self._begun.pop((read, *arguments), None):
+            # The time that ran out was that of whoever began it.
+            with suppress(Stopped):
+                return cast(T, begun.result())
+        return read(*arguments)
 
 
 class SharedRead(Generic[T]):

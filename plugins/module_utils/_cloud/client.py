@@ -7,7 +7,7 @@ from copy import copy
 from functools import partial
 
 from .._base.errors import tolerating
-from .._base.parallel import each
+from .._base.parallel import ReadAhead, each
 from .._kinds.server.record import MEMBER_QUOTA, METADATA_QUOTA
 from .._model.connection import Connection, Project
 from .._model.resource import Quota
@@ -32,6 +32,7 @@ class Cloud:
 
     def _connect(self, transport: Transport, other: Project | None = None) -> Cloud:
         self.transport = transport
+        self.ahead = ReadAhead()
         self.neutron = Neutron(transport, other)
         self.nova = Nova(transport, other)
         self.cinder = Cinder(transport, other)

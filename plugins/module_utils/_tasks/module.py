@@ -25,6 +25,8 @@ class Task(Frozen):
     cloud: Cloud
     check_mode: bool
     progress: Progress
+    # Whether a role's cleanup comes next, on the same client.
+    is_followed: bool = False
 
 
 class _QuietModule(AnsibleModule):
@@ -62,7 +64,13 @@ class Module(Frozen, Generic[Request]):
         return {**self.options, **declare(PROGRESS_FILE), **CONNECTION_OPTIONS}
 
     def perform(
-        self, params: Mapping[str, Any], *, check_mode: bool, diff: bool, clouds: list[Cloud] | None = None
+        self,
+        params: Mapping[str, Any],
+        *,
+        check_mode: bool,
+        diff: bool,
+        clouds: list[Cloud] | None = None,
+        is_followed: bool = False,
     ) -> dict[str, Any]:
         """Parse, connect and work, in a process that is the task's own. Return the task's result.
 
@@ -80,7 +88,7 @@ class Module(Frozen, Generic[Request]):
             options.raise_problems()
             with time_budget(connection.timeout):
                 clouds[:] = clouds or [Cloud(connection, read_only=check_mode)]
-                report = self.work(Task(clouds[0], check_mode, progress), request)
+                report = self.work(Task(clouds[0], check_mode, progress, is_followed), request)
         except PortkeeperError as error:
             report = Report({"refused": isinstance(error, InputError)}, error=str(error))
         report.warnings = list(dict.fromkeys(report.warnings))

@@ -17,6 +17,7 @@ from .._instance.removal.plan import undeclared
 from .._instance.removal.remover import is_final
 from .._kinds.floating_ip.record import FloatingIp
 from .._kinds.security_group.record import SecurityGroup
+from .._kinds.server.record import Server
 from .._model.deletion import Undeclared
 from .._model.marks import Mark
 from .._model.plan import Plan
@@ -40,8 +41,19 @@ class Provision(InstancesTask):
             partial(observe, task.cloud, replace(scope, names=None) if request.prune else scope),
             Catalog(facts, request).ask_ahead,
         )
+        if task.is_followed and not request.prune:
+            self._begin_the_cleanups_look()
         self._proposal = plan_provision(request, self._first, facts, secrets.token_hex(4), check_mode=task.check_mode)
+        if any(plan.steps or plan.surplus or plan.waits_for for plan in (self._proposal.shared, *self._proposal.plans)):
+            task.cloud.ahead.forget()
         self._leftovers: set[str] = set()
+
+    def _begin_the_cleanups_look(self) -> None:
+        """The cloud answers while the run plans. That serves only if there turns out to be nothing to do."""
+        cloud, mark = self.cloud, self.request.mark
+        if all(self._first.marked(mark.of(name), Server) for name in self.request.names):
+            cloud.ahead.begin(cloud.nova.names, mark, "ACTIVE")
+            cloud.ahead.begin(cloud.cinder.volumes, mark.deployment)
 
     def run(self) -> Report:
         proposal, mark = self._proposal, self.request.mark

@@ -70,9 +70,10 @@ class RoleDriver:
         nested.diff = bool(task.variables.get("ansible_diff_mode"))
 
         def following(result: Json) -> Json | None:
-            return cleanup(result) if cleanup and not (nested.check_mode or result.get("failed")) else None
+            return cleanup(result) if cleanup and not result.get("failed") else None
 
-        result = run_module(nested, module.MODULE, (orphan_port_cleanup.MODULE, following))
+        then = (orphan_port_cleanup.MODULE, following) if cleanup and not nested.check_mode else None
+        result = run_module(nested, module.MODULE, then)
         self.module_warnings += result.pop("warnings", ())
         # The role prints the text itself, once.
         if text := result.get("diff", {}).get("prepared"):

@@ -66,7 +66,9 @@ def _start_here(task: RunningTask, module: Module[Any], then: FollowUp | None) -
 
     def perform() -> Json:
         clouds: list[Cloud] = []
-        result = module.perform(params, check_mode=task.check_mode, diff=task.diff, clouds=clouds)
+        result = module.perform(
+            params, check_mode=task.check_mode, diff=task.diff, clouds=clouds, is_followed=bool(then)
+        )
         if then and (options := then[1](result)) and (following := _params(options, then[0])):
             result[FOLLOWED] = then[0].perform(following, check_mode=task.check_mode, diff=False, clouds=clouds)
         return result

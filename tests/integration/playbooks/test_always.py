@@ -72,13 +72,33 @@ def test_an_unchanged_run_sweeps_after_a_server_that_vanishes_at_its_end(cloud, 
     assert "web-2-app" in result.stdout.partition("The cleanup that followed:")[2]
 
 
+def test_a_run_with_changes_looks_again_after_them(cloud, run_playbook, proxy, provide):
+    """The look that began while it planned still shows the server."""
+    provide("web-1", "web-2")
+    proxy.always(quirks.skew_date(3600))
+    edit = proxy.on("POST /servers/*/metadata", faults.before(lambda _: None))
+    vanish = faults.before(lambda _request: cloud.remove("server", cloud.find("server", "web-2")))
+    proxy.on(lambda request: edit.hits and request.matches("GET /servers") and "status" in request.query, vanish)
+
+    run_playbook("provision", shop(instances=[{"name": "web-1", "metadata": {"a": "b"}}, "web-2"])).ok()
+
+    assert names(cloud.servers()) == ["web-1"] and names(cloud.ports()) == ["web-1-app"]
+
+
+def test_a_mistake_in_the_variables_empties_the_plan_that_later_jobs_get(run_playbook):
+    result = run_playbook("provision", shop(instances="web-1", prunne=True), env=WITH_STATS)
+
+    assert result.failed and not result.requests and result.stdout.count("did you mean portkeeper_prune?") == 1
+    assert stats(result)["portkeeper_result_plan"] == {}
+
+
 def test_an_unchanged_run_of_our_playbook_cleans_up_and_reports_in_its_one_task(run_playbook, provide):
     provide("web-1")
 
     result = run_playbook("provision", shop(instances="web-1"), env=WITH_STATS).ok()
 
     assert result.stdout.count("Done: no change.") == 1 and "TASK [Look for leftovers]" not in result.stdout
-    assert any("status" in request.query for request in result.sent("GET /servers"))
+    assert sum("status" in request.query for request in result.sent("GET /servers")) == 1
     passed_on = stats(result)
     assert names(passed_on["portkeeper_result_instances"]) == ["web-1"] and passed_on["portkeeper_result_orphans"] == []
 

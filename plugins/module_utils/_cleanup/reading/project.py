@@ -128,12 +128,12 @@ class EvidenceReader:
         """
         shared = Mark(deployment)
         marks = [str(shared), *(str(Mark(deployment, name)) for name in sorted(instances))]
-        nova = self._cloud.nova
+        nova, ahead = self._cloud.nova, self._cloud.ahead
         evidence = self._list(
             lambda: self._neutron.ports.last_seen(marks),
             lambda: self._neutron.floating_ips.last_seen(marks),
-            lambda: [Server(id=key, name=name) for key, name in nova.names(shared, "ACTIVE").items()],
-            deployment,
+            lambda: [Server(id=key, name=name) for key, name in ahead.result(nova.names, shared, "ACTIVE").items()],
+            partial(ahead.result, self._cloud.cinder.volumes, deployment),
             marks,
         )
         running = _known_by_their_ports(evidence)
@@ -152,7 +152,7 @@ class EvidenceReader:
             partial(self._ports_and_neighbours, asked_about) if sees_all else self._neutron.ports.visible,
             partial(self._addresses_and_neighbours, asked_about) if sees_all else addresses.visible,
             self._cloud.nova.servers,
-            request.deployment,
+            partial(self._cloud.cinder.volumes, request.deployment),
         )
         if needs_snapshots(request, evidence):
             evidence = evidence.with_listing(
@@ -185,7 +185,7 @@ class EvidenceReader:
         list_ports: Callable[[], list[Port]],
         list_addresses: Callable[[], list[FloatingIp]],
         list_servers: Callable[[], list[Server]],
-        deployment: str | None,
+        list_volumes: Callable[[], list[Volume]],
         marks: Sequence[str] = (),
     ) -> Evidence:
         ports, addresses, trunks, groups, volumes, servers, _ = together(
@@ -193,7 +193,7 @@ class EvidenceReader:
             list_addresses,
             lambda: self._neutron.trunks.last_seen(marks) if marks else self._neutron.trunks.owned(),
             lambda: self._neutron.groups.last_seen(marks) if marks else self._neutron.groups.owned(),
-            lambda: attempt(LISTING_VOLUMES, partial(self._cloud.cinder.volumes, deployment)),
+            lambda: attempt(LISTING_VOLUMES, list_volumes),
             lambda: attempt("listing the servers", list_servers),
             self._neutron.extensions,
         )
