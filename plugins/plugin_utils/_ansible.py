@@ -228,7 +228,13 @@ class RunningPlay:
     def variables_of(self, host: str | None) -> Json:
         """Return the variables that the task would have for this host, or for None those that belong to no host."""
         found = None if host is None else self._inventory.get_host(host)
-        return self._manager.get_vars(play=self._play, host=found, task=self._task)  # type: ignore[no-any-return]
+        return self._manager.get_vars(play=self._play, host=found, task=self._task, **self._host_lists)  # type: ignore[no-any-return]
+
+    @cached_property
+    def _host_lists(self) -> dict[str, list[str]]:
+        """Ansible would otherwise make these anew for each host's variables."""
+        known = self._manager.get_vars(play=self._play)
+        return {"_hosts": known["ansible_play_batch"], "_hosts_all": known["ansible_play_hosts_all"]}
 
     def inventory_variable(self, host: str, name: str) -> Any:
         """Return what an inventory source or add_host has set on the host itself."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -23,6 +24,9 @@ ACTION_GROUP = f"group/{COLLECTION}all"
 PLACE_OPTIONS = ("cloud", "auth", "auth_type", "region_name")
 # Null must not turn one of these off, so it reaches the module as empty text, which never does.
 NEVER_NULL = ("limit", "max_deletions", "approved_plan")
+TEMPLATE = re.compile(r"\{[{%#]|#jinja2:")
+# How `omit` begins before 2.19.
+_OMIT = "__omit_place_holder__"
 
 
 class BadVariable(ValueError):
@@ -45,16 +49,22 @@ class HostVariables:
         values: Json = {}
         for option in options:
             if (variable := PREFIX + infix + option) in self.raw:
+                _refuse_oversized(variable, self.raw[variable])
                 values |= self._expand(variable, {option: self.raw[variable]})
         return values
 
     def evaluate(self, label: str, value: Any) -> Any:
         """Evaluate a value to plain data, with None for `omit`. An error begins with the label."""
+        _refuse_oversized(label, value)
+        # Most values have no template, and Ansible would take long to find that out for each of many hosts.
+        with suppress(TypeError):
+            if not (TEMPLATE.search(text := json.dumps(value)) or _OMIT in text):
+                return json.loads(text)
         return plain(self._expand(label, {"value": value}).get("value"))
 
     def get(self, option: str, parse: Callable[[Any], Any] = lambda value: value) -> Any:
         """Evaluate and parse an option, or return None if it is undefined or blank."""
-        value = plain(self.given([option]).get(option))
+        value = self.evaluate(PREFIX + option, self.raw.get(PREFIX + option))
         try:
             return None if is_blank(value) else parse(value)
         except ValueError as cause:
@@ -89,11 +99,6 @@ class HostVariables:
 
     def _expand(self, label: str, values: Json) -> Json:
         try:
-            for value in values.values():
-                check_size(value)
-        except ValueError as cause:
-            raise BadVariable(f"{label}: {cause}") from None
-        try:
             expanded: Json = self._template(values)
         except AnsibleError as error:
             # Older releases quote the whole value, which may hold a secret.
@@ -101,6 +106,13 @@ class HostVariables:
             raise BadVariable(f"{label}: cannot be evaluated: {undefined[0] if undefined else error}") from None
         omit = self.raw.get("omit")
         return dict(_without(omit, expanded)) if isinstance(omit, str) else expanded
+
+
+def _refuse_oversized(label: str, value: Any) -> None:
+    try:
+        check_size(value)
+    except ValueError as cause:
+        raise BadVariable(f"{label}: {cause}") from None
 
 
 def plain(value: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,13 +9,12 @@ from ...module_utils._cleanup.recognisers.registry import TOOLS
 from ...module_utils._cleanup.selectors import NAMED_KINDS
 from ...module_utils._schema.option import is_blank
 from .._ansible import Json
-from .._variables import is_true
+from .._variables import TEMPLATE, is_true
 
 PREFIX = "portkeeper_cleanup_"
 _BLANK_IS_NOT_GIVEN = ("select", "exclude", "projects", "all_projects", "min_age", "wait_for_age", "max_deletions")
 _BLANK_IS_NOTHING = ("instances", "resources")
 _NO_LIMIT = 1_000_000
-_TEMPLATE = re.compile(r"\{[{%#]|^#jinja2:")
 
 
 def module_options(given: Mapping[str, Any], *, is_survey: bool) -> Json:
@@ -64,4 +62,4 @@ def _literal(value: Any) -> Any:
         return {key: _literal(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_literal(item) for item in value]
-    return {"__ansible_unsafe": value} if isinstance(value, str) and _TEMPLATE.search(value) else value
+    return {"__ansible_unsafe": value} if isinstance(value, str) and TEMPLATE.search(value) else value
